@@ -1,0 +1,245 @@
+//! The indexes of the function in a world: the order of blocks and instructions, definitions and uses, numbers,
+//! calls, and the chains of debug refs. The edit API and the hooks are their only writers.
+
+use std::borrow::Cow;
+
+use bevy_ecs::entity::Entity;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::uses::{UseId, Uses};
+use crate::{Block, BlockFacts, Fate, Instruction, NumberedValue, OpcodeInfo, Tables};
+
+/// The two ends of a doubly linked list of entities.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct List {
+    pub first: Option<Entity>,
+    pub last: Option<Entity>,
+}
+
+/// Where an instruction is in its block, or a debug ref in its chain.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Link {
+    pub previous: Option<Entity>,
+    pub next: Option<Entity>,
+    /// The block of an instruction that is in one.
+    pub block: Option<Block>,
+    pub first_use: Option<UseId>,
+    /// An instruction's number, or 0.
+    pub number: u32,
+    /// The refs anchored before an instruction; for a debug ref at either end of a chain, that chain.
+    pub chain: Option<ChainId>,
+}
+
+/// Chains have ids so that one can change anchor without a visit to its refs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct ChainId(u32);
+
+pub(crate) struct BlockRecord {
+    pub instructions: List,
+    pub end_chain: Option<ChainId>,
+    pub previous: Option<Block>,
+    pub next: Option<Block>,
+    pub is_erased: bool,
+    pub facts: BlockFacts,
+}
+
+/// What a chain of debug refs hangs on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Anchor {
+    /// Just before an instruction.
+    Before(Entity),
+    /// After a block's last instruction.
+    End(Block),
+}
+
+#[derive(Default)]
+pub(crate) struct Body {
+    pub target_opcodes: &'static [OpcodeInfo],
+    /// By entity index.
+    links: Vec<Link>,
+    chains: Vec<List>,
+    pub blocks: Vec<BlockRecord>,
+    pub first_block: Option<Block>,
+    pub last_block: Option<Block>,
+    pub uses: Uses,
+    pub instruction_count: usize,
+    pub calls: FxHashSet<Entity>,
+    pub statepoints: FxHashSet<Entity>,
+    /// The instruction that has each number, if one still does.
+    pub numbered: FxHashMap<u32, Entity>,
+    pub last_number: u32,
+    pub fates: FxHashMap<NumberedValue, Fate>,
+    /// Instructions that have a number in the indexes and are yet to get the component.
+    pub newly_numbered: Vec<Entity>,
+    pub running_system: Cow<'static, str>,
+    pub tables: Tables,
+}
+
+impl Body {
+    /// Forgets the function, keeping the allocations.
+    pub fn clear(&mut self) {
+        self.chains.clear();
+        self.blocks.clear();
+        (self.first_block, self.last_block) = (None, None);
+        self.uses.clear();
+        (self.instruction_count, self.last_number) = (0, 0);
+        // Clearing a map costs its capacity, which one huge function would make every later one pay.
+        (self.calls, self.statepoints, self.numbered, self.fates) = Default::default();
+        self.tables = Tables::default();
+    }
+
+    #[inline]
+    pub fn link(&self, entity: Entity) -> &Link {
+        &self.links[entity.index_u32() as usize]
+    }
+
+    #[inline]
+    pub fn link_mut(&mut self, entity: Entity) -> &mut Link {
+        &mut self.links[entity.index_u32() as usize]
+    }
+
+    /// Gives a new entity a blank link.
+    #[inline]
+    pub fn admit(&mut self, entity: Entity) {
+        let index = entity.index_u32() as usize;
+        if index >= self.links.len() {
+            self.links.resize(index + 1, Link::default());
+        }
+        self.links[index] = Link::default();
+    }
+
+    /// The block of an instruction; `None` for any other entity.
+    #[inline]
+    pub fn block_of(&self, entity: Entity) -> Option<Block> {
+        self.links.get(entity.index_u32() as usize)?.block
+    }
+
+    /// Blanks the link of an entity that is going, if it has one.
+    pub fn dismiss(&mut self, entity: Entity) {
+        if let Some(link) = self.links.get_mut(entity.index_u32() as usize) {
+            *link = Link::default();
+        }
+    }
+
+    pub fn info(&self, instruction: &Instruction) -> &'static OpcodeInfo {
+        instruction.opcode.info(self.target_opcodes)
+    }
+
+    #[inline]
+    pub fn index_operands(&mut self, entity: Entity, instruction: &Instruction) {
+        self.link_mut(entity).first_use = self.uses.add(entity, instruction);
+    }
+
+    #[inline]
+    pub fn release_operands(&mut self, entity: Entity, instruction: &Instruction) {
+        let first_use = self.link_mut(entity).first_use.take();
+        self.uses.remove(entity, instruction, first_use);
+    }
+
+    /// Links an instruction in just ahead of `anchor`, leaving the refs there where they are.
+    #[inline]
+    pub fn link_instruction(&mut self, entity: Entity, anchor: Anchor) {
+        let (block, previous, next) = match anchor {
+            Anchor::Before(next) => {
+                let link = self.link(next);
+                (link.block.expect("the anchor is in a block"), link.previous, Some(next))
+            }
+            Anchor::End(block) => (block, self.blocks[block.index()].instructions.last, None),
+        };
+        let link = self.link_mut(entity);
+        (link.previous, link.next, link.block) = (previous, next, Some(block));
+        self.join(block, previous, Some(entity));
+        self.join(block, Some(entity), next);
+        self.instruction_count += 1;
+    }
+
+    /// Takes an instruction out of its block. Its debug refs stay where they were.
+    #[inline]
+    pub fn unlink_instruction(&mut self, entity: Entity) {
+        let Some(block) = self.block_of(entity) else { return };
+        let Link { previous, next, .. } = *self.link(entity);
+        self.move_chain(Anchor::Before(entity), next.map_or(Anchor::End(block), Anchor::Before));
+        self.join(block, previous, next);
+        self.link_mut(entity).block = None;
+        self.instruction_count -= 1;
+    }
+
+    /// Makes two instructions of a block neighbours; `None` is the block's edge.
+    #[inline]
+    pub fn join(&mut self, block: Block, earlier: Option<Entity>, later: Option<Entity>) {
+        match earlier {
+            Some(earlier) => self.link_mut(earlier).next = later,
+            None => self.blocks[block.index()].instructions.first = later,
+        }
+        match later {
+            Some(later) => self.link_mut(later).previous = earlier,
+            None => self.blocks[block.index()].instructions.last = earlier,
+        }
+    }
+
+    /// The refs at an anchor.
+    #[inline]
+    pub fn chain(&self, anchor: Anchor) -> List {
+        let id = match anchor {
+            Anchor::Before(entity) => self.link(entity).chain,
+            Anchor::End(block) => self.blocks[block.index()].end_chain,
+        };
+        id.map_or_else(List::default, |id| self.chains[id.0 as usize])
+    }
+
+    #[inline]
+    fn chain_id_mut(&mut self, anchor: Anchor) -> &mut Option<ChainId> {
+        match anchor {
+            Anchor::Before(entity) => &mut self.link_mut(entity).chain,
+            Anchor::End(block) => &mut self.blocks[block.index()].end_chain,
+        }
+    }
+
+    /// Puts the refs of `from` ahead of those of `to`, in constant time.
+    #[inline]
+    pub fn move_chain(&mut self, from: Anchor, to: Anchor) {
+        let Some(moved) = self.chain_id_mut(from).take() else { return };
+        if let Some(resident) = self.chain_id_mut(to).replace(moved) {
+            self.extend_chain(moved, self.chains[resident.0 as usize]);
+        }
+    }
+
+    /// Makes a debug ref the last at its anchor.
+    pub fn link_debug_ref(&mut self, entity: Entity, anchor: Anchor) {
+        let fresh = ChainId(self.chains.len() as u32);
+        let id = *self.chain_id_mut(anchor).get_or_insert(fresh);
+        if id == fresh {
+            self.chains.push(List::default());
+        }
+        self.extend_chain(id, List { first: Some(entity), last: Some(entity) });
+    }
+
+    fn extend_chain(&mut self, id: ChainId, tail: List) {
+        if tail.first.is_some() {
+            self.join_refs(id, self.chains[id.0 as usize].last, tail.first);
+            self.join_refs(id, tail.last, None);
+        }
+    }
+
+    pub fn unlink_debug_ref(&mut self, entity: Entity) {
+        let Some(&Link { previous, next, chain: Some(id), .. }) = self.links.get(entity.index_u32() as usize) else {
+            return;
+        };
+        self.join_refs(id, previous, next);
+    }
+
+    /// Makes two refs neighbours. `id` need only be right if one of them becomes an end of the chain.
+    fn join_refs(&mut self, id: ChainId, earlier: Option<Entity>, later: Option<Entity>) {
+        match earlier {
+            Some(earlier) => self.link_mut(earlier).next = later,
+            None => self.chains[id.0 as usize].first = later,
+        }
+        match later {
+            Some(later) => self.link_mut(later).previous = earlier,
+            None => self.chains[id.0 as usize].last = earlier,
+        }
+        if let (Some(end), None) | (None, Some(end)) = (earlier, later) {
+            self.link_mut(end).chain = Some(id);
+        }
+    }
+}

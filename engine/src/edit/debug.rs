@@ -1,0 +1,189 @@
+//! Instruction numbers and debug refs. Readers and the allocator use this; an ordinary pass needs none of it.
+
+use bevy_ecs::entity::Entity;
+use rustc_hash::FxHashMap;
+
+use super::Function;
+use crate::body::Anchor;
+use crate::{DebugOperand, DebugRef, Fate, Formula, NumberedValue, Operand, Place, Step, Value};
+
+/// How long a chain of fates is followed when a block is duplicated.
+const MAX_FATE_DEPTH: u32 = 8;
+
+impl Function<'_> {
+    /// An instruction's number, if anything has asked for one.
+    #[inline]
+    pub fn number(&self, entity: Entity) -> Option<u32> {
+        Some(self.body.link(entity).number).filter(|&number| number != 0)
+    }
+
+    /// An instruction's number, given now if it has none.
+    pub fn request_number(&mut self, entity: Entity) -> u32 {
+        let number = self.body.request_number(entity);
+        self.publish_numbers();
+        number
+    }
+
+    /// The instruction that has a number.
+    pub fn numbered(&self, number: u32) -> Option<Entity> {
+        self.body.numbered.get(&number).copied()
+    }
+
+    /// The highest number given so far.
+    pub fn last_number(&self) -> u32 {
+        self.body.last_number
+    }
+
+    /// Keeps numbers up to `last` from being given, because stored text uses them.
+    pub fn reserve_numbers(&mut self, last: u32) {
+        self.body.last_number = self.body.last_number.max(last);
+    }
+
+    /// Gives an instruction the number that stored text has for it. Fails if that is 0 or taken.
+    #[must_use]
+    pub fn restore_number(&mut self, entity: Entity, number: u32) -> bool {
+        let is_free = number != 0 && self.number(entity).is_none() && self.numbered(number).is_none();
+        if is_free {
+            self.reserve_numbers(number);
+            self.body.assign_number(entity, number);
+            self.publish_numbers();
+        }
+        is_free
+    }
+
+    /// How a debug ref names an operand. A value must have its definition by now.
+    pub fn debug_operand(&mut self, operand: Operand) -> DebugOperand {
+        let named = self.body.debug_operand(operand);
+        self.publish_numbers();
+        named
+    }
+
+    /// Adds a debug ref after those already at `anchor`.
+    pub fn add_debug_ref(&mut self, anchor: Anchor, debug_ref: DebugRef) -> Entity {
+        let entity = self.world.spawn(debug_ref).id();
+        self.refresh_queries();
+        self.body.admit(entity);
+        self.body.link_debug_ref(entity, anchor);
+        entity
+    }
+
+    /// Changes what a debug ref says, keeping its place.
+    pub fn set_debug_ref(&mut self, entity: Entity, debug_ref: DebugRef) {
+        self.world.entity_mut(entity).insert(debug_ref);
+    }
+
+    /// The debug refs at an anchor, in order.
+    #[inline]
+    pub fn debug_refs(&self, anchor: Anchor) -> impl Iterator<Item = (Entity, &DebugRef)> + '_ {
+        std::iter::successors(self.body.chain(anchor).first, |&entity| self.body.link(entity).next).map(|entity| {
+            (entity, self.queries().debug_refs.get_manual(self.world, entity).expect("chains hold debug refs"))
+        })
+    }
+
+    /// Puts the debug refs of `from` ahead of those of `to`.
+    pub fn move_debug_refs(&mut self, from: Anchor, to: Anchor) {
+        self.body.move_chain(from, to);
+    }
+
+    /// What became of a value that its instruction no longer defines.
+    pub fn fate(&self, value: NumberedValue) -> Option<&Fate> {
+        self.body.fates.get(&value)
+    }
+
+    /// Every fate, ordered by value.
+    pub fn fates(&self) -> Vec<(NumberedValue, &Fate)> {
+        let mut fates: Vec<_> = self.body.fates.iter().map(|(value, fate)| (*value, fate)).collect();
+        fates.sort_unstable_by_key(|(value, _)| *value);
+        fates
+    }
+
+    /// Records what became of a value, unless that is known already.
+    pub fn record_fate(&mut self, value: NumberedValue, fate: Fate) {
+        self.body.fates.entry(value).or_insert(fate);
+    }
+
+    /// Says that a value is about to be replaced by these parts, each with its width in bits, lowest first.
+    pub fn split_value(&mut self, value: Value, parts: impl IntoIterator<Item = (Operand, u32)>) {
+        if let Some(numbered) = self.numbered_value(value) {
+            let parts = parts.into_iter().map(|(part, bits)| (self.debug_operand(part), bits as u16)).collect();
+            self.record_fate(numbered, Fate::Split(parts));
+        }
+    }
+
+    /// Erases a `G_PARAMETERS` or `LIVE_IN`, whose results are in those places when its block starts.
+    pub fn dissolve_into_arrivals(&mut self, entity: Entity, places: impl IntoIterator<Item = Option<Place>>) {
+        if let Some(old) = self.number(entity) {
+            for (place, result) in places.into_iter().zip(0..) {
+                let Some(place) = place else { continue };
+                let number = self.body.fresh_number();
+                self.add_debug_ref(Anchor::Before(entity), DebugRef::Arrival { number, place });
+                let by = NumberedValue { number, result: 0 };
+                self.record_fate(NumberedValue { number: old, result }, Fate::Substituted { by, narrowed_to: None });
+            }
+        }
+        self.erase(entity);
+    }
+
+    fn numbered_value(&self, value: Value) -> Option<NumberedValue> {
+        let record = &self.body.uses.values[value.index()];
+        Some(NumberedValue { number: self.number(record.definition?)?, result: record.result })
+    }
+
+    pub(super) fn redirect_debug_refs(&mut self, old: Value, new: Operand) {
+        if let Some(numbered) = self.numbered_value(old) {
+            self.restate_as(numbered, old, new);
+        }
+    }
+
+    /// Records that `numbered`, which was `old`, is the low bits of `new`.
+    pub(super) fn restate_as(&mut self, numbered: NumberedValue, old: Value, new: Operand) {
+        let bits = self.type_of(old).bits();
+        let fate = match self.debug_operand(new) {
+            DebugOperand::Undefined => return,
+            DebugOperand::Numbered(by) => {
+                let is_narrower = new.value().is_some_and(|new| bits < self.type_of(new).bits());
+                Fate::Substituted { by, narrowed_to: is_narrower.then_some(bits as u16) }
+            }
+            // An immediate of a vector type stands for every lane, which a formula can't say.
+            DebugOperand::Constant(_) if self.type_of(old).is_vector() => return,
+            DebugOperand::Constant(value) => Fate::Restated(Formula::constant(value, bits.min(64))),
+            address => Fate::Restated(Formula::input(address, bits)),
+        };
+        self.record_fate(numbered, fate);
+    }
+
+    /// What names `operand` in the copy of a block whose numbers were mapped to `numbers`. A value restated from
+    /// one of them gets a restatement of its own.
+    pub(super) fn renumbered(
+        &mut self,
+        operand: DebugOperand,
+        numbers: &FxHashMap<u32, u32>,
+        depth: u32,
+    ) -> Option<DebugOperand> {
+        let DebugOperand::Numbered(value) = operand else { return Some(operand) };
+        let Some(fate) = self.fate(value).cloned() else {
+            let number = numbers.get(&value.number).copied().unwrap_or(value.number);
+            return Some(DebugOperand::Numbered(NumberedValue { number, ..value }));
+        };
+        let mut map = |input| self.renumbered(input, numbers, Some(depth + 1).filter(|&next| next < MAX_FATE_DEPTH)?);
+        let copied = match &fate {
+            &Fate::Substituted { by, narrowed_to } => match map(DebugOperand::Numbered(by))? {
+                DebugOperand::Numbered(by) => Fate::Substituted { by, narrowed_to },
+                _ => return None,
+            },
+            Fate::Restated(formula) => {
+                Fate::Restated(formula.try_map(|input, bits| Some(Step::Input(map(input)?, bits)))?)
+            }
+            Fate::Split(parts) => {
+                Fate::Split(parts.iter().map(|&(part, bits)| Some((map(part)?, bits))).collect::<Option<_>>()?)
+            }
+            Fate::Lost { .. } => return Some(operand),
+        };
+        if copied == fate {
+            return Some(operand);
+        }
+        let value = NumberedValue { number: self.body.fresh_number(), result: 0 };
+        self.record_fate(value, copied);
+        Some(DebugOperand::Numbered(value))
+    }
+}

@@ -1,0 +1,266 @@
+//! Inserting, replacing, duplicating, moving and erasing instructions.
+
+use bevy_ecs::entity::Entity;
+use smallvec::SmallVec;
+
+use super::{Function, Position};
+use crate::body::{Anchor, Body};
+use crate::{
+    CallSiteInfo, DeoptState, Effects, Fate, InstrNumber, Instruction, NumberedValue, Operand, SourceLocation, Type,
+    Value,
+};
+
+impl Function<'_> {
+    /// A value for an instruction to define.
+    #[inline]
+    pub fn new_value(&mut self, ty: Type) -> Value {
+        self.body.uses.new_value(ty)
+    }
+
+    /// Changes a value's type. Widening claims that its definition sets the added bits.
+    pub fn set_type(&mut self, value: Value, ty: Type) {
+        self.body.uses.values[value.index()].ty = ty;
+    }
+
+    /// Adds an instruction. A call needs [`Self::insert_call`].
+    #[inline]
+    pub fn insert(&mut self, position: Position, instruction: Instruction, location: SourceLocation) -> Entity {
+        let spawned = self.world.spawn((instruction, location));
+        let entity = spawned.id();
+        self.refresh_queries();
+        self.body.admit(entity);
+        self.place(entity, position);
+        self.with_indexes(entity, |body, instruction| body.index_operands(entity, instruction));
+        entity
+    }
+
+    /// Adds a call.
+    pub fn insert_call(
+        &mut self,
+        position: Position,
+        instruction: Instruction,
+        location: SourceLocation,
+        info: CallSiteInfo,
+    ) -> Entity {
+        let entity = self.insert(position, instruction, location);
+        self.set_call_site(entity, info);
+        entity
+    }
+
+    /// States the facts of a call.
+    pub fn set_call_site(&mut self, entity: Entity, info: CallSiteInfo) {
+        self.with_world(|world| _ = world.entity_mut(entity).insert(info));
+    }
+
+    /// Makes a call a statepoint.
+    pub fn set_deopt_state(&mut self, entity: Entity, state: DeoptState) {
+        self.with_world(|world| _ = world.entity_mut(entity).insert(state));
+    }
+
+    /// Says where an instruction came from.
+    pub fn set_location(&mut self, entity: Entity, location: SourceLocation) {
+        self.world.entity_mut(entity).insert(location);
+    }
+
+    /// Puts another instruction in this one's place. The entity and its source location stay.
+    ///
+    /// A result that is the same value or register as an old one stands for it in debug refs, as does one that
+    /// another instruction now defines. Other old results are restated or recorded as lost. Call-site info and
+    /// deopt state stay if the new instruction is a call.
+    #[inline]
+    pub fn replace(&mut self, entity: Entity, new: Instruction) {
+        let is_call = self.info(new.opcode).effects.contains(Effects::CALL);
+        let old = self.overwrite(entity, new);
+        if self.body.link(entity).number != 0 {
+            self.substitute_results(entity, &old);
+        }
+        if !is_call && self.info(old.opcode).effects.contains(Effects::CALL) {
+            self.with_world(|world| _ = world.entity_mut(entity).remove::<(CallSiteInfo, DeoptState)>());
+        }
+    }
+
+    /// Changes operands in place. Each result must remain the same value, if in another form: this is how
+    /// allocation puts registers where values were.
+    #[inline]
+    pub fn rewrite_operands(&mut self, entity: Entity, rewrite: impl FnOnce(&mut [Operand])) {
+        self.mutate(entity, |body, instruction| {
+            body.release_operands(entity, instruction);
+            rewrite(instruction.operands_mut());
+            body.index_operands(entity, instruction);
+        });
+    }
+
+    /// Changes one input.
+    pub fn set_input(&mut self, entity: Entity, input: usize, operand: Operand) {
+        let results = self.instruction(entity).results().len();
+        self.rewrite_operands(entity, |operands| operands[results + input] = operand);
+    }
+
+    /// Makes every use of a value, and every debug ref to it, name `new`, whose low bits must be the same.
+    /// The old definition stays until it is erased.
+    pub fn replace_value(&mut self, old: Value, new: Operand) {
+        if new.value() == Some(old) {
+            return;
+        }
+        self.redirect_debug_refs(old, new);
+        while let Some((user, input)) = self.body.uses.transfer_one(old, new.value()) {
+            self.mutate(user, |_, instruction| {
+                let operand = &mut instruction.inputs_mut()[input];
+                *operand = match (*operand, new) {
+                    (Operand::Fixed(_, register), Operand::Value(value)) => Operand::Fixed(value, register),
+                    _ => new,
+                };
+            });
+        }
+    }
+
+    /// Adds a copy of an instruction, with its call-site info and deopt state but never its number. Values that
+    /// the original defines are new ones in the copy.
+    pub fn duplicate(&mut self, original: Entity, position: Position) -> Entity {
+        let mut instruction = self.instruction(original).clone();
+        let results = instruction.results().len();
+        for operand in &mut instruction.operands_mut()[..results] {
+            if let Operand::Value(value) | Operand::Fixed(value, _) = operand {
+                *value = self.new_value(self.type_of(*value));
+            }
+        }
+        let is_call = self.effects_of(&instruction).contains(Effects::CALL);
+        let copy = self.insert(position, instruction, self.location(original));
+        if is_call {
+            if let Some(info) = self.call_site(original).cloned() {
+                self.set_call_site(copy, info);
+            }
+            if let Some(state) = self.deopt_state(original).cloned() {
+                self.set_deopt_state(copy, state);
+            }
+        }
+        copy
+    }
+
+    /// Moves an instruction, leaving debug refs where they are.
+    pub fn move_to(&mut self, entity: Entity, position: Position) {
+        if position != Position::Before(entity) && position != Position::After(entity) {
+            self.body.unlink_instruction(entity);
+            self.place(entity, position);
+        }
+    }
+
+    /// Erases an instruction or a debug ref. This is a plain despawn: the hooks do the rest.
+    #[inline]
+    pub fn erase(&mut self, entity: Entity) {
+        self.with_world(|world| world.despawn(entity));
+    }
+
+    /// Erases `duplicate`, whose work `kept` does from now on. Debug refs to its results follow, and a call
+    /// may reach whatever either could.
+    pub fn merge(&mut self, kept: Entity, duplicate: Entity) {
+        if let Some(number) = self.number(duplicate) {
+            let kept_number = self.request_number(kept);
+            for result in 0..self.instruction(duplicate).results().len() as u32 {
+                let by = NumberedValue { number: kept_number, result };
+                self.record_fate(NumberedValue { number, result }, Fate::Substituted { by, narrowed_to: None });
+            }
+        }
+        if self.effects(kept).contains(Effects::CALL)
+            && let (Some(ours), Some(theirs)) = (self.call_site(kept), self.call_site(duplicate))
+        {
+            let mut info = ours.clone();
+            info.callee_types.extend(theirs.callee_types.iter().filter(|id| !ours.callee_types.contains(id)).copied());
+            info.arguments.retain(|argument| theirs.arguments.contains(argument));
+            info.callee = info.callee.filter(|_| ours.callee == theirs.callee);
+            self.set_call_site(kept, info);
+        }
+        let results = |entity| SmallVec::<[Operand; 2]>::from_slice(self.instruction(entity).results());
+        for (old, new) in results(duplicate).into_iter().zip(results(kept)) {
+            if let (Some(old), Some(new)) = (old.value(), new.value()) {
+                self.replace_value(old, new.into());
+            }
+        }
+        self.erase(duplicate);
+    }
+
+    #[inline]
+    fn place(&mut self, entity: Entity, position: Position) {
+        let body = &mut self.body;
+        let (anchor, follows_refs) = match position {
+            Position::Before(next) => (Anchor::Before(next), true),
+            Position::End(block) => (Anchor::End(block), true),
+            Position::After(previous) => {
+                let link = body.link(previous);
+                let block = link.block.expect("the position is in a block");
+                (link.next.map_or(Anchor::End(block), Anchor::Before), false)
+            }
+            Position::Start(block) => {
+                (body.blocks[block.index()].instructions.first.map_or(Anchor::End(block), Anchor::Before), false)
+            }
+        };
+        body.link_instruction(entity, anchor);
+        if follows_refs {
+            body.move_chain(anchor, Anchor::Before(entity));
+        }
+    }
+
+    #[inline]
+    fn overwrite(&mut self, entity: Entity, new: Instruction) -> Instruction {
+        self.mutate(entity, |body, instruction| {
+            body.release_operands(entity, instruction);
+            body.index_operands(entity, &new);
+            std::mem::replace(instruction, new)
+        })
+    }
+
+    #[inline]
+    fn with_indexes(&mut self, entity: Entity, update: impl FnOnce(&mut Body, &Instruction)) {
+        let queries = self.queries.as_ref().expect("present until dropped");
+        let instruction = queries.instructions.get_manual(self.world, entity).expect("the entity is an instruction");
+        update(&mut self.body, instruction);
+    }
+
+    /// Changes an instruction with the hooks idle; `change` keeps the indexes right.
+    #[inline]
+    fn mutate<Outcome>(
+        &mut self,
+        entity: Entity,
+        change: impl FnOnce(&mut Body, &mut Instruction) -> Outcome,
+    ) -> Outcome {
+        let body = &mut self.body;
+        let outcome = self.world.entity_mut(entity).modify_component(|instruction| change(body, instruction));
+        outcome.expect("the entity is an instruction")
+    }
+
+    /// Tells debug refs where the results of `old`, which `entity` was until now, have gone.
+    fn substitute_results(&mut self, entity: Entity, old: &Instruction) {
+        let new = SmallVec::<[Operand; 2]>::from_slice(self.instruction(entity).results());
+        let stayed =
+            |(old, new): (&Operand, &Operand)| old == new || old.value().is_some() && old.value() == new.value();
+        if old.results().len() <= new.len() && old.results().iter().zip(&new).all(stayed) {
+            return;
+        }
+        let number = self.body.take_number(entity).expect("the caller saw a number");
+        self.world.entity_mut(entity).remove::<InstrNumber>();
+        for (result, &operand) in old.results().iter().enumerate() {
+            let value = NumberedValue { number, result: result as u32 };
+            match operand.value() {
+                Some(defined) if self.definition(defined).is_some() => self.restate_as(value, defined, operand),
+                Some(_) => self.body.salvage(value, old),
+                None => match surviving_register(operand, &new) {
+                    Some((result, narrowed_to)) => {
+                        let by = NumberedValue { number: self.request_number(entity), result };
+                        self.record_fate(value, Fate::Substituted { by, narrowed_to });
+                    }
+                    None => self.body.salvage(value, old),
+                },
+            }
+        }
+        self.publish_numbers();
+    }
+}
+
+/// Which of the `new` results is in the register of `old`, and how many of its bits `old` was if fewer.
+fn surviving_register(old: Operand, new: &[Operand]) -> Option<(u32, Option<u16>)> {
+    let old = old.register()?;
+    new.iter().zip(0..).find_map(|(operand, result)| {
+        let new = operand.register().filter(|new| (new.unit, new.offset) == (old.unit, old.offset))?;
+        Some((result, (old.bytes < new.bytes).then_some(u16::from(old.bytes) * 8)))
+    })
+}

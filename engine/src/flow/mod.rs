@@ -1,0 +1,151 @@
+//! Snapshots of the control-flow graph: edges, dominators and loops. An edit to a branch outdates them.
+
+mod dominators;
+mod loops;
+
+pub use dominators::Dominators;
+pub use loops::{LoopId, Loops};
+
+use crate::{Block, Function};
+
+/// A list of blocks for each block, in one allocation.
+#[derive(Default)]
+struct Edges {
+    spans: Vec<(u32, u32)>,
+    blocks: Vec<Block>,
+}
+
+impl Edges {
+    #[inline]
+    fn of(&self, block: Block) -> &[Block] {
+        let (start, end) = self.spans.get(block.index()).copied().unwrap_or_default();
+        &self.blocks[start as usize..end as usize]
+    }
+}
+
+/// The edges between the blocks that can be reached, those to landing pads included.
+///
+/// Every order here follows from the instructions alone, never from ids, so passes may depend on it.
+pub struct Flow {
+    successors: Edges,
+    predecessors: Edges,
+    order: Vec<Block>,
+    /// Each block's place in `order`.
+    ranks: Vec<u32>,
+    /// The blocks in the order that the search reached them, each with the place of its parent in that order.
+    preorder: Vec<(Block, u32)>,
+}
+
+const UNREACHED: u32 = u32::MAX;
+
+impl Flow {
+    /// Takes a snapshot.
+    pub fn of(function: &Function) -> Self {
+        let successors = successors(function);
+        let mut flow = Self {
+            successors,
+            predecessors: Edges::default(),
+            order: Vec::new(),
+            ranks: vec![UNREACHED; function.block_limit()],
+            preorder: Vec::new(),
+        };
+        // Outlined bodies are entered by calls, so each fragment has a root of its own.
+        let starts_fragment = |&block: &Block| {
+            let fragment = function.facts(block).fragment;
+            function.previous_block(block).is_none_or(|previous| function.facts(previous).fragment != fragment)
+        };
+        function.blocks().filter(starts_fragment).for_each(|root| flow.search(root));
+        for (rank, block) in flow.order.iter().enumerate() {
+            flow.ranks[block.index()] = rank as u32;
+        }
+        flow.invert();
+        flow
+    }
+
+    /// The distinct blocks that `block` may go to.
+    #[inline]
+    pub fn successors(&self, block: Block) -> &[Block] {
+        self.successors.of(block)
+    }
+
+    /// The distinct reachable blocks that may go to `block`, in reverse postorder.
+    #[inline]
+    pub fn predecessors(&self, block: Block) -> &[Block] {
+        self.predecessors.of(block)
+    }
+
+    /// The reachable blocks, each after its dominators.
+    #[inline]
+    pub fn reverse_postorder(&self) -> &[Block] {
+        &self.order
+    }
+
+    /// A block's place in [`Self::reverse_postorder`], if it can be reached.
+    #[inline]
+    pub fn rank(&self, block: Block) -> Option<usize> {
+        self.ranks.get(block.index()).filter(|&&rank| rank != UNREACHED).map(|&rank| rank as usize)
+    }
+
+    fn search(&mut self, root: Block) {
+        let start = self.order.len();
+        let mut stack = vec![(self.preorder.len() as u32, 0)];
+        self.preorder.push((root, self.preorder.len() as u32));
+        self.ranks[root.index()] = 0;
+        while let Some((place, visited)) = stack.last_mut() {
+            let (place, block) = (*place, self.preorder[*place as usize].0);
+            let Some(&successor) = self.successors.of(block).get(*visited) else {
+                self.order.push(block);
+                stack.pop();
+                continue;
+            };
+            *visited += 1;
+            if std::mem::replace(&mut self.ranks[successor.index()], 0) == UNREACHED {
+                stack.push((self.preorder.len() as u32, 0));
+                self.preorder.push((successor, place));
+            }
+        }
+        self.order[start..].reverse();
+    }
+
+    fn invert(&mut self) {
+        let mut spans = vec![(0, 0); self.ranks.len()];
+        let edges = || self.order.iter().flat_map(|&from| self.successors.of(from).iter().map(move |&to| (from, to)));
+        edges().for_each(|(_, to)| spans[to.index()].1 += 1);
+        let mut total = 0;
+        for span in &mut spans {
+            (*span, total) = ((total, total), total + span.1);
+        }
+        let mut blocks = vec![Block::new(0); total as usize];
+        for (from, to) in edges() {
+            blocks[spans[to.index()].1 as usize] = from;
+            spans[to.index()].1 += 1;
+        }
+        self.predecessors = Edges { spans, blocks };
+    }
+}
+
+fn successors(function: &Function) -> Edges {
+    let limit = function.block_limit();
+    let pad_of = |call| function.call_site(call)?.landing_pad;
+    let mut unwinds = vec![false; limit];
+    for call in function.calls_unordered().filter(|&call| pad_of(call).is_some()) {
+        unwinds[function.block_of(call).index()] = true;
+    }
+    let mut edges = Edges { spans: vec![(0, 0); limit], blocks: Vec::with_capacity(limit * 2) };
+    let mut last_source = vec![None; limit];
+    for block in function.blocks() {
+        let start = edges.blocks.len() as u32;
+        let mut add = |target: Block| {
+            if last_source[target.index()].replace(block) != Some(block) {
+                edges.blocks.push(target);
+            }
+        };
+        // The search visits these first, which puts them last in reverse postorder.
+        if unwinds[block.index()] {
+            function.instructions(block).filter_map(pad_of).for_each(&mut add);
+        }
+        function.for_each_target(block, add);
+        edges.spans[block.index()] = (start, edges.blocks.len() as u32);
+    }
+    edges
+}

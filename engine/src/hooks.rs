@@ -1,0 +1,109 @@
+//! The component hooks, which keep the indexes right whoever erases, despawns or overwrites something.
+//!
+//! A despawn runs `on_discard` and then `on_remove` with every component still readable, and overwriting runs
+//! `on_discard` and then `on_insert`. So what depends on a component's content hangs on `on_discard`, and an
+//! entity's place in a list on `on_remove`. The hooks are idle while a [`Function`](crate::Function) holds the
+//! indexes, which it hands back for every structural change but the spawning and rewriting that it indexes itself.
+
+use bevy_ecs::entity::Entity;
+use bevy_ecs::lifecycle::HookContext;
+use bevy_ecs::resource::Resource;
+use bevy_ecs::world::{DeferredWorld, World};
+
+use crate::body::Body;
+use crate::{CallSiteInfo, InstrNumber, Instruction};
+
+/// Holds the indexes whenever no `Function` does.
+#[derive(Resource)]
+pub(crate) struct Indexes {
+    pub body: Option<Box<Body>>,
+    /// What a `Function` holds in their place while it lends them to the hooks.
+    pub placeholder: Option<Box<Body>>,
+}
+
+fn with_body(world: &mut DeferredWorld, update: impl FnOnce(&mut Body)) {
+    if let Some(body) = &mut world.resource_mut::<Indexes>().body {
+        update(body);
+    }
+}
+
+/// Runs `update` on an instruction that is in a block, then queues the numbers that it asked for: a hook can't
+/// add a component.
+fn with_instruction(mut world: DeferredWorld, entity: Entity, update: impl FnOnce(&mut Body, &Instruction)) {
+    let Some(mut body) = world.resource_mut::<Indexes>().body.take() else { return };
+    if let (Some(instruction), Some(_)) = (world.get::<Instruction>(entity), body.block_of(entity)) {
+        update(&mut body, instruction);
+    }
+    while let Some(numbered) = body.newly_numbered.pop() {
+        let number = InstrNumber(body.link(numbered).number);
+        world.commands().entity(numbered).try_insert(number);
+    }
+    world.resource_mut::<Indexes>().body = Some(body);
+}
+
+/// An instruction was overwritten without the edit API. Nothing says that it computes or calls the same, so its
+/// old results were retired, and its number goes too.
+pub(crate) fn index_instruction(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
+    let mut is_call = None;
+    with_instruction(world.reborrow(), entity, |body, instruction| {
+        body.index_operands(entity, instruction);
+        is_call = Some(body.info(instruction).effects.contains(crate::Effects::CALL));
+    });
+    match is_call {
+        Some(true) => drop(world.commands().entity(entity).try_remove::<InstrNumber>()),
+        Some(false) => {
+            drop(world.commands().entity(entity).try_remove::<(InstrNumber, CallSiteInfo, crate::DeoptState)>())
+        }
+        None => {}
+    }
+}
+
+pub(crate) fn release_instruction(world: DeferredWorld, HookContext { entity, .. }: HookContext) {
+    with_instruction(world, entity, |body, instruction| {
+        body.retire_number(entity, instruction);
+        body.release_operands(entity, instruction);
+    });
+}
+
+pub(crate) fn unlink_instruction(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
+    with_body(&mut world, |body| {
+        body.unlink_instruction(entity);
+        body.dismiss(entity);
+    });
+}
+
+pub(crate) fn release_number(world: DeferredWorld, HookContext { entity, .. }: HookContext) {
+    with_instruction(world, entity, |body, instruction| body.retire_number(entity, instruction));
+}
+
+pub(crate) fn index_call(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
+    with_body(&mut world, |body| _ = body.calls.insert(entity));
+}
+
+pub(crate) fn release_call(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
+    #[cfg(test)]
+    if world.contains_resource::<crate::model_test::CallHookTakenOut>() {
+        return;
+    }
+    with_body(&mut world, |body| _ = body.calls.remove(&entity));
+}
+
+pub(crate) fn index_statepoint(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
+    with_body(&mut world, |body| _ = body.statepoints.insert(entity));
+}
+
+pub(crate) fn release_statepoint(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
+    with_body(&mut world, |body| _ = body.statepoints.remove(&entity));
+}
+
+pub(crate) fn unlink_debug_ref(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
+    with_body(&mut world, |body| {
+        body.unlink_debug_ref(entity);
+        body.dismiss(entity);
+    });
+}
+
+/// Takes the indexes, which idles the hooks.
+pub(crate) fn take_body(world: &mut World) -> Box<Body> {
+    world.resource_mut::<Indexes>().body.take().expect("only one `Function` can borrow a world")
+}

@@ -1,0 +1,96 @@
+//! Numbers, and what is recorded when a numbered value loses its instruction.
+
+use bevy_ecs::entity::Entity;
+
+use crate::body::Body;
+use crate::{DebugOperand, Fate, Formula, Instruction, NumberedValue, Operand, Step};
+
+impl Body {
+    /// The instruction's number, given now if it has none. The component follows from `newly_numbered`.
+    pub fn request_number(&mut self, entity: Entity) -> u32 {
+        if self.link(entity).number == 0 {
+            let number = self.fresh_number();
+            self.assign_number(entity, number);
+        }
+        self.link(entity).number
+    }
+
+    pub fn fresh_number(&mut self) -> u32 {
+        self.last_number += 1;
+        self.last_number
+    }
+
+    pub fn assign_number(&mut self, entity: Entity, number: u32) {
+        self.link_mut(entity).number = number;
+        self.numbered.insert(number, entity);
+        self.newly_numbered.push(entity);
+    }
+
+    /// Takes the instruction's number out of the indexes.
+    pub fn take_number(&mut self, entity: Entity) -> Option<u32> {
+        let number = std::mem::take(&mut self.link_mut(entity).number);
+        (number != 0).then(|| self.numbered.remove(&number)).map(|_| number)
+    }
+
+    /// How debug information names an operand, numbering its definition if need be.
+    pub fn debug_operand(&mut self, operand: Operand) -> DebugOperand {
+        match operand {
+            Operand::Value(value) | Operand::Fixed(value, _) => {
+                let record = self.uses.values[value.index()];
+                record.definition.map_or(DebugOperand::Undefined, |definition| {
+                    let number = self.request_number(definition);
+                    DebugOperand::Numbered(NumberedValue { number, result: record.result })
+                })
+            }
+            Operand::Immediate(value) => DebugOperand::Constant(value),
+            Operand::Symbol { symbol, offset, modifier: 0 } => DebugOperand::Symbol(symbol, offset),
+            Operand::Frame { slot, offset } => DebugOperand::Frame(slot, offset),
+            _ => DebugOperand::Undefined,
+        }
+    }
+
+    /// Gives every result of a numbered instruction that is going a fate, unless it has one.
+    pub fn retire_number(&mut self, entity: Entity, instruction: &Instruction) {
+        if self.block_of(entity).is_none() {
+            return;
+        }
+        let Some(number) = self.take_number(entity) else { return };
+        for (&operand, result) in instruction.results().iter().zip(0..) {
+            let value = NumberedValue { number, result };
+            // A pass may define a value anew before it erases the old definition.
+            let heir = operand.value().and_then(|defined| self.uses.values[defined.index()].definition);
+            if heir.is_some_and(|heir| heir != entity)
+                && let DebugOperand::Numbered(by) = self.debug_operand(operand)
+            {
+                self.fates.entry(value).or_insert(Fate::Substituted { by, narrowed_to: None });
+            }
+            self.salvage(value, instruction);
+        }
+    }
+
+    /// Restates a result from the inputs of its instruction, or records who lost it.
+    pub fn salvage(&mut self, value: NumberedValue, instruction: &Instruction) {
+        if self.fates.contains_key(&value) {
+            return;
+        }
+        let formula = if value.result == 0 { self.restate(instruction) } else { None };
+        let fate = match formula {
+            Some(formula) => Fate::Restated(formula),
+            None => Fate::Lost { system: self.running_system.clone(), opcode: instruction.opcode },
+        };
+        self.fates.insert(value, fate);
+    }
+
+    fn restate(&mut self, instruction: &Instruction) -> Option<Formula<DebugOperand>> {
+        let formula = self.info(instruction).computes?(instruction)?;
+        // Only unreachable code can compute a value from itself, and that would restate it for ever.
+        if formula.inputs().any(|input| input.value().is_some() && input.value() == instruction.value()) {
+            return None;
+        }
+        formula.try_map(|operand, bits| match self.debug_operand(operand) {
+            DebugOperand::Undefined => None,
+            DebugOperand::Constant(value) => Some(Step::Constant(value)),
+            input => Some(Step::Input(input, bits)),
+        })
+    }
+}

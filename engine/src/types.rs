@@ -1,0 +1,143 @@
+//! The types of values. Pointers are integers here, and aggregates are split into their members on loading.
+
+use std::fmt;
+use std::str::FromStr;
+
+/// An integer or floating-point scalar, or a vector of them.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Type {
+    lane_bits: u16,
+    /// Zero for a scalar, which tells `i32` from `<1 x i32>`.
+    lanes: u16,
+    is_float: bool,
+}
+
+#[expect(missing_docs, reason = "the names are LLVM's")]
+impl Type {
+    pub const I1: Self = Self::integer(1);
+    pub const I8: Self = Self::integer(8);
+    pub const I16: Self = Self::integer(16);
+    pub const I32: Self = Self::integer(32);
+    pub const I64: Self = Self::integer(64);
+    pub const I128: Self = Self::integer(128);
+    pub const F16: Self = Self::float(16);
+    pub const F32: Self = Self::float(32);
+    pub const F64: Self = Self::float(64);
+    pub const F80: Self = Self::float(80);
+    pub const F128: Self = Self::float(128);
+}
+
+impl Type {
+    /// The type of an instruction that needs none.
+    pub const NONE: Self = Self::integer(0);
+    /// The widest integer. Twice this still fits, which overflow checks rely on.
+    pub const MAX_BITS: u32 = 1 << 14;
+    /// The longest vector.
+    pub const MAX_LANES: u32 = 1 << 14;
+
+    /// The integer of that width.
+    pub const fn integer(bits: u32) -> Self {
+        Self { lane_bits: bits as u16, lanes: 0, is_float: false }
+    }
+
+    /// The IEEE float of that width; 80 is the x87 format.
+    pub const fn float(bits: u32) -> Self {
+        Self { lane_bits: bits as u16, lanes: 0, is_float: true }
+    }
+
+    /// A vector with that many lanes of this type's lane.
+    pub const fn vector(self, lanes: u32) -> Self {
+        Self { lanes: lanes as u16, ..self }
+    }
+
+    /// The type of one lane; a scalar is its own.
+    pub const fn lane(self) -> Self {
+        Self { lanes: 0, ..self }
+    }
+
+    /// This shape with another lane type.
+    pub const fn with_lane(self, lane: Self) -> Self {
+        Self { lanes: self.lanes, ..lane }
+    }
+
+    /// This shape with integer lanes of the same width.
+    pub const fn as_integer(self) -> Self {
+        Self { is_float: false, ..self }
+    }
+
+    /// How many lanes there are; a scalar has one.
+    pub const fn lanes(self) -> u32 {
+        if self.lanes == 0 { 1 } else { self.lanes as u32 }
+    }
+
+    /// The width of the whole value.
+    pub const fn bits(self) -> u32 {
+        self.lane_bits as u32 * self.lanes()
+    }
+
+    /// How many bytes a store of the value writes.
+    pub const fn bytes(self) -> u32 {
+        self.bits().div_ceil(8)
+    }
+
+    /// Whether this is a vector.
+    pub const fn is_vector(self) -> bool {
+        self.lanes != 0
+    }
+
+    /// Whether this is a scalar integer.
+    pub const fn is_integer(self) -> bool {
+        !self.is_float && self.lanes == 0
+    }
+
+    /// Whether this is a scalar float.
+    pub const fn is_float(self) -> bool {
+        self.is_float && self.lanes == 0
+    }
+}
+
+impl fmt::Display for Type {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.is_vector() {
+            write!(formatter, "v{}", self.lanes)?;
+        }
+        write!(formatter, "{}{}", if self.is_float { 'f' } else { 'i' }, self.lane_bits)
+    }
+}
+
+impl fmt::Debug for Type {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, formatter)
+    }
+}
+
+impl FromStr for Type {
+    type Err = ();
+
+    /// Reads what `Display` prints: `i32`, `f64`, `v4i32`.
+    fn from_str(text: &str) -> Result<Self, ()> {
+        let (shape, lane) = text.split_at(text.find(['i', 'f']).ok_or(())?);
+        let lane = match (&lane[..1], lane[1..].parse().map_err(drop)?) {
+            ("f", bits @ (16 | 32 | 64 | 80 | 128)) => Self::float(bits),
+            ("i", bits @ 1..=Self::MAX_BITS) => Self::integer(bits),
+            _ => return Err(()),
+        };
+        match shape.strip_prefix('v').map(str::parse) {
+            None if shape.is_empty() => Ok(lane),
+            Some(Ok(lanes @ 1..=Self::MAX_LANES)) => Ok(lane.vector(lanes)),
+            _ => Err(()),
+        }
+    }
+}
+
+/// The low `bits` of `value`, sign-extended: the form in which integer immediates are kept.
+#[inline]
+pub const fn sign_extend(value: i64, bits: u32) -> i64 {
+    if bits >= 64 || bits == 0 { value } else { (value << (64 - bits)) >> (64 - bits) }
+}
+
+/// The low `bits` of `value`.
+#[inline]
+pub const fn zero_extend(value: i64, bits: u32) -> i64 {
+    if bits >= 64 { value } else { value & ((1u64 << bits) - 1) as i64 }
+}

@@ -1,0 +1,107 @@
+//! A compiled function as plain data, ready to be merged into an object. Code offsets count from its first byte.
+
+mod debug;
+mod location;
+
+use std::borrow::Cow;
+
+use bevy_ecs::resource::Resource;
+use clew_engine::generic::Unwind;
+use clew_engine::{Entity, Symbol};
+pub(crate) use debug::*;
+pub(crate) use location::*;
+use smallvec::SmallVec;
+
+/// What the encode and collect stages fill in.
+#[derive(Resource, Default)]
+pub(crate) struct CompiledFunction {
+    pub code: Code,
+    pub alignment_log2: u8,
+    /// Where each [`Symbol::Fragment`] starts. Each runs to the next, and the first is the function itself.
+    pub fragment_starts: Vec<u32>,
+    /// The bytes of each [`Symbol::Pool`], to be aligned to their size rounded up to a power of two.
+    pub pool: Vec<Vec<u8>>,
+    /// The code offsets of each [`Symbol::JumpTable`]. An entry is written as the 32-bit distance from the table.
+    pub jump_tables: Vec<Vec<u32>>,
+    /// The name of each [`Symbol::External`].
+    pub externals: Vec<Cow<'static, str>>,
+    /// The code offset of each [`Symbol::BlockAddress`] whose block survives. Any other is the function's start.
+    pub block_addresses: Vec<(u32, u32)>,
+    /// Each change of the unwind rules, by the offset from which it holds. Every fragment starts as a call leaves it.
+    pub unwind_rows: Vec<(u32, Unwind)>,
+    /// In order of address.
+    pub call_sites: Vec<CallSite>,
+    /// Empty without a subprogram.
+    pub debug: DebugRecords,
+}
+
+/// Bytes, and the places in them that the linker fills in.
+#[derive(Default)]
+pub(crate) struct Code {
+    pub bytes: Vec<u8>,
+    pub relocations: Vec<Relocation>,
+}
+
+impl Code {
+    /// Relocates the bytes that are appended next.
+    pub fn relocate(&mut self, kind: RelocationKind, symbol: Symbol, addend: i64) {
+        self.relocations.push(Relocation { offset: self.bytes.len() as u32, kind, symbol, addend });
+    }
+}
+
+/// An ELF relocation type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct RelocationKind(pub u32);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Relocation {
+    pub offset: u32,
+    pub kind: RelocationKind,
+    pub symbol: Symbol,
+    pub addend: i64,
+}
+
+/// Where encoding put each instruction, for the collect stage.
+#[derive(Resource, Default)]
+pub(crate) struct Placement {
+    /// Every instruction, in layout order.
+    pub instructions: Vec<Placed>,
+    /// By block id: its span of `instructions`.
+    pub blocks: Vec<std::ops::Range<u32>>,
+    /// By block id: its offset, after any padding.
+    pub block_starts: Vec<u32>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Placed {
+    pub entity: Entity,
+    pub start: u32,
+    pub end: u32,
+}
+
+pub(crate) struct CallSite {
+    /// The offset of the call or jump.
+    pub start: u32,
+    /// The offset after it and its delay slot.
+    pub return_offset: u32,
+    pub is_tail_call: bool,
+    /// The callee of a direct call.
+    pub callee: Option<Symbol>,
+    /// The address that an indirect call goes to, as steps without a closing one.
+    pub target: Option<CallTarget>,
+    pub callee_types: SmallVec<[u64; 1]>,
+    pub point: Option<clew_engine::SourcePoint>,
+    pub arguments: Vec<CallArgument>,
+}
+
+pub(crate) struct CallTarget {
+    pub address: TermSpan,
+    /// Whether it reads something that the call destroys.
+    pub is_clobbered: bool,
+}
+
+pub(crate) struct CallArgument {
+    pub forwarded: clew_engine::ForwardedArgument,
+    /// What the register holds, as steps without a closing one that stay true while the callee runs.
+    pub value: Option<TermSpan>,
+}

@@ -1,0 +1,31 @@
+//! Clew, a compiler back end: LLVM IR in, ELF objects out. Start at [`Compiler`].
+
+mod allocate;
+mod collect;
+mod combine;
+mod compiled;
+mod compiler;
+mod context;
+mod encode;
+mod erase;
+mod error;
+mod finish;
+mod fold;
+mod lower;
+mod module;
+mod options;
+mod pipeline;
+mod read;
+mod select;
+mod source;
+mod targets;
+mod timings;
+mod write;
+
+pub use clew_engine as engine;
+pub use clew_engine::Stage;
+pub use compiler::{Compiler, Output};
+pub use error::Error;
+pub use options::{Emit, Level, Options, RelocationModel};
+pub use source::Source;
+pub use timings::Timings;

@@ -1,0 +1,189 @@
+//! Functions, variables and aliases, with their data already laid out for the target.
+
+use std::ops::Range;
+
+use clew_engine::{GlobalId, MetadataId, Symbol, TextOffset};
+
+pub(crate) struct Global {
+    /// The symbol's name, unescaped. An unnamed global has its number.
+    pub name: Box<[u8]>,
+    pub position: TextOffset,
+    pub linkage: Linkage,
+    pub visibility: Visibility,
+    pub is_dso_local: bool,
+    /// `unnamed_addr`: equal constants may share an address.
+    pub is_address_insignificant: bool,
+    /// In `llvm.used`: the linker must keep it.
+    pub is_retained: bool,
+    pub thread_local: Option<TlsModel>,
+    pub section: Option<Box<[u8]>>,
+    /// An index into `Module::comdats`.
+    pub comdat: Option<usize>,
+    /// In bytes. A variable always has one; a function only if the source gives it.
+    pub alignment: Option<u32>,
+    pub item: Item,
+}
+
+pub(crate) enum Item {
+    Function(Box<FunctionItem>),
+    Variable(VariableItem),
+    /// Another name for an address in a function or variable of this module, never for another alias.
+    Alias {
+        target: GlobalId,
+        offset: i64,
+        size: u64,
+        is_function: bool,
+    },
+    IndirectFunction {
+        resolver: GlobalId,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Linkage {
+    External,
+    Private,
+    Internal,
+    /// `weak`, `linkonce` and their `_odr` forms.
+    Weak,
+    Common,
+    ExternalWeak,
+    /// A definition for inlining only; nothing is emitted for it.
+    AvailableExternally,
+    /// One of LLVM's own arrays, such as `llvm.used`; nothing is emitted for it.
+    Appending,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Visibility {
+    Default,
+    Hidden,
+    Protected,
+}
+
+/// How a thread-local variable is reached, cheapest last.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum TlsModel {
+    GeneralDynamic,
+    LocalDynamic,
+    InitialExec,
+    LocalExec,
+}
+
+pub(crate) struct Comdat {
+    pub name: Box<[u8]>,
+    /// False for `nodeduplicate`.
+    pub deduplicates: bool,
+}
+
+/// A function that runs before `main`, or at exit.
+pub(crate) struct Initialiser {
+    pub function: GlobalId,
+    pub priority: u16,
+    pub is_destructor: bool,
+    /// It is dropped if this global's comdat is.
+    pub associated: Option<GlobalId>,
+}
+
+pub(crate) struct FunctionItem {
+    /// The text of a definition's body.
+    pub body: Option<Range<usize>>,
+    pub attributes: FunctionAttributes,
+    pub personality: Option<GlobalId>,
+    /// Its `!dbg`.
+    pub subprogram: Option<MetadataId>,
+    /// The id of its `.generalized` type.
+    pub type_id: Option<u64>,
+}
+
+/// The attributes that change a function's code, or that of calls to it.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct FunctionAttributes {
+    pub frame_pointer: FramePointer,
+    pub no_red_zone: bool,
+    pub no_return: bool,
+    pub no_unwind: bool,
+    pub has_unwind_table: bool,
+    pub returns_twice: bool,
+    pub no_merge: bool,
+    pub no_jump_tables: bool,
+    pub no_tail_calls: bool,
+    pub no_outline: bool,
+    /// `optnone`
+    pub no_optimisation: bool,
+    /// `optsize` or `minsize`
+    pub prefers_size: bool,
+    pub is_cold: bool,
+    /// `nonlazybind`: call it through the GOT.
+    pub binds_eagerly: bool,
+}
+
+/// Which functions keep a frame pointer though they could do without.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum FramePointer {
+    #[default]
+    None,
+    NonLeaf,
+    All,
+}
+
+pub(crate) struct VariableItem {
+    pub size: u64,
+    pub is_constant: bool,
+    /// `None` for a declaration.
+    pub initial: Option<Data>,
+    /// Its `DIGlobalVariableExpression`s.
+    pub debug: Vec<MetadataId>,
+}
+
+/// Initial contents: zeros, but for what is listed.
+#[derive(Default)]
+pub(crate) struct Data {
+    /// Bytes at offsets, in order and apart.
+    pub runs: Vec<(u64, Vec<u8>)>,
+    pub pointers: Vec<DataPointer>,
+    /// The size of a character, if this is an array of integers in which the last alone is zero.
+    pub string_unit: Option<u8>,
+}
+
+/// A field that holds `target + addend`, less its own address if `is_relative`.
+pub(crate) struct DataPointer {
+    pub offset: u64,
+    pub bytes: u8,
+    /// A global or a block address.
+    pub target: Symbol,
+    pub addend: i64,
+    pub is_relative: bool,
+}
+
+impl Global {
+    pub fn as_function(&self) -> Option<&FunctionItem> {
+        if let Item::Function(function) = &self.item { Some(function) } else { None }
+    }
+
+    /// The name, for messages.
+    pub fn display_name(&self) -> std::borrow::Cow<'_, str> {
+        String::from_utf8_lossy(&self.name)
+    }
+
+    /// Whether this object defines the symbol.
+    pub fn is_definition(&self) -> bool {
+        !matches!(self.linkage, Linkage::AvailableExternally | Linkage::Appending)
+            && match &self.item {
+                Item::Function(function) => function.body.is_some(),
+                Item::Variable(variable) => variable.initial.is_some(),
+                Item::Alias { .. } | Item::IndirectFunction { .. } => true,
+            }
+    }
+
+    pub fn is_local(&self) -> bool {
+        matches!(self.linkage, Linkage::Private | Linkage::Internal)
+    }
+
+    /// See [`Context::is_near`](crate::context::Context::is_near).
+    pub fn is_near(&self, is_static: bool) -> bool {
+        let stays = self.is_local() || self.is_dso_local || self.visibility != Visibility::Default;
+        let is_resolved_late = matches!(self.item, Item::IndirectFunction { .. });
+        (stays || is_static && self.is_definition()) && self.linkage != Linkage::ExternalWeak && !is_resolved_late
+    }
+}

@@ -1,0 +1,220 @@
+//! Metadata nodes in flat arenas. The reader has checked that references resolve, that required fields are there
+//! and of the right kind, and that scopes, inlining chains and chains of derived types have no cycle.
+
+use std::borrow::Cow;
+
+use clew_engine::{GlobalId, MetadataId, SourcePoint, TextOffset};
+
+use crate::Source;
+
+macro_rules! named_enum {
+    ($(#[$documentation:meta])* $name:ident { $($variant:ident = $text:literal),* $(,)? }) => {
+        $(#[$documentation])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub(crate) enum $name { $($variant),* }
+
+        impl $name {
+            pub fn from_name(name: &[u8]) -> Option<Self> {
+                match name { $($text => Some(Self::$variant),)* _ => None }
+            }
+        }
+    };
+}
+
+named_enum! {
+    /// What a node is. Kinds that Clew has no use for, such as macros, are read as `Other`.
+    Kind {
+        Tuple = b"", Other = b"GenericDINode", ArgList = b"DIArgList", AssignId = b"DIAssignID",
+        BasicType = b"DIBasicType", CompileUnit = b"DICompileUnit", CompositeType = b"DICompositeType",
+        DerivedType = b"DIDerivedType", Enumerator = b"DIEnumerator", Expression = b"DIExpression", File = b"DIFile",
+        GlobalVariable = b"DIGlobalVariable", GlobalVariableExpression = b"DIGlobalVariableExpression",
+        ImportedEntity = b"DIImportedEntity", Label = b"DILabel", LexicalBlock = b"DILexicalBlock",
+        LexicalBlockFile = b"DILexicalBlockFile", LocalVariable = b"DILocalVariable", Location = b"DILocation",
+        Module = b"DIModule", Namespace = b"DINamespace", Subprogram = b"DISubprogram", Subrange = b"DISubrange",
+        SubroutineType = b"DISubroutineType", TemplateTypeParameter = b"DITemplateTypeParameter",
+        TemplateValueParameter = b"DITemplateValueParameter",
+    }
+}
+
+named_enum! {
+    /// The name of a field. Fields that Clew has no use for are dropped.
+    Key {
+        Element = b"", Align = b"align", Argument = b"arg", BaseType = b"baseType", Convention = b"cc",
+        Checksum = b"checksum", ChecksumKind = b"checksumkind", Column = b"column", ContainingType = b"containingType",
+        Count = b"count", Declaration = b"declaration", Defaulted = b"defaulted", Directory = b"directory",
+        Discriminator = b"discriminator", Elements = b"elements", EmissionKind = b"emissionKind",
+        Encoding = b"encoding", Entity = b"entity", Enums = b"enums", ExportSymbols = b"exportSymbols",
+        Expression = b"expr", ExtraData = b"extraData", File = b"file", FileName = b"filename", Flags = b"flags",
+        Globals = b"globals", Identifier = b"identifier", Imports = b"imports", InlinedAt = b"inlinedAt",
+        IsDefinition = b"isDefinition", IsLocal = b"isLocal", IsOptimized = b"isOptimized",
+        IsUnsigned = b"isUnsigned", Language = b"language", Line = b"line", LinkageName = b"linkageName",
+        LowerBound = b"lowerBound", Name = b"name", Offset = b"offset", Producer = b"producer",
+        RetainedNodes = b"retainedNodes", RetainedTypes = b"retainedTypes", Scope = b"scope",
+        ScopeLine = b"scopeLine", Size = b"size", SubprogramFlags = b"spFlags", Stride = b"stride", Tag = b"tag",
+        TemplateParameters = b"templateParams", Type = b"type", Types = b"types", Unit = b"unit",
+        UpperBound = b"upperBound", Value = b"value", Variable = b"var", VirtualIndex = b"virtualIndex",
+        VtableHolder = b"vtableHolder",
+    }
+}
+
+/// A field's value or a tuple's element.
+///
+/// Booleans, `DW_*` names, flags and enumerations (`FullDebug` 1, `LineTablesOnly` 2, `CSK_MD5` 1) are integers
+/// with LLVM's values, and so is a typed constant such as `i64 4` or the bits of a float.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Item {
+    /// `null`, an absent field, or a constant that Clew has no use for.
+    Null,
+    Node(MetadataId),
+    /// Holds `u64` values too, as their bits.
+    Integer(i64),
+    /// A string, or the digits of an integer that needs more than 64 bits: where it is in the source.
+    Text {
+        start: u32,
+        length: u32,
+    },
+    Global(GlobalId),
+}
+
+pub(crate) struct Record {
+    pub kind: Kind,
+    pub position: TextOffset,
+    /// Its span of `Metadata::fields`.
+    pub first: u32,
+    pub count: u32,
+}
+
+pub(crate) struct Metadata {
+    pub source: Source,
+    pub records: Vec<Record>,
+    pub fields: Vec<(Key, Item)>,
+}
+
+/// A node and the means to follow its references.
+#[derive(Clone, Copy)]
+pub(crate) struct Node<'module> {
+    metadata: &'module Metadata,
+    pub id: MetadataId,
+}
+
+impl Metadata {
+    #[inline]
+    pub fn node(&self, id: MetadataId) -> Node<'_> {
+        Node { metadata: self, id }
+    }
+
+    /// One more than the highest id.
+    pub fn limit(&self) -> usize {
+        self.records.len()
+    }
+
+    /// The string of a text item, unescaped.
+    pub fn text(&self, item: Item) -> Option<Cow<'_, [u8]>> {
+        let Item::Text { start, length } = item else { return None };
+        Some(crate::read::unescape(&self.source.text()[start as usize..][..length as usize]))
+    }
+}
+
+impl<'module> Node<'module> {
+    pub fn kind(self) -> Kind {
+        self.record().kind
+    }
+
+    pub fn position(self) -> TextOffset {
+        self.record().position
+    }
+
+    pub fn get(self, key: Key) -> Item {
+        self.fields().iter().find(|field| field.0 == key).map_or(Item::Null, |field| field.1)
+    }
+
+    pub fn node(self, key: Key) -> Option<Self> {
+        self.follow(self.get(key))
+    }
+
+    pub fn integer(self, key: Key) -> Option<i64> {
+        if let Item::Integer(value) = self.get(key) { Some(value) } else { None }
+    }
+
+    pub fn text(self, key: Key) -> Option<Cow<'module, [u8]>> {
+        self.metadata.text(self.get(key))
+    }
+
+    /// The elements of a tuple, or the words of an expression.
+    pub fn items(self) -> impl Iterator<Item = Item> + 'module {
+        self.fields().iter().map(|field| field.1)
+    }
+
+    /// The nodes in the tuple that a field names.
+    pub fn list(self, key: Key) -> impl Iterator<Item = Self> + 'module {
+        self.node(key).into_iter().flat_map(Self::items).filter_map(move |item| self.follow(item))
+    }
+
+    pub fn follow(self, item: Item) -> Option<Self> {
+        if let Item::Node(id) = item { Some(self.metadata.node(id)) } else { None }
+    }
+
+    /// The content of a `DILocation`.
+    pub fn point(self) -> Option<SourcePoint> {
+        let number = |key| self.integer(key).unwrap_or(0) as u32;
+        Some(SourcePoint {
+            line: number(Key::Line),
+            column: number(Key::Column),
+            scope: self.node(Key::Scope)?.id,
+            inlined_at: self.node(Key::InlinedAt).map(|node| node.id),
+        })
+    }
+
+    /// This scope, or the first around it that isn't a mere change of file.
+    pub fn proper_scope(self) -> Self {
+        let scopes = std::iter::successors(Some(self), |scope| scope.node(Key::Scope));
+        scopes.into_iter().find(|scope| scope.kind() != Kind::LexicalBlockFile).unwrap_or(self)
+    }
+
+    /// The size in bits of this type, seen through typedefs and qualifiers.
+    pub fn size_in_bits(self) -> Option<u64> {
+        let base = |ty: &Self| ty.node(Key::BaseType).filter(|_| ty.kind() == Kind::DerivedType);
+        let mut sizes = std::iter::successors(Some(self), base).filter_map(|ty| ty.integer(Key::Size));
+        sizes.find(|&size| size > 0).map(|size| size as u64)
+    }
+
+    fn record(self) -> &'module Record {
+        &self.metadata.records[self.id.index()]
+    }
+
+    fn fields(self) -> &'module [(Key, Item)] {
+        &self.metadata.fields[self.record().first as usize..][..self.record().count as usize]
+    }
+}
+
+/// The operations of a `DIExpression` that DWARF doesn't have.
+pub(crate) mod llvm_op {
+    /// Offset and size in bits. Always last.
+    pub const FRAGMENT: u64 = 0x1000;
+    /// Size in bits and a `DW_ATE` encoding.
+    pub const CONVERT: u64 = 0x1001;
+    pub const TAG_OFFSET: u64 = 0x1002;
+    pub const ENTRY_VALUE: u64 = 0x1003;
+    pub const IMPLICIT_POINTER: u64 = 0x1004;
+    pub const ARG: u64 = 0x1005;
+    pub const EXTRACT_BITS_SEXT: u64 = 0x1006;
+    pub const EXTRACT_BITS_ZEXT: u64 = 0x1007;
+}
+
+/// Splits the words of a `DIExpression` into operations, each with its arguments. The last may lack some.
+pub(crate) fn operations(mut words: &[u64]) -> impl Iterator<Item = (u64, &[u64])> {
+    use llvm_op::*;
+    std::iter::from_fn(move || {
+        let (&operation, rest) = words.split_first()?;
+        let count = match (operation, gimli::DwOp(u8::try_from(operation).unwrap_or(0))) {
+            (FRAGMENT | CONVERT | EXTRACT_BITS_SEXT | EXTRACT_BITS_ZEXT, _) | (_, gimli::DW_OP_bregx) => 2,
+            (TAG_OFFSET | ENTRY_VALUE | ARG, _) => 1,
+            (_, gimli::DW_OP_constu | gimli::DW_OP_consts | gimli::DW_OP_plus_uconst | gimli::DW_OP_pick) => 1,
+            (_, gimli::DW_OP_deref_size | gimli::DW_OP_xderef_size | gimli::DW_OP_regx) => 1,
+            (_, code) => usize::from((gimli::DW_OP_breg0..=gimli::DW_OP_breg31).contains(&code)),
+        };
+        let (arguments, rest) = rest.split_at(count.min(rest.len()));
+        words = rest;
+        Some((operation, arguments))
+    })
+}

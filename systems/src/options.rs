@@ -1,0 +1,65 @@
+//! What a user can ask of a compilation.
+
+use clew_engine::Stage;
+
+/// How to compile. Start from [`Options::default`] and set fields.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// How hard to try.
+    pub level: Level,
+    /// The target triple. Without one it is the module's, or else the host's.
+    pub target: Option<String>,
+    /// Whether the code can be loaded at any address.
+    pub relocation_model: RelocationModel,
+    /// What to produce.
+    pub emit: Emit,
+    /// The last stage to run, with [`Emit::Mir`].
+    pub stop_after: Option<Stage>,
+    /// The last stage that MIR input has been through.
+    pub start_after: Option<Stage>,
+    /// Run the verifier after every system, and check the register allocation.
+    pub verify: bool,
+    /// Write `.llvm.callgraph`.
+    pub call_graph_section: bool,
+    /// Move sequences that repeat within a function to local functions.
+    pub outline: bool,
+    /// Give each function a section of its own.
+    pub function_sections: bool,
+    /// Give each variable a section of its own.
+    pub data_sections: bool,
+    /// Let deopt values stay in callee-saved registers.
+    pub deopt_in_registers: bool,
+}
+
+/// How hard to try. Levels never differ in what they accept.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Level {
+    /// Compile fastest.
+    O0,
+    /// Optimise.
+    #[default]
+    O2,
+}
+
+/// Whether the code can be loaded at any address.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum RelocationModel {
+    /// It can.
+    #[default]
+    Pic,
+    /// It is linked at a fixed address.
+    Static,
+}
+
+/// What a compilation produces.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Emit {
+    /// An ELF object.
+    #[default]
+    Object,
+    /// Machine IR, as text.
+    Mir,
+    /// What was collected for each function, as RON.
+    Ron,
+}

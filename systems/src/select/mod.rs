@@ -1,0 +1,67 @@
+//! The select stage: hands each generic instruction to the target, users before definitions.
+
+use clew_engine::generic::*;
+use clew_engine::{Block, Builder, Entity, Fault, Flow, Function, Instruction, Opcode, Operand, Type};
+
+use crate::context::Context;
+use crate::erase::is_dead;
+
+pub(crate) fn select(function: &mut Function, context: &Context) -> Result<(), Fault> {
+    let flow = Flow::of(function);
+    flow.reverse_postorder().iter().rev().try_for_each(|&block| select_block(function, context, block))
+}
+
+/// `operand` as a value of type `ty`, made just before the builder's position unless it is one already.
+pub(crate) fn in_register(builder: &mut Builder, operand: Operand, ty: Type) -> Operand {
+    match operand {
+        Operand::Value(_) => operand,
+        Operand::Undefined => builder.compute(IMPLICIT_DEF, ty, &[]),
+        constant => builder.compute(G_CONSTANT, ty, &[constant]),
+    }
+}
+
+fn select_block(function: &mut Function, context: &Context, block: Block) -> Result<(), Fault> {
+    // Everything from here to the end of the block is selected.
+    let mut done: Option<Entity> = None;
+    while let Some(entity) = done.map_or(function.last(block), |done| function.previous(done)) {
+        let instruction = function.instruction(entity);
+        let opcode = instruction.opcode;
+        if is_dead(function, instruction, true) {
+            function.erase(entity);
+        } else if opcode.is_generic() && !outlives_selection(opcode) {
+            context.target.select(function, context, entity)?;
+            if function.contains(entity) && function.instruction(entity).opcode == opcode {
+                return Err(Fault::internal(format!("{} was left unselected", function.info(opcode).name)));
+            }
+        } else {
+            if opcode == G_BR {
+                materialise_arguments(function, entity);
+            }
+            done = Some(entity);
+        }
+    }
+    Ok(())
+}
+
+fn outlives_selection(opcode: Opcode) -> bool {
+    matches!(opcode, COPY | IMPLICIT_DEF | G_PARAMETERS | LIVE_IN | CFI_INSTRUCTION | G_BR | G_UNREACHABLE)
+}
+
+/// Turns the constants that a jump passes into values. An undefined argument needs none.
+fn materialise_arguments(function: &mut Function, entity: Entity) {
+    let is_constant =
+        |operand: &Operand| !matches!(operand, Operand::Value(_) | Operand::Undefined | Operand::Block(_));
+    let jump = function.instruction(entity);
+    let Some(parameters) = jump.input(0).block().and_then(|target| function.first(target)) else { return };
+    if !jump.inputs().iter().any(is_constant) {
+        return;
+    }
+    let mut jump: Instruction = jump.clone();
+    for (index, argument) in jump.inputs_mut()[1..].iter_mut().enumerate().filter(|(_, it)| is_constant(it)) {
+        if let Some(parameter) = function.instruction(parameters).result(index).value() {
+            let ty = function.type_of(parameter);
+            *argument = in_register(&mut function.before(entity), *argument, ty);
+        }
+    }
+    function.replace(entity, jump);
+}

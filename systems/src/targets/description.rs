@@ -1,0 +1,146 @@
+//! The plain facts of a target, and the data that its hooks exchange with shared systems.
+
+use clew_engine::{OpcodeInfo, Register, Type, Unit, UnitSet};
+use smallvec::SmallVec;
+
+use crate::compiled::RelocationKind;
+
+/// The facts of a target. All targets are little-endian.
+pub(crate) struct Description {
+    pub triple: &'static str,
+    /// Whether a triple means this target.
+    pub accepts: fn(&target_lexicon::Triple) -> bool,
+    /// The data layout of a module that states none.
+    pub data_layout: &'static str,
+    /// The integer type of a pointer, which is also the widest that a register holds.
+    pub pointer: Type,
+    /// The size of a vector register, or 0. A vector is legal if it fits one, its lanes number a power of two
+    /// above 1, and they are `i8`, `i16`, `i32`, `i64`, `f32` or `f64`. A short one is in the low bytes.
+    pub vector_bytes: u32,
+    /// The C `long double`, which decides the names of library routines.
+    pub long_double: Type,
+    pub va_list_bytes: u32,
+    /// Whether ordinary loads and stores work at any alignment.
+    pub allows_unaligned_access: bool,
+    pub stack_alignment: u32,
+    /// How far below the stack pointer a function without calls may keep data.
+    pub red_zone_bytes: u32,
+    pub function_alignment_log2: u8,
+    pub loop_alignment_log2: u8,
+    pub opcodes: &'static [OpcodeInfo],
+    pub registers: Registers,
+    pub elf: Elf,
+}
+
+pub(crate) struct Registers {
+    /// Every register by LLVM's name, without the `$`.
+    pub names: &'static [(&'static str, Register)],
+    pub dwarf_number: fn(Register) -> Option<u16>,
+    pub stack_pointer: Register,
+    pub frame_pointer: Register,
+    /// Holds the bottom of a realigned frame while the stack pointer moves.
+    pub base_pointer: Register,
+    /// Where a call leaves the return address; `None` if it pushes it.
+    pub link: Option<Register>,
+    /// The return address's column in unwind tables.
+    pub return_address_column: u16,
+    /// What the C convention preserves, and so what a debugger can recover in a caller's frame. Not the stack
+    /// pointer.
+    pub callee_saved: UnitSet,
+    /// Where a landing pad finds the exception pointer and the selector.
+    pub exception: [Unit; 2],
+    /// The units in which writing the low four bytes clears the next four.
+    pub clears_upper_half: UnitSet,
+}
+
+impl Registers {
+    pub fn name(&self, register: Register) -> Option<&'static str> {
+        self.names.iter().find(|entry| entry.1 == register).map(|entry| entry.0)
+    }
+
+    pub fn named(&self, name: &str) -> Option<Register> {
+        self.names.iter().find(|entry| entry.0 == name).map(|entry| entry.1)
+    }
+}
+
+pub(crate) struct Elf {
+    pub machine: u16,
+    pub flags: u32,
+    /// RELA rather than REL.
+    pub has_explicit_addends: bool,
+    pub absolute_pointer: RelocationKind,
+    pub absolute_32: RelocationKind,
+    pub relative_pointer: RelocationKind,
+    pub relative_32: RelocationKind,
+    /// A pointer-sized offset in a module's thread-local block, for debug information.
+    pub thread_offset: Option<RelocationKind>,
+    /// Whether a relocation against a local symbol may be made against its section instead.
+    pub allows_section_symbol: fn(RelocationKind) -> bool,
+}
+
+/// The registers that can hold a type.
+#[derive(Clone, Copy)]
+pub(crate) struct RegisterClass {
+    /// Most wanted first, so callee-saved ones come last.
+    pub order: &'static [Unit],
+    pub units: UnitSet,
+    /// How much of a register is copied and spilled.
+    pub bytes: u8,
+}
+
+/// A calling convention applied to one signature.
+pub(crate) struct Convention {
+    /// One for each parameter. A `byval` parameter's is that of the copy.
+    pub arguments: SmallVec<[ArgumentPlace; 8]>,
+    /// One for each result, or `None` if they don't fit: they are then returned through a hidden `sret` pointer.
+    pub results: Option<SmallVec<[Register; 2]>>,
+    /// The size of the arguments on the stack.
+    pub stack_bytes: u32,
+    /// The allocatable units that the callee preserves.
+    pub preserved: UnitSet,
+    /// A register that the caller sets to a constant, such as the count of vector arguments.
+    pub hidden_argument: Option<(Register, i64)>,
+    /// Where the callee returns its `sret` pointer, if it must.
+    pub struct_pointer_result: Option<Register>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum ArgumentPlace {
+    /// The register is named at the width of the value's class.
+    Register(Register),
+    /// Bytes from the stack pointer at the call, which is the callee's CFA.
+    Stack(u32),
+}
+
+/// What a prologue must set up. From the CFA down: the saved area, the objects, the outgoing arguments.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct FramePlan {
+    /// The registers to save, with the frame pointer and link register where they are overwritten.
+    pub saved: UnitSet,
+    pub has_frame_pointer: bool,
+    /// Whether the prologue copies the final stack pointer to the base pointer.
+    pub has_base_pointer: bool,
+    /// Whether the stack pointer moves after the prologue, so that epilogues recover it from the frame pointer.
+    pub is_dynamic: bool,
+    /// The alignment to round the final stack pointer down to. There is then a frame pointer.
+    pub realignment: Option<u32>,
+    /// How far the final stack pointer is below the CFA, before any rounding. At least the saved area.
+    pub size: u32,
+}
+
+/// The top of a frame, which the target arranges.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct SavedArea {
+    /// Its size, a pushed return address included.
+    pub bytes: u32,
+    /// How far below the CFA the frame pointer points.
+    pub frame_pointer_depth: u32,
+}
+
+/// One encoding of a direct branch.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct BranchForm {
+    pub bytes: u8,
+    /// The least and greatest distance from the branch's first byte to its target.
+    pub reach: (i64, i64),
+}

@@ -1,0 +1,141 @@
+//! What a target must supply, one trait for each of its files.
+
+use clew_engine::generic::Address;
+use clew_engine::{Block, Builder, Entity, Fault, FrameSlot, Function, Instruction, Opcode, Register, Signature, Type};
+
+use super::{BranchForm, Convention, Description, FramePlan, RegisterClass, SavedArea};
+use crate::compiled::Code;
+use crate::context::Context;
+
+pub(crate) trait Target: Legality + Calling + Selection + Folding + Moves + Framing + Encoding + Sync {
+    fn description(&self) -> &'static Description;
+}
+
+/// What selection can take; lowering turns everything else into that.
+pub(crate) trait Legality {
+    /// Whether a generic instruction of type `ty` can be selected. `result` is the type of its first result, with a
+    /// scalar integer rounded up to the register that holds it (`i32` or `i64`), or `Type::NONE`.
+    ///
+    /// Asked only about types that fit a register. If the answer is no for a narrow integer, lowering tries wider
+    /// ones; after that it expands the operation, works lane by lane, or calls the run-time library.
+    ///
+    /// It isn't asked about what every target must select, at `i32` and at the pointer's width: `G_CONSTANT`, `G_ADD`,
+    /// `G_SUB`, `G_MUL`, `G_AND`, `G_OR`, `G_XOR`, the shifts, `G_ICMP`, `G_BRCMP`, `G_SELECT_CMP`, `G_ADDRESS`,
+    /// `G_BRJT`, `G_BRINDIRECT`, and the lowered calls and return; `G_ZEXT`, `G_SEXT`, `G_LOAD`, `G_SEXTLOAD` and
+    /// `G_STORE` from 8, 16 and 32 bits too; `G_CONSTANT`, `G_LOAD`, `G_STORE` and `G_BITCAST` of every float and
+    /// legal vector with a register class; `G_BUILD_VECTOR`, and `G_EXTRACT_ELEMENT` and `G_INSERT_ELEMENT` at a
+    /// constant index. Support for `G_ICMP` or `G_FCMP` at a type covers `G_BRCMP` and `G_SELECT_CMP` on it, and
+    /// support for `G_SELECT` at a type covers it as the result of `G_SELECT_CMP`. Scalar `G_SELECT`, `G_TRUNC`,
+    /// `G_BRCOND` and `G_SWITCH` never reach selection.
+    fn supports(&self, opcode: Opcode, ty: Type, result: Type) -> bool;
+
+    /// Whether one instruction can load or store `access` at this address, or compute the address if that is
+    /// `None`. Must accept a lone value, and a frame address without an index. A base that is a symbol or a frame
+    /// address carries its own offset, so `address.offset` is then 0.
+    fn accepts_address(&self, address: Address, access: Option<Type>, context: &Context) -> bool;
+
+    /// The registers that hold a type; `None` for a float that lives in integer registers as its bits.
+    fn register_class(&self, ty: Type) -> Option<RegisterClass>;
+}
+
+pub(crate) trait Calling {
+    /// Places a signature whose parameters and results each fit a register. The error names what isn't supported.
+    fn convention(&self, signature: &Signature) -> Result<Convention, String>;
+
+    /// Saves the unnamed arguments of a variadic function, adding their registers to `live_in`, and replaces each
+    /// `G_VASTART` with legal generic instructions.
+    fn lower_variadic(
+        &self,
+        function: &mut Function,
+        context: &Context,
+        live_in: Entity,
+        named: (&Signature, &Convention),
+        starts: &[Entity],
+    );
+}
+
+pub(crate) trait Selection {
+    /// Replaces or erases one generic instruction. Blocks are selected from the end, users before definitions, so
+    /// a pattern may absorb a generic definition, which is erased once unused. Generic instructions that this
+    /// inserts next to `entity`, such as `G_CONSTANT`, are selected in their turn.
+    fn select(&self, function: &mut Function, context: &Context, entity: Entity) -> Result<(), Fault>;
+}
+
+/// Memory operands. A load-store architecture has none.
+pub(crate) trait Folding {
+    /// `user` reading one input straight from the memory that the plain `load` reads. Works before allocation
+    /// and after it.
+    fn fold_load(&self, _user: &Instruction, _input: usize, _load: &Instruction) -> Option<Instruction> {
+        None
+    }
+
+    /// Whether [`Self::fold_load`] takes a reload for this input.
+    fn accepts_slot(&self, _user: &Instruction, _input: usize) -> bool {
+        false
+    }
+
+    /// One instruction for `load`, then `operation` on its result at that input, then a `store` of the outcome, if
+    /// the two addresses are the same.
+    fn fold_update(
+        &self,
+        _load: &Instruction,
+        _operation: (&Instruction, usize),
+        _store: &Instruction,
+    ) -> Option<Instruction> {
+        None
+    }
+}
+
+/// The instructions that shared systems insert or recognise after selection. None that is made here may write
+/// the flags.
+pub(crate) trait Moves {
+    fn copy(&self, destination: Register, source: Register) -> Instruction;
+
+    fn load_slot(&self, destination: Register, slot: FrameSlot) -> Instruction;
+
+    fn store_slot(&self, source: Register, slot: FrameSlot) -> Instruction;
+
+    /// If this only loads or only stores the low bytes of one register: those bytes.
+    fn transferred_register(&self, instruction: &Instruction) -> Option<Register>;
+
+    fn jump(&self, target: Block) -> Instruction;
+
+    /// A conditional branch with the opposite condition and the same target.
+    fn inverted_branch(&self, branch: &Instruction) -> Option<Instruction>;
+
+    /// The jump that a tail-call pseudo instruction stands for, unless it is that already.
+    fn expand_tail_call(&self, call: &Instruction) -> Option<Instruction>;
+
+    /// Improves an allocated instruction, or expands a pseudo one; it may erase `entity` and those before it.
+    /// Blocks are visited from the end, and `flags_are_live` is about the point after `entity`.
+    fn simplify(&self, function: &mut Function, entity: Entity, flags_are_live: bool);
+}
+
+pub(crate) trait Framing {
+    /// Arranges the saved registers. `plan.size` isn't known yet.
+    fn saved_area(&self, plan: &FramePlan) -> SavedArea;
+
+    /// Emits the prologue, with `Flags::FRAME_SETUP` and unwind rules that are right after each instruction. It may
+    /// overwrite the flags, but no register that can carry an argument.
+    fn prologue(&self, builder: &mut Builder, context: &Context, plan: &FramePlan);
+
+    /// Emits an epilogue likewise, with `Flags::FRAME_DESTROY`, before a return or tail call.
+    fn epilogue(&self, builder: &mut Builder, context: &Context, plan: &FramePlan);
+
+    /// Replaces the frame address at one input with `base + offset`.
+    fn resolve_frame_address(&self, function: &mut Function, entity: Entity, input: usize, base: Register, offset: i64);
+}
+
+pub(crate) trait Encoding {
+    /// Appends an instruction that is no direct branch.
+    fn encode(&self, instruction: &Instruction, context: &Context, code: &mut Code) -> Result<(), Fault>;
+
+    /// The encodings of a direct branch, shortest first.
+    fn branch_forms(&self, branch: &Instruction) -> &'static [BranchForm];
+
+    /// Appends a direct branch in one of its forms.
+    fn encode_branch(&self, branch: &Instruction, form: usize, distance: i64, bytes: &mut Vec<u8>);
+
+    /// Appends that many bytes that do nothing.
+    fn encode_padding(&self, count: usize, bytes: &mut Vec<u8>);
+}
