@@ -30,6 +30,17 @@ pub(crate) struct Description {
     pub opcodes: &'static [OpcodeInfo],
     pub registers: Registers,
     pub elf: Elf,
+    pub mir: MirNames,
+}
+
+/// What LLVM's MIR calls things that Clew numbers in its own way, or doesn't track.
+pub(crate) struct MirNames {
+    /// Flag and control registers, without the `$`. Implicit operands that name one are dropped on reading.
+    pub status_registers: &'static [&'static str],
+    /// Each `modifier` of a symbol operand, with what stands in its `target-flags(...)`.
+    pub symbol_modifiers: &'static [(u8, &'static str)],
+    /// Each sub-register index that means the low bits of a register, with how many bits.
+    pub subregisters: &'static [(u16, u16)],
 }
 
 pub(crate) struct Registers {
