@@ -101,7 +101,7 @@ pub struct Frame {
 impl Frame {
     /// Adds an object.
     pub fn add(&mut self, kind: FrameObjectKind, size: u64, alignment: u32) -> FrameSlot {
-        let offset = if let FrameObjectKind::Incoming { offset } = kind { offset } else { 0 };
+        let offset = kind.fixed_offset().unwrap_or(0);
         self.objects.push(FrameObject { kind, size, alignment, base: None, offset });
         FrameSlot::new(self.objects.len() - 1)
     }
@@ -143,13 +143,30 @@ pub enum FrameObjectKind {
     Local,
     /// A register's value, put there by the allocator. Nothing else can reach it.
     Spill,
-    /// Memory whose place the calling convention fixes, such as an argument on the stack.
+    /// An argument on the stack that nothing writes and whose address never escapes.
+    Argument {
+        /// Bytes from the CFA.
+        offset: i32,
+    },
+    /// Any other memory whose place the calling convention fixes, such as a `byval` argument.
     Incoming {
         /// Bytes from the CFA.
         offset: i32,
     },
     /// The arguments that calls pass on the stack. It always starts at the stack pointer.
     Outgoing,
+}
+
+impl FrameObjectKind {
+    /// The object's distance from the CFA, if the calling convention fixes it.
+    pub const fn fixed_offset(self) -> Option<i32> {
+        if let Self::Argument { offset } | Self::Incoming { offset } = self { Some(offset) } else { None }
+    }
+
+    /// Whether only this function's own loads and stores of the slot can reach it.
+    pub const fn is_private(self) -> bool {
+        matches!(self, Self::Spill | Self::Argument { .. })
+    }
 }
 
 /// What is known of a block besides its instructions.

@@ -4,6 +4,7 @@ mod blocks;
 mod builder;
 mod debug;
 mod instructions;
+mod merge;
 mod read;
 
 use bevy_ecs::component::Mutable;

@@ -299,6 +299,9 @@ generic_opcodes! {
     G_BRJT [BRANCH | BARRIER | INDIRECT],
     /// `= pointer, blocks...`. Each block has its address taken, and this as its only predecessor.
     G_BRINDIRECT [BRANCH | BARRIER | INDIRECT],
+    /// `= block`: a jump that needs no code, since only blocks without code lie between. Those blocks remain for the
+    /// sake of their debug refs.
+    G_FALLTHROUGH [BRANCH | BARRIER | NO_CODE],
     /// Control never gets here. It outlives selection.
     G_UNREACHABLE [BARRIER | NO_CODE],
 
