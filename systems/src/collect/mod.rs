@@ -1,19 +1,9 @@
-//! The collect stage.
-pub(crate) fn collect_unwind_rows(
-    _: &mut clew_engine::Function,
-    _: &crate::context::Context,
-) -> Result<(), clew_engine::Fault> {
-    Ok(())
-}
-pub(crate) fn collect_lines(
-    _: &mut clew_engine::Function,
-    _: &crate::context::Context,
-) -> Result<(), clew_engine::Fault> {
-    Ok(())
-}
-pub(crate) fn collect_scopes(
-    _: &mut clew_engine::Function,
-    _: &crate::context::Context,
-) -> Result<(), clew_engine::Fault> {
-    Ok(())
-}
+//! The collect stage: reads the encoded function and records what the object's tables will say about it.
+
+mod lines;
+mod scopes;
+mod unwind;
+
+pub(crate) use lines::collect_lines;
+pub(crate) use scopes::collect_scopes;
+pub(crate) use unwind::collect_unwind_rows;

@@ -35,6 +35,14 @@ pub(crate) struct CompiledFunction {
     pub debug: DebugRecords,
 }
 
+impl CompiledFunction {
+    /// The code of the function itself, then that of each outlined body.
+    pub fn fragments(&self) -> impl Iterator<Item = std::ops::Range<u32>> + '_ {
+        let ends = self.fragment_starts.iter().skip(1).copied().chain([self.code.bytes.len() as u32]);
+        ends.scan(0, |start, end| Some(std::mem::replace(start, end)..end))
+    }
+}
+
 /// Bytes, and the places in them that the linker fills in.
 #[derive(Default)]
 pub(crate) struct Code {
@@ -70,6 +78,13 @@ pub(crate) struct Placement {
     pub blocks: Vec<std::ops::Range<u32>>,
     /// By block id: its offset, after any padding.
     pub block_starts: Vec<u32>,
+}
+
+impl Placement {
+    pub fn of_block(&self, block: clew_engine::Block) -> &[Placed] {
+        let span = &self.blocks[block.index()];
+        &self.instructions[span.start as usize..span.end as usize]
+    }
 }
 
 #[derive(Clone, Copy)]

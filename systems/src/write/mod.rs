@@ -1,9 +1,32 @@
 //! Writes ELF objects, MIR and reports.
+//!
+//! [`layout`] puts the module's code and data in an [`image::Image`], each table writer adds its sections to that,
+//! and [`elf`] turns it into bytes.
+
+mod data;
+mod elf;
+mod frames;
+mod image;
+mod layout;
+mod relocated;
+mod sections;
+
+use clew_engine::{Fault, GlobalId};
+
+use crate::compiled::CompiledFunction;
+use crate::module::Module;
+use crate::{Options, Timings};
+
+const STAGE: &str = "write";
+
+/// Merges a module's data and its compiled functions, given in source order, into a relocatable ELF object.
 pub(crate) fn write_object(
-    _: &crate::module::Module,
-    _: &crate::Options,
-    _: Vec<(clew_engine::GlobalId, crate::compiled::CompiledFunction)>,
-    _: &mut crate::Timings,
-) -> Result<Vec<u8>, clew_engine::Fault> {
-    Err(clew_engine::Fault::internal("no writer yet"))
+    module: &Module,
+    options: &Options,
+    functions: Vec<(GlobalId, CompiledFunction)>,
+    timings: &mut Timings,
+) -> Result<Vec<u8>, Fault> {
+    let (mut image, functions) = timings.measure(STAGE, "layout", || layout::lay_out(module, options, functions))?;
+    timings.measure(STAGE, "unwind_tables", || frames::add_unwind_tables(&mut image, &functions))?;
+    timings.measure(STAGE, "elf", || elf::serialise(image))
 }

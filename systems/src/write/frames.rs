@@ -1,0 +1,60 @@
+//! Writes `.eh_frame`: one entry for each function and each outlined body.
+
+use clew_engine::generic::Unwind;
+use clew_engine::{Fault, Register};
+use gimli::write::{CallFrameInstruction, CommonInformationEntry, EhFrame, FrameDescriptionEntry, FrameTable};
+
+use super::image::Image;
+use super::layout::PlacedFunction;
+use super::relocated::{Relocated, address, gimli_fault};
+use crate::targets::Registers;
+
+pub(super) fn add_unwind_tables(image: &mut Image, functions: &[PlacedFunction]) -> Result<(), Fault> {
+    let registers = &image.machine.registers;
+    let mut table = FrameTable::default();
+    let common = table.add_cie(common_entry(image)?);
+    for function in functions {
+        let mut rows = function.compiled.unwind_rows.iter().peekable();
+        for fragment in function.fragments.iter().filter(|fragment| !fragment.is_empty()) {
+            let start = address(image.address_of(function.start.plus(fragment.start)));
+            let mut entry = FrameDescriptionEntry::new(start, fragment.len() as u32);
+            while let Some(&(offset, change)) = rows.next_if(|row| row.0 < fragment.end) {
+                entry.add_instruction(offset - fragment.start, instruction(registers, change)?);
+            }
+            table.add_fde(common, entry);
+        }
+    }
+    let mut section = EhFrame(Relocated::default());
+    table.write_eh_frame(&mut section).map_err(gimli_fault)?;
+    section.0.add_to(image, gimli::SectionId::EhFrame);
+    Ok(())
+}
+
+/// The rules as a call leaves them.
+fn common_entry(image: &Image) -> Result<CommonInformationEntry, Fault> {
+    let (registers, address_size) = (&image.machine.registers, image.pointer_bytes());
+    let encoding = gimli::Encoding { format: gimli::Format::Dwarf32, version: 1, address_size };
+    let return_address = gimli::Register(registers.return_address_column);
+    let mut entry = CommonInformationEntry::new(encoding, 1, -(address_size as i8), return_address);
+    entry.fde_address_encoding = gimli::DW_EH_PE_pcrel | gimli::DW_EH_PE_sdata4;
+    let pushed = if registers.link.is_none() { i32::from(address_size) } else { 0 };
+    entry.add_instruction(instruction(registers, Unwind::Cfa(registers.stack_pointer, pushed))?);
+    if pushed != 0 {
+        entry.add_instruction(CallFrameInstruction::Offset(return_address, -pushed));
+    }
+    Ok(entry)
+}
+
+fn instruction(registers: &Registers, change: Unwind) -> Result<CallFrameInstruction, Fault> {
+    let column = |register: Register| {
+        let number = (registers.dwarf_number)(register).map(gimli::Register);
+        number.ok_or_else(|| Fault::internal(format!("an unwind rule names {register:?}, which has no DWARF number")))
+    };
+    Ok(match change {
+        Unwind::Cfa(register, offset) => CallFrameInstruction::Cfa(column(register)?, offset),
+        Unwind::CfaRegister(register) => CallFrameInstruction::CfaRegister(column(register)?),
+        Unwind::CfaOffset(offset) => CallFrameInstruction::CfaOffset(offset),
+        Unwind::Saved(register, offset) => CallFrameInstruction::Offset(column(register)?, offset),
+        Unwind::Restored(register) => CallFrameInstruction::Restore(column(register)?),
+    })
+}
