@@ -1,30 +1,33 @@
-//! The `clew` command.
+//! The `clew` command: a thin shell over `clew-systems` and `clew-scenarios`.
 
-use clap::Parser;
-use clew_systems::{Compiler, Level, Options, Source};
+mod commands;
+mod failure;
+mod output;
+mod threads;
 
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// A fast compiler back end that keeps debug information: LLVM IR in, ELF objects out.
 #[derive(Parser)]
+#[command(name = "clew", version, after_help = failure::EXIT_STATUSES)]
 struct Arguments {
-    command: String,
-    input: std::path::PathBuf,
-    #[arg(short)]
-    output: std::path::PathBuf,
-    #[arg(short = 'O', default_value = "2")]
-    level: String,
-    #[arg(long)]
-    verify: bool,
+    #[command(subcommand)]
+    command: Command,
 }
 
-fn main() {
-    let arguments = Arguments::parse();
-    let mut options = Options::default();
-    options.level = if arguments.level == "0" { Level::O0 } else { Level::O2 };
-    options.verify = arguments.verify;
-    match Source::read(&arguments.input).and_then(|source| Compiler::new(options).compile(&source)) {
-        Ok(output) => std::fs::write(&arguments.output, output.bytes).unwrap(),
-        Err(error) => {
-            eprintln!("{}", error.render(false));
-            std::process::exit(1)
-        }
-    }
+#[derive(Subcommand)]
+enum Command {
+    Compile(commands::compile::Arguments),
+}
+
+fn main() -> ExitCode {
+    let Arguments { command } = Arguments::parse();
+    failure::exit_status_of(|| match command {
+        Command::Compile(arguments) => commands::compile::run(arguments),
+    })
 }

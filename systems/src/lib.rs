@@ -29,3 +29,4 @@ pub use error::Error;
 pub use options::{Emit, Level, Options, RelocationModel};
 pub use source::Source;
 pub use timings::Timings;
+pub use write::report;

@@ -2,6 +2,7 @@
 
 mod runner;
 
+use std::any::Any;
 use std::sync::{Arc, Mutex};
 
 use clew_engine::{Fault, GlobalId, Pipeline, Stage, SystemEntry};
@@ -10,7 +11,8 @@ pub(crate) use runner::Runner;
 
 use crate::context::Context;
 use crate::module::Module;
-use crate::{Error, Options, Source, Timings, pipeline, read, write};
+use crate::report::{FunctionReport, Report};
+use crate::{Emit, Error, Options, Source, Timings, pipeline, read, write};
 
 /// Compiles modules with one set of options and systems, on the current rayon pool.
 #[derive(Clone)]
@@ -21,12 +23,13 @@ pub struct Compiler {
 
 /// What a compilation produced.
 #[derive(Debug)]
-#[non_exhaustive]
 pub struct Output {
     /// The object, or the text that [`Options::emit`] asks for.
     pub bytes: Vec<u8>,
     /// Where the time went.
     pub timings: Timings,
+    /// Freed with the rest, so that a program that is about to exit can skip that.
+    _module: Arc<dyn Any + Send + Sync>,
 }
 
 impl Compiler {
@@ -49,12 +52,35 @@ impl Compiler {
     fn try_compile(&self, source: &Source) -> Result<Output, Fault> {
         let mut timings = Timings::default();
         let module = Arc::new(timings.measure("read", "module", || read::read_module(source, &self.options))?);
-        let functions = self.each_function(&module, &mut timings, |runner| {
-            runner.run_through(Stage::Collect)?;
-            Ok(runner.take_compiled())
-        })?;
-        let bytes = write::write_object(&module, &self.options, functions, &mut timings)?;
-        Ok(Output { bytes, timings })
+        let bytes = match self.options.emit {
+            Emit::Object => {
+                let functions = self.each_function(&module, &mut timings, |runner| {
+                    runner.run_through(Stage::Collect)?;
+                    Ok(runner.take_compiled())
+                })?;
+                write::write_object(&module, &self.options, functions, &mut timings)?
+            }
+            Emit::Mir => {
+                let stage = self.options.stop_after.unwrap_or(Stage::Finish);
+                let functions = self.each_function(&module, &mut timings, |runner| {
+                    runner.run_through(stage)?;
+                    let context = runner.context();
+                    Ok(write::mir::function_text(&runner.function(), &context, stage))
+                })?;
+                let functions: Vec<String> = functions.into_iter().map(|(_, text)| text).collect();
+                write::mir::module_text(&module, 0..source.text().len(), &functions)
+            }
+            Emit::Ron => {
+                let functions = self.each_function(&module, &mut timings, |runner| {
+                    runner.run_through(Stage::Collect)?;
+                    Ok(FunctionReport::of(&runner.take_compiled(), &runner.context()))
+                })?;
+                let functions = functions.into_iter().map(|(_, report)| report).collect();
+                let target = module.target.description().triple.to_owned();
+                Report { version: Report::VERSION, target, functions }.to_ron()?
+            }
+        };
+        Ok(Output { bytes, timings, _module: module })
     }
 
     /// Runs `work` on every function, large ones first so that none is left running alone at the end. The outcomes

@@ -8,6 +8,8 @@ mod elf;
 mod frames;
 mod image;
 mod layout;
+pub(crate) mod mir;
+pub mod report;
 mod relocated;
 mod sections;
 

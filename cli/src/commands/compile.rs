@@ -1,0 +1,172 @@
+//! `clew compile`.
+
+use std::io::{IsTerminal, Read};
+use std::path::{Path, PathBuf};
+
+use clap::ValueEnum;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clew_systems::{Compiler, Emit, Error, Level, Options, RelocationModel, Source, Stage, Timings};
+
+use crate::failure::{Failure, tell_user};
+use crate::output::Destination;
+use crate::threads::Threads;
+
+/// Compile LLVM IR or MIR to an ELF object
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A .ll or .mir file, or - for standard input
+    #[arg(value_name = "IN")]
+    input: PathBuf,
+    /// Where to write, or - for standard output [default: NAME.o for an object, standard output for text]
+    #[arg(short, long, value_name = "OUT")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    threads: Threads,
+    /// Show on standard error where the time went
+    #[arg(long)]
+    time_stages: bool,
+    #[command(flatten)]
+    settings: Settings,
+}
+
+/// The flags that become [`Options`].
+#[derive(clap::Args)]
+struct Settings {
+    /// 0 compiles fastest; every other level optimises
+    #[arg(short = 'O', value_name = "LEVEL", default_value = "2", overrides_with = "level")]
+    #[arg(value_parser = ["0", "1", "2", "3", "s", "z"])]
+    level: String,
+    /// The target [default: the module's, or else the host]
+    #[arg(long, value_name = "TRIPLE")]
+    target: Option<String>,
+    /// Whether the code can be loaded at any address
+    #[arg(long, value_name = "MODEL", default_value = "pic")]
+    relocation_model: Model,
+    /// What to write [default: obj, or mir with --stop-after]
+    #[arg(long, value_name = "KIND")]
+    emit: Option<Kind>,
+    /// Write MIR as this stage leaves it
+    #[arg(long, value_name = "STAGE", value_parser = stage_with_mir())]
+    stop_after: Option<Stage>,
+    /// The last stage that MIR input has been through [default: the one that it states]
+    #[arg(long, value_name = "STAGE", value_parser = stage_with_mir())]
+    start_after: Option<Stage>,
+    /// Run the verifier after every system, and check the register allocation
+    #[arg(long)]
+    verify: bool,
+    /// Write the .llvm.callgraph section
+    #[arg(long)]
+    call_graph_section: bool,
+    /// Move sequences that repeat within a function to local functions
+    #[arg(long)]
+    outline: bool,
+    /// Give each function a section of its own
+    #[arg(long)]
+    function_sections: bool,
+    /// Give each variable a section of its own
+    #[arg(long)]
+    data_sections: bool,
+    /// Let deopt values stay in callee-saved registers
+    #[arg(long)]
+    deopt_in_registers: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Model {
+    Pic,
+    Static,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Kind {
+    /// An ELF object
+    Obj,
+    /// Machine IR
+    Mir,
+    /// The call sites, variable locations, lines and unwind rules of each function
+    Ron,
+}
+
+pub fn run(arguments: Arguments) -> Result<(), Failure> {
+    let options = arguments.settings.options()?;
+    let destination = arguments.destination(options.emit)?;
+    arguments.threads.start()?;
+
+    let mut timings = Timings::default();
+    let source = timings.measure("read", "file", || read_input(&arguments.input))?;
+    let mut output = Compiler::new(options).compile(&source)?;
+    timings.merge(std::mem::take(&mut output.timings));
+    timings.measure("write", "file", || destination.write(&output.bytes))?;
+    if arguments.time_stages {
+        tell_user(&timings.to_string());
+    }
+    // The process is about to end, which frees a large module much faster than dropping it does.
+    std::mem::forget((source, output));
+    Ok(())
+}
+
+impl Arguments {
+    fn destination(&self, emit: Emit) -> Result<Destination, Failure> {
+        let destination = match (&self.output, self.input.file_name()) {
+            (Some(path), _) => Destination::named(path),
+            (None, _) if emit != Emit::Object => Destination::StandardOutput,
+            (None, Some(name)) if name != "-" => Destination::File(Path::new(name).with_extension("o")),
+            (None, _) if std::io::stdout().is_terminal() => {
+                return Err(Failure::Usage("an object can't be shown on a terminal; name a file with -o".into()));
+            }
+            (None, _) => Destination::StandardOutput,
+        };
+        if destination.overwrites(&self.input) {
+            return Err(Failure::Usage(format!("the output would overwrite the input {}", self.input.display())));
+        }
+        Ok(destination)
+    }
+}
+
+impl Settings {
+    fn options(&self) -> Result<Options, Failure> {
+        let mut options = Options::default();
+        options.emit = match (self.emit, self.stop_after) {
+            (Some(Kind::Mir), _) | (None, Some(_)) => Emit::Mir,
+            (Some(Kind::Obj) | None, None) => Emit::Object,
+            (Some(Kind::Ron), None) => Emit::Ron,
+            (Some(_), Some(_)) => return Err(Failure::Usage("--stop-after goes with --emit mir only".into())),
+        };
+        if let (Some(start), Some(stop)) = (self.start_after, self.stop_after)
+            && stop < start
+        {
+            return Err(Failure::Usage(format!("--stop-after {stop} comes before --start-after {start}")));
+        }
+        options.level = if self.level == "0" { Level::O0 } else { Level::O2 };
+        options.target.clone_from(&self.target);
+        options.relocation_model = match self.relocation_model {
+            Model::Pic => RelocationModel::Pic,
+            Model::Static => RelocationModel::Static,
+        };
+        options.stop_after = self.stop_after;
+        options.start_after = self.start_after;
+        options.verify = self.verify;
+        options.call_graph_section = self.call_graph_section;
+        options.outline = self.outline;
+        options.function_sections = self.function_sections;
+        options.data_sections = self.data_sections;
+        options.deopt_in_registers = self.deopt_in_registers;
+        Ok(options)
+    }
+}
+
+/// Accepts the stages whose outcome MIR can state.
+fn stage_with_mir() -> impl TypedValueParser<Value = Stage> {
+    let stages = Stage::ALL.into_iter().filter(|&stage| stage <= Stage::Finish);
+    PossibleValuesParser::new(stages.map(Stage::name)).try_map(|name| name.parse::<Stage>())
+}
+
+fn read_input(path: &Path) -> Result<Source, Error> {
+    if path != Path::new("-") {
+        return Source::read(path);
+    }
+    let mut text = Vec::new();
+    let outcome = std::io::stdin().read_to_end(&mut text);
+    outcome.map_err(|error| Error::new(format!("cannot read standard input: {error}")))?;
+    Ok(Source::new("<stdin>", text))
+}

@@ -1,0 +1,3 @@
+//! One module for each subcommand, with its `Arguments` and its `run`.
+
+pub mod compile;

@@ -1,0 +1,121 @@
+//! Prints MIR: the IR module, then one YAML document for each function. docs/mir.md describes the format.
+//!
+//! Everything that the engine knows of a function is printed, so that reading it back and going on gives the same
+//! object. Structs are taken apart field by field here so that a new field can't be forgotten.
+
+/// Appends formatted text to a `String`, which can't fail.
+macro_rules! put {
+    ($text:expr, $($format:tt)+) => {{
+        _ = std::fmt::Write::write_fmt($text, format_args!($($format)+));
+    }};
+}
+
+mod body;
+mod debug;
+mod operands;
+mod tables;
+
+use std::ops::Range;
+
+pub(crate) use body::{flag_name, named_callee, printed_position, unwind_text};
+use clew_engine::{Block, Entity, Function, Stage, Value};
+pub(crate) use debug::OPERATOR_NAMES;
+pub(crate) use operands::symbol_text;
+pub(crate) use tables::{pushed_return_address, unstated_preserved};
+
+use crate::context::Context;
+use crate::module::Module;
+
+/// A MIR file: the IR in `text`, then the functions' documents.
+pub(crate) fn module_text(module: &Module, text: Range<usize>, functions: &[String]) -> Vec<u8> {
+    let ir = &module.source.text()[text];
+    let ir = ir.strip_prefix("\u{feff}".as_bytes()).unwrap_or(ir).trim_ascii_end();
+    let lines = || ir.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii_end);
+    // IR that came from a MIR file is indented already.
+    let indent: &[u8] = if lines().all(|line| line.is_empty() || line.starts_with(b"  ")) { b"" } else { b"  " };
+    let mut file = b"--- |\n".to_vec();
+    for line in lines() {
+        if !line.is_empty() {
+            file.extend_from_slice(indent);
+            file.extend_from_slice(line);
+        }
+        file.push(b'\n');
+    }
+    file.extend_from_slice(b"...\n");
+    functions.iter().for_each(|function| file.extend_from_slice(function.as_bytes()));
+    file
+}
+
+/// The document of a function that has been through `stage`.
+pub(crate) fn function_text(function: &Function, context: &Context, stage: Stage) -> String {
+    let printer = Printer::new(function, context);
+    let mut text = String::new();
+    let out = &mut text;
+    let name = operands::quoted_name(&context.global().name);
+    put!(out, "---\nname:            {}\nstage:           {stage}\n", yaml_scalar(&name));
+    printer.tables(out, stage);
+    printer.call_sites(out);
+    printer.fates(out);
+    printer.body(out);
+    out.push_str("...\n");
+    text
+}
+
+/// Every instruction as MIR has it, without its source location.
+pub(crate) fn instruction_texts(function: &Function, context: &Context) -> Vec<(Entity, String)> {
+    let printer = Printer { shows_locations: false, ..Printer::new(function, context) };
+    let text_of = |entity| {
+        let mut text = String::new();
+        printer.instruction(&mut text, entity);
+        (entity, text)
+    };
+    function.all_instructions().map(text_of).collect()
+}
+
+/// The blocks and values of a function, in the order in which MIR numbers them.
+pub(crate) fn numbering(function: &Function) -> (Vec<Block>, Vec<Value>) {
+    let instructions = || function.all_instructions().map(|entity| function.instruction(entity));
+    // Unreachable code may read values that nothing defines.
+    let mentions = instructions().flat_map(|it| it.results()).chain(instructions().flat_map(|it| it.inputs()));
+    let mut is_seen = vec![false; function.value_limit()];
+    let values = mentions.filter_map(|operand| operand.value());
+    let values = values.filter(|value| !std::mem::replace(&mut is_seen[value.index()], true));
+    (function.blocks().collect(), values.collect())
+}
+
+struct Printer<'print> {
+    function: &'print Function<'print>,
+    context: &'print Context,
+    /// By block id; `None` for an erased block.
+    block_numbers: Vec<Option<usize>>,
+    /// By value id.
+    value_numbers: Vec<usize>,
+    shows_locations: bool,
+}
+
+impl<'print> Printer<'print> {
+    fn new(function: &'print Function<'print>, context: &'print Context) -> Self {
+        let (blocks, values) = numbering(function);
+        let (mut block_numbers, mut value_numbers) =
+            (vec![None; function.block_limit()], vec![0; function.value_limit()]);
+        blocks.iter().zip(0..).for_each(|(block, number)| block_numbers[block.index()] = Some(number));
+        values.iter().zip(0..).for_each(|(value, number)| value_numbers[value.index()] = number);
+        Self { function, context, block_numbers, value_numbers, shows_locations: true }
+    }
+}
+
+/// Appends `items` with commas between them.
+fn put_list<Item>(out: &mut String, items: impl IntoIterator<Item = Item>, mut put: impl FnMut(&mut String, Item)) {
+    for (index, item) in items.into_iter().enumerate() {
+        if index > 0 {
+            out.push_str(", ");
+        }
+        put(out, item);
+    }
+}
+
+/// `text`, in single quotes unless YAML reads it as it is.
+fn yaml_scalar(text: &str) -> String {
+    let is_plain = |character: char| character.is_ascii_alphanumeric() || "_.$".contains(character);
+    if !text.is_empty() && text.chars().all(is_plain) { text.to_owned() } else { format!("'{text}'") }
+}

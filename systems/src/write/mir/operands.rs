@@ -1,0 +1,170 @@
+//! Operands and signatures.
+
+use clew_engine::{
+    Block, FrameSlot, Operand, Origin, Parameter, Passing, Register, Signature, Symbol, Unit, UnitSet, Value,
+};
+
+use super::{Printer, put_list};
+use crate::module::Module;
+
+impl Printer<'_> {
+    pub(super) fn operand(&self, out: &mut String, operand: Operand, is_result: bool) {
+        match operand {
+            Operand::None => out.push_str("$noreg"),
+            Operand::Undefined => out.push_str("undef"),
+            Operand::Value(value) => self.value(out, value, is_result),
+            Operand::Fixed(value, register) => {
+                self.value(out, value, is_result);
+                put!(out, "({})", self.register(register));
+            }
+            Operand::Register(register) => out.push_str(&self.register(register)),
+            Operand::Implicit(register) => {
+                put!(out, "implicit{} {}", if is_result { "-def" } else { "" }, self.register(register));
+            }
+            Operand::Immediate(value) => put!(out, "{value}"),
+            Operand::Condition(condition) => {
+                put!(out, "{}pred({})", if condition.is_float() { "float" } else { "int" }, condition.name());
+            }
+            Operand::Block(block) => self.block(out, block),
+            Operand::Frame { slot, offset } => {
+                self.slot(out, slot);
+                put_offset(out, offset);
+            }
+            Operand::Symbol { symbol, offset, modifier } => {
+                match self.context.machine.mir.symbol_modifiers.iter().find(|entry| entry.0 == modifier) {
+                    _ if modifier == 0 => {}
+                    Some((_, name)) => put!(out, "target-flags({name}) "),
+                    None => put!(out, "target-flags({modifier}) "),
+                }
+                self.symbol(out, symbol);
+                put_offset(out, offset);
+            }
+            Operand::Clobbers(units) => {
+                out.push_str("CustomRegMask(");
+                put_list(out, self.whole_registers(!units), |out, name| put!(out, "${name}"));
+                out.push(')');
+            }
+            Operand::Signature(id) => put_signature(out, &self.function.tables().signatures[id.index()]),
+        }
+    }
+
+    /// A register with its `$`. A part that has no name is given as bytes of the whole.
+    pub(super) fn register(&self, register: Register) -> String {
+        match self.context.machine.registers.name(register) {
+            Some(name) => format!("${name}"),
+            None => format!("${}[{}, {}]", self.unit(register.unit), register.offset, register.bytes),
+        }
+    }
+
+    pub(super) fn unit(&self, unit: Unit) -> &'static str {
+        self.widest_name(unit).unwrap_or("noreg")
+    }
+
+    /// The names of the units in a set that the target has.
+    pub(super) fn whole_registers(&self, units: UnitSet) -> impl Iterator<Item = &'static str> + '_ {
+        units.iter().filter_map(|unit| self.widest_name(unit))
+    }
+
+    pub(super) fn block(&self, out: &mut String, block: Block) {
+        match self.block_numbers[block.index()] {
+            Some(number) => put!(out, "%bb.{number}"),
+            None => out.push_str("%bb.erased"),
+        }
+    }
+
+    pub(super) fn slot(&self, out: &mut String, slot: FrameSlot) {
+        let is_fixed = self.function.tables().frame[slot].kind.fixed_offset().is_some();
+        put!(out, "%{}stack.{}", if is_fixed { "fixed-" } else { "" }, slot.index());
+    }
+
+    pub(super) fn symbol(&self, out: &mut String, symbol: Symbol) {
+        out.push_str(&symbol_text(symbol, &self.context.module, &self.function.tables().externals));
+    }
+
+    fn widest_name(&self, unit: Unit) -> Option<&'static str> {
+        let names = self.context.machine.registers.names.iter().rev().filter(|entry| entry.1.unit == unit);
+        names.max_by_key(|entry| entry.1.bytes).map(|entry| entry.0)
+    }
+
+    fn value(&self, out: &mut String, value: Value, is_result: bool) {
+        put!(out, "%{}", self.value_numbers[value.index()]);
+        if is_result || self.function.definition(value).is_none() {
+            put!(out, ":{}", self.function.type_of(value));
+        }
+    }
+}
+
+/// A symbol as an operand has it.
+pub(crate) fn symbol_text(symbol: Symbol, module: &Module, externals: &[std::borrow::Cow<str>]) -> String {
+    match symbol {
+        Symbol::Global(id) => format!("@{}", quoted_name(&module.global(id).name)),
+        Symbol::External(index) => format!("&{}", quoted_name(externals[index as usize].as_bytes())),
+        Symbol::Pool(index) => format!("%const.{index}"),
+        Symbol::JumpTable(index) => format!("%jump-table.{index}"),
+        Symbol::BlockAddress(index) => format!("%block-address.{index}"),
+        Symbol::Fragment(index) => format!("%fragment.{index}"),
+    }
+}
+
+/// A name as IR writes it, in double quotes if it needs them.
+pub(super) fn quoted_name(name: &[u8]) -> String {
+    let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"_.$".contains(byte);
+    if !name.is_empty() && name.iter().all(is_plain) {
+        return String::from_utf8_lossy(name).into_owned();
+    }
+    let mut text = String::from('"');
+    for byte in name {
+        if is_plain(byte) { text.push(char::from(*byte)) } else { put!(&mut text, "\\{byte:02X}") }
+    }
+    text + "\""
+}
+
+pub(super) fn put_offset(out: &mut String, offset: i32) {
+    if offset != 0 {
+        put!(out, " {} {}", if offset < 0 { '-' } else { '+' }, offset.unsigned_abs());
+    }
+}
+
+fn put_signature(out: &mut String, signature: &Signature) {
+    let Signature { convention, parameters, results, is_variadic } = signature;
+    out.push_str("signature");
+    if convention.0 != 0 {
+        put!(out, " cc({})", convention.0);
+    }
+    out.push('(');
+    put_list(out, parameters.iter().zip(0..), put_parameter);
+    if *is_variadic {
+        out.push_str(if parameters.is_empty() { "..." } else { ", ..." });
+    }
+    out.push_str(") -> (");
+    put_list(out, results.iter().zip(0..), put_parameter);
+    out.push(')');
+}
+
+fn put_parameter(out: &mut String, (parameter, position): (&Parameter, u32)) {
+    let Parameter { ty, passing, argument, origin, alignment_log2, is_unnamed } = *parameter;
+    put!(out, "{ty}");
+    match passing {
+        Passing::Plain => {}
+        Passing::ZeroExtended => out.push_str(" zeroext"),
+        Passing::SignExtended => out.push_str(" signext"),
+        Passing::ByValue(bytes) => put!(out, " byval({bytes})"),
+        Passing::StructReturn => out.push_str(" sret"),
+        Passing::Nest => out.push_str(" nest"),
+    }
+    if argument != position {
+        put!(out, " arg({argument})");
+    }
+    match origin {
+        Origin::Whole => {}
+        Origin::Struct => out.push_str(" of(struct)"),
+        Origin::Array => out.push_str(" of(array)"),
+        Origin::Split(whole) => put!(out, " of({whole})"),
+    }
+    if alignment_log2 != Parameter::new(ty, argument).alignment_log2 {
+        put!(out, " align({})", 1u64 << alignment_log2);
+    }
+    if is_unnamed {
+        out.push_str(" unnamed");
+    }
+}
