@@ -1,0 +1,181 @@
+//! Integer operations restated as simpler ones. The formulas hold at any width, and lane by lane.
+
+use clew_engine::Condition::*;
+use clew_engine::generic::*;
+use clew_engine::{Opcode, Type};
+
+use super::{Legaliser, Operation, Term};
+
+impl<'a> Legaliser<'a, '_> {
+    pub(super) fn expand_integer(&'a self, operation: Operation<'a, '_>) -> Option<Term<'a>> {
+        let Operation { opcode, result, inputs, .. } = operation;
+        let (left, right) = (*inputs.first()?, *inputs.get(1).or(inputs.first())?);
+        let saturated = |opcode, limit: &dyn Fn(Term<'a>) -> Term<'a>| {
+            let (value, overflowed) = self.with_overflow(opcode, left, right);
+            overflowed.select(limit(value), value)
+        };
+        let opposite_limit = |wrapped: Term<'a>| wrapped.sign_fill() ^ wrapped.sign_bit();
+        Some(match opcode {
+            G_SDIV | G_UDIV | G_SREM | G_UREM => self.divide(opcode, left, right),
+            G_UMULH | G_SMULH => self.high_product(opcode == G_SMULH, left, right),
+            G_ROTL => self.funnel_shift(true, left, left, right),
+            G_ROTR => self.funnel_shift(false, left, left, right),
+            G_FSHL | G_FSHR => self.funnel_shift(opcode == G_FSHL, left, right, inputs[2]),
+            G_SMIN => left.compare(SignedLess, right).select(left, right),
+            G_SMAX => left.compare(SignedGreater, right).select(left, right),
+            G_UMIN => left.compare(UnsignedLess, right).select(left, right),
+            G_UMAX => left.compare(UnsignedGreater, right).select(left, right),
+            G_ABS if left.ty.is_vector() => left.negated_by(left.is_negative().sext(left.ty)),
+            G_ABS => left.negated_by(left.sign_fill()),
+            G_CTPOP => count_ones(left),
+            G_CTLZ => {
+                (!powers_of_two(1, left.width()).fold(left, |smeared, by| smeared | smeared >> by)).unary(G_CTPOP)
+            }
+            G_CTTZ if self.can_select(G_CTLZ, left.ty, left.ty) => {
+                left.number(left.width()) - (!left & (left - 1)).unary(G_CTLZ)
+            }
+            G_CTTZ => (!left & (left - 1)).unary(G_CTPOP),
+            G_BSWAP => powers_of_two(8, left.width()).fold(left, swap_neighbours),
+            G_BITREVERSE => powers_of_two(1, 8).fold(left.unary(G_BSWAP), swap_neighbours),
+            G_UADDSAT => saturated(G_UADDO, &|sum| sum.number(-1)),
+            G_USUBSAT => saturated(G_USUBO, &|difference| difference.number(0)),
+            G_SADDSAT => saturated(G_SADDO, &opposite_limit),
+            G_SSUBSAT => saturated(G_SSUBO, &opposite_limit),
+            G_USHLSAT | G_SSHLSAT => {
+                let (undo, limit) =
+                    if opcode == G_SSHLSAT { (G_ASHR, !opposite_limit(left)) } else { (G_LSHR, left.number(-1)) };
+                let shifted = left << right;
+                shifted.binary(undo, right).compare(Equal, left).select(shifted, limit)
+            }
+            G_SCMP | G_UCMP => {
+                let greater = if opcode == G_SCMP { SignedGreater } else { UnsignedGreater };
+                left.compare(greater, right).zext(result) - left.compare(greater.swapped(), right).zext(result)
+            }
+            _ => return None,
+        })
+    }
+
+    /// The two results of `G_UADDO` and its kin.
+    pub(super) fn with_overflow(&'a self, opcode: Opcode, left: Term<'a>, right: Term<'a>) -> (Term<'a>, Term<'a>) {
+        if left.ty.is_integer() && self.can_select(opcode, left.ty, left.ty) {
+            return self.emit_pair(opcode, Type::I1, &[left, right]);
+        }
+        let value = match opcode {
+            G_UADDO | G_SADDO => left + right,
+            G_USUBO | G_SSUBO => left - right,
+            _ => left * right,
+        };
+        let overflowed = match opcode {
+            G_UADDO => value.compare(UnsignedLess, left),
+            G_USUBO => left.compare(UnsignedLess, right),
+            G_SADDO => ((value ^ left) & (value ^ right)).is_negative(),
+            G_SSUBO => ((left ^ right) & (value ^ left)).is_negative(),
+            G_UMULO => left.binary(G_UMULH, right).compare(NotEqual, 0),
+            _ => left.binary(G_SMULH, right).compare(NotEqual, value.sign_fill()),
+        };
+        (value, overflowed)
+    }
+
+    /// The width that libgcc has routines for and that holds `ty`, with its name there.
+    pub(super) fn library_integer(&self, ty: Type) -> Option<(Type, &'static str)> {
+        let mut modes = [(Type::I32, "si"), (Type::I64, "di"), (Type::I128, "ti")].into_iter();
+        modes.find(|(mode, _)| (ty.bits()..=2 * self.word.bits()).contains(&mode.bits()))
+    }
+
+    fn divide(&'a self, opcode: Opcode, dividend: Term<'a>, divisor: Term<'a>) -> Term<'a> {
+        let (is_signed, is_quotient) = (matches!(opcode, G_SDIV | G_SREM), matches!(opcode, G_SDIV | G_UDIV));
+        if let Some(power) = divisor.constant().filter(|&it| it > 0 && it.count_ones() == 1) {
+            // A negative dividend is first moved up, so that the shift rounds towards zero.
+            let biased = if is_signed { dividend + (dividend.sign_fill() & (power - 1)) } else { dividend };
+            let shift = if is_signed { G_ASHR } else { G_LSHR };
+            return match opcode {
+                G_UREM => dividend & (power - 1),
+                G_SREM => dividend - (biased & -power),
+                _ => biased.binary(shift, i64::from(power.ilog2())),
+            };
+        }
+        let division = if is_signed { G_SDIV } else { G_UDIV };
+        if !is_quotient && self.can_select(division, dividend.ty, dividend.ty) {
+            return dividend - dividend.binary(division, divisor) * divisor;
+        }
+        if let Some((ty, mode)) = self.library_integer(dividend.ty) {
+            let name =
+                format!("__{}{}{mode}3", if is_signed { "" } else { "u" }, if is_quotient { "div" } else { "mod" });
+            let arguments = [dividend, divisor].map(|argument| argument.resize(is_signed, ty));
+            return self.call_library(name, ty, &arguments).zext(dividend.ty);
+        }
+        let [dividend_sign, divisor_sign] =
+            [dividend, divisor].map(|it| if is_signed { it.sign_fill() } else { it.number(0) });
+        let (quotient, remainder) =
+            self.divide_in_loop(dividend.negated_by(dividend_sign), divisor.negated_by(divisor_sign));
+        if is_quotient {
+            quotient.negated_by(dividend_sign ^ divisor_sign)
+        } else {
+            remainder.negated_by(dividend_sign)
+        }
+    }
+
+    fn high_product(&'a self, is_signed: bool, left: Term<'a>, right: Term<'a>) -> Term<'a> {
+        if left.ty != self.word {
+            let double = left.ty.with_lane(Type::integer(2 * left.width() as u32));
+            return ((left.resize(is_signed, double) * right.resize(is_signed, double)) >> left.width()).zext(left.ty);
+        }
+        if is_signed {
+            return left.binary(G_UMULH, right) - (left.sign_fill() & right) - (right.sign_fill() & left);
+        }
+        let half = left.width() / 2;
+        let low = |term: Term<'a>| term & ((1 << half) - 1);
+        let (left_low, left_high, right_low, right_high) = (low(left), left >> half, low(right), right >> half);
+        let first = left_high * right_low + ((left_low * right_low) >> half);
+        let second = left_low * right_high + low(first);
+        left_high * right_high + (first >> half) + (second >> half)
+    }
+
+    fn funnel_shift(&'a self, is_left: bool, high: Term<'a>, low: Term<'a>, amount: Term<'a>) -> Term<'a> {
+        let (ty, width) = (high.ty, high.width());
+        let is_power_of_two = width.count_ones() == 1;
+        let is_rotation = high.operand == low.operand && is_power_of_two;
+        let (same_way, other_way) = if is_left { (G_ROTL, G_ROTR) } else { (G_ROTR, G_ROTL) };
+        if is_rotation && self.can_select(same_way, ty, ty) {
+            return high.binary(same_way, amount);
+        }
+        if is_rotation && self.can_select(other_way, ty, ty) {
+            return high.binary(other_way, -amount & (width - 1));
+        }
+        let amount = if is_power_of_two { amount & (width - 1) } else { amount.binary(G_UREM, width) };
+        // The other input moves by the width less the amount, in two steps since that may be the whole width.
+        let rest = || amount.number(width - 1) - amount;
+        match amount.unsigned_constant().map(|amount| amount as i64) {
+            Some(0) if is_left => high,
+            Some(0) => low,
+            Some(amount) if is_left => high << amount | low >> (width - amount),
+            Some(amount) => high << (width - amount) | low >> amount,
+            None if is_left => high << amount | (low >> 1) >> rest(),
+            None => (high << 1) << rest() | low >> amount,
+        }
+    }
+}
+
+fn powers_of_two(first: i64, limit: i64) -> impl Iterator<Item = i64> {
+    std::iter::successors(Some(first), |power| Some(power * 2)).take_while(move |&power| power < limit)
+}
+
+/// Runs of that many ones and zeros in turn, ones lowest.
+fn alternating(run: i64) -> i64 {
+    (u64::MAX / ((1 << run) + 1)) as i64
+}
+
+/// Exchanges each group of `bits` bits with the one beside it.
+fn swap_neighbours(value: Term<'_>, bits: i64) -> Term<'_> {
+    (value >> bits) & alternating(bits) | (value & alternating(bits)) << bits
+}
+
+fn count_ones(value: Term<'_>) -> Term<'_> {
+    let pairs = value - ((value >> 1) & alternating(1));
+    let nibbles = (pairs & alternating(2)) + ((pairs >> 2) & alternating(2));
+    let bytes = (nibbles + (nibbles >> 4)) & alternating(4);
+    if value.ty.is_vector() {
+        return powers_of_two(8, value.width()).fold(bytes, |sums, by| sums + (sums >> by)) & 0x7f;
+    }
+    (bytes * 0x0101_0101_0101_0101) >> (value.width() - 8)
+}
