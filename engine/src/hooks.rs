@@ -50,9 +50,9 @@ pub(crate) fn index_instruction(mut world: DeferredWorld, HookContext { entity, 
         is_call = Some(body.info(instruction).effects.contains(crate::Effects::CALL));
     });
     match is_call {
-        Some(true) => drop(world.commands().entity(entity).try_remove::<InstrNumber>()),
+        Some(true) => _ = world.commands().entity(entity).try_remove::<InstrNumber>(),
         Some(false) => {
-            drop(world.commands().entity(entity).try_remove::<(InstrNumber, CallSiteInfo, crate::DeoptState)>())
+            _ = world.commands().entity(entity).try_remove::<(InstrNumber, CallSiteInfo, crate::DeoptState)>();
         }
         None => {}
     }

@@ -1,6 +1,7 @@
 //! Clew, a compiler back end: LLVM IR in, ELF objects out. Start at [`Compiler`].
 
 mod allocate;
+mod analysis;
 mod collect;
 mod combine;
 mod compiled;

@@ -3,7 +3,7 @@
 use clew_engine::{Fault, Function, Pipeline, Stage, SystemEntry};
 
 use crate::context::{Context, CurrentContext};
-use crate::{collect, lower, read, select};
+use crate::{allocate, analysis, collect, combine, encode, erase, finish, fold, lower, read, select};
 
 type System = fn(&mut Function, &Context) -> Result<(), Fault>;
 
@@ -20,16 +20,48 @@ use When::*;
 
 #[rustfmt::skip]
 const SYSTEMS: &[(Stage, &str, When, System)] = &[
-    (Load,     "load",                Always,     read::load_function),
+    (Load,     "load",                      Always,     read::load_function),
+    (Load,     "estimate_frequencies",      Optimising, analysis::estimate_frequencies),
 
-    (Lower,    "legalise",            Always,     lower::legalise),
-    (Lower,    "lower_switches",      Always,     lower::lower_switches),
+    // Unreachable IR may be irregular, so it goes before anything looks at it.
+    (Lower,    "drop_unreachable_input",    Always,     erase::erase_unreachable_blocks),
+    // Legalising makes library calls and splits arguments, so the convention comes after it.
+    (Lower,    "legalise",                  Always,     lower::legalise),
+    (Lower,    "lower_switches",            Always,     lower::lower_switches),
+    (Lower,    "apply_convention",          Always,     lower::apply_convention),
 
-    (Select,   "select",              Always,     select::select),
+    (Combine,  "simplify",                  Optimising, combine::simplify),
+    (Combine,  "fuse_conditions",           Always,     combine::fuse_conditions),
+    // Last, since the others may leave a constant where an address is expected.
+    (Combine,  "form_addresses",            Always,     combine::form_addresses),
 
-    (Collect,  "collect_unwind_rows", Always,     collect::collect_unwind_rows),
-    (Collect,  "collect_lines",       Always,     collect::collect_lines),
-    (Collect,  "collect_scopes",      Always,     collect::collect_scopes),
+    (Select,   "select",                    Always,     select::select),
+
+    (Fold,     "fold_loads",                Optimising, fold::fold_loads),
+
+    (Erase,    "erase_unreachable_blocks",  Always,     erase::erase_unreachable_blocks),
+    (Erase,    "erase_dead_instructions",   Optimising, erase::erase_dead_instructions),
+
+    (Allocate, "propagate_copies",          Optimising, allocate::propagate_copies),
+    (Allocate, "allocate_registers",        Always,     allocate::allocate_registers),
+    (Allocate, "fold_reloads",              Always,     fold::fold_reloads),
+
+    (Finish,   "join_blocks",               Optimising, finish::join_blocks),
+    // Before the frame, which saves the registers that the final instructions write.
+    (Finish,   "simplify_machine_code",     Always,     finish::simplify_machine_code),
+    (Finish,   "lay_out_frame",             Always,     finish::lay_out_frame),
+    (Finish,   "expand_tail_calls",         Always,     finish::expand_tail_calls),
+    // After the frame, so that epilogues merge; and merging after duplication, which it must not undo.
+    (Finish,   "duplicate_tails",           Optimising, finish::duplicate_tails),
+    (Finish,   "merge_tails",               Optimising, finish::merge_tails),
+    // From here on a block may fall through to the next.
+    (Finish,   "lay_out_blocks",            Always,     finish::lay_out_blocks),
+
+    (Encode,   "encode",                    Always,     encode::encode),
+
+    (Collect,  "collect_unwind_rows",       Always,     collect::collect_unwind_rows),
+    (Collect,  "collect_lines",             Always,     collect::collect_lines),
+    (Collect,  "collect_scopes",            Always,     collect::collect_scopes),
 ];
 
 /// Clew's own systems.

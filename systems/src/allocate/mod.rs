@@ -1,1 +1,69 @@
-//! The allocate stage.
+//! The allocate stage: a register or a spill slot for every value at every point.
+//!
+//! 1. [`program`] numbers the instructions and says what each operand asks for.
+//! 2. [`liveness`] finds the ranges of each value, and [`bundles`] joins values that want one register.
+//! 3. [`assign`] takes bundles by their uses per length. One that finds no register for its whole life is
+//!    [`split`]: it gets a register where that pays, and the rest tries again.
+//! 4. [`last_resort`] finds a register for each remaining use that can't do without, taking it from another bundle
+//!    for that moment if it must.
+//! 5. [`moves`] works out the copies, spills and reloads, and [`rewrite`] edits the function.
+//!
+//! Nothing is ever assigned twice, so the work is bounded by the size of the live ranges, which `liveness` limits.
+
+mod assign;
+mod bundles;
+mod check;
+mod last_resort;
+mod liveness;
+mod moves;
+mod occupancy;
+mod parallel;
+mod program;
+mod rewrite;
+mod split;
+
+use clew_engine::generic::COPY;
+use clew_engine::{Dominators, Fault, Flow, Function, Loops, Operand};
+
+use crate::context::Context;
+use crate::timings::BudgetNotes;
+
+pub(crate) fn allocate_registers(function: &mut Function, context: &Context) -> Result<(), Fault> {
+    let flow = Flow::of(function);
+    let loops = context.optimises().then(|| Loops::of(&flow, &Dominators::of(&flow)));
+    let order = loops.as_ref().map_or(flow.reverse_postorder(), Loops::order);
+    let (mut program, occupancy) = program::Program::of(function, context, &flow, order)?;
+    let mut liveness = liveness::Liveness::of(&program);
+    if liveness.over_budget > 0 {
+        let note = format!("{} long-lived values were kept in the frame between blocks", liveness.over_budget);
+        function.resource_mut::<BudgetNotes>().0.push(note);
+    }
+    bundles::settle_ties(&mut program, &mut liveness);
+    let bundles = bundles::Bundles::of(&program, &liveness);
+    let assignment = assign::assign(&program, &bundles, occupancy)?;
+    let moves = moves::plan(&program, &liveness, &bundles, &assignment);
+    let allocation = rewrite::Allocation { program: &program, bundles: &bundles, assignment: &assignment };
+    let sequence = parallel::sequence(function, allocation, moves);
+    if context.options.verify {
+        check::check(allocation, &sequence)?;
+    }
+    rewrite::rewrite(function, context, allocation, &sequence);
+    Ok(())
+}
+
+/// Erases copies between values of one kind of register, which the allocator would only have to undo.
+pub(crate) fn propagate_copies(function: &mut Function, context: &Context) -> Result<(), Fault> {
+    let copies: Vec<_> = function.all_instructions().filter(|&it| function.instruction(it).opcode == COPY).collect();
+    for entity in copies {
+        let &[Operand::Value(copy), Operand::Value(source)] = function.instruction(entity).operands() else { continue };
+        let class = |value| context.target.register_class(function.type_of(value));
+        if class(copy)
+            .zip(class(source))
+            .is_some_and(|(to, from)| to.order[0] == from.order[0] && to.bytes <= from.bytes)
+        {
+            function.replace_value(copy, source.into());
+            function.erase(entity);
+        }
+    }
+    Ok(())
+}

@@ -1,1 +1,181 @@
-//! The encode stage.
+//! The encode stage: bytes and relocations, with each branch in the shortest form that reaches.
+//!
+//! Everything but the direct branches is encoded once. Branches start short and only ever grow, so the search
+//! ends; it takes a few rounds in practice, and after `MAX_ROUNDS` every doubtful branch takes its longest form.
+
+use clew_engine::{Block, Effects, Entity, Fault, Function};
+
+use crate::compiled::{Code, CompiledFunction, Placed, Placement};
+use crate::context::Context;
+use crate::targets::BranchForm;
+
+const MAX_ROUNDS: usize = 16;
+
+/// A point in the fixed bytes where something of variable size goes.
+struct Gap {
+    /// The offset in the fixed bytes.
+    at: u32,
+    /// How many instructions come before it.
+    instructions: u32,
+    /// Its offset and size in the final code.
+    start: u32,
+    size: u32,
+    filler: Filler,
+}
+
+enum Filler {
+    /// Padding, after which a block starts.
+    Label(Block),
+    Branch {
+        entity: Entity,
+        target: Block,
+        forms: &'static [BranchForm],
+        form: usize,
+    },
+}
+
+pub(crate) fn encode(function: &mut Function, context: &Context) -> Result<(), Fault> {
+    let limit = function.block_limit();
+    let mut placement = Placement {
+        instructions: Vec::with_capacity(function.instruction_count()),
+        blocks: vec![0..0; limit],
+        block_starts: vec![0; limit],
+    };
+    let (fixed, mut gaps) = encode_fixed(function, context, &mut placement)?;
+    relax(function, &mut gaps, &mut placement.block_starts)?;
+    let code = assemble(function, context, fixed, &gaps, &mut placement);
+    *function.resource_mut() = compiled(function, context, code, &placement.block_starts);
+    *function.resource_mut() = placement;
+    Ok(())
+}
+
+fn encode_fixed(function: &Function, context: &Context, placement: &mut Placement) -> Result<(Code, Vec<Gap>), Fault> {
+    let (mut code, mut gaps) = (Code::default(), Vec::new());
+    code.bytes.reserve(function.instruction_count() * 4);
+    for block in function.blocks() {
+        let first = placement.instructions.len() as u32;
+        gaps.push(Gap {
+            at: code.bytes.len() as u32,
+            instructions: first,
+            start: 0,
+            size: 0,
+            filler: Filler::Label(block),
+        });
+        for entity in function.instructions(block) {
+            let (instruction, start) = (function.instruction(entity), code.bytes.len() as u32);
+            let effects = function.effects_of(instruction);
+            let is_direct_branch = effects.contains(Effects::BRANCH) && !effects.contains(Effects::INDIRECT);
+            match instruction.inputs().iter().filter(|_| is_direct_branch).find_map(|operand| operand.block()) {
+                _ if effects.contains(Effects::NO_CODE) => {}
+                Some(target) => {
+                    let filler =
+                        Filler::Branch { entity, target, forms: context.target.branch_forms(instruction), form: 0 };
+                    gaps.push(Gap {
+                        at: start,
+                        instructions: placement.instructions.len() as u32,
+                        start: 0,
+                        size: 0,
+                        filler,
+                    });
+                }
+                None => context
+                    .target
+                    .encode(instruction, context, &mut code)
+                    .map_err(|fault| Fault { text: fault.text.or(Some(function.location(entity).text)), ..fault })?,
+            }
+            placement.instructions.push(Placed { entity, start, end: code.bytes.len() as u32 });
+        }
+        placement.blocks[block.index()] = first..placement.instructions.len() as u32;
+    }
+    Ok((code, gaps))
+}
+
+fn relax(function: &Function, gaps: &mut [Gap], block_starts: &mut [u32]) -> Result<(), Fault> {
+    for round in 0.. {
+        let mut added = 0;
+        for gap in gaps.iter_mut() {
+            gap.start = gap.at + added;
+            gap.size = match gap.filler {
+                Filler::Branch { forms, form, .. } => forms[form].bytes.into(),
+                Filler::Label(block) => {
+                    block_starts[block.index()] = gap.start.next_multiple_of(1 << function.facts(block).alignment_log2);
+                    block_starts[block.index()] - gap.start
+                }
+            };
+            added += gap.size;
+        }
+        let mut has_grown = false;
+        for gap in gaps.iter_mut() {
+            let Filler::Branch { entity, target, forms, form } = &mut gap.filler else { continue };
+            let distance = i64::from(block_starts[target.index()]) - i64::from(gap.start);
+            let margin = if round == MAX_ROUNDS && *form + 1 < forms.len() { 8 } else { 1 };
+            let reaches = |form: &BranchForm| (form.reach.0..=form.reach.1).contains(&(distance * margin));
+            if !reaches(&forms[*form]) {
+                if *form + 1 == forms.len() {
+                    return Err(Fault::unsupported(function, *entity, format_args!("a branch over {distance} bytes")));
+                }
+                (*form, has_grown) = (*form + 1, true);
+            }
+        }
+        if !has_grown {
+            break;
+        }
+    }
+    Ok(())
+}
+
+/// Fills the gaps, and moves relocations and instructions to their final offsets.
+fn assemble(function: &Function, context: &Context, fixed: Code, gaps: &[Gap], placement: &mut Placement) -> Code {
+    let mut bytes = Vec::with_capacity(fixed.bytes.len() + gaps.iter().map(|gap| gap.size as usize).sum::<usize>());
+    let mut relocations = fixed.relocations;
+    let mut pending = relocations.iter_mut().peekable();
+    for (index, gap) in gaps.iter().enumerate() {
+        let mut first = gap.instructions as usize;
+        match gap.filler {
+            Filler::Label(_) => context.target.encode_padding(gap.size as usize, &mut bytes),
+            Filler::Branch { entity, target, form, .. } => {
+                let distance = i64::from(placement.block_starts[target.index()]) - i64::from(gap.start);
+                context.target.encode_branch(function.instruction(entity), form, distance, &mut bytes);
+                placement.instructions[first] = Placed { entity, start: gap.start, end: gap.start + gap.size };
+                first += 1;
+            }
+        }
+        let next = gaps.get(index + 1);
+        let end = next.map_or(fixed.bytes.len() as u32, |next| next.at);
+        let shift = bytes.len() as u32 - gap.at;
+        bytes.extend_from_slice(&fixed.bytes[gap.at as usize..end as usize]);
+        while let Some(relocation) = pending.next_if(|relocation| relocation.offset < end) {
+            relocation.offset += shift;
+        }
+        let last = next.map_or(placement.instructions.len(), |next| next.instructions as usize);
+        for placed in &mut placement.instructions[first..last] {
+            (placed.start, placed.end) = (placed.start + shift, placed.end + shift);
+        }
+    }
+    Code { bytes, relocations }
+}
+
+fn compiled(function: &Function, context: &Context, code: Code, block_starts: &[u32]) -> CompiledFunction {
+    let tables = function.tables();
+    let start = |block: Block| block_starts[block.index()];
+    let mut compiled = CompiledFunction {
+        code,
+        alignment_log2: context
+            .machine
+            .function_alignment_log2
+            .max(context.global().alignment.unwrap_or(1).ilog2() as u8),
+        pool: tables.pool.to_vec(),
+        jump_tables: tables.jump_tables.iter().map(|table| table.iter().copied().map(start).collect()).collect(),
+        externals: tables.externals.to_vec(),
+        ..CompiledFunction::default()
+    };
+    for block in function.blocks() {
+        let facts = function.facts(block);
+        compiled.alignment_log2 = compiled.alignment_log2.max(facts.alignment_log2);
+        compiled.block_addresses.extend(facts.address.map(|address| (address, start(block))));
+        if facts.fragment as usize == compiled.fragment_starts.len() {
+            compiled.fragment_starts.push(start(block));
+        }
+    }
+    compiled
+}

@@ -9,8 +9,8 @@ mod frames;
 mod image;
 mod layout;
 pub(crate) mod mir;
-pub mod report;
 mod relocated;
+pub mod report;
 mod sections;
 
 use clew_engine::{Fault, GlobalId};

@@ -1,0 +1,268 @@
+//! Hands out registers, to the bundles that gain most for each point that they would hold one.
+
+use std::collections::BinaryHeap;
+use std::ops::Range;
+
+use clew_engine::{Fault, Unit, UnitSet};
+use smallvec::SmallVec;
+
+use super::bundles::{Bundles, Demand, Ranges, copied_to};
+use super::occupancy::Occupancy;
+use super::program::{Point, Program, Role, Variable, slice};
+use super::{last_resort, split};
+
+/// How many registers one bundle may be split over before the rest of it stays in memory.
+const MAX_SPLITS: u32 = 4;
+/// Added to each length, so that the shortest ranges aren't ranked by accident of a point or two.
+const LENGTH_BIAS: f32 = 8.0;
+/// How many of a bundle's hints count.
+const MAX_HINTS: usize = 32;
+
+/// A range in which a bundle is in a register. Pieces of one bundle overlap by at most a step's first point.
+#[derive(Clone)]
+pub(super) struct Piece {
+    pub leader: Variable,
+    pub range: Range<Point>,
+    pub unit: Unit,
+}
+
+/// Where each bundle is. Outside its pieces it is in memory.
+pub(super) struct Assignment {
+    /// By leader: the register of a bundle that never leaves it.
+    whole: Vec<Option<Unit>>,
+    /// The pieces of the other bundles, ordered by leader and start.
+    pieces: Vec<Piece>,
+    spans: Vec<Range<u32>>,
+    pub occupancy: Occupancy,
+    /// The registers that cost nothing more to use.
+    pub paid_for: UnitSet,
+}
+
+impl Assignment {
+    #[inline]
+    pub fn is_whole(&self, leader: Variable) -> bool {
+        self.whole[leader.index()].is_some()
+    }
+
+    pub fn pieces(&self, leader: Variable) -> &[Piece] {
+        slice(&self.pieces, &self.spans[leader.index()])
+    }
+
+    #[inline]
+    pub fn unit_at(&self, leader: Variable, point: Point) -> Option<Unit> {
+        self.whole[leader.index()].or_else(|| {
+            let pieces = self.pieces(leader);
+            let started = &pieces[..pieces.partition_point(|piece| piece.range.start <= point)];
+            started.iter().rev().take(2).find(|piece| point < piece.range.end).map(|piece| piece.unit)
+        })
+    }
+}
+
+/// The state of the search.
+pub(super) struct Assigner<'it> {
+    pub program: &'it Program,
+    pub bundles: &'it Bundles,
+    pub occupancy: Occupancy,
+    /// Registers that bundles still to come have been hinted at, which others leave alone if they can.
+    coveted: Occupancy,
+    pub paid_for: UnitSet,
+    pub whole: Vec<Option<Unit>>,
+    pub pieces: Vec<Piece>,
+    /// By leader: the register that it was last given.
+    pub latest: Vec<Option<Unit>>,
+    /// By leader: the bundles that it is copied to or from.
+    partners: Vec<SmallVec<[(Variable, f32); 2]>>,
+    /// The required demands that nothing has met.
+    pub unmet: Vec<(Variable, Demand)>,
+}
+
+/// What is left of a bundle that has been split.
+struct Remainder {
+    leader: Variable,
+    ranges: Ranges,
+    demands: Vec<Demand>,
+    splits: u32,
+}
+
+/// Orders by density, then by position. The id is a leader's index, or past those a remainder's.
+fn priority(weight: f32, ranges: &[Range<Point>], id: usize) -> u64 {
+    let length: Point = ranges.iter().map(|range| range.end - range.start).sum();
+    u64::from((weight / (length as f32 + LENGTH_BIAS)).to_bits()) << 32 | u64::from(!(id as u32))
+}
+
+pub(super) fn assign(program: &Program, bundles: &Bundles, occupancy: Occupancy) -> Result<Assignment, Fault> {
+    let count = program.variables.len();
+    let mut assigner = Assigner {
+        program,
+        bundles,
+        coveted: occupancy.blank(),
+        occupancy,
+        paid_for: !program.preserved,
+        whole: vec![None; count],
+        pieces: Vec::new(),
+        latest: vec![None; count],
+        partners: vec![SmallVec::new(); count],
+        unmet: Vec::new(),
+    };
+    assigner.note_copies();
+    let mut queue: Vec<u64> = program.all_variables().filter_map(|variable| assigner.admit(variable)).collect();
+    queue.sort_unstable();
+    let (mut remainders, mut requeued) = (Vec::<Option<Remainder>>::new(), BinaryHeap::new());
+    let mut splitter = split::Splitter::new(program);
+    while let Some(key) = if requeued.peek() > queue.last() { requeued.pop() } else { queue.pop() } {
+        let id = !(key as u32) as usize;
+        let rest = match id.checked_sub(count) {
+            None => assigner.place_bundle(Variable::new(id)),
+            Some(index) => remainders[index].take().and_then(|remainder| assigner.place_remainder(remainder)),
+        };
+        if let Some(rest) = rest.and_then(|rest| assigner.split(&mut splitter, rest)) {
+            requeued.push(priority(
+                rest.demands.iter().map(|it| it.weight).sum(),
+                &rest.ranges,
+                count + remainders.len(),
+            ));
+            remainders.push(Some(rest));
+        }
+    }
+    last_resort::meet_remaining_demands(&mut assigner)?;
+    Ok(assigner.finish())
+}
+
+impl Assigner<'_> {
+    fn note_copies(&mut self) {
+        for mention in &self.program.mentions {
+            let Some(destination) = copied_to(self.program, mention) else { continue };
+            let (from, to) = (self.bundles.leader(mention.variable), self.bundles.leader(destination.variable));
+            if from != to && !self.program.facts(from).is_rematerialisable {
+                let weight = self.program.weight_at(2 * mention.step);
+                self.partners[from.index()].push((to, weight));
+                self.partners[to.index()].push((from, weight));
+            }
+        }
+    }
+
+    /// The priority of a variable that leads a bundle with a use for a register.
+    fn admit(&mut self, leader: Variable) -> Option<u64> {
+        let (program, bundles) = (self.program, self.bundles);
+        if bundles.is_resident(leader) {
+            self.give_up(leader, bundles.demands(program, leader));
+        }
+        let ranges = Some(bundles.ranges(leader)).filter(|ranges| !ranges.is_empty())?;
+        let (mut weight, mut hint) = (0.0, None);
+        for mention in bundles.mentions(program, leader) {
+            weight += bundles.demand(program, mention).map_or(0.0, |demand| demand.weight);
+            if let Role::FixedUse(unit) | Role::FixedDefinition(unit) = mention.role {
+                hint = hint.or(Some(unit));
+            }
+        }
+        if weight == 0.0 && program.facts(leader).is_rematerialisable {
+            return None;
+        }
+        if let Some(unit) = hint.filter(|&unit| !self.occupancy.during_all(ranges).contains(unit)) {
+            ranges.iter().for_each(|range| self.coveted.take(range.clone(), unit));
+        }
+        Some(priority(weight, ranges, leader.index()))
+    }
+
+    /// Gives a whole bundle one register, or else returns all of it.
+    fn place_bundle(&mut self, leader: Variable) -> Option<Remainder> {
+        let ranges = self.bundles.ranges(leader);
+        if let Some(unit) = self.choose(leader, ranges) {
+            self.whole[leader.index()] = Some(unit);
+            self.occupy(leader, ranges, unit);
+            return None;
+        }
+        let is_inside = |demand: &Demand| {
+            ranges
+                .get(ranges.partition_point(|range| range.end < demand.end))
+                .is_some_and(|range| range.start <= demand.start)
+        };
+        let mut demands: Vec<Demand> = self.bundles.demands(self.program, leader).filter(is_inside).collect();
+        demands.sort_by_key(|demand| (demand.start, !demand.is_definition, demand.end));
+        Some(Remainder { leader, ranges: ranges.into(), demands, splits: 0 })
+    }
+
+    fn place_remainder(&mut self, remainder: Remainder) -> Option<Remainder> {
+        // Moving a constant between registers is no better than making it again.
+        let is_constant = self.program.facts(remainder.leader).is_rematerialisable;
+        let unit =
+            self.choose(remainder.leader, &remainder.ranges).filter(|&it| !is_constant && self.paid_for.contains(it));
+        let Some(unit) = unit else { return Some(remainder) };
+        self.occupy_in_pieces(remainder.leader, &remainder.ranges, unit);
+        None
+    }
+
+    /// Gives a register to the part of a bundle that gains most, and returns the rest if it may try again.
+    fn split(&mut self, splitter: &mut split::Splitter, mut rest: Remainder) -> Option<Remainder> {
+        let may_split = self.program.optimises && rest.splits < MAX_SPLITS;
+        if let Some((unit, taken)) =
+            may_split.then(|| splitter.best_region(self, rest.leader, &rest.ranges, &rest.demands)).flatten()
+        {
+            self.occupy_in_pieces(rest.leader, &taken, unit);
+            split::subtract(&mut rest.ranges, &mut rest.demands, &taken);
+            rest.splits += 1;
+            return rest.demands.iter().any(|demand| demand.weight > 0.0).then_some(rest);
+        }
+        self.give_up(rest.leader, rest.demands.into_iter());
+        None
+    }
+
+    fn give_up(&mut self, leader: Variable, demands: impl Iterator<Item = Demand>) {
+        self.unmet.extend(demands.filter(|demand| demand.is_required).map(|demand| (leader, demand)));
+    }
+
+    /// The best register that is free throughout `ranges`.
+    fn choose(&self, leader: Variable, ranges: &[Range<Point>]) -> Option<Unit> {
+        let class = self.program.class(leader);
+        let free = Some(class.units & !self.occupancy.during_all(ranges)).filter(|free| !free.is_empty())?;
+        self.hinted(leader, free).or_else(|| {
+            let first = |set: UnitSet| class.order.iter().copied().find(|&unit| set.contains(unit));
+            let cheap = free & self.paid_for;
+            first(cheap & !self.coveted.during_all(ranges)).or_else(|| first(cheap)).or_else(|| first(free))
+        })
+    }
+
+    /// The register among `free` that saves the most copying.
+    pub fn hinted(&self, leader: Variable, free: UnitSet) -> Option<Unit> {
+        let fixed =
+            self.bundles.mentions(self.program, leader).take(MAX_HINTS).filter_map(|mention| match mention.role {
+                Role::FixedUse(unit) | Role::FixedDefinition(unit) => {
+                    Some((unit, self.program.weight_at(2 * mention.step)))
+                }
+                _ => None,
+            });
+        let partners = self.partners[leader.index()].iter().take(MAX_HINTS);
+        let placed = partners.filter_map(|&(partner, weight)| Some((self.latest[partner.index()]?, weight)));
+        let mut savings = SmallVec::<[(Unit, f32); 4]>::new();
+        for (unit, weight) in fixed.chain(placed).filter(|&(unit, _)| free.contains(unit)) {
+            match savings.iter_mut().find(|saving| saving.0 == unit) {
+                Some(saving) => saving.1 += weight,
+                None => savings.push((unit, weight)),
+            }
+        }
+        savings.into_iter().max_by(|first, second| first.1.total_cmp(&second.1)).map(|saving| saving.0)
+    }
+
+    fn occupy(&mut self, leader: Variable, ranges: &[Range<Point>], unit: Unit) {
+        ranges.iter().for_each(|range| self.occupancy.take(range.clone(), unit));
+        self.paid_for.insert(unit);
+        self.latest[leader.index()] = Some(unit);
+    }
+
+    pub fn occupy_in_pieces(&mut self, leader: Variable, ranges: &[Range<Point>], unit: Unit) {
+        self.occupy(leader, ranges, unit);
+        self.pieces.extend(ranges.iter().map(|range| Piece { leader, range: range.clone(), unit }));
+    }
+
+    fn finish(mut self) -> Assignment {
+        self.pieces.retain(|piece| !piece.range.is_empty());
+        self.pieces.sort_by_key(|piece| (piece.leader, piece.range.start, piece.range.end));
+        let mut spans = vec![0..0; self.whole.len()];
+        let mut start = 0;
+        for group in self.pieces.chunk_by(|first, second| first.leader == second.leader) {
+            spans[group[0].leader.index()] = start..start + group.len() as u32;
+            start += group.len() as u32;
+        }
+        Assignment { whole: self.whole, pieces: self.pieces, spans, occupancy: self.occupancy, paid_for: self.paid_for }
+    }
+}

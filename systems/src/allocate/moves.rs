@@ -1,0 +1,192 @@
+//! The copies, spills and reloads that an assignment needs.
+//!
+//! A value that spends time in memory is stored either once after its definition or each time it leaves a register,
+//! whichever is expected to run less.
+
+use clew_engine::Unit;
+
+use super::assign::Assignment;
+use super::bundles::Bundles;
+use super::liveness::Liveness;
+use super::program::{Mention, Point, Program, Role, Variable};
+
+/// Where a value is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Home {
+    Register(Unit),
+    /// The slot of the bundle with this leader; for a rematerialisable value, nowhere.
+    Memory(Variable),
+}
+
+/// Where moves go. All those of one site happen at once.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Site {
+    /// Before a step.
+    Gap(u32),
+    Edge {
+        from: u32,
+        to: u32,
+    },
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Move {
+    pub site: Site,
+    pub variable: Variable,
+    pub from: Home,
+    pub to: Home,
+}
+
+struct Planner<'it> {
+    program: &'it Program,
+    bundles: &'it Bundles,
+    assignment: &'it Assignment,
+    moves: Vec<Move>,
+    /// Stores that are needed only if their value isn't stored after its definition.
+    exits: Vec<Move>,
+    /// By variable: the cost of those.
+    exit_costs: Vec<f32>,
+}
+
+/// Every move, ordered by site.
+pub(super) fn plan(program: &Program, liveness: &Liveness, bundles: &Bundles, assignment: &Assignment) -> Vec<Move> {
+    let exit_costs = vec![0.0; program.variables.len()];
+    let mut planner = Planner { program, bundles, assignment, moves: Vec::new(), exits: Vec::new(), exit_costs };
+    program.mentions.iter().for_each(|mention| planner.serve(mention));
+    for variable in program.all_variables().filter(|&it| !assignment.is_whole(bundles.leader(it))) {
+        if liveness.is_resident(variable) {
+            planner.exit_costs[variable.index()] = f32::INFINITY;
+            planner.cross_pieces(variable, program.definition(variable).boundary()..Point::MAX);
+        }
+        for range in liveness.ranges(variable).iter().filter(|range| !range.is_empty()) {
+            planner.cross_pieces(variable, range.clone());
+            planner.cross_edges(variable, range.clone());
+        }
+    }
+    planner.place_stores();
+    planner.moves.sort_by_key(|it| it.site);
+    planner.moves
+}
+
+impl Planner<'_> {
+    #[inline]
+    fn home(&self, variable: Variable, point: Point) -> Home {
+        let leader = self.bundles.leader(variable);
+        self.assignment.unit_at(leader, point).map_or(Home::Memory(leader), Home::Register)
+    }
+
+    /// Where a value is as the gap before `step` begins.
+    #[inline]
+    fn home_before(&self, variable: Variable, step: u32) -> Home {
+        match self.program.definition(variable) {
+            &Mention { role: Role::FixedDefinition(unit), step: defined, .. } if defined + 1 == step => {
+                Home::Register(unit)
+            }
+            _ => self.home(variable, 2 * step - 1),
+        }
+    }
+
+    #[inline]
+    fn add(&mut self, site: Site, weight: f32, variable: Variable, from: Home, to: Home) {
+        let planned = Move { site, variable, from, to };
+        if from == to {
+            return;
+        }
+        if to != Home::Memory(self.bundles.leader(variable)) {
+            self.moves.push(planned);
+        } else if !self.program.facts(variable).is_rematerialisable {
+            self.exit_costs[variable.index()] += weight;
+            self.exits.push(planned);
+        }
+    }
+
+    fn add_in_gap(&mut self, step: u32, variable: Variable, to: Home) {
+        self.add(Site::Gap(step), self.program.weight_at(2 * step), variable, self.home_before(variable, step), to);
+    }
+
+    /// The move that an operand asks for.
+    #[inline]
+    fn serve(&mut self, mention: &Mention) {
+        let (program, &Mention { variable, step, .. }) = (self.program, mention);
+        match mention.role {
+            Role::FixedUse(unit) => self.add_in_gap(step, variable, Home::Register(unit)),
+            Role::Tied { result, .. } => {
+                self.add_in_gap(step, variable, self.home(program.mentions[result as usize].variable, 2 * step))
+            }
+            Role::FixedDefinition(_) if self.is_live_at(variable, 2 * step + 2) => {
+                self.add_in_gap(step + 1, variable, self.home(variable, 2 * step + 2))
+            }
+            Role::Recorded { needs_slot: true } => self.exit_costs[variable.index()] = f32::INFINITY,
+            Role::Argument => {
+                let parameter = program.parameter_for(mention);
+                let site = Site::Edge {
+                    from: program.node_at(2 * step) as u32,
+                    to: program.node_at(2 * parameter.step) as u32,
+                };
+                let (from, to) = (self.home(variable, 2 * step + 1), self.home(parameter.variable, 2 * parameter.step));
+                self.add(site, program.weight_at(2 * step), variable, from, to);
+            }
+            _ => {}
+        }
+    }
+
+    /// Whether a value that was just defined outlives the gap that ends at `point`.
+    fn is_live_at(&self, variable: Variable, point: Point) -> bool {
+        let outlives = |mention: &Mention| match mention.role {
+            Role::Tied { .. } | Role::FixedUse(_) => 2 * mention.step > point,
+            _ => !mention.is_definition(),
+        };
+        self.program.mentions_of(variable).any(outlives)
+    }
+
+    /// The moves where pieces start and end inside a block.
+    fn cross_pieces(&mut self, variable: Variable, range: std::ops::Range<Point>) {
+        let (program, leader) = (self.program, self.bundles.leader(variable));
+        let pieces = self.assignment.pieces(leader);
+        let first = pieces.partition_point(|piece| piece.range.start <= range.start).saturating_sub(2);
+        let is_inside = |point| range.start < point && point < range.end && !program.is_block_boundary(point);
+        for piece in pieces[first..].iter().take_while(|piece| piece.range.start < range.end) {
+            if is_inside(piece.range.start) {
+                self.add_in_gap(piece.range.start / 2, variable, Home::Register(piece.unit));
+            }
+            if is_inside(piece.range.end) && self.assignment.unit_at(leader, piece.range.end).is_none() {
+                self.add_in_gap(piece.range.end / 2, variable, Home::Memory(leader));
+            }
+        }
+    }
+
+    /// The moves on the edges into the blocks that start in `range`.
+    fn cross_edges(&mut self, variable: Variable, range: std::ops::Range<Point>) {
+        let program = self.program;
+        let defined_in = program.node_at(2 * program.definition(variable).step);
+        for node in program.node_at(range.start)..=program.node_at(range.end - 1) {
+            if node == defined_in {
+                continue;
+            }
+            let to = self.home(variable, program.nodes[node].points.start);
+            for edge in program.predecessors(node) {
+                let from = self.home(variable, program.departure(edge.node as usize, node));
+                self.add(Site::Edge { from: edge.node, to: node as u32 }, edge.weight, variable, from, to);
+            }
+        }
+    }
+
+    fn place_stores(&mut self) {
+        let mut is_stored_once = vec![false; self.exit_costs.len()];
+        for variable in self.program.all_variables().filter(|&it| self.exit_costs[it.index()] > 0.0) {
+            let definition = self.program.definition(variable);
+            let from = self.home_before(variable, definition.step + 1);
+            let to = Home::Memory(self.bundles.leader(variable));
+            let starts_in_memory = from == to
+                || self.is_live_at(variable, 2 * definition.step + 2)
+                    && self.home(variable, 2 * definition.step + 2) == to;
+            if starts_in_memory || self.exit_costs[variable.index()] >= self.program.weight_at(2 * definition.step) {
+                is_stored_once[variable.index()] = true;
+                if from != to && !self.program.facts(variable).is_rematerialisable {
+                    self.moves.push(Move { site: Site::Gap(definition.step + 1), variable, from, to });
+                }
+            }
+        }
+        self.moves.extend(self.exits.iter().filter(|exit| !is_stored_once[exit.variable.index()]));
+    }
+}

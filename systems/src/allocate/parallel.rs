@@ -1,0 +1,225 @@
+//! Gives bundles their slots, and turns the simultaneous moves of each site into a sequence of instructions.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+use clew_engine::{Frame, FrameObjectKind, FrameSlot, Function, Unit, UnitSet};
+
+use super::moves::{Home, Move, Site};
+use super::program::{Point, Role, Variable};
+use super::rewrite::Allocation;
+
+/// Up to this many slots none is shared, so that a debugger finds a value long after its last use.
+const UNSHARED_SLOTS: usize = 24;
+const MIN_SLOT_BYTES: u8 = 8;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Storage {
+    Register(Unit),
+    Slot(FrameSlot),
+}
+
+/// One instruction. It never goes from a slot to a slot.
+#[derive(Clone, Copy)]
+pub(super) struct Transfer {
+    pub site: Site,
+    pub variable: Variable,
+    /// `None` repeats the variable's definition, into a register.
+    pub from: Option<Storage>,
+    pub to: Storage,
+    pub bytes: u8,
+}
+
+pub(super) struct Sequence {
+    /// Ordered by site.
+    pub transfers: Vec<Transfer>,
+    /// By leader.
+    pub slots: Vec<Option<FrameSlot>>,
+}
+
+pub(super) fn sequence(function: &mut Function, allocation: Allocation, moves: Vec<Move>) -> Sequence {
+    let frame = &mut function.tables_mut().frame;
+    let slots = assign_slots(frame, allocation, &moves);
+    let mut sequencer = Sequencer {
+        allocation,
+        locations: vec![(0, None); Unit::TRACKED + frame.objects.len()],
+        frame,
+        transfers: Vec::with_capacity(moves.len()),
+        spare_slots: [None; 2],
+        free: UnitSet::EMPTY,
+    };
+    let mut pending = Vec::new();
+    for group in moves.chunk_by(|first, second| first.site == second.site) {
+        let storage = |home| match home {
+            Home::Register(unit) => Some(Storage::Register(unit)),
+            Home::Memory(leader) => slots[leader.index()].map(Storage::Slot),
+        };
+        let transfer = |it: &Move| {
+            let bytes = allocation.program.class(it.variable).bytes;
+            Some(Transfer { site: it.site, variable: it.variable, from: storage(it.from), to: storage(it.to)?, bytes })
+        };
+        pending.clear();
+        pending.extend(group.iter().filter_map(transfer).map(Some));
+        sequencer.run(group[0].site, &mut pending);
+    }
+    Sequence { transfers: sequencer.transfers, slots }
+}
+
+/// A slot for each bundle that is ever in memory. Bundles whose lives don't overlap may share one.
+fn assign_slots(frame: &mut Frame, allocation: Allocation, moves: &[Move]) -> Vec<Option<FrameSlot>> {
+    let Allocation { program, bundles, .. } = allocation;
+    let mut needs_slot = vec![false; program.variables.len()];
+    for home in moves.iter().flat_map(|it| [it.from, it.to]) {
+        if let Home::Memory(leader) = home {
+            needs_slot[leader.index()] = true;
+        }
+    }
+    // A parameter that is undefined on every edge is read without ever being written.
+    for mention in program.mentions.iter().filter(|it| matches!(it.role, Role::Foldable | Role::Recorded { .. })) {
+        needs_slot[bundles.leader(mention.variable).index()] |= allocation.unit(mention).is_none();
+    }
+    let life = |leader| match bundles.ranges(leader) {
+        // Stores come as early as the gap before a range, and arguments are read on the edge after it.
+        ranges @ [first, ..] if !program.returns_twice => {
+            (first.start.saturating_sub(2), ranges[ranges.len() - 1].end + 2)
+        }
+        _ => (0, Point::MAX),
+    };
+    let is_spilled = |it: &Variable| needs_slot[it.index()] && !program.facts(*it).is_rematerialisable;
+    let mut spilled: Vec<_> = program.all_variables().filter(is_spilled).map(|leader| (life(leader), leader)).collect();
+    spilled.sort_unstable();
+    let mut slots = vec![None; needs_slot.len()];
+    let mut in_use = [BinaryHeap::new(), BinaryHeap::new()];
+    for (count, ((start, end), leader)) in spilled.into_iter().enumerate() {
+        let bytes = bundles.members(leader).map(|member| program.class(member).bytes).fold(MIN_SLOT_BYTES, u8::max);
+        let heap = &mut in_use[usize::from(bytes > MIN_SLOT_BYTES)];
+        let is_free =
+            |&Reverse((free_from, _)): &Reverse<(Point, FrameSlot)>| count >= UNSHARED_SLOTS && free_from <= start;
+        let reused = if heap.peek().is_some_and(is_free) { heap.pop() } else { None };
+        let slot = reused.map_or_else(|| frame.add(FrameObjectKind::Spill, bytes.into(), bytes.into()), |it| it.0.1);
+        heap.push(Reverse((end, slot)));
+        slots[leader.index()] = Some(slot);
+    }
+    slots
+}
+
+struct Sequencer<'it> {
+    allocation: Allocation<'it>,
+    frame: &'it mut Frame,
+    transfers: Vec<Transfer>,
+    /// For each register and slot: how many pending moves read it, and which one writes it.
+    locations: Vec<(u32, Option<usize>)>,
+    /// For breaking a cycle, and for borrowing a register, when none is free.
+    spare_slots: [Option<FrameSlot>; 2],
+    /// The registers that hold nothing at the current site.
+    free: UnitSet,
+}
+
+impl Sequencer<'_> {
+    /// A move goes once nothing still reads its destination. What then remains is cycles.
+    fn run(&mut self, site: Site, pending: &mut [Option<Transfer>]) {
+        let Allocation { program, assignment, .. } = self.allocation;
+        let point = match site {
+            Site::Gap(step) => 2 * step,
+            Site::Edge { to, .. } => program.nodes[to as usize].points.start,
+        };
+        self.free = assignment.paid_for & !assignment.occupancy.at(point);
+        for index in 0..pending.len() {
+            let Some(transfer) = pending[index] else { continue };
+            for storage in transfer.from.into_iter().chain([transfer.to]) {
+                if let Storage::Register(unit) = storage {
+                    self.free.remove(unit);
+                }
+            }
+            if self.location(transfer.to).1.is_some() {
+                pending[index] = None;
+                continue;
+            }
+            self.location(transfer.to).1 = Some(index);
+            if let Some(from) = transfer.from {
+                self.location(from).0 += 1;
+            }
+        }
+        for index in 0..pending.len() {
+            self.drain_from(index, pending);
+        }
+        for index in 0..pending.len() {
+            self.break_cycle(index, pending);
+        }
+    }
+
+    /// Emits a move if it is ready, and then each that it makes ready.
+    fn drain_from(&mut self, mut index: usize, pending: &mut [Option<Transfer>]) {
+        while let Some(transfer) = pending[index].take_if(|it| self.location(it.to).0 == 0) {
+            self.emit(transfer);
+            self.location(transfer.to).1 = None;
+            let Some(from) = transfer.from else { return };
+            self.location(from).0 -= 1;
+            let Some(writer) = self.location(from).1 else { return };
+            index = writer;
+        }
+    }
+
+    fn break_cycle(&mut self, index: usize, pending: &mut [Option<Transfer>]) {
+        let Some(transfer @ Transfer { from: Some(from), .. }) = pending[index].take() else { return };
+        let (free, register) = (self.free, self.free_register(transfer.variable));
+        let temporary = register.map_or_else(|| Storage::Slot(self.spare_slot(0)), Storage::Register);
+        self.emit(Transfer { to: temporary, ..transfer });
+        self.free = register.map_or(free, |unit| free & !UnitSet::single(unit));
+        self.location(from).0 -= 1;
+        self.location(transfer.to).1 = None;
+        if let Some(writer) = self.location(from).1 {
+            self.drain_from(writer, pending);
+        }
+        self.emit(Transfer { from: Some(temporary), ..transfer });
+        self.free = free;
+    }
+
+    fn emit(&mut self, transfer: Transfer) {
+        if matches!((transfer.from, transfer.to), (Some(Storage::Register(_)), _) | (_, Storage::Register(_))) {
+            return self.transfers.push(transfer);
+        }
+        let through = |unit| {
+            [
+                Transfer { to: Storage::Register(unit), ..transfer },
+                Transfer { from: Some(Storage::Register(unit)), ..transfer },
+            ]
+        };
+        if let Some(unit) = self.free_register(transfer.variable) {
+            return self.transfers.extend(through(unit));
+        }
+        let program = self.allocation.program;
+        let unit = program.class(transfer.variable).order[0];
+        let (register, slot) = (Storage::Register(unit), Storage::Slot(self.spare_slot(1)));
+        let whole = Transfer { bytes: program.widest_use_of(unit), ..transfer };
+        self.transfers.push(Transfer { from: Some(register), to: slot, ..whole });
+        self.transfers.extend(through(unit));
+        self.transfers.push(Transfer { from: Some(slot), to: register, ..whole });
+    }
+
+    fn free_register(&self, variable: Variable) -> Option<Unit> {
+        let class = self.allocation.program.class(variable);
+        class.order.iter().copied().find(|&unit| (self.free & class.units).contains(unit))
+    }
+
+    fn spare_slot(&mut self, purpose: usize) -> FrameSlot {
+        let program = self.allocation.program;
+        let bytes = || (!UnitSet::EMPTY).iter().map(|unit| program.widest_use_of(unit)).fold(MIN_SLOT_BYTES, u8::max);
+        *self.spare_slots[purpose]
+            .get_or_insert_with(|| self.frame.add(FrameObjectKind::Spill, bytes().into(), bytes().into()))
+    }
+
+    fn location(&mut self, storage: Storage) -> &mut (u32, Option<usize>) {
+        &mut self.locations[storage.index()]
+    }
+}
+
+impl Storage {
+    /// Numbers registers, then slots.
+    pub fn index(self) -> usize {
+        match self {
+            Self::Register(unit) => unit.index(),
+            Self::Slot(slot) => Unit::TRACKED + slot.index(),
+        }
+    }
+}

@@ -1,0 +1,296 @@
+//! Finds the part of a bundle that should have a register when none is free for all of it.
+//!
+//! The bundle is cut into spans, one for each block that it is live in. For a candidate register, a backward sweep
+//! estimates how likely each span is to reach a use before the register is taken, and a forward sweep decides where
+//! the value arrives in the register: wherever reloading it on the edges that lack it costs less than reloading it
+//! later. So a value stays in a register through a hot loop, and is spilled around the cold call inside it.
+
+use std::ops::Range;
+
+use clew_engine::{Unit, UnitSet};
+
+use super::assign::Assigner;
+use super::bundles::{Demand, Ranges, append};
+use super::program::{Point, Program, Variable};
+
+/// How many of the least crowded registers get the full treatment.
+const CANDIDATES: usize = 3;
+/// What saving and restoring one more register costs, in instructions for each call of the function.
+const FIRST_USE_COST: f32 = 1.0;
+const NO_SPAN: u32 = u32::MAX;
+
+/// The part of a bundle in one block.
+struct Span {
+    node: usize,
+    range: Range<Point>,
+    demands: Range<usize>,
+    is_live_in: bool,
+    is_live_out: bool,
+    /// The registers taken from the start through the first demand, or in all of a span without demands.
+    head: UnitSet,
+    /// The registers taken after the last demand.
+    tail: UnitSet,
+}
+
+/// The registers that can't serve a demand.
+struct Obstacles {
+    at: UnitSet,
+    /// Since the demand before, or the span's start.
+    on_the_way: UnitSet,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Decision {
+    /// The chance of a use before the register is taken.
+    prospect: f32,
+    enters: bool,
+    leaves: bool,
+    is_useful: bool,
+}
+
+/// Keeps its buffers from one bundle to the next.
+pub(super) struct Splitter<'it> {
+    program: &'it Program,
+    spans: Vec<Span>,
+    obstacles: Vec<Obstacles>,
+    decisions: Vec<Decision>,
+    /// By node: the span that is live into it, and the one that is live out of it.
+    entering: Vec<u32>,
+    leaving: Vec<u32>,
+}
+
+impl<'it> Splitter<'it> {
+    pub fn new(program: &'it Program) -> Self {
+        let (entering, leaving) = (vec![NO_SPAN; program.nodes.len()], vec![NO_SPAN; program.nodes.len()]);
+        Self { program, spans: Vec::new(), obstacles: Vec::new(), decisions: Vec::new(), entering, leaving }
+    }
+
+    /// The register and the part of `ranges` that save the most, if any saves anything.
+    pub fn best_region(
+        &mut self,
+        assigner: &Assigner,
+        leader: Variable,
+        ranges: &[Range<Point>],
+        demands: &[Demand],
+    ) -> Option<(Unit, Ranges)> {
+        self.cut(assigner, ranges, demands);
+        let mut best = (0.0, None);
+        for unit in self.candidates(assigner, leader, demands) {
+            self.decide(unit, demands);
+            let (saving, region) = self.evaluate(unit, demands);
+            let saving = saving - if assigner.paid_for.contains(unit) { 0.0 } else { FIRST_USE_COST };
+            if saving > best.0 {
+                best = (saving, Some((unit, region)));
+            }
+        }
+        best.1
+    }
+
+    fn cut(&mut self, assigner: &Assigner, ranges: &[Range<Point>], demands: &[Demand]) {
+        for span in self.spans.drain(..) {
+            (self.entering[span.node], self.leaving[span.node]) = (NO_SPAN, NO_SPAN);
+        }
+        self.obstacles.clear();
+        let during = |range| assigner.occupancy.during(range);
+        for range in ranges {
+            for node in self.program.node_at(range.start)..=self.program.node_at(range.end - 1) {
+                let points = &self.program.nodes[node].points;
+                let range = range.start.max(points.start)..range.end.min(points.end);
+                let (first, mut reached) = (self.obstacles.len(), range.start);
+                for demand in demands[first..].iter().take_while(|demand| demand.start < range.end) {
+                    self.obstacles.push(Obstacles {
+                        at: during(demand.start..demand.end),
+                        on_the_way: during(reached..demand.start),
+                    });
+                    reached = reached.max(demand.end);
+                }
+                let tail = during(reached..range.end);
+                let head = self.obstacles.get(first).map_or(tail, |first| first.at | first.on_the_way);
+                let (is_live_in, is_live_out) = (range.start == points.start, range.end == points.end);
+                for (_, table) in
+                    [(is_live_in, &mut self.entering), (is_live_out, &mut self.leaving)].into_iter().filter(|it| it.0)
+                {
+                    table[node] = self.spans.len() as u32;
+                }
+                self.spans.push(Span {
+                    node,
+                    range,
+                    demands: first..self.obstacles.len(),
+                    is_live_in,
+                    is_live_out,
+                    head,
+                    tail,
+                });
+            }
+        }
+    }
+
+    /// The registers that are taken where it matters least.
+    fn candidates(&self, assigner: &Assigner, leader: Variable, demands: &[Demand]) -> Vec<Unit> {
+        let class = self.program.class(leader);
+        let mut crowding = [0.0_f32; Unit::TRACKED];
+        let mut add = |taken: UnitSet, weight: f32| {
+            (taken & class.units).iter().for_each(|unit| crowding[unit.index()] += weight)
+        };
+        let busiest = demands.iter().map(|demand| demand.weight).fold(0.0, f32::max);
+        // An obstacle costs no more than reloading at the busiest use would.
+        self.spans.iter().for_each(|span| add(span.tail, self.program.nodes[span.node].weight.min(busiest)));
+        for (obstacles, demand) in self.obstacles.iter().zip(demands) {
+            add(obstacles.at, 2.0 * demand.weight);
+            add(obstacles.on_the_way, demand.weight);
+        }
+        let hint = assigner.hinted(leader, class.units);
+        let mut units: Vec<Unit> = hint
+            .into_iter()
+            .chain(class.order.iter().copied().filter(|&unit| class.units.contains(unit) && Some(unit) != hint))
+            .collect();
+        units.sort_by(|first, second| crowding[first.index()].total_cmp(&crowding[second.index()]));
+        units.dedup_by_key(|unit| crowding[unit.index()]);
+        units.truncate(CANDIDATES);
+        units
+    }
+
+    /// Two sweeps each way, so that what comes round a loop is seen at its header.
+    fn decide(&mut self, unit: Unit, demands: &[Demand]) {
+        self.decisions.clear();
+        let hopeful =
+            |span: &Span| Decision { leaves: span.is_live_out && !span.tail.contains(unit), ..Decision::default() };
+        self.decisions.extend(self.spans.iter().map(hopeful));
+        for index in (0..self.spans.len()).rev().cycle().take(2 * self.spans.len()) {
+            self.decisions[index].prospect = self.prospect(&self.spans[index], unit);
+        }
+        for index in (0..self.spans.len()).cycle().take(2 * self.spans.len()) {
+            let span = &self.spans[index];
+            let enters = span.is_live_in && self.should_enter(span, self.decisions[index].prospect);
+            let is_held = self.walk(span, enters, unit, demands, |_, _| {});
+            (self.decisions[index].enters, self.decisions[index].leaves) =
+                (enters, is_held && span.is_live_out && !span.tail.contains(unit));
+        }
+        self.trim();
+    }
+
+    fn prospect(&self, span: &Span, unit: Unit) -> f32 {
+        if span.head.contains(unit) || !span.demands.is_empty() || !span.is_live_out {
+            return f32::from(!span.head.contains(unit) && !span.demands.is_empty());
+        }
+        let (mut reached, mut total) = (0.0, f32::MIN_POSITIVE);
+        for edge in self.program.successors(span.node) {
+            reached += edge.weight * self.decision(self.entering[edge.node as usize]).map_or(0.0, |it| it.prospect);
+            total += edge.weight;
+        }
+        reached / total
+    }
+
+    fn should_enter(&self, span: &Span, prospect: f32) -> bool {
+        let (mut reloads, mut arrivals) = (0.0, 0.0);
+        for edge in self.program.predecessors(span.node) {
+            // Where the bundle isn't live out, the edge has a move to make in any case.
+            match self.decision(self.leaving[edge.node as usize]) {
+                Some(Decision { leaves: false, .. }) => reloads += edge.weight,
+                _ => arrivals += edge.weight,
+            }
+        }
+        prospect > 0.0 && (reloads == 0.0 || arrivals > 0.0 && reloads < prospect * (reloads + arrivals))
+    }
+
+    /// Gives the register up wherever it would be held without reaching a use.
+    fn trim(&mut self) {
+        let is_start = |&index: &usize| self.decisions[index].enters && !self.spans[index].demands.is_empty();
+        let mut pending: Vec<usize> = (0..self.spans.len()).filter(is_start).collect();
+        while let Some(index) = pending.pop() {
+            for edge in self.program.predecessors(self.spans[index].node) {
+                let source = self.leaving[edge.node as usize] as usize;
+                let Some(decision) = self.decisions.get_mut(source).filter(|it| it.leaves && !it.is_useful) else {
+                    continue;
+                };
+                decision.is_useful = true;
+                if self.spans[source].demands.is_empty() {
+                    pending.push(source);
+                }
+            }
+        }
+        for (decision, span) in self.decisions.iter_mut().zip(&self.spans) {
+            decision.leaves &= decision.is_useful;
+            decision.enters &= decision.is_useful || !span.demands.is_empty();
+        }
+    }
+
+    /// Calls `meet` with each demand that the register serves, and whether it already holds the value by then.
+    /// Returns whether it does after the last.
+    #[inline]
+    fn walk(
+        &self,
+        span: &Span,
+        enters: bool,
+        unit: Unit,
+        demands: &[Demand],
+        mut meet: impl FnMut(&Demand, bool),
+    ) -> bool {
+        let mut is_held = enters;
+        for (demand, obstacles) in demands[span.demands.clone()].iter().zip(&self.obstacles[span.demands.clone()]) {
+            let was_held = is_held && !obstacles.on_the_way.contains(unit);
+            is_held = !obstacles.at.contains(unit) && (was_held || demand.is_required || demand.is_definition);
+            if is_held {
+                meet(demand, was_held);
+            }
+        }
+        is_held
+    }
+
+    /// The region that the decisions describe, and what it saves over keeping the bundle in memory.
+    fn evaluate(&self, unit: Unit, demands: &[Demand]) -> (f32, Ranges) {
+        let mut region = Ranges::new();
+        // Stores go either after each definition or wherever the region is left, whichever is cheaper.
+        let (mut saving, mut definitions, mut exits) = (0.0, 0.0, 0.0);
+        for (span, decision) in self.spans.iter().zip(&self.decisions) {
+            let weight = self.program.nodes[span.node].weight;
+            let (mut reached, mut is_started) = (span.range.start, decision.enters);
+            self.walk(span, decision.enters, unit, demands, |demand, was_held| {
+                saving += if was_held || demand.is_definition { demand.weight } else { 0.0 };
+                definitions += if demand.is_definition { demand.weight } else { 0.0 };
+                exits += if is_started && !was_held { weight } else { 0.0 };
+                append(&mut region, if was_held { reached } else { demand.start }..demand.end);
+                (reached, is_started) = (reached.max(demand.end), true);
+            });
+            if decision.leaves {
+                append(&mut region, reached..span.range.end);
+            } else if is_started && (span.is_live_out || reached < span.range.end) {
+                exits += weight;
+            }
+            for edge in self.program.predecessors(span.node).iter().filter(|_| span.is_live_in) {
+                match self.decision(self.leaving[edge.node as usize]).map(|source| (source.leaves, decision.enters)) {
+                    Some((false, true)) => saving -= edge.weight,
+                    Some((true, false)) => exits += edge.weight,
+                    _ => {}
+                }
+            }
+        }
+        (saving - f32::min(definitions, exits), region)
+    }
+
+    #[inline]
+    fn decision(&self, span: u32) -> Option<&Decision> {
+        self.decisions.get(span as usize)
+    }
+}
+
+/// Takes `taken` out of a bundle's ranges and demands. A value can change register only in a gap, so what is left
+/// after the middle of a step starts with that step.
+pub(super) fn subtract(ranges: &mut Ranges, demands: &mut Vec<Demand>, taken: &[Range<Point>]) {
+    let mut holes = taken.iter().peekable();
+    for range in std::mem::take(ranges) {
+        let (mut start, mut early_start) = (range.start, range.start);
+        while let Some(hole) = holes.next_if(|hole| hole.end <= range.end) {
+            if start < hole.start {
+                append(ranges, early_start..hole.start);
+            }
+            (start, early_start) = (hole.end, (hole.end & !1).max(range.start));
+        }
+        if start < range.end {
+            append(ranges, early_start..range.end);
+        }
+    }
+    demands.retain(|demand| {
+        taken.get(taken.partition_point(|hole| hole.end < demand.end)).is_none_or(|hole| demand.start < hole.start)
+    });
+}

@@ -1,0 +1,5 @@
+//! What several stages need to know about a function.
+
+mod frequency;
+
+pub(crate) use frequency::{EdgeFrequencies, estimate_frequencies};

@@ -1,0 +1,176 @@
+//! Lays out the stack frame, adds the prologue and epilogues, and turns frame addresses into offsets.
+
+use clew_engine::{
+    Effects, Entity, Fault, Frame, FrameObjectKind, FrameSlot, Function, Operand, Position, Register, SourceLocation,
+    UnitSet,
+};
+
+use crate::context::Context;
+use crate::module::FramePointer;
+use crate::targets::{FramePlan, SavedArea};
+
+/// Offsets must fit in 32 bits with room to spare.
+const MAX_FRAME_BYTES: u64 = (1 << 31) - (1 << 16);
+
+/// The registers that the frame will need, which the allocator must leave alone.
+pub(crate) fn reserved_units(function: &Function, context: &Context) -> UnitSet {
+    let (plan, registers) = (pointers(function, context), &context.machine.registers);
+    let reserved = [
+        (true, registers.stack_pointer),
+        (plan.has_frame_pointer, registers.frame_pointer),
+        (plan.has_base_pointer, registers.base_pointer),
+    ];
+    reserved.into_iter().filter(|it| it.0).fold(UnitSet::EMPTY, |units, it| units | UnitSet::single(it.1.unit))
+}
+
+/// The part of the plan that is known before allocation.
+fn pointers(function: &Function, context: &Context) -> FramePlan {
+    let frame = &function.tables().frame;
+    let movable = frame.objects.iter().filter(|object| object.kind.fixed_offset().is_none());
+    let realignment =
+        movable.map(|object| object.alignment).max().filter(|&most| most > context.machine.stack_alignment);
+    let is_asked_for = match context.attributes().frame_pointer {
+        FramePointer::All => true,
+        FramePointer::NonLeaf => {
+            function.calls_unordered().any(|call| !function.effects(call).contains(Effects::RETURN))
+        }
+        FramePointer::None => false,
+    };
+    FramePlan {
+        saved: UnitSet::EMPTY,
+        has_frame_pointer: is_asked_for || frame.is_dynamic || frame.needs_frame_pointer || realignment.is_some(),
+        has_base_pointer: frame.is_dynamic && realignment.is_some(),
+        is_dynamic: frame.is_dynamic,
+        realignment,
+        size: 0,
+    }
+}
+
+/// What the instructions need of the frame.
+#[derive(Default)]
+struct Needs {
+    written: UnitSet,
+    has_calls: bool,
+    exits: Vec<Entity>,
+    /// The instructions with a frame address.
+    users: Vec<Entity>,
+    /// How many operands name each object.
+    uses: Vec<u32>,
+}
+
+pub(crate) fn lay_out_frame(function: &mut Function, context: &Context) -> Result<(), Fault> {
+    let needs = Needs::of(function);
+    let registers = &context.machine.registers;
+    let mut plan = pointers(function, context);
+    let link = registers.link.map_or(UnitSet::EMPTY, |link| UnitSet::single(link.unit));
+    let pointers = reserved_units(function, context) & !UnitSet::single(registers.stack_pointer.unit);
+    plan.saved = needs.written & (function.tables().frame.preserved | link) | pointers;
+    if needs.has_calls || plan.has_frame_pointer {
+        plan.saved |= link;
+    }
+    let saved = context.target.saved_area(&plan);
+    plan.size = place_objects(&mut function.tables_mut().frame, context, &plan, saved, &needs)?;
+
+    let entry = function.entry();
+    let start = function.first(entry).map_or(Position::End(entry), Position::Before);
+    context.target.prologue(&mut function.builder(start, SourceLocation::default()), context, &plan);
+    for &exit in &needs.exits {
+        context.target.epilogue(&mut function.before(exit), context, &plan);
+    }
+    for &user in &needs.users {
+        resolve_addresses(function, context, user, &plan, saved);
+    }
+    Ok(())
+}
+
+impl Needs {
+    fn of(function: &Function) -> Self {
+        let mut needs = Self { uses: vec![0; function.tables().frame.objects.len()], ..Self::default() };
+        for entity in function.all_instructions() {
+            let instruction = function.instruction(entity);
+            needs.written |= instruction.written_units();
+            if function.effects_of(instruction).contains(Effects::RETURN) {
+                needs.exits.push(entity);
+            }
+            for operand in instruction.inputs() {
+                needs.has_calls |= matches!(operand, Operand::Clobbers(_));
+                if let Operand::Frame { slot, .. } = operand {
+                    needs.uses[slot.index()] += 1;
+                    if needs.users.last() != Some(&entity) {
+                        needs.users.push(entity);
+                    }
+                }
+            }
+        }
+        needs
+    }
+}
+
+/// Gives each object its offset, and returns how far the stack pointer must go below the CFA. The objects that are
+/// named most for their size come nearest the register that addresses them, where offsets are short.
+fn place_objects(
+    frame: &mut Frame,
+    context: &Context,
+    plan: &FramePlan,
+    saved: SavedArea,
+    needs: &Needs,
+) -> Result<u32, Fault> {
+    let machine = context.machine;
+    let mut order: Vec<FrameSlot> =
+        (0..frame.objects.len()).map(FrameSlot::new).filter(|&it| frame[it].kind.fixed_offset().is_none()).collect();
+    let density = |slot: FrameSlot| match frame[slot].kind {
+        FrameObjectKind::Outgoing => f32::INFINITY,
+        _ => needs.uses[slot.index()] as f32 / frame[slot].size.max(8) as f32,
+    };
+    order.sort_by(|&first, &second| density(second).total_cmp(&density(first)));
+    let (mut height, mut alignment) = (0_u64, 1);
+    for &slot in &order {
+        let object = &mut frame[slot];
+        let start = height.next_multiple_of(object.alignment.into());
+        (height, alignment) = (start.saturating_add(object.size.max(1)), alignment.max(object.alignment));
+        if height + u64::from(alignment) > MAX_FRAME_BYTES {
+            return Err(Fault::input(context.global().position, "a stack frame of 2 GiB or more is not supported"));
+        }
+        object.offset = start as i32;
+    }
+    let is_still = !needs.has_calls && !plan.is_dynamic && plan.realignment.is_none();
+    let rounding = if is_still { alignment } else { machine.stack_alignment };
+    let depth = (saved.bytes + height as u32).next_multiple_of(rounding);
+    let red_zone = if context.attributes().no_red_zone { 0 } else { machine.red_zone_bytes };
+    let fits_below = is_still && depth - saved.bytes <= red_zone;
+    frame.size = if fits_below { saved.bytes } else { depth.next_multiple_of(machine.stack_alignment) };
+    let bottom = if fits_below { depth } else { frame.size };
+    for slot in order {
+        let object = &mut frame[slot];
+        match (object.kind, plan.realignment) {
+            (FrameObjectKind::Outgoing, _) => object.base = Some(machine.registers.stack_pointer.unit),
+            (_, Some(_)) if plan.has_base_pointer => object.base = Some(machine.registers.base_pointer.unit),
+            (_, Some(_)) => object.base = Some(machine.registers.stack_pointer.unit),
+            (_, None) => object.offset -= bottom as i32,
+        }
+    }
+    Ok(frame.size)
+}
+
+fn resolve_addresses(function: &mut Function, context: &Context, entity: Entity, plan: &FramePlan, saved: SavedArea) {
+    let registers = &context.machine.registers;
+    for input in 0..function.instruction(entity).inputs().len() {
+        let instruction = function.instruction(entity);
+        let Operand::Frame { slot, offset } = instruction.input(input) else { continue };
+        let object = function.tables().frame[slot];
+        let (base, distance): (Register, u32) = match object.base {
+            Some(unit) => (unit.view(registers.stack_pointer.bytes), 0),
+            None if plan.is_dynamic || plan.realignment.is_some() => {
+                (registers.frame_pointer, saved.frame_pointer_depth)
+            }
+            None => (registers.stack_pointer, plan.size),
+        };
+        if object.kind.is_private() && offset == 0 {
+            let mut noted = instruction.clone();
+            noted.slot = Some(slot);
+            function.replace(entity, noted);
+        }
+        let offset = i64::from(object.offset) + i64::from(offset) + i64::from(distance);
+        context.target.resolve_frame_address(function, entity, input, base, offset);
+    }
+}

@@ -1,0 +1,91 @@
+//! The function's own side of the convention: taking arguments and returning results.
+
+use clew_engine::generic::*;
+use clew_engine::{Entity, Fault, Flags, FrameObjectKind, Function, Instruction, Operand, Passing, Position};
+use smallvec::SmallVec;
+
+use super::{Applied, Sites, extended, fixed, load_into, natural_alignment_log2, signature_of, storage_type};
+use crate::context::Context;
+use crate::targets::ArgumentPlace;
+
+/// How the function being compiled is called.
+pub(super) struct OwnConvention {
+    pub applied: Applied,
+    /// The `sret` argument, stated or hidden.
+    pub result_pointer: Option<Operand>,
+}
+
+pub(super) fn lower_entry(function: &mut Function, context: &Context, sites: &Sites) -> Result<OwnConvention, Fault> {
+    let first = function.first(function.entry()).filter(|&first| function.instruction(first).opcode == G_ARGUMENTS);
+    let entity = first.ok_or_else(|| Fault::internal("the function doesn't start with G_ARGUMENTS"))?;
+    let applied =
+        Applied::new(signature_of(function, function.instruction(entity))?.clone(), function, context, entity)?;
+    let mut values = SmallVec::<[Operand; 8]>::from_slice(function.instruction(entity).results());
+    if applied.in_memory.is_some() {
+        values.insert(0, function.new_value(context.pointer()).into());
+    }
+    let may_overwrite = sites.calls.iter().any(|&call| function.instruction(call).flags.contains(Flags::MUST_TAIL));
+    let mut live_in = Instruction::new(LIVE_IN, &[], &[]);
+    let mut result_pointer = None;
+    let position = function.next(entity).map_or(Position::After(entity), Position::Before);
+    let mut builder = function.builder(position, function.location(entity));
+    for ((&operand, parameter), &place) in
+        values.iter().zip(&applied.signature.parameters).zip(&applied.convention.arguments)
+    {
+        let Some(value) = operand.value() else { continue };
+        if parameter.passing == Passing::StructReturn {
+            result_pointer = Some(operand);
+        }
+        let offset = match place {
+            ArgumentPlace::Register(register) => {
+                live_in.push_result(Operand::Fixed(value, register));
+                continue;
+            }
+            ArgumentPlace::Stack(offset) => offset as i32,
+        };
+        let alignment = 1 << offset.trailing_zeros().min(context.machine.stack_alignment.ilog2());
+        let frame = &mut builder.tables_mut().frame;
+        if let Passing::ByValue(bytes) = parameter.passing {
+            let copy = frame.add(FrameObjectKind::Incoming { offset }, bytes.into(), alignment);
+            builder.emit(Instruction::new(G_CONSTANT, &[operand], &[Operand::frame(copy)]).with_type(parameter.ty));
+        } else {
+            let kind =
+                if may_overwrite { FrameObjectKind::Incoming { offset } } else { FrameObjectKind::Argument { offset } };
+            let slot = frame.add(kind, storage_type(parameter.ty).bytes().into(), alignment);
+            load_into(
+                &mut builder,
+                operand,
+                parameter.ty,
+                Address::at(Operand::frame(slot), 0),
+                alignment.ilog2() as u8,
+            );
+        }
+    }
+    function.replace(entity, live_in);
+    function.tables_mut().frame.preserved = applied.convention.preserved;
+    if !sites.variadic_starts.is_empty() {
+        let named = (&applied.signature, &applied.convention);
+        context.target.lower_variadic(function, context, entity, named, &sites.variadic_starts);
+    }
+    Ok(OwnConvention { applied, result_pointer })
+}
+
+pub(super) fn lower_return(function: &mut Function, context: &Context, own: &OwnConvention, entity: Entity) {
+    let values = SmallVec::<[Operand; 2]>::from_slice(&function.instruction(entity).inputs()[1..]);
+    let mut lowered = Instruction::new(G_LOWERED_RETURN, &[], &[]);
+    let mut builder = function.before(entity);
+    if let (Some(memory), Some(pointer)) = (&own.applied.in_memory, own.result_pointer) {
+        for (&value, &(ty, offset)) in values.iter().zip(&memory.members).filter(|it| *it.0 != Operand::Undefined) {
+            builder.store(ty, Address::at(pointer, offset), value, natural_alignment_log2(ty).min(3));
+        }
+    }
+    let results = own.applied.signature.results.iter().zip(own.applied.result_registers());
+    for (&value, (result, &register)) in values.iter().zip(results).filter(|it| *it.0 != Operand::Undefined) {
+        let (value, ty) = extended(&mut builder, value, result);
+        lowered.push_input(fixed(&mut builder, value, ty, register));
+    }
+    if let (Some(register), Some(pointer)) = (own.applied.convention.struct_pointer_result, own.result_pointer) {
+        lowered.push_input(fixed(&mut builder, pointer, context.pointer(), register));
+    }
+    function.replace(entity, lowered);
+}

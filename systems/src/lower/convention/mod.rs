@@ -1,0 +1,166 @@
+//! Applies the calling convention to the function's entry, returns, calls and landing pads.
+
+mod calls;
+mod entry;
+mod stack;
+mod tail_calls;
+
+use clew_engine::generic::*;
+use clew_engine::{
+    Builder, Entity, Fault, Function, Instruction, Operand, Parameter, Passing, Register, Signature, Type, sign_extend,
+    zero_extend,
+};
+
+use crate::context::Context;
+use crate::select::in_register;
+use crate::targets::Convention;
+
+/// A signature with its convention applied.
+struct Applied {
+    /// With a hidden first parameter if the results are returned in memory.
+    signature: Signature,
+    convention: Convention,
+    /// The results, if they are returned in memory.
+    in_memory: Option<MemoryResults>,
+}
+
+/// Results laid out as the members of a struct.
+struct MemoryResults {
+    members: Vec<(Type, i64)>,
+    bytes: u64,
+}
+
+/// The instructions that this system rewrites, besides the entry.
+#[derive(Default)]
+struct Sites {
+    calls: Vec<Entity>,
+    returns: Vec<Entity>,
+    variadic_starts: Vec<Entity>,
+    others: Vec<Entity>,
+}
+
+pub(crate) fn apply_convention(function: &mut Function, context: &Context) -> Result<(), Fault> {
+    let sites = Sites::of(function);
+    let own = entry::lower_entry(function, context, &sites)?;
+    let mut calls = calls::CallLowering::new(function, context, &own, &sites.calls);
+    for &call in &sites.calls {
+        calls.lower(function, call)?;
+    }
+    let outgoing = calls.finish(function);
+    for &entity in &sites.returns {
+        // A tail call has taken the place of some.
+        if function.contains(entity) {
+            entry::lower_return(function, context, &own, entity);
+        }
+    }
+    for &entity in &sites.others {
+        stack::lower_frame_access(function, context, entity, outgoing);
+    }
+    Ok(())
+}
+
+impl Sites {
+    fn of(function: &Function) -> Self {
+        let mut sites = Self::default();
+        for entity in function.all_instructions() {
+            match function.instruction(entity).opcode {
+                G_CALL => sites.calls.push(entity),
+                G_RETURN => sites.returns.push(entity),
+                G_VASTART => sites.variadic_starts.push(entity),
+                G_LANDING_PAD | G_DYN_STACKALLOC | G_FRAME_ADDRESS | G_RETURN_ADDRESS => sites.others.push(entity),
+                _ => {}
+            }
+        }
+        sites
+    }
+}
+
+fn signature_of<'it>(function: &'it Function, instruction: &Instruction) -> Result<&'it Signature, Fault> {
+    match instruction.input(0) {
+        Operand::Signature(id) => Ok(&function.tables().signatures[id.index()]),
+        _ => Err(Fault::internal("a call, return or entry has no signature")),
+    }
+}
+
+impl Applied {
+    fn new(mut signature: Signature, function: &Function, context: &Context, entity: Entity) -> Result<Self, Fault> {
+        let apply = |signature: &Signature| {
+            context.target.convention(signature).map_err(|construct| Fault::unsupported(function, entity, construct))
+        };
+        let convention = apply(&signature)?;
+        if convention.results.is_some() {
+            return Ok(Self { signature, convention, in_memory: None });
+        }
+        let in_memory = Some(MemoryResults::of(&std::mem::take(&mut signature.results)));
+        signature.parameters.iter_mut().for_each(|parameter| parameter.argument += 1);
+        let pointer = Parameter { passing: Passing::StructReturn, ..Parameter::new(context.pointer(), 0) };
+        signature.parameters.insert(0, pointer);
+        Ok(Self { convention: apply(&signature)?, signature, in_memory })
+    }
+
+    fn result_registers(&self) -> &[Register] {
+        self.convention.results.as_deref().unwrap_or_default()
+    }
+
+    fn returns_through_pointer(&self) -> bool {
+        self.signature.parameters.iter().any(|parameter| parameter.passing == Passing::StructReturn)
+    }
+}
+
+impl MemoryResults {
+    const ALIGNMENT: u32 = 16;
+
+    fn of(results: &[Parameter]) -> Self {
+        let mut bytes = 0_u64;
+        let mut place = |ty: Type| {
+            let size = u64::from(ty.bytes());
+            bytes = bytes.next_multiple_of(size.next_power_of_two()) + size;
+            (ty, (bytes - size) as i64)
+        };
+        Self { members: results.iter().map(|result| place(storage_type(result.ty))).collect(), bytes }
+    }
+}
+
+/// The type as which a value is loaded and stored: an odd integer takes the next whole size.
+fn storage_type(ty: Type) -> Type {
+    if ty.is_integer() { Type::integer(ty.bits().next_power_of_two().max(8)) } else { ty }
+}
+
+fn natural_alignment_log2(ty: Type) -> u8 {
+    ty.bytes().next_power_of_two().ilog2() as u8
+}
+
+/// An argument or result with the extension that its attributes ask for, and the type that it then has.
+fn extended(builder: &mut Builder, operand: Operand, parameter: &Parameter) -> (Operand, Type) {
+    let (ty, bits) = (parameter.ty, parameter.ty.bits());
+    let is_signed = parameter.passing == Passing::SignExtended;
+    let wide = if bits <= 32 { Type::I32 } else { Type::I64 };
+    if !ty.is_integer() || ty == wide || !(is_signed || parameter.passing == Passing::ZeroExtended) {
+        return (operand, ty);
+    }
+    let operand = match operand {
+        Operand::Undefined => Operand::Immediate(0),
+        Operand::Immediate(value) if is_signed => sign_extend(value, bits).into(),
+        Operand::Immediate(value) => zero_extend(value, bits).into(),
+        _ if matches!(bits, 8 | 16) => builder.convert(if is_signed { G_SEXT } else { G_ZEXT }, ty, wide, &[operand]),
+        _ if is_signed => {
+            let distance = i64::from(wide.bits() - bits).into();
+            let raised = builder.compute(G_SHL, wide, &[operand, distance]);
+            builder.compute(G_ASHR, wide, &[raised, distance])
+        }
+        _ => builder.compute(G_AND, wide, &[operand, zero_extend(-1, bits).into()]),
+    };
+    (operand, wide)
+}
+
+/// `operand` as an input that must be in `register`.
+fn fixed(builder: &mut Builder, operand: Operand, ty: Type, register: Register) -> Operand {
+    in_register(builder, operand, ty).value().map_or(Operand::None, |value| Operand::Fixed(value, register))
+}
+
+/// Defines an existing value by a load.
+fn load_into(builder: &mut Builder, result: Operand, ty: Type, address: Address, alignment_log2: u8) {
+    let mut load = Instruction::new(G_LOAD, &[result], &address.operands()).with_type(storage_type(ty));
+    load.alignment_log2 = alignment_log2;
+    builder.emit(load);
+}

@@ -1,0 +1,84 @@
+//! What reaches into the frame or the unwinder's registers: dynamic allocas, frame and return addresses, pads.
+
+use clew_engine::generic::*;
+use clew_engine::{Entity, FrameObjectKind, FrameSlot, Function, Instruction, Operand, Register};
+
+use super::load_into;
+use crate::context::Context;
+
+pub(super) fn lower_frame_access(
+    function: &mut Function,
+    context: &Context,
+    entity: Entity,
+    outgoing: Option<FrameSlot>,
+) {
+    let instruction = function.instruction(entity).clone();
+    let registers = &context.machine.registers;
+    match instruction.opcode {
+        G_DYN_STACKALLOC => allocate_dynamically(function, context, entity, &instruction, outgoing),
+        G_RETURN_ADDRESS => read_return_address(function, context, entity, instruction.result(0)),
+        G_FRAME_ADDRESS => {
+            function.tables_mut().frame.needs_frame_pointer = true;
+            let copy = Instruction::new(COPY, instruction.results(), &[registers.frame_pointer.into()]);
+            function.replace(entity, copy.with_type(context.pointer()));
+        }
+        _ => {
+            let mut live_in = Instruction::new(LIVE_IN, &[], &[]);
+            for (value, unit) in instruction.results().iter().filter_map(|it| it.value()).zip(registers.exception) {
+                live_in.push_result(Operand::Fixed(value, unit.view(function.type_of(value).bytes() as u8)));
+            }
+            function.replace(entity, live_in);
+        }
+    }
+}
+
+/// The outgoing area moves down with the stack pointer, and the new memory starts where that area now ends.
+fn allocate_dynamically(
+    function: &mut Function,
+    context: &Context,
+    entity: Entity,
+    instruction: &Instruction,
+    outgoing: Option<FrameSlot>,
+) {
+    let pointer = context.pointer();
+    let frame = &mut function.tables_mut().frame;
+    frame.is_dynamic = true;
+    let (area_bytes, area_alignment) = outgoing.map_or((0, 1), |slot| (frame[slot].size as i64, frame[slot].alignment));
+    let alignment =
+        (1_i64 << instruction.alignment_log2).max(context.machine.stack_alignment.max(area_alignment).into());
+    let mut builder = function.before(entity);
+    let bottom = builder.compute(G_STACKSAVE, pointer, &[]);
+    let top = builder.compute(G_ADD, pointer, &[bottom, area_bytes.into()]);
+    let unaligned = builder.compute(G_SUB, pointer, &[top, instruction.input(0)]);
+    builder.emit(Instruction::new(G_AND, instruction.results(), &[unaligned, (-alignment).into()]).with_type(pointer));
+    let new_bottom = builder.compute(G_ADD, pointer, &[instruction.result(0), (-area_bytes).into()]);
+    builder.emit(Instruction::new(G_STACKRESTORE, &[], &[new_bottom]).with_type(pointer));
+    function.erase(entity);
+}
+
+fn read_return_address(function: &mut Function, context: &Context, entity: Entity, result: Operand) {
+    let pointer = context.pointer();
+    if let (Some(link), Some(value)) = (context.machine.registers.link, result.value()) {
+        let on_entry = value_on_entry(function, context, link);
+        function.replace_value(value, on_entry);
+    } else {
+        let kind = FrameObjectKind::Argument { offset: -(pointer.bytes() as i32) };
+        let slot = function.tables_mut().frame.add(kind, pointer.bytes().into(), pointer.bytes());
+        let address = Address::at(Operand::frame(slot), 0);
+        load_into(&mut function.before(entity), result, pointer, address, pointer.bytes().ilog2() as u8);
+    }
+    function.erase(entity);
+}
+
+fn value_on_entry(function: &mut Function, context: &Context, register: Register) -> Operand {
+    let Some(entity) = function.first(function.entry()) else { return Operand::Undefined };
+    let mut live_in = function.instruction(entity).clone();
+    let known = live_in.results().iter().find(|result| result.register() == Some(register)).and_then(|it| it.value());
+    let value = known.unwrap_or_else(|| {
+        let value = function.new_value(context.pointer());
+        live_in.push_result(Operand::Fixed(value, register));
+        function.replace(entity, live_in);
+        value
+    });
+    value.into()
+}
