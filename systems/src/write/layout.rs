@@ -27,6 +27,13 @@ pub(super) struct PlacedFunction {
     pub compiled: CompiledFunction,
 }
 
+impl PlacedFunction {
+    /// The size of its code, without its outlined bodies.
+    pub fn size(&self) -> u32 {
+        self.fragments[0].end
+    }
+}
+
 /// The image's symbol for each that the code or data of one global can name.
 ///
 /// The image's first symbols are the module's globals, then its block addresses.

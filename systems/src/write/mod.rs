@@ -4,6 +4,7 @@
 //! and [`elf`] turns it into bytes.
 
 mod data;
+mod dwarf;
 mod elf;
 mod frames;
 mod image;
@@ -30,5 +31,6 @@ pub(crate) fn write_object(
 ) -> Result<Vec<u8>, Fault> {
     let (mut image, functions) = timings.measure(STAGE, "layout", || layout::lay_out(module, options, functions))?;
     timings.measure(STAGE, "unwind_tables", || frames::add_unwind_tables(&mut image, &functions))?;
+    dwarf::add_debug_sections(&mut image, module, functions, timings)?;
     timings.measure(STAGE, "elf", || elf::serialise(image))
 }

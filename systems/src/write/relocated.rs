@@ -41,9 +41,16 @@ impl RelocateWriter for Relocated {
 impl Relocated {
     /// Makes this the contents of its section.
     pub fn add_to(self, image: &mut Image, id: gimli::SectionId) {
-        let bytes = self.bytes.into_vec();
+        let mut bytes = self.bytes.into_vec();
         if bytes.is_empty() {
             return;
+        }
+        // gimli relocates only the operand of `DW_OP_addr`, but an offset is a plain constant.
+        for relocation in &self.relocations {
+            if matches!(relocation.target, RelocationTarget::Symbol(number) if number & THREAD_OFFSET != 0) {
+                bytes[relocation.offset - 1] =
+                    if relocation.size == 8 { gimli::DW_OP_const8u.0 } else { gimli::DW_OP_const4u.0 };
+            }
         }
         let section = image.section(header(id));
         let start = image.append(section, bytes, if id == gimli::SectionId::EhFrame { 4 } else { 1 });
@@ -65,6 +72,11 @@ impl Relocated {
 /// The address `symbol + addend`, for gimli.
 pub(super) fn address((symbol, addend): (SymbolId, i64)) -> Address {
     Address::Symbol { symbol: symbol.index(), addend }
+}
+
+/// A symbol's offset in thread-local storage, as the operand of a `DW_OP_addr`.
+pub(super) fn thread_offset(symbol: SymbolId) -> Address {
+    Address::Symbol { symbol: symbol.index() | THREAD_OFFSET, addend: 0 }
 }
 
 pub(super) fn gimli_fault(error: gimli::write::Error) -> Fault {

@@ -1,0 +1,221 @@
+//! Turns [`Term`]s into DWARF expressions.
+//!
+//! Values stay on DWARF's untyped stack wherever they fit, floating-point ones as their bits, since lldb has no typed
+//! operations. Only a value wider than an address is typed.
+
+use clew_engine::{Condition, Operator, Register, Symbol, sign_extend};
+use gimli::write::{Expression, UnitEntryId};
+
+use super::bytecode::Bytecode;
+use crate::compiled::Term;
+use crate::module::Module;
+use crate::write::image::{Definition, Image, SymbolId};
+use crate::write::layout::Symbols;
+use crate::write::relocated::address;
+
+/// The most bytes that a constant is extended to: a 512-bit vector's.
+const CONSTANT_LIMIT: u64 = 64;
+
+/// Encodes the terms of one function.
+pub(super) struct Encoder<'a> {
+    pub image: &'a Image<'a>,
+    pub module: &'a Module,
+    pub symbols: &'a Symbols,
+    pub encoding: gimli::Encoding,
+    pub wide_type: Option<UnitEntryId>,
+}
+
+impl Encoder<'_> {
+    /// A location, less any piece that DWARF can't state. `size` gives the variable's, in bits.
+    pub fn location(&self, terms: &[Term], size: impl Fn() -> Option<u64>) -> Option<Expression> {
+        let (mut code, mut is_known) = (Bytecode::default(), false);
+        for part in terms.split_inclusive(|term| matches!(term, Term::Piece(_))) {
+            let (part, piece) = match part {
+                [part @ .., Term::Piece(bits)] => (part, Some(u64::from(*bits))),
+                _ => (part, None),
+            };
+            is_known |= self.simple_location(&mut code, part, || piece.or_else(&size)).is_some();
+            if let Some(bits) = piece {
+                code.piece(bits);
+            }
+        }
+        is_known.then(|| code.finish())
+    }
+
+    /// An expression that computes a value of that many bytes.
+    pub fn value(&self, steps: &[Term], bytes: u8) -> Option<Expression> {
+        let mut code = Bytecode::default();
+        if bytes > self.encoding.address_size && self.wide_type.is_some() {
+            self.wide_value(&mut code, steps)?;
+        } else {
+            self.steps(&mut code, steps)?;
+        }
+        Some(code.finish())
+    }
+
+    /// Appends nothing if it fails.
+    fn simple_location(&self, code: &mut Bytecode, terms: &[Term], size: impl Fn() -> Option<u64>) -> Option<()> {
+        let address_size = self.encoding.address_size;
+        match terms {
+            [Term::InRegister(register)] => _ = code.in_register(self.number(*register)?),
+            [steps @ .., Term::InMemory] => self.steps(code, steps)?,
+            [steps @ .., Term::Load(bytes), Term::IsValue] if *bytes > address_size => self.steps(code, steps)?,
+            [steps @ .., Term::IsValue] => {
+                // A debugger takes no more of a variable from the untyped stack than the size of an address.
+                let bytes = size().map_or(0, |bits| bits.div_ceil(8));
+                match steps {
+                    _ if bytes <= address_size.into() => self.steps(code, steps)?,
+                    [Term::Constant(value)] if bytes <= CONSTANT_LIMIT => {
+                        let mut block = value.to_le_bytes().to_vec();
+                        block.resize(bytes as usize, if *value < 0 { u8::MAX } else { 0 });
+                        code.with_block(gimli::DW_OP_implicit_value, &block);
+                        return Some(());
+                    }
+                    _ if bytes <= 8 => self.wide_value(code, steps)?,
+                    _ => return None,
+                }
+                code.operation(gimli::DW_OP_stack_value);
+            }
+            _ => return None,
+        }
+        Some(())
+    }
+
+    /// Pushes 64 bits where addresses are narrower. Appends nothing if it fails.
+    fn wide_value(&self, code: &mut Bytecode, steps: &[Term]) -> Option<()> {
+        let ty = self.wide_type?;
+        let read = |register: Register| self.number(register).filter(|_| register.bytes >= 8).map(gimli::Register);
+        match *steps {
+            [Term::Constant(value)] => code.linked().op_const_type(ty, value.to_le_bytes().into()),
+            [Term::Register(register)] => {
+                let register = read(register)?;
+                code.linked().op_regval_type(register, ty);
+            }
+            [Term::EntryValue(register)] => {
+                let mut inner = Expression::new();
+                inner.op_regval_type(read(register)?, ty);
+                code.linked().op_entry_value(inner);
+            }
+            [ref address @ .., Term::Load(8)] => {
+                self.steps(code, address)?;
+                code.linked().op_deref_type(8, ty);
+            }
+            _ => return None,
+        }
+        Some(())
+    }
+
+    /// Appends nothing if it fails.
+    fn steps(&self, code: &mut Bytecode, mut steps: &[Term]) -> Option<()> {
+        if steps.is_empty() || !steps.iter().all(|&step| self.can_state(step)) {
+            return None;
+        }
+        while let Some((&step, rest)) = steps.split_first() {
+            let (mut offset, mut rest) = (0i64, rest);
+            while let [
+                Term::Constant(value),
+                Term::Apply(operator @ (Operator::Add | Operator::Subtract)),
+                after @ ..,
+            ] = rest
+            {
+                (offset, rest) = (operator.evaluate(offset, *value)?, after);
+            }
+            self.step(code, step, offset)?;
+            steps = rest;
+        }
+        Some(())
+    }
+
+    fn can_state(&self, step: Term) -> bool {
+        match step {
+            Term::Register(register) | Term::EntryValue(register) => self.number(register).is_some(),
+            Term::Address(symbol, _) => self.symbol(symbol).is_some(),
+            Term::Load(bytes) => (1..=self.encoding.address_size).contains(&bytes),
+            Term::Apply(operator) => operation(operator).is_some(),
+            Term::Frame(_) | Term::Constant(_) => true,
+            Term::ZeroExtend(bits) | Term::SignExtend(bits) => bits > 0,
+            Term::InRegister(_) | Term::InMemory | Term::IsValue | Term::Piece(_) => false,
+        }
+    }
+
+    /// Appends a step, and adds `offset` to its outcome.
+    fn step(&self, code: &mut Bytecode, step: Term, offset: i64) -> Option<()> {
+        let address_bits = u16::from(self.encoding.address_size) * 8;
+        let plus_offset = |value: i64| sign_extend(value.wrapping_add(offset), address_bits.into());
+        let mask = |bits: u16| (u64::MAX >> (64 - bits)) as i64;
+        match step {
+            Term::Register(register) => code.register_plus(self.number(register)?, plus_offset(0)),
+            Term::Frame(place) => code.operation(gimli::DW_OP_fbreg).signed(plus_offset(place)),
+            Term::Constant(value) => code.constant(plus_offset(value)),
+            Term::Address(symbol, addend) => {
+                code.linked().op_addr(address((self.symbol(symbol)?, 0)));
+                code.add(plus_offset(addend.into()))
+            }
+            Term::EntryValue(register) => {
+                let is_standard = self.encoding.version >= 5;
+                let operation = if is_standard { gimli::DW_OP_entry_value } else { gimli::DW_OP_GNU_entry_value };
+                code.with_block(operation, Bytecode::default().in_register(self.number(register)?).as_bytes());
+                code.add(plus_offset(0))
+            }
+            Term::Load(bytes) if bytes == self.encoding.address_size => {
+                code.operation(gimli::DW_OP_deref).add(plus_offset(0))
+            }
+            Term::Load(bytes) => code.operation(gimli::DW_OP_deref_size).bytes(&[bytes]).add(plus_offset(0)),
+            Term::Apply(operator) => code.operation(operation(operator)?).add(plus_offset(0)),
+            Term::ZeroExtend(bits) | Term::SignExtend(bits) if bits >= address_bits => code.add(plus_offset(0)),
+            Term::ZeroExtend(bits) => code.constant(mask(bits)).operation(gimli::DW_OP_and).add(plus_offset(0)),
+            // Flipping the sign bit and subtracting it needs no arithmetic shift, which debuggers disagree about.
+            Term::SignExtend(bits) => {
+                let sign = 1 << (bits - 1);
+                code.constant(mask(bits)).operation(gimli::DW_OP_and);
+                code.constant(sign).operation(gimli::DW_OP_xor).add(plus_offset(-sign))
+            }
+            Term::InRegister(_) | Term::InMemory | Term::IsValue | Term::Piece(_) => return None,
+        };
+        Some(())
+    }
+
+    /// The number of a register, if that names something which starts at the same byte.
+    pub fn number(&self, register: Register) -> Option<u16> {
+        let number_of = self.image.machine.registers.dwarf_number;
+        number_of(register)
+            .filter(|&number| register.offset == 0 || number_of(Register { offset: 0, ..register }) != Some(number))
+    }
+
+    fn symbol(&self, symbol: Symbol) -> Option<SymbolId> {
+        Some(self.symbols.get(self.module, symbol)).filter(|&id| has_static_address(self.image, self.module, id))
+    }
+}
+
+/// Whether the linker will put the symbol's true address in a debug section, and needs no new definition for that.
+/// It puts 0 there for a symbol of another shared object.
+pub(super) fn has_static_address(image: &Image, module: &Module, id: SymbolId) -> bool {
+    let symbol = &image[id];
+    let is_linked_in =
+        || symbol.is_referenced && module.globals.get(id.index()).is_some_and(|global| global.is_near(false));
+    !matches!(symbol.kind, object::elf::STT_TLS | object::elf::STT_GNU_IFUNC)
+        && (!matches!(symbol.definition, Definition::Undefined) || is_linked_in())
+}
+
+fn operation(operator: Operator) -> Option<gimli::DwOp> {
+    Some(match operator {
+        Operator::Add => gimli::DW_OP_plus,
+        Operator::Subtract => gimli::DW_OP_minus,
+        Operator::Multiply => gimli::DW_OP_mul,
+        Operator::SignedDivide => gimli::DW_OP_div,
+        Operator::UnsignedRemainder => gimli::DW_OP_mod,
+        Operator::And => gimli::DW_OP_and,
+        Operator::Or => gimli::DW_OP_or,
+        Operator::Xor => gimli::DW_OP_xor,
+        Operator::ShiftLeft => gimli::DW_OP_shl,
+        Operator::ShiftRight => gimli::DW_OP_shr,
+        Operator::ShiftRightSigned => gimli::DW_OP_shra,
+        Operator::Compare(Condition::Equal) => gimli::DW_OP_eq,
+        Operator::Compare(Condition::NotEqual) => gimli::DW_OP_ne,
+        Operator::Compare(Condition::SignedLess) => gimli::DW_OP_lt,
+        Operator::Compare(Condition::SignedLessOrEqual) => gimli::DW_OP_le,
+        Operator::Compare(Condition::SignedGreater) => gimli::DW_OP_gt,
+        Operator::Compare(Condition::SignedGreaterOrEqual) => gimli::DW_OP_ge,
+        Operator::Compare(_) => return None,
+    })
+}

@@ -1,0 +1,75 @@
+//! A unit's table of source files.
+
+use clew_engine::MetadataId;
+use gimli::write::{FileId, FileInfo, LineProgram, LineString, LineStringTable};
+use rustc_hash::FxHashMap;
+
+use crate::module::metadata::{Key, Node};
+
+/// The `checksumkind` of the only checksum that DWARF has.
+const MD5: i64 = 1;
+
+#[derive(Clone)]
+pub(super) struct Files {
+    /// Holds the table.
+    pub program: LineProgram,
+    /// By `DIFile`. Code without one is put down to the unit's own file.
+    pub ids: FxHashMap<Option<MetadataId>, FileId>,
+}
+
+impl Files {
+    pub fn new(unit: Node, encoding: gimli::Encoding, strings: &mut LineStringTable) -> Self {
+        let file = unit.node(Key::File);
+        let directory = file.and_then(|file| file.text(Key::Directory)).unwrap_or_default();
+        let directory = LineString::new(c_string(&directory), encoding, strings);
+        let (name, checksum) = (file_name(file, encoding, strings), file.and_then(checksum));
+        let mut program = LineProgram::new(encoding, Default::default(), directory, None, name.clone(), None);
+        program.file_has_md5 = checksum.is_some();
+        let id = program.add_file(name, program.default_directory(), checksum);
+        Self { program, ids: [(None, id), (file.map(|file| file.id), id)].into_iter().collect() }
+    }
+
+    /// A file's id. The file is added if it is new.
+    pub fn id(&mut self, file: Option<Node>, strings: &mut LineStringTable) -> FileId {
+        *self.ids.entry(file.map(|file| file.id)).or_insert_with(|| {
+            let (encoding, program) = (self.program.encoding(), &mut self.program);
+            let directory = file.and_then(|file| file.text(Key::Directory)).unwrap_or_default();
+            let directory = match c_string(&directory) {
+                [] => program.default_directory(),
+                directory => program.add_directory(LineString::new(directory, encoding, strings)),
+            };
+            // Every file has a checksum, or none has.
+            let checksum = file.and_then(checksum);
+            program.file_has_md5 &= checksum.is_some();
+            program.add_file(file_name(file, encoding, strings), directory, checksum)
+        })
+    }
+
+    /// Gives `program`, which began as a copy of this table's, the files that were added here since.
+    pub fn complete(&self, mut program: LineProgram) -> LineProgram {
+        for (id, name, directory) in self.program.files() {
+            let directory = program.add_directory(self.program.get_directory(directory).clone());
+            program.add_file(name.clone(), directory, Some(self.program.get_file_info(id).clone()));
+        }
+        program.file_has_md5 = self.program.file_has_md5;
+        program
+    }
+}
+
+/// As much of a string as DWARF can hold.
+pub(super) fn c_string(text: &[u8]) -> &[u8] {
+    &text[..memchr::memchr(0, text).unwrap_or(text.len())]
+}
+
+fn file_name(file: Option<Node>, encoding: gimli::Encoding, strings: &mut LineStringTable) -> LineString {
+    let name = file.and_then(|file| file.text(Key::FileName)).unwrap_or_default();
+    // An empty name would end the table.
+    let name = Some(c_string(&name)).filter(|name| !name.is_empty()).unwrap_or(b"<unknown>");
+    LineString::new(name, encoding, strings)
+}
+
+fn checksum(file: Node) -> Option<FileInfo> {
+    let digits = file.text(Key::Checksum).filter(|_| file.integer(Key::ChecksumKind) == Some(MD5))?;
+    let md5 = u128::from_str_radix(str::from_utf8(&digits).ok()?, 16).ok()?.to_be_bytes();
+    Some(FileInfo { md5, ..FileInfo::default() })
+}

@@ -1,0 +1,235 @@
+//! Fills in the entries of types, with their members, bounds and enumerators.
+
+use gimli::write::AttributeValue;
+
+use super::bytecode::Bytecode;
+use super::flags;
+use super::globals::translate;
+use super::tree::{Entry, Tree, stated_tag};
+use crate::module::metadata::{Item, Key, Kind, Node};
+
+/// How many typedefs and qualifiers are seen through to learn whether a type is signed.
+const ALIAS_LIMIT: usize = 64;
+
+impl<'a> Tree<'a> {
+    /// A base type, or a pointer, qualifier, typedef or member.
+    pub fn fill_simple_type(&mut self, node: Node<'a>, entry: Entry) {
+        self.set_basics(entry, node);
+        let (base, size) = (node.node(Key::BaseType), node.integer(Key::Size));
+        match stated_tag(node).unwrap_or(gimli::DW_TAG_base_type) {
+            gimli::DW_TAG_base_type => {
+                self.set_positive(entry, gimli::DW_AT_encoding, node.integer(Key::Encoding));
+                self.set_size(entry, node);
+                self.set_positive(entry, gimli::DW_AT_bit_size, size.filter(|bits| bits % 8 != 0));
+            }
+            gimli::DW_TAG_friend => return self.set_reference(entry, gimli::DW_AT_friend, base),
+            gimli::DW_TAG_ptr_to_member_type => {
+                self.set_reference(entry, gimli::DW_AT_containing_type, node.node(Key::ExtraData));
+            }
+            gimli::DW_TAG_template_alias => self.add_template_parameters(entry, node, Key::ExtraData),
+            _ if flags::STATIC_MEMBER.is_on(node) => {
+                self.set_flag(entry, gimli::DW_AT_external, true);
+                self.set_flag(entry, gimli::DW_AT_declaration, true);
+                self.set_constant(entry, gimli::DW_AT_const_value, node.get(Key::ExtraData), base);
+            }
+            gimli::DW_TAG_member | gimli::DW_TAG_inheritance => self.set_member_location(entry, node),
+            _ => {}
+        }
+        self.set_type(entry, base);
+    }
+
+    pub fn fill_subroutine_type(&mut self, node: Node<'a>, entry: Entry) {
+        self.set_basics(entry, node);
+        self.set_result(entry, node);
+        self.add_parameter_types(entry, node);
+    }
+
+    pub fn fill_composite_type(&mut self, node: Node<'a>, entry: Entry) {
+        self.set_basics(entry, node);
+        self.set_type(entry, node.node(Key::BaseType));
+        let tag = stated_tag(node);
+        let has_size = match tag {
+            Some(gimli::DW_TAG_array_type) => flags::VECTOR.is_on(node),
+            Some(gimli::DW_TAG_variant_part) => false,
+            Some(gimli::DW_TAG_enumeration_type) => flags::is_true(node, Key::Size) || !flags::DECLARATION.is_on(node),
+            _ => !flags::DECLARATION.is_on(node),
+        };
+        if has_size {
+            self.set_size(entry, node);
+        }
+        self.set_reference(entry, gimli::DW_AT_containing_type, node.node(Key::VtableHolder));
+        let passing = [
+            (flags::PASS_BY_VALUE, gimli::DW_CC_pass_by_value),
+            (flags::PASS_BY_REFERENCE, gimli::DW_CC_pass_by_reference),
+        ];
+        if let Some((_, convention)) = passing.into_iter().find(|(flag, _)| flag.is_on(node)) {
+            self.set(entry, gimli::DW_AT_calling_convention, AttributeValue::CallingConvention(convention));
+        }
+        self.add_template_parameters(entry, node, Key::TemplateParameters);
+        if tag == Some(gimli::DW_TAG_variant_part) {
+            self.add_variants(entry, node);
+        } else {
+            node.list(Key::Elements).for_each(|element| self.add_element(entry, element));
+        }
+    }
+
+    /// Sets the result type and calling convention of a signature.
+    pub fn set_result(&mut self, entry: Entry, signature: Node<'a>) {
+        self.set_type(entry, signature_types(signature).next().flatten());
+        let convention = signature.integer(Key::Convention).filter(|&number| number != gimli::DW_CC_normal.0.into());
+        self.set_positive(entry, gimli::DW_AT_calling_convention, convention);
+    }
+
+    /// Adds a nameless parameter for each type of a signature. Returns the one that is `this`.
+    pub fn add_parameter_types(&mut self, entry: Entry, signature: Node<'a>) -> Option<Entry> {
+        let mut object = None;
+        for ty in signature_types(signature).skip(1) {
+            let tag = if ty.is_some() { gimli::DW_TAG_formal_parameter } else { gimli::DW_TAG_unspecified_parameters };
+            let parameter = self.add(entry, tag);
+            self.set_type(parameter, ty);
+            self.set_flag(parameter, gimli::DW_AT_artificial, ty.is_some_and(|ty| flags::ARTIFICIAL.is_on(ty)));
+            object = object.or(ty.filter(|&ty| flags::OBJECT_POINTER.is_on(ty)).map(|_| parameter));
+        }
+        object
+    }
+
+    /// Sets an attribute to an item that is a constant of type `ty`.
+    pub fn set_constant(&mut self, entry: Entry, name: gimli::DwAt, item: Item, ty: Option<Node>) {
+        if let Some(value) = self.number(item) {
+            self.set(entry, name, constant_value(value, ty));
+        }
+    }
+
+    fn number(&self, item: Item) -> Option<i128> {
+        if let Item::Integer(value) = item {
+            return Some(value.into());
+        }
+        let digits = self.module.metadata.text(item)?;
+        let digits = str::from_utf8(&digits).ok()?;
+        digits.parse().or_else(|_| digits.parse::<u128>().map(u128::cast_signed)).ok()
+    }
+
+    fn set_size(&mut self, entry: Entry, node: Node) {
+        let bits = node.integer(Key::Size).unwrap_or(0) as u64;
+        self.set(entry, gimli::DW_AT_byte_size, AttributeValue::Udata(bits.div_ceil(8)));
+    }
+
+    fn add_element(&mut self, parent: Entry, element: Node<'a>) {
+        match element.kind() {
+            Kind::Subrange => self.add_subrange(parent, element),
+            Kind::Enumerator => self.add_enumerator(parent, element),
+            Kind::CompositeType if stated_tag(element) == Some(gimli::DW_TAG_variant_part) => {
+                _ = self.entry_in(element, parent)
+            }
+            Kind::DerivedType if is_field(element) => _ = self.add_field(parent, element),
+            _ => _ = self.entry(element, parent.unit()),
+        }
+    }
+
+    /// Equal fields of different types may be one node, so each use gets an entry.
+    fn add_field(&mut self, parent: Entry, field: Node<'a>) -> Entry {
+        let entry = self.add(parent, stated_tag(field).unwrap_or(gimli::DW_TAG_member));
+        self.fill_simple_type(field, entry);
+        entry
+    }
+
+    fn set_member_location(&mut self, entry: Entry, member: Node) {
+        let offset = member.integer(Key::Offset).unwrap_or(0) as u64;
+        let mut code = Bytecode::default();
+        let location = if flags::BIT_FIELD.is_on(member) {
+            self.set_positive(entry, gimli::DW_AT_bit_size, member.integer(Key::Size));
+            return self.set(entry, gimli::DW_AT_data_bit_offset, AttributeValue::Udata(offset));
+        } else if flags::VIRTUAL.is_on(member) {
+            // The offset of a virtual base is stored that many bytes before the vtable's address point.
+            self.set(entry, gimli::DW_AT_virtuality, AttributeValue::Virtuality(gimli::DW_VIRTUALITY_virtual));
+            code.operation(gimli::DW_OP_dup).operation(gimli::DW_OP_deref).add((offset as i64).wrapping_neg());
+            code.operation(gimli::DW_OP_deref).operation(gimli::DW_OP_plus);
+            AttributeValue::Exprloc(code.finish())
+        } else if self.version() == 2 {
+            code.operation(gimli::DW_OP_plus_uconst).unsigned(offset / 8);
+            AttributeValue::Exprloc(code.finish())
+        } else {
+            AttributeValue::Udata(offset / 8)
+        };
+        self.set(entry, gimli::DW_AT_data_member_location, location);
+    }
+
+    fn add_variants(&mut self, entry: Entry, part: Node<'a>) {
+        let discriminator = part.node(Key::Discriminator).filter(|&node| is_field(node));
+        if let Some(discriminator) = discriminator {
+            let member = self.add_field(entry, discriminator);
+            self.set_link(entry, gimli::DW_AT_discr, member);
+        }
+        let ty = discriminator.and_then(|discriminator| discriminator.node(Key::BaseType));
+        for member in part.list(Key::Elements).filter(|&member| is_field(member)) {
+            let variant = self.add(entry, gimli::DW_TAG_variant);
+            self.set_constant(variant, gimli::DW_AT_discr_value, member.get(Key::ExtraData), ty);
+            self.add_field(variant, member);
+        }
+    }
+
+    fn add_enumerator(&mut self, parent: Entry, enumerator: Node) {
+        let entry = self.add(parent, gimli::DW_TAG_enumerator);
+        self.set_text(entry, gimli::DW_AT_name, enumerator, Key::Name);
+        let value = match enumerator.get(Key::Value) {
+            Item::Integer(value) if flags::is_true(enumerator, Key::IsUnsigned) => AttributeValue::Udata(value as u64),
+            Item::Integer(value) => AttributeValue::Sdata(value),
+            wide => AttributeValue::Block(self.number(wide).unwrap_or(0).to_le_bytes().to_vec()),
+        };
+        self.set(entry, gimli::DW_AT_const_value, value);
+    }
+
+    fn add_subrange(&mut self, parent: Entry, subrange: Node<'a>) {
+        let entry = self.add(parent, gimli::DW_TAG_subrange_type);
+        let bounds = [
+            (Key::LowerBound, gimli::DW_AT_lower_bound),
+            (Key::Count, gimli::DW_AT_count),
+            (Key::UpperBound, gimli::DW_AT_upper_bound),
+            (Key::Stride, gimli::DW_AT_byte_stride),
+        ];
+        for (key, name) in bounds {
+            match (subrange.get(key), subrange.node(key)) {
+                // A flexible array has no count.
+                (Item::Integer(-1), _) if key == Key::Count => {}
+                (Item::Integer(value @ 0..), _) => self.set(entry, name, AttributeValue::Udata(value as u64)),
+                (Item::Integer(value), _) => self.set(entry, name, AttributeValue::Sdata(value)),
+                (_, Some(expression)) if expression.kind() == Kind::Expression => {
+                    if let Some(expression) = translate(expression) {
+                        self.set(entry, name, AttributeValue::Exprloc(expression));
+                    }
+                }
+                (_, variable) => self.set_reference(entry, name, variable),
+            }
+        }
+    }
+}
+
+/// The result type, then those of the parameters. `None` is void, or after the first `...`.
+pub(super) fn signature_types(signature: Node<'_>) -> impl Iterator<Item = Option<Node<'_>>> {
+    signature.node(Key::Types).into_iter().flat_map(Node::items).map(move |item| signature.follow(item))
+}
+
+/// A constant in the form that suits its type. The bits of `value` beyond the type's don't count.
+pub(super) fn constant_value(value: i128, ty: Option<Node>) -> AttributeValue {
+    let is_alias = |ty: &Node| {
+        matches!(ty.integer(Key::Size), None | Some(0)) || stated_tag(*ty) == Some(gimli::DW_TAG_enumeration_type)
+    };
+    let aliases = std::iter::successors(ty, |ty| ty.node(Key::BaseType).filter(|_| is_alias(ty)));
+    let encoding =
+        aliases.take(ALIAS_LIMIT).find_map(|ty| ty.integer(Key::Encoding)).map(|number| gimli::DwAte(number as u8));
+    let bits = ty.and_then(Node::size_in_bits).unwrap_or(64);
+    match encoding {
+        _ if bits > 64 => AttributeValue::Block(value.to_le_bytes()[..bits.div_ceil(8).min(16) as usize].to_vec()),
+        Some(gimli::DW_ATE_boolean) => AttributeValue::Udata(value as u64 & 1),
+        Some(gimli::DW_ATE_signed | gimli::DW_ATE_signed_char) => {
+            AttributeValue::Sdata(clew_engine::sign_extend(value as i64, bits as u32))
+        }
+        _ => AttributeValue::Udata(clew_engine::zero_extend(value as i64, bits as u32) as u64),
+    }
+}
+
+/// Whether this is a part of each object of a type, or something else that nothing outside the type refers to.
+fn is_field(node: Node) -> bool {
+    let tag = stated_tag(node).filter(|_| node.kind() == Kind::DerivedType && !flags::STATIC_MEMBER.is_on(node));
+    matches!(tag, Some(gimli::DW_TAG_member | gimli::DW_TAG_inheritance | gimli::DW_TAG_friend))
+}
