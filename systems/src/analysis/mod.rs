@@ -2,4 +2,4 @@
 
 mod frequency;
 
-pub(crate) use frequency::{EdgeFrequencies, estimate_frequencies};
+pub(crate) use frequency::{BranchHints, EdgeFrequencies, estimate_frequencies};

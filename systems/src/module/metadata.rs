@@ -4,6 +4,7 @@
 use std::borrow::Cow;
 
 use clew_engine::{GlobalId, MetadataId, SourcePoint, TextOffset};
+use rustc_hash::FxHashMap;
 
 use crate::Source;
 
@@ -14,8 +15,13 @@ macro_rules! named_enum {
         pub(crate) enum $name { $($variant),* }
 
         impl $name {
+            #[inline]
             pub fn from_name(name: &[u8]) -> Option<Self> {
                 match name { $($text => Some(Self::$variant),)* _ => None }
+            }
+
+            pub fn name(self) -> &'static str {
+                str::from_utf8(match self { $(Self::$variant => $text,)* }).unwrap_or_default()
             }
         }
     };
@@ -53,7 +59,7 @@ named_enum! {
         ScopeLine = b"scopeLine", Size = b"size", SubprogramFlags = b"spFlags", Stride = b"stride", Tag = b"tag",
         TemplateParameters = b"templateParams", Type = b"type", Types = b"types", Unit = b"unit",
         UpperBound = b"upperBound", Value = b"value", Variable = b"var", VirtualIndex = b"virtualIndex",
-        VtableHolder = b"vtableHolder",
+        Virtuality = b"virtuality", VtableHolder = b"vtableHolder",
     }
 }
 
@@ -76,10 +82,14 @@ pub(crate) enum Item {
     Global(GlobalId),
 }
 
+#[derive(Clone, Copy)]
 pub(crate) struct Record {
     pub kind: Kind,
     pub position: TextOffset,
+    /// What the text calls it, unless it is written in place.
+    pub number: Option<u32>,
     /// Its span of `Metadata::fields`.
+    pub chunk: u32,
     pub first: u32,
     pub count: u32,
 }
@@ -87,7 +97,45 @@ pub(crate) struct Record {
 pub(crate) struct Metadata {
     pub source: Source,
     pub records: Vec<Record>,
-    pub fields: Vec<(Key, Item)>,
+    /// In the chunks that they were read in.
+    pub fields: Vec<Vec<(Key, Item)>>,
+    pub numbering: Numbering,
+}
+
+/// The node that each number in the text stands for.
+pub(crate) struct Numbering {
+    dense: Vec<Option<MetadataId>>,
+    /// Numbers far above the count of nodes.
+    sparse: FxHashMap<u32, MetadataId>,
+}
+
+impl Numbering {
+    /// Fails with a record whose number is taken.
+    pub fn of(records: &[Record]) -> Result<Self, &Record> {
+        let mut numbering = Self { dense: vec![None; records.len() + 1024], sparse: FxHashMap::default() };
+        for (index, record) in records.iter().enumerate() {
+            let Some(number) = record.number else { continue };
+            let earlier = match numbering.dense.get_mut(number as usize) {
+                Some(entry) => entry.replace(MetadataId::new(index)),
+                None => numbering.sparse.insert(number, MetadataId::new(index)),
+            };
+            if earlier.is_some() {
+                return Err(record);
+            }
+        }
+        Ok(numbering)
+    }
+
+    #[inline]
+    pub fn get(&self, number: u32) -> Option<MetadataId> {
+        self.dense.get(number as usize).copied().unwrap_or_else(|| self.sparse.get(&number).copied())
+    }
+}
+
+impl Kind {
+    pub fn is_local_scope(self) -> bool {
+        matches!(self, Self::Subprogram | Self::LexicalBlock | Self::LexicalBlockFile)
+    }
 }
 
 /// A node and the means to follow its references.
@@ -101,6 +149,12 @@ impl Metadata {
     #[inline]
     pub fn node(&self, id: MetadataId) -> Node<'_> {
         Node { metadata: self, id }
+    }
+
+    /// The node that the text calls `!number`.
+    #[inline]
+    pub fn numbered(&self, number: u32) -> Option<MetadataId> {
+        self.numbering.get(number)
     }
 
     /// One more than the highest id.
@@ -124,6 +178,12 @@ impl<'module> Node<'module> {
         self.record().position
     }
 
+    /// What the text calls it, unless it is written in place.
+    pub fn number(self) -> Option<u32> {
+        self.record().number
+    }
+
+    #[inline]
     pub fn get(self, key: Key) -> Item {
         self.fields().iter().find(|field| field.0 == key).map_or(Item::Null, |field| field.1)
     }
@@ -182,8 +242,10 @@ impl<'module> Node<'module> {
         &self.metadata.records[self.id.index()]
     }
 
-    fn fields(self) -> &'module [(Key, Item)] {
-        &self.metadata.fields[self.record().first as usize..][..self.record().count as usize]
+    #[inline]
+    pub fn fields(self) -> &'module [(Key, Item)] {
+        let record = self.record();
+        &self.metadata.fields[record.chunk as usize][record.first as usize..][..record.count as usize]
     }
 }
 

@@ -8,6 +8,7 @@ pub(crate) use globals::*;
 use metadata::Metadata;
 
 use crate::Source;
+use crate::read::Declarations;
 use crate::targets::Target;
 
 pub(crate) struct Module {
@@ -28,6 +29,7 @@ pub(crate) struct Module {
     /// From `!llvm.ident`.
     pub producers: Vec<Vec<u8>>,
     pub flags: ModuleFlags,
+    pub declarations: Declarations,
 }
 
 /// The module flags that change the output.
@@ -44,6 +46,11 @@ impl Module {
     #[inline]
     pub fn global(&self, id: GlobalId) -> &Global {
         &self.globals[id.index()]
+    }
+
+    /// The global that the IR calls `@name`.
+    pub fn global_named(&self, name: &[u8]) -> Option<GlobalId> {
+        self.declarations.global_named(name)
     }
 
     /// The functions that have code to emit, in source order.

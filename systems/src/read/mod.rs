@@ -1,13 +1,37 @@
 //! Reads LLVM IR and MIR.
-pub(crate) fn load_function(
-    _: &mut clew_engine::Function,
-    _: &crate::context::Context,
-) -> Result<(), clew_engine::Fault> {
-    Ok(())
-}
-pub(crate) fn read_module(_: &crate::Source, _: &crate::Options) -> Result<crate::module::Module, clew_engine::Fault> {
-    Err(clew_engine::Fault::internal("no reader yet"))
-}
-pub(crate) fn unescape(text: &[u8]) -> std::borrow::Cow<'_, [u8]> {
-    text.into()
+//!
+//! [`read_module`] takes two passes: `scan` finds the entities and reads the metadata, then types and globals are
+//! parsed with every name known. Bodies stay as text until [`load_function`] turns one into generic instructions.
+
+mod attributes;
+mod body;
+mod constants;
+mod cursor;
+mod data;
+mod flags;
+mod globals;
+mod layout;
+mod metadata;
+mod module;
+mod numbers;
+mod operators;
+mod parser;
+mod refusals;
+mod scan;
+mod types;
+
+pub(crate) use body::load_function;
+use clew_engine::{Fault, TextOffset};
+pub(crate) use cursor::unescape;
+pub(crate) use metadata::{dwarf_constant, operation_name};
+pub(crate) use module::{Declarations, read_module, read_module_in};
+
+/// How deep types, constants and metadata may nest. It keeps recursion well within a thread's stack.
+const MAX_NESTING: u32 = 200;
+
+type Result<Value, Error = Fault> = std::result::Result<Value, Error>;
+
+#[cold]
+fn unsupported(position: TextOffset, construct: impl std::fmt::Display) -> Fault {
+    Fault::input(position, format!("{construct} is not supported"))
 }

@@ -1,0 +1,234 @@
+//! Calls, and the signatures that lowering needs.
+
+use clew_engine::generic::G_CALL;
+use clew_engine::{
+    CallSiteInfo, Fault, Flags, Instruction, Operand, Origin, Parameter, Passing, Signature, Symbol, TextOffset,
+};
+use smallvec::SmallVec;
+
+use super::{Attachments, Loader, Typed, intrinsic_table};
+use crate::module::FunctionAttributes;
+use crate::read::attributes::{Attributes, Passed};
+use crate::read::cursor::Cursor;
+use crate::read::operators::{self, Cast};
+use crate::read::types::{IrType, Shape};
+use crate::read::{Result, flags, refusals, unsupported};
+
+/// A call as it is written.
+pub(super) struct Call {
+    /// Where the callee is.
+    pub position: TextOffset,
+    pub result: (IrType, Passed),
+    pub parameters: SmallVec<[(IrType, Passed); 6]>,
+    /// The leaves of all arguments. Metadata has none.
+    pub arguments: SmallVec<[Operand; 8]>,
+    /// How many arguments the function's type names, if it takes more.
+    named: Option<usize>,
+    pub attributes: Attributes,
+}
+
+impl Loader<'_, '_> {
+    /// Reads a call, after its first word.
+    pub(super) fn call(&mut self, first_word: &[u8]) -> Result<Typed> {
+        if first_word != b"call" {
+            self.input.expect_word("call")?;
+        }
+        // Fast-math flags and the address space are passed over as the hints that they are.
+        let mut attributes = Attributes::default();
+        let passed = attributes.read_passed(&mut self.input)?;
+        let ty = self.input.ty()?;
+        let position = self.input.position();
+        let (parameters, arguments) = Default::default();
+        let mut call = Call { position, result: (ty, passed), parameters, arguments, named: None, attributes };
+        if self.input.rest().starts_with(b"@llvm.") || self.input.rest().starts_with(b"@\"llvm.") {
+            let name = self.input.name(b'@')?;
+            let intrinsic = intrinsic_table::find(&name, position)?;
+            return self.intrinsic(intrinsic, &name, call);
+        }
+        if self.input.peek_word() == b"asm" {
+            return Err(unsupported(position, "inline assembly"));
+        }
+        let callee = self.operand(IrType::Pointer(self.pointer))?;
+        self.call_arguments(&mut call)?;
+        self.call_suffix(&mut call, false)?;
+        let flags = match first_word {
+            b"musttail" => Flags::MAY_TAIL | Flags::MUST_TAIL,
+            b"tail" if !self.context.attributes().no_tail_calls => Flags::MAY_TAIL,
+            _ => Flags::empty(),
+        };
+        self.emit_call(callee, call, flags)
+    }
+
+    /// Reads the arguments, and holds them to the function type if one was given.
+    pub(super) fn call_arguments(&mut self, call: &mut Call) -> Result<()> {
+        let written = call.result.0;
+        self.input.expect(b'(')?;
+        while self.input.has_item(b')', call.parameters.is_empty())? {
+            let position = self.input.position();
+            if self.input.eat_word("...") {
+                return Err(unsupported(position, "forwarding variable arguments"));
+            }
+            let ty = self.input.ty()?;
+            if let Some(Shape::Function { parameters, .. }) = self.input.types.shape(written)
+                && let Some(&wanted) = parameters.get(call.parameters.len())
+            {
+                self.input.types.require(ty, wanted, position)?;
+            }
+            call.parameters.push((ty, call.attributes.read_passed(&mut self.input)?));
+            match ty {
+                IrType::Metadata => self.input.skip_item()?,
+                _ => call.arguments.extend_from_slice(&self.value(ty)?),
+            }
+        }
+        if let Some(Shape::Function { result, parameters, is_variadic }) = self.input.types.shape(written) {
+            let (given, wanted) = (call.parameters.len(), parameters.len());
+            if given < wanted || given > wanted && !is_variadic {
+                return Err(Fault::input(
+                    call.position,
+                    format!("this call has {given} arguments, but its type has {wanted}"),
+                ));
+            }
+            (call.result.0, call.named) = (*result, is_variadic.then_some(wanted));
+        }
+        Ok(())
+    }
+
+    /// Reads the function attributes and the operand bundles.
+    pub(super) fn call_suffix(&mut self, call: &mut Call, bundles_are_hints: bool) -> Result<()> {
+        while starts_attribute(self.input.cursor) {
+            call.attributes.read_function_attribute(&mut self.input, &self.context.module.declarations.groups)?;
+        }
+        let mut is_first = true;
+        if self.input.eat(b'[') {
+            while self.input.has_item(b']', std::mem::take(&mut is_first))? {
+                let (position, name) = (self.input.position(), self.input.string()?);
+                if !bundles_are_hints && !refusals::is_inert_bundle(&name) {
+                    return Err(unsupported(position, format_args!("the operand bundle \"{}\"", name.escape_ascii())));
+                }
+                self.input.skip_token()?;
+            }
+        }
+        Ok(())
+    }
+
+    fn emit_call(&mut self, callee: Operand, mut call: Call, mut flags: Flags) -> Result<Typed> {
+        let (module, mut is_cold) = (&*self.context.module, false);
+        let mut apply = |attributes: &FunctionAttributes| {
+            flags.set(Flags::NO_RETURN, flags.contains(Flags::NO_RETURN) || attributes.no_return);
+            flags.set(Flags::RETURNS_TWICE, flags.contains(Flags::RETURNS_TWICE) || attributes.returns_twice);
+            flags.set(Flags::NO_MERGE, flags.contains(Flags::NO_MERGE) || attributes.no_merge);
+            is_cold |= attributes.is_cold;
+        };
+        apply(&call.attributes.function);
+        let named =
+            if let Operand::Symbol { symbol: Symbol::Global(id), offset: 0, .. } = callee { Some(id) } else { None };
+        if let Some((id, item)) = named.and_then(|id| Some((id, module.global(id).as_function()?))) {
+            apply(&item.attributes);
+            let declared = &module.declarations.prototypes[&id];
+            call.attributes.signature_refusal = call.attributes.signature_refusal.or_else(|| declared.refusal.clone());
+            let pairs =
+                call.parameters.iter_mut().zip(&declared.parameters).chain([(&mut call.result, &declared.result)]);
+            for (given, declared) in pairs.filter(|(given, declared)| given.0 == declared.0) {
+                if given.1.passing == Passing::Plain && declared.1.passing != Passing::Plain {
+                    given.1 = declared.1;
+                }
+            }
+        }
+        if let Some(fault) = call.attributes.signature_refusal {
+            return Err(fault);
+        }
+        if is_cold {
+            self.function.facts_mut(self.block).frequency = 0.0;
+        }
+        let convention = call.attributes.convention;
+        let mut signature = Signature { convention, is_variadic: call.named.is_some(), ..Signature::default() };
+        self.describe(&mut signature, call.result, &call.parameters, call.position)?;
+        for parameter in &mut signature.parameters {
+            parameter.is_unnamed = call.named.is_some_and(|named| parameter.argument as usize >= named);
+        }
+        let leaves = self.new_values(call.result.0, call.position)?;
+        call.arguments.insert_from_slice(0, &[self.function.tables_mut().signature(signature), callee]);
+        self.pending.push(Instruction::new(G_CALL, &leaves, &call.arguments).with_flags(flags));
+        self.pending_call = Some(CallSiteInfo { callee: named.map(Symbol::Global), ..CallSiteInfo::default() });
+        Ok(Typed { ty: call.result.0, leaves })
+    }
+
+    /// Adds to a signature the leaves of a result and of parameters.
+    pub(super) fn describe(
+        &self,
+        signature: &mut Signature,
+        result: (IrType, Passed),
+        parameters: &[(IrType, Passed)],
+        position: TextOffset,
+    ) -> Result<()> {
+        if result.0 != IrType::Void {
+            self.describe_one(result, 0, position, |part| signature.results.push(part))?;
+        }
+        let mut numbered = parameters.iter().zip(0..);
+        numbered.try_for_each(|(&whole, argument)| {
+            self.describe_one(whole, argument, position, |part| signature.parameters.push(part))
+        })
+    }
+
+    #[inline]
+    fn describe_one(
+        &self,
+        whole: (IrType, Passed),
+        argument: u32,
+        position: TextOffset,
+        mut add: impl FnMut(Parameter),
+    ) -> Result<()> {
+        let (types, (ty, Passed { passing, alignment_log2, .. })) = (&self.input.types, whole);
+        match passing {
+            Passing::Plain => {}
+            Passing::ZeroExtended | Passing::SignExtended => {
+                drop(operators::require_numbers(types, ty, false, position)?)
+            }
+            _ => types.require(ty, types.pointer(), position)?,
+        }
+        let alignment_log2 = alignment_log2.unwrap_or(types.sized(ty, position)?.alignment_log2);
+        let origin = match types.shape(ty) {
+            None => Origin::Whole,
+            Some(Shape::Array { .. }) => Origin::Array,
+            Some(_) => Origin::Struct,
+        };
+        types.flatten(ty, position, |ty, _| {
+            add(Parameter { ty, passing, argument, origin, alignment_log2, is_unnamed: false })
+        })
+    }
+
+    /// Gives the pending call, if it is indirect, the type ids that are attached to it.
+    #[inline]
+    pub(super) fn note_callee_types(&mut self, attachments: &Attachments) {
+        if let (Some(list), Some(info @ CallSiteInfo { callee: None, .. })) =
+            (attachments.callee_types, &mut self.pending_call)
+        {
+            for id in list.items().filter_map(|item| flags::type_id(self.metadata, list.follow(item)?)) {
+                if !info.callee_types.contains(&id) {
+                    info.callee_types.push(id);
+                }
+            }
+        }
+    }
+}
+
+/// Whether a function attribute comes next, rather than another statement.
+#[inline]
+fn starts_attribute(cursor: Cursor) -> bool {
+    match cursor.peek() {
+        b'#' => cursor.peek_ahead(1).is_ascii_digit(),
+        b'"' => true,
+        b'a'..=b'z' => !cursor.starts_line() && !is_opcode(cursor.peek_word()),
+        _ => false,
+    }
+}
+
+fn is_opcode(word: &[u8]) -> bool {
+    const OTHERS: &str = "ret br switch indirectbr unreachable call tail musttail notail alloca load store fence cmpxchg \
+        atomicrmw getelementptr icmp fcmp phi select freeze fneg extractvalue insertvalue extractelement insertelement \
+        shufflevector";
+    OTHERS.split(' ').any(|opcode| opcode.as_bytes() == word)
+        || operators::binary(word).is_some()
+        || Cast::named(word).is_some()
+        || super::is_unsupported_instruction(word)
+}

@@ -1,0 +1,238 @@
+//! Turns calls of intrinsics into generic instructions.
+
+use clew_engine::generic::*;
+use clew_engine::{
+    CallSiteInfo, Condition, Fault, Flags, Instruction, Opcode, Operand, Parameter, Signature, Symbol, Type,
+};
+use smallvec::{SmallVec, smallvec};
+
+use super::calls::Call;
+use super::intrinsic_table::{Intrinsic, Meaning};
+use super::operands::defined;
+use super::{Leaves, Loader, Typed};
+use crate::read::types::{IrType, Shape};
+use crate::read::{Result, unsupported};
+
+/// The checked operands of an intrinsic.
+struct Operands {
+    inputs: SmallVec<[Operand; 8]>,
+    types: SmallVec<[Type; 4]>,
+    /// The type that the intrinsic is overloaded on, or else that of a pointer.
+    main: Type,
+    results: SmallVec<[Type; 2]>,
+    /// What all of the pointers are known to be aligned to.
+    alignment_log2: u8,
+}
+
+impl Loader<'_, '_> {
+    /// Reads a call of an intrinsic, from its arguments on.
+    pub(super) fn intrinsic(&mut self, intrinsic: Intrinsic, name: &[u8], mut call: Call) -> Result<Typed> {
+        if let Meaning::Debug(kind) = intrinsic.meaning {
+            self.debug_intrinsic(kind)?;
+            return self.call_suffix(&mut call, false).map(|()| Typed::nothing());
+        }
+        self.call_arguments(&mut call)?;
+        self.call_suffix(&mut call, name == b"llvm.assume")?;
+        let Some(main) = self.match_types(intrinsic.types.as_bytes(), &call) else {
+            return Err(Fault::input(
+                call.position,
+                format!("`{}` doesn't take or return these types", name.escape_ascii()),
+            ));
+        };
+        let pointers = call.parameters.iter().filter(|parameter| parameter.0.has_pointer_lanes());
+        let operands = Operands {
+            inputs: call.arguments.iter().copied().map(defined).collect(),
+            types: call.parameters.iter().map(|parameter| parameter.0.held().unwrap_or(Type::NONE)).collect(),
+            main,
+            alignment_log2: pointers.map(|(_, passed)| passed.pointee_alignment_log2.unwrap_or(0)).min().unwrap_or(0),
+            results: self.leaf_types(call.result.0, call.position)?.into_iter().map(|leaf| leaf.0).collect(),
+        };
+        let refusal = || unsupported(call.position, format_args!("`{}` with these operands", name.escape_ascii()));
+        let leaves = self.expand(intrinsic.meaning, &operands).ok_or_else(refusal)?;
+        if call.attributes.function.no_merge {
+            self.pending.iter_mut().for_each(|instruction| instruction.flags |= Flags::NO_MERGE);
+        }
+        Ok(Typed { ty: call.result.0, leaves })
+    }
+
+    /// Holds a call to [`Intrinsic::types`], and gives the type that it is overloaded on.
+    fn match_types(&self, letters: &[u8], call: &Call) -> Option<Type> {
+        let (result, letters) = (letters[0], &letters[2..]);
+        let (letters, takes_more) = letters.strip_suffix(b"*").map_or((letters, false), |letters| (letters, true));
+        if call.parameters.len() < letters.len() || call.parameters.len() > letters.len() && !takes_more {
+            return None;
+        }
+        let arguments = || letters.iter().zip(&call.parameters).map(|(&letter, parameter)| (letter, parameter.0));
+        let main =
+            arguments().find(|(letter, _)| letter.is_ascii_uppercase()).map_or(self.input.types.pointer(), |it| it.1);
+        let held = main.held()?;
+        let is_pair = |ty, second| matches!(self.input.types.shape(ty), Some(Shape::Struct { fields, .. }) if *fields == [main, second]);
+        let fits = |(letter, ty): (u8, IrType)| match letter {
+            b'I' => ty == main && ty.has_integer_lanes(),
+            b'F' => ty == main && ty.has_float_lanes(),
+            b'P' => ty == main && ty.has_pointer_lanes(),
+            b'T' => ty == main,
+            b'l' => ty == main.lane() && held.is_vector(),
+            b'b' => ty == IrType::Number(held.with_lane(Type::I1)),
+            b'j' => ty.has_integer_lanes() && ty.held().is_some_and(|it| held.with_lane(it.lane()) == it),
+            b'O' => is_pair(ty, IrType::Number(held.with_lane(Type::I1))),
+            b'E' => is_pair(ty, IrType::Number(held.with_lane(Type::I32))),
+            b'D' => is_pair(ty, main),
+            b'i' | b'c' => matches!(ty, IrType::Number(it) if it.is_integer()),
+            b'y' => ty == IrType::Number(Type::I8),
+            b'p' => ty == self.input.types.pointer(),
+            b'v' => ty == IrType::Void,
+            _ => true,
+        };
+        let are_constant =
+            || letters.iter().zip(&call.arguments).all(|(&letter, it)| letter != b'c' || it.immediate().is_some());
+        (arguments().chain([(result, call.result.0)]).all(fits) && are_constant()).then_some(held)
+    }
+
+    /// `None` if Clew has no way to do it for these operands.
+    fn expand(&mut self, meaning: Meaning, operands: &Operands) -> Option<Leaves> {
+        let Operands { inputs, types, main, results, .. } = operands;
+        let (main, pointer, is_set) = (*main, self.pointer, |index: usize| inputs[index] != Operand::Immediate(0));
+        let result = match meaning {
+            Meaning::Hint | Meaning::Debug(_) => return Some(Leaves::new()),
+            Meaning::Plain(opcode, count) => return self.plain_intrinsic(opcode, &inputs[..count], operands),
+            Meaning::Bytes(_) | Meaning::Prefetch | Meaning::CopyVaList => {
+                return Some(self.memory_intrinsic(meaning, operands));
+            }
+            Meaning::MathWithPointer(name) => return self.routine_with_pointer(name, inputs[0], results),
+            Meaning::SineAndCosine => {
+                return ["sin", "cos"].map(|name| self.routine(name, operands)).into_iter().collect();
+            }
+            Meaning::Math(name) => self.routine(name, operands)?,
+            Meaning::FirstArgument => inputs[0],
+            Meaning::Constant(bits) => bits.into(),
+            Meaning::ObjectSize => Operand::Immediate(if is_set(1) { 0 } else { -1 }),
+            Meaning::Count(opcode) => {
+                let count = self.compute(opcode, main, &inputs[..1]);
+                self.newest().flags.set(Flags::EXACT, is_set(1));
+                count
+            }
+            Meaning::Reduce(opcode) => {
+                let (&vector, start) = inputs.split_last()?;
+                self.convert(G_REDUCE, main, main.lane(), &[&[vector, i64::from(opcode.0).into()], start].concat())
+            }
+            Meaning::PassingOverNan(opcode) => {
+                let [left, right] = [(inputs[0], inputs[1]), (inputs[1], inputs[0])].map(|(own, other)| {
+                    let is_nan =
+                        self.convert(G_FCMP, main, main.with_lane(Type::I1), &[Condition::Unordered.into(), own, own]);
+                    self.compute(G_SELECT, main, &[is_nan, other, own])
+                });
+                self.compute(opcode, main, &[left, right])
+            }
+            Meaning::LoadRelative => {
+                let offset = self.resize(G_SEXT, types[1], pointer, inputs[1]);
+                let entry = self.displaced_by(inputs[0], offset);
+                let distance = self.compute(G_LOAD, Type::I32, &Address::at(entry, 0).operands());
+                self.newest().alignment_log2 = 2;
+                let distance = self.resize(G_SEXT, Type::I32, pointer, distance);
+                self.displaced_by(inputs[0], distance)
+            }
+            Meaning::MaskPointer => {
+                let mask = self.resize(G_ZEXT, types[1], main, inputs[1]);
+                self.compute(G_AND, main, &[inputs[0], mask])
+            }
+            Meaning::OwnFrame(_) if is_set(0) => return None,
+            Meaning::OwnFrame(opcode) => {
+                self.function.tables_mut().frame.needs_frame_pointer |= opcode == G_FRAME_ADDRESS;
+                self.compute(opcode, pointer, &[])
+            }
+        };
+        Some(smallvec![result])
+    }
+
+    fn plain_intrinsic(&mut self, opcode: Opcode, inputs: &[Operand], operands: &Operands) -> Option<Leaves> {
+        let (opcode, inputs) = match (opcode, inputs) {
+            (G_BSWAP, _) if !operands.main.lane().bits().is_multiple_of(16) => return None,
+            (G_SCMP | G_UCMP, _) if operands.results[0].lane() == Type::I1 => return None,
+            (G_FSHL, [high, low, _]) if high == low => (G_ROTL, &inputs[1..]),
+            (G_FSHR, [high, low, _]) if high == low => (G_ROTR, &inputs[1..]),
+            unchanged => unchanged,
+        };
+        self.function.tables_mut().frame.is_dynamic |= opcode == G_STACKRESTORE;
+        let results: Leaves = operands.results.iter().map(|&ty| self.function.new_value(ty).into()).collect();
+        self.pending.push(Instruction::new(opcode, &results, inputs).with_type(operands.main));
+        Some(results)
+    }
+
+    fn displaced_by(&mut self, base: Operand, distance: Operand) -> Operand {
+        let address = match distance {
+            Operand::Immediate(bytes) => Address::at(base, bytes),
+            _ => Address { index: self.as_value(self.pointer, distance), ..Address::at(base, 0) },
+        };
+        self.settle(address, self.pointer)
+    }
+
+    fn memory_intrinsic(&mut self, meaning: Meaning, operands: &Operands) -> Leaves {
+        let (inputs, pointer) = (&operands.inputs, self.pointer);
+        match meaning {
+            Meaning::Bytes(opcode) => {
+                let length = self.resize(G_ZEXT, operands.types[2], pointer, inputs[2]);
+                let instruction = self.effect(opcode, pointer, &[inputs[0], inputs[1], length]);
+                instruction.flags.set(Flags::VOLATILE, inputs[3] != Operand::Immediate(0));
+                instruction.alignment_log2 = operands.alignment_log2;
+            }
+            Meaning::CopyVaList => {
+                let length = i64::from(self.context.machine.va_list_bytes).into();
+                self.effect(G_MEMCPY, pointer, &[inputs[0], inputs[1], length]).alignment_log2 =
+                    pointer.bytes().ilog2() as u8;
+            }
+            // Only the data cache can be filled, and only with what the opcode can say.
+            _ if matches!(
+                inputs[1..],
+                [Operand::Immediate(0..=1), Operand::Immediate(0..=3), Operand::Immediate(1)]
+            ) =>
+            {
+                self.effect(G_PREFETCH, pointer, &inputs[..3]);
+            }
+            _ => {}
+        }
+        Leaves::new()
+    }
+
+    /// Calls a pure library routine on each lane. `half` goes through `float`.
+    fn routine(&mut self, name: &str, operands: &Operands) -> Option<Operand> {
+        let widened = |ty: Type| if ty.lane() == Type::F16 { ty.with_lane(Type::F32) } else { ty };
+        let (ty, result_type) = (widened(operands.main), operands.results[0]);
+        let mut inputs: Leaves = smallvec![Operand::symbol(self.routine_symbol(name, ty.lane())?)];
+        for (&input, &from) in operands.inputs.iter().zip(&operands.types) {
+            inputs.push(match from.lane() {
+                Type::F16 => self.convert(G_FPEXT, from, ty, &[input]),
+                Type::I32 => self.as_value(from, input),
+                lane if lane.is_float() => input,
+                _ => return None,
+            });
+        }
+        let result = self.convert(G_MATH_ROUTINE, ty, widened(result_type), &inputs);
+        Some(if result_type.lane() == Type::F16 { self.convert(G_FPTRUNC, ty, result_type, &[result]) } else { result })
+    }
+
+    fn routine_with_pointer(&mut self, name: &str, source: Operand, results: &[Type]) -> Option<Leaves> {
+        let (ty, alignment_log2) = (results[0], Parameter::new(results[1], 0).alignment_log2);
+        let (callee, slot) = (self.routine_symbol(name, ty)?, self.frame_object(1 << alignment_log2, alignment_log2));
+        let parameters = smallvec![Parameter::new(ty, 0), Parameter::new(self.pointer, 1)];
+        let signature = Signature { parameters, results: smallvec![Parameter::new(ty, 0)], ..Signature::default() };
+        let signature = self.function.tables_mut().signature(signature);
+        let first = self.convert(G_CALL, Type::NONE, ty, &[signature, Operand::symbol(callee), source, slot]);
+        self.pending_call = Some(CallSiteInfo { callee: Some(callee), ..CallSiteInfo::default() });
+        let second = self.compute(G_LOAD, results[1], &Address::at(slot, 0).operands());
+        self.newest().alignment_log2 = alignment_log2;
+        Some(smallvec![first, second])
+    }
+
+    fn routine_symbol(&mut self, name: &str, ty: Type) -> Option<Symbol> {
+        let (suffix, mode) = match ty {
+            Type::F32 => ("f", "sf"),
+            Type::F64 => ("", "df"),
+            Type::F80 if self.context.machine.long_double == ty => ("l", "xf"),
+            Type::F128 => (if self.context.machine.long_double == ty { "l" } else { "f128" }, "tf"),
+            _ => return None,
+        };
+        let name = if name == "powi" { format!("__powi{mode}2") } else { format!("{name}{suffix}") };
+        Some(self.function.tables_mut().external(name))
+    }
+}

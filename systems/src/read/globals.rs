@@ -1,0 +1,331 @@
+//! Reads the declaration of a variable, function, alias or indirect function.
+
+use std::borrow::Cow;
+
+use clew_engine::{CallingConvention, Fault, GlobalId, Symbol, TextOffset};
+use rustc_hash::FxHashMap;
+
+use super::attributes::{Attributes, Groups, Passed};
+use super::constants::{Constant, Piece};
+use super::metadata::{Chunks, Reference};
+use super::parser::Parser;
+use super::scan::{Entity, GlobalForm};
+use super::types::{IrType, Shape};
+use super::{Result, data, unsupported};
+use crate::module::{FunctionItem, Global, Initialiser, Item, Linkage, TlsModel, VariableItem, Visibility};
+
+/// A function's type, and how its arguments and result are passed.
+pub(super) struct Prototype {
+    pub convention: CallingConvention,
+    pub result: (IrType, Passed),
+    pub parameters: Vec<(IrType, Passed)>,
+    /// Where the name of each parameter is, or would be.
+    pub name_positions: Vec<TextOffset>,
+    pub is_variadic: bool,
+    /// Why it can't be called, if it can't.
+    pub refusal: Option<Fault>,
+}
+
+/// Metadata on a global.
+pub(super) struct Attachment {
+    pub global: GlobalId,
+    /// `!dbg` rather than a type id.
+    pub is_debug: bool,
+    pub node: Reference,
+}
+
+/// Reads globals one at a time, and gathers what can only be settled once all are known.
+pub(super) struct GlobalReader<'module> {
+    pub parser: Parser<'module>,
+    pub groups: &'module Groups,
+    pub comdats: FxHashMap<&'module [u8], usize>,
+    pub metadata: &'module mut Chunks,
+    pub found: Findings,
+}
+
+#[derive(Default)]
+pub(super) struct Findings {
+    pub prototypes: FxHashMap<GlobalId, Prototype>,
+    pub attachments: Vec<Attachment>,
+    pub initialisers: Vec<Initialiser>,
+    pub retained: Vec<GlobalId>,
+}
+
+impl GlobalReader<'_> {
+    /// Reads the entity that the parser is at.
+    pub fn global(&mut self, id: GlobalId, entity: &Entity, form: &GlobalForm) -> Result<Global> {
+        // A leading byte 1 says that the name is to be used as it is, as every name is in ELF.
+        let name = entity.name.strip_prefix(b"\x01").unwrap_or(&entity.name);
+        if name.is_empty() || name.contains(&0) {
+            return Err(Fault::input(entity.position, "a symbol's name can't be empty or hold a null byte"));
+        }
+        let mut global = Global {
+            name: name.into(),
+            position: entity.position,
+            linkage: Linkage::External,
+            visibility: Visibility::Default,
+            is_dso_local: false,
+            is_address_insignificant: false,
+            is_retained: false,
+            thread_local: None,
+            section: None,
+            comdat: None,
+            alignment: None,
+            item: Item::IndirectFunction { resolver: id },
+        };
+        while self.parser.peek() == b'!' {
+            self.attachment(id)?;
+        }
+        let is_external = self.qualifiers(&mut global)?;
+        global.item = match form {
+            GlobalForm::Assigned => self.assigned(id, &mut global, is_external)?,
+            GlobalForm::Declaration => self.function(id, &mut global, None)?,
+            GlobalForm::Definition(body) => self.function(id, &mut global, Some(body.clone()))?,
+        };
+        if !self.parser.is_at_end() {
+            return Err(self.parser.expected("a definition or a declaration"));
+        }
+        Ok(global)
+    }
+
+    /// Reads the linkage and what goes with it. True if they say that the definition is elsewhere.
+    fn qualifiers(&mut self, global: &mut Global) -> Result<bool> {
+        let mut is_external = false;
+        loop {
+            let start = self.parser.cursor;
+            match self.parser.word() {
+                b"external" => is_external = true,
+                b"extern_weak" => (global.linkage, is_external) = (Linkage::ExternalWeak, true),
+                b"private" => global.linkage = Linkage::Private,
+                b"internal" => global.linkage = Linkage::Internal,
+                b"weak" | b"weak_odr" | b"linkonce" | b"linkonce_odr" => global.linkage = Linkage::Weak,
+                b"common" => global.linkage = Linkage::Common,
+                b"appending" => global.linkage = Linkage::Appending,
+                b"available_externally" => global.linkage = Linkage::AvailableExternally,
+                b"hidden" => global.visibility = Visibility::Hidden,
+                b"protected" => global.visibility = Visibility::Protected,
+                b"dso_local" => global.is_dso_local = true,
+                b"unnamed_addr" => global.is_address_insignificant = true,
+                b"thread_local" => global.thread_local = Some(self.tls_model()?),
+                b"default" | b"dso_preemptable" | b"local_unnamed_addr" | b"externally_initialized" => {}
+                b"dllimport" | b"dllexport" => {}
+                _ => {
+                    self.parser.cursor = start;
+                    if !self.parser.address_space()? {
+                        return Ok(is_external);
+                    }
+                }
+            }
+        }
+    }
+
+    fn tls_model(&mut self) -> Result<TlsModel> {
+        if !self.parser.eat(b'(') {
+            return Ok(TlsModel::GeneralDynamic);
+        }
+        let start = self.parser.cursor;
+        let model = match self.parser.word() {
+            b"localdynamic" => TlsModel::LocalDynamic,
+            b"initialexec" => TlsModel::InitialExec,
+            b"localexec" => TlsModel::LocalExec,
+            _ => return Err(start.expected("a thread-local storage model")),
+        };
+        self.parser.expect(b')').map(|()| model)
+    }
+
+    fn assigned(&mut self, id: GlobalId, global: &mut Global, is_external: bool) -> Result<Item> {
+        let start = self.parser.cursor;
+        let kind = self.parser.word();
+        if !matches!(kind, b"global" | b"constant" | b"alias" | b"ifunc") {
+            return Err(start.expected("`global`, `constant`, `alias` or `ifunc`"));
+        }
+        let (position, ty) = (self.parser.position(), self.parser.ty()?);
+        let extent = if is_external || kind == b"alias" || kind == b"ifunc" {
+            self.parser.types.extent(ty).unwrap_or_default()
+        } else {
+            self.parser.types.sized(ty, position)?
+        };
+        let item = match kind {
+            b"ifunc" => Item::IndirectFunction { resolver: self.referent()?.0 },
+            b"alias" => {
+                let is_function = matches!(self.parser.types.shape(ty), Some(Shape::Function { .. }));
+                let (target, offset) = self.referent()?;
+                Item::Alias { target, offset, size: extent.size, is_function }
+            }
+            _ => {
+                let initial = match global.linkage {
+                    _ if is_external => None,
+                    Linkage::Appending => self.special_array(global, ty).map(|()| None)?,
+                    _ => Some(data::read_data(&mut self.parser, ty, id)?),
+                };
+                Item::Variable(VariableItem {
+                    size: extent.size,
+                    is_constant: kind == b"constant",
+                    initial,
+                    debug: Vec::new(),
+                })
+            }
+        };
+        while self.parser.eat(b',') || self.parser.peek() == b'#' {
+            if !self.property(id, global)? {
+                self.parser.skip_token()?;
+            }
+        }
+        if global.section.as_deref() == Some(b"llvm.metadata") {
+            global.linkage = Linkage::Appending;
+        }
+        if let Item::Variable(_) = item {
+            global.alignment.get_or_insert(1 << extent.alignment_log2);
+        }
+        Ok(item)
+    }
+
+    /// Reads what an alias or indirect function stands for.
+    fn referent(&mut self) -> Result<(GlobalId, i64)> {
+        self.parser.expect(b',')?;
+        let (position, pointer) = (self.parser.position(), self.parser.types.pointer());
+        // An expression comes without its type.
+        if !super::constants::is_constant_keyword(self.parser.peek_word()) {
+            self.parser.expect_type(pointer)?;
+        }
+        match self.parser.constant(pointer)? {
+            Constant::Address(Symbol::Global(target), offset) => Ok((target, offset)),
+            _ => Err(unsupported(position, "an alias of anything but a global plus an offset")),
+        }
+    }
+
+    /// Reads one of the arrays through which a module speaks to the back end.
+    fn special_array(&mut self, global: &Global, ty: IrType) -> Result<()> {
+        let mut leaves = Vec::new();
+        self.parser.pieces(ty, 0, &mut |_: &Parser, piece: Piece, _, _| {
+            if let Piece::Leaf(_, constant) = piece {
+                leaves.push(constant);
+            }
+            Ok(())
+        })?;
+        let named =
+            |leaf: &Constant| if let Constant::Address(Symbol::Global(id), 0) = leaf { Some(*id) } else { None };
+        match &*global.name {
+            b"llvm.used" => self.found.retained.extend(leaves.iter().filter_map(named)),
+            name @ (b"llvm.global_ctors" | b"llvm.global_dtors") => {
+                for entry in leaves.chunks(3) {
+                    let [Constant::Bits(priority), function, associated] = entry else {
+                        return Err(Fault::input(global.position, "each entry must be a priority and two pointers"));
+                    };
+                    self.found.initialisers.extend(named(function).map(|function| Initialiser {
+                        function,
+                        priority: u16::try_from(*priority).unwrap_or(u16::MAX),
+                        is_destructor: name == b"llvm.global_dtors",
+                        associated: named(associated),
+                    }));
+                }
+            }
+            name if name.starts_with(b"llvm.") => {}
+            _ => return Err(unsupported(global.position, "`appending` linkage")),
+        }
+        Ok(())
+    }
+
+    /// Reads a property that variables and functions share, if one is next.
+    fn property(&mut self, id: GlobalId, global: &mut Global) -> Result<bool> {
+        let parser = &mut self.parser;
+        let position = parser.position();
+        if parser.peek() == b'!' {
+            self.attachment(id)?;
+        } else if parser.eat_word("align") {
+            global.alignment = Some(1 << parser.alignment()?);
+        } else if parser.eat_word("section") {
+            global.section = Some(parser.string()?.into()).filter(|name: &Box<[u8]>| !name.is_empty());
+            if global.section.as_ref().is_some_and(|name| name.contains(&0)) {
+                return Err(Fault::input(position, "a section's name can't hold a null byte"));
+            }
+        } else if parser.eat_word("comdat") {
+            let mut name = Cow::Borrowed(&*global.name);
+            if parser.eat(b'(') {
+                name = parser.name(b'$')?;
+                parser.expect(b')')?;
+            }
+            let fault = || Fault::input(position, format!("`${}` is not defined", String::from_utf8_lossy(&name)));
+            global.comdat = Some(*self.comdats.get(&*name).ok_or_else(fault)?);
+        } else if let word @ (b"partition" | b"gc" | b"code_model" | b"sanitize_memtag") = parser.peek_word() {
+            parser.advance(word.len());
+            if word != b"code_model" || parser.raw_string()? != b"small" {
+                return Err(unsupported(position, format_args!("`{}`", parser.since(position).escape_ascii())));
+            }
+        } else {
+            return Ok(false);
+        }
+        Ok(true)
+    }
+
+    fn attachment(&mut self, global: GlobalId) -> Result<()> {
+        let kind = self.parser.name(b'!')?;
+        let node = self.metadata.read_reference(&mut self.parser)?;
+        if matches!(&*kind, b"dbg" | b"type" | b"callgraph") {
+            self.found.attachments.push(Attachment { global, is_debug: *kind == *b"dbg", node });
+        }
+        Ok(())
+    }
+
+    fn function(&mut self, id: GlobalId, global: &mut Global, body: Option<std::ops::Range<usize>>) -> Result<Item> {
+        let (mut attributes, mut personality) = (Attributes::default(), None);
+        let mut prototype = self.prototype(&mut attributes)?;
+        while !self.parser.is_at_end() {
+            if self.parser.eat_word("unnamed_addr") {
+                global.is_address_insignificant = true;
+            } else if self.parser.eat_word("personality") {
+                if let (_, Constant::Address(Symbol::Global(routine), _)) = self.parser.typed_constant()? {
+                    personality = Some(routine);
+                }
+            } else if !self.property(id, global)? {
+                attributes.read_function_attribute(&mut self.parser, self.groups)?;
+            }
+        }
+        prototype.refusal = attributes.signature_refusal;
+        if body.is_some()
+            && global.linkage != Linkage::AvailableExternally
+            && let Some(fault) = prototype.refusal.clone().or(attributes.body_refusal)
+        {
+            return Err(fault);
+        }
+        self.found.prototypes.insert(id, prototype);
+        let mut attributes = attributes.function;
+        attributes.returns_twice |= returns_twice(&global.name);
+        Ok(Item::Function(Box::new(FunctionItem { body, attributes, personality, subprogram: None, type_id: None })))
+    }
+
+    fn prototype(&mut self, attributes: &mut Attributes) -> Result<Prototype> {
+        let parser = &mut self.parser;
+        let passed = attributes.read_passed(parser)?;
+        let result = (parser.ty()?, passed);
+        parser.name(b'@')?;
+        parser.expect(b'(')?;
+        let (mut parameters, mut name_positions, mut is_variadic) = (Vec::new(), Vec::new(), false);
+        while !is_variadic && parser.has_item(b')', parameters.is_empty())? {
+            is_variadic = parser.eat_word("...");
+            if is_variadic {
+                parser.expect(b')')?;
+                continue;
+            }
+            parameters.push((parser.ty()?, attributes.read_passed(parser)?));
+            name_positions.push(parser.position());
+            if parser.peek() == b'%' {
+                parser.name(b'%')?;
+            }
+        }
+        Ok(Prototype {
+            convention: attributes.convention,
+            result,
+            parameters,
+            name_positions,
+            is_variadic,
+            refusal: None,
+        })
+    }
+}
+
+/// Whether a C library function of this name returns twice, though its declaration may not say so.
+fn returns_twice(name: &[u8]) -> bool {
+    let name = name.strip_prefix(b"__").or_else(|| name.strip_prefix(b"_")).unwrap_or(name);
+    matches!(name, b"setjmp" | b"sigsetjmp" | b"savectx" | b"vfork" | b"getcontext")
+}

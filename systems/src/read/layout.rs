@@ -1,0 +1,68 @@
+//! The data layout: how scalars and vectors are aligned.
+
+use clew_engine::Type;
+
+use super::cursor::decimal;
+
+pub(super) struct DataLayout {
+    /// The integer type of a pointer.
+    pub pointer: Type,
+    pub pointer_alignment_log2: u8,
+    /// The least alignment of a struct.
+    pub struct_alignment_log2: u8,
+    /// The letter of a kind of type, a width in bits, and the logarithm of its alignment in bytes.
+    rules: Vec<(u8, u32, u8)>,
+}
+
+/// What holds unless a layout says otherwise.
+const DEFAULTS: &str = "i1:8-i8:8-i16:16-i32:32-i64:32";
+
+impl DataLayout {
+    /// Reads a layout string for a little-endian target with that pointer type.
+    pub fn parse(text: &[u8], pointer: Type) -> Result<Self, String> {
+        let pointer_alignment_log2 = pointer.bytes().ilog2() as u8;
+        let mut layout = Self { pointer, pointer_alignment_log2, struct_alignment_log2: 0, rules: Vec::new() };
+        let mut pointer_bits = 64;
+        for part in [DEFAULTS.as_bytes(), text].into_iter().flat_map(|text| text.split(|&byte| byte == b'-')) {
+            let malformed = || format!("`{}` in the data layout is malformed", part.escape_ascii());
+            let (&letter, rest) = part.split_first().ok_or_else(malformed)?;
+            let number = |index| rest.split(|&byte| byte == b':').nth(index).and_then(decimal);
+            let alignment = |index| number(index).and_then(alignment_log2).ok_or_else(malformed);
+            match letter {
+                b'E' => return Err("the data layout is big-endian, but the target is little-endian".into()),
+                b'p' if number(0).unwrap_or(0) == 0 && !rest.first().is_some_and(u8::is_ascii_alphabetic) => {
+                    pointer_bits = number(1).ok_or_else(malformed)?;
+                    layout.pointer_alignment_log2 = alignment(2)?;
+                }
+                b'a' => layout.struct_alignment_log2 = alignment(1)?,
+                b'i' | b'f' | b'v' => {
+                    let bits = number(0).and_then(|bits| u32::try_from(bits).ok()).ok_or_else(malformed)?;
+                    layout.rules.retain(|rule| (rule.0, rule.1) != (letter, bits));
+                    layout.rules.push((letter, bits, alignment(1)?));
+                }
+                _ => {}
+            }
+        }
+        if pointer_bits != u64::from(pointer.bits()) {
+            return Err(format!("the data layout has {pointer_bits}-bit pointers, but the target has {pointer} ones"));
+        }
+        layout.rules.sort_unstable();
+        Ok(layout)
+    }
+
+    /// The logarithm of the alignment of a type that is no pointer.
+    pub fn alignment_log2(&self, ty: Type) -> u8 {
+        let rules = |letter| self.rules.iter().filter(move |rule| rule.0 == letter);
+        let rule = if ty.is_integer() {
+            rules(b'i').find(|rule| rule.1 >= ty.bits()).or_else(|| rules(b'i').next_back())
+        } else {
+            rules(if ty.is_vector() { b'v' } else { b'f' }).find(|rule| rule.1 == ty.bits())
+        };
+        rule.map_or_else(|| ty.bytes().next_power_of_two().ilog2() as u8, |rule| rule.2)
+    }
+}
+
+fn alignment_log2(bits: u64) -> Option<u8> {
+    let bytes = (bits / 8).max(1);
+    (bytes.is_power_of_two() && bytes <= 1 << 16).then(|| bytes.ilog2() as u8)
+}

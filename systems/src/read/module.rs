@@ -1,0 +1,194 @@
+//! Reads a module: everything but the bodies of its functions.
+
+use std::ops::Range;
+
+use clew_engine::{Fault, GlobalId};
+use memchr::memmem;
+use rustc_hash::FxHashMap;
+
+use super::attributes::Groups;
+use super::cursor::Cursor;
+use super::globals::{Findings, GlobalReader, Prototype};
+use super::layout::DataLayout;
+use super::parser::{Names, Parser, TakenLabel};
+use super::scan::{self, Entity, GlobalForm, Outline};
+use super::types::{TypeTable, Types};
+use super::{Result, flags};
+use crate::module::{Global, Item, Module};
+use crate::targets::{self, Target};
+use crate::{Options, Source};
+
+/// What loading a body needs to know of the module, and nothing else does.
+pub(crate) struct Declarations {
+    pub(super) layout: DataLayout,
+    pub(super) types: TypeTable,
+    pub(super) names: Names,
+    pub(super) groups: Groups,
+    pub(super) prototypes: FxHashMap<GlobalId, Prototype>,
+}
+
+impl Declarations {
+    pub fn global_named(&self, name: &[u8]) -> Option<GlobalId> {
+        self.names.globals.get(name).copied()
+    }
+}
+
+/// Reads a source that is a module of LLVM IR.
+pub(crate) fn read_module(source: &Source, options: &Options) -> Result<Module> {
+    let text = source.text();
+    if text.starts_with(b"BC\xc0\xde") || text.starts_with(b"\xde\xc0\x17\x0b") {
+        return Err(whole_file_fault("this is LLVM bitcode: turn it into text with `llvm-dis`, or give clang `-S`"));
+    }
+    if text.starts_with(b"\x7fELF") {
+        return Err(whole_file_fault("this is an ELF file, not LLVM IR: make IR with `clang -S -emit-llvm`"));
+    }
+    let content = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
+    read_module_in(source, text.len() - content.len()..text.len(), options)
+}
+
+/// Reads the module that is in a range of a source.
+pub(crate) fn read_module_in(source: &Source, range: Range<usize>, options: &Options) -> Result<Module> {
+    let text = source.text();
+    if u32::try_from(text.len()).is_err() {
+        return Err(whole_file_fault("a file must be smaller than 4 GiB"));
+    }
+    let mut outline = scan::scan(text, range)?;
+    let (target, layout) = choose_target(&outline, options)?;
+    let (names, block_addresses) = gather_names(text, &outline)?;
+
+    let no_types = TypeTable::default();
+    let mut parser = Parser::new(Cursor::new(text, 0..0), Types::new(&layout, &no_types), &names);
+    define_types(&mut parser, text, &outline.types)?;
+    let mut reader = GlobalReader {
+        parser,
+        groups: &outline.groups,
+        comdats: outline.comdats.iter().enumerate().map(|(index, comdat)| (&*comdat.name, index)).collect(),
+        metadata: &mut outline.metadata,
+        found: Findings::default(),
+    };
+    let mut globals = Vec::with_capacity(outline.globals.len());
+    for (entity, form) in &outline.globals {
+        reader.parser.cursor = Cursor::new(text, entity.text.clone());
+        globals.push(reader.global(GlobalId::new(globals.len()), entity, form)?);
+    }
+    let (types, found) = (reader.parser.types.into_table(), reader.found);
+    resolve_aliases(&mut globals)?;
+    found.retained.iter().for_each(|id| globals[id.index()].is_retained = true);
+
+    let (metadata, lists) = outline.metadata.link(source, &names)?;
+    let mut module = Module {
+        source: source.clone(),
+        target,
+        file_name: outline.file_name,
+        globals,
+        comdats: outline.comdats,
+        block_addresses,
+        initialisers: found.initialisers,
+        metadata,
+        compile_units: Vec::new(),
+        producers: Vec::new(),
+        flags: Default::default(),
+        declarations: Declarations { layout, types, names, groups: outline.groups, prototypes: found.prototypes },
+    };
+    flags::apply_named_metadata(&mut module, &lists)?;
+    found.attachments.iter().try_for_each(|attachment| flags::attach(&mut module, attachment))?;
+    Ok(module)
+}
+
+fn whole_file_fault(message: impl Into<String>) -> Fault {
+    Fault { message: message.into(), text: None, is_internal: false }
+}
+
+fn choose_target(outline: &Outline, options: &Options) -> Result<(&'static dyn Target, DataLayout)> {
+    let target = match (&options.target, outline.triple.as_ref().filter(|triple| !triple.1.is_empty())) {
+        (None, Some((position, triple))) => {
+            targets::find(Some(&String::from_utf8_lossy(triple))).map_err(|message| Fault::input(*position, message))?
+        }
+        (triple, _) => targets::find(triple.as_deref()).map_err(whole_file_fault)?,
+    };
+    let machine = target.description();
+    let layout = match outline.data_layout.as_ref().filter(|layout| !layout.1.is_empty()) {
+        Some((position, text)) => {
+            DataLayout::parse(text, machine.pointer).map_err(|message| Fault::input(*position, message))
+        }
+        None => DataLayout::parse(machine.data_layout.as_bytes(), machine.pointer).map_err(Fault::internal),
+    };
+    Ok((target, layout?))
+}
+
+/// Numbers the globals and the block addresses, and gives the function of each of those.
+fn gather_names(text: &[u8], outline: &Outline) -> Result<(Names, Vec<GlobalId>)> {
+    let (mut names, mut functions) = (Names::default(), Vec::new());
+    names.globals.reserve(outline.globals.len());
+    for (index, (entity, _)) in outline.globals.iter().enumerate() {
+        if names.globals.insert((*entity.name).into(), GlobalId::new(index)).is_some() {
+            return Err(defined_twice('@', entity));
+        }
+    }
+    let finder = memmem::Finder::new("blockaddress");
+    for (entity, form) in &outline.globals {
+        let range = if let GlobalForm::Definition(body) = form { body } else { &entity.text };
+        scan::for_each_block_address(text, range.clone(), &finder, |function, label, position| {
+            let has_body = |id: &&GlobalId| matches!(outline.globals[id.index()].1, GlobalForm::Definition(_));
+            if let Some(&function) = names.globals.get(function).filter(has_body) {
+                names.labels.entry(function).or_default().entry(label.into()).or_insert_with(|| {
+                    functions.push(function);
+                    TakenLabel { index: functions.len() as u32 - 1, position }
+                });
+            }
+        })?;
+    }
+    Ok((names, functions))
+}
+
+fn defined_twice(sigil: char, entity: &Entity) -> Fault {
+    Fault::input(entity.position, format!("`{sigil}{}` is defined twice", String::from_utf8_lossy(&entity.name)))
+}
+
+fn define_types<'module>(parser: &mut Parser<'module>, text: &'module [u8], entities: &[Entity]) -> Result<()> {
+    if let Some(entity) = entities.iter().find(|entity| !parser.types.declare(&entity.name)) {
+        return Err(defined_twice('%', entity));
+    }
+    for entity in entities {
+        parser.cursor = Cursor::new(text, entity.text.clone());
+        parser.expect_word("type")?;
+        if !parser.eat_word("opaque") {
+            let ty = parser.ty()?;
+            parser.types.define(&entity.name, ty);
+        }
+        if !parser.is_at_end() {
+            return Err(parser.expected("a definition or a declaration"));
+        }
+    }
+    parser.types.finish_definitions(&entities.iter().map(|entity| entity.position).collect::<Vec<_>>())
+}
+
+/// Makes each alias name a definition that is no alias, and checks the resolvers of indirect functions.
+fn resolve_aliases(globals: &mut [Global]) -> Result<()> {
+    let mut chain = Vec::new();
+    for index in 0..globals.len() {
+        let (position, mut end) = (globals[index].position, index);
+        if let Item::IndirectFunction { resolver } = globals[index].item
+            && !globals[resolver.index()].is_definition()
+        {
+            return Err(Fault::input(position, "the resolver must be defined in this module"));
+        }
+        while let Item::Alias { target, .. } = globals[end].item {
+            if chain.len() == globals.len() {
+                return Err(Fault::input(position, "this alias leads to a cycle of aliases"));
+            }
+            chain.push(std::mem::replace(&mut end, target.index()));
+        }
+        if !chain.is_empty() && globals[index].is_definition() && !globals[end].is_definition() {
+            return Err(Fault::input(position, "an alias must name something that this module defines"));
+        }
+        let mut total = 0i64;
+        for alias in chain.drain(..).rev() {
+            if let Item::Alias { target, offset, .. } = &mut globals[alias].item {
+                total = total.wrapping_add(*offset);
+                (*target, *offset) = (GlobalId::new(end), total);
+            }
+        }
+    }
+    Ok(())
+}

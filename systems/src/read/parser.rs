@@ -1,0 +1,234 @@
+//! What reading a module and loading a function share: a cursor that knows the module's types and names.
+
+use std::ops::{Deref, DerefMut};
+
+use clew_engine::{Fault, GlobalId, TextOffset, Type};
+use rustc_hash::FxHashMap;
+
+use super::cursor::{Cursor, decimal};
+use super::types::{IrType, Shape, Types};
+use super::{MAX_NESTING, Result, unsupported};
+
+/// Address spaces from here on stand for segments and short pointers, which need code of their own.
+const FIRST_SPECIAL_ADDRESS_SPACE: u64 = 256;
+
+/// What the names in a module stand for.
+#[derive(Default)]
+pub(super) struct Names {
+    pub globals: FxHashMap<Box<[u8]>, GlobalId>,
+    /// For each function, the labels whose address is taken.
+    pub labels: FxHashMap<GlobalId, FxHashMap<Box<[u8]>, TakenLabel>>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct TakenLabel {
+    /// Its [`Symbol::BlockAddress`](clew_engine::Symbol::BlockAddress).
+    pub index: u32,
+    /// The first `blockaddress` that names it.
+    pub position: TextOffset,
+}
+
+/// Reads types, constants and attributes. It derefs to its [`Cursor`].
+pub(super) struct Parser<'module> {
+    pub cursor: Cursor<'module>,
+    pub types: Types<'module>,
+    pub names: &'module Names,
+    depth: u32,
+}
+
+impl<'module> Parser<'module> {
+    pub fn new(cursor: Cursor<'module>, types: Types<'module>, names: &'module Names) -> Self {
+        Self { cursor, types, names, depth: 0 }
+    }
+
+    /// Runs `parse` one level deeper, so that no input can overflow the stack.
+    pub fn nested<Parsed>(&mut self, parse: impl FnOnce(&mut Self) -> Result<Parsed>) -> Result<Parsed> {
+        if self.depth == MAX_NESTING {
+            return Err(self.error(format!("types and constants may nest at most {MAX_NESTING} deep")));
+        }
+        self.depth += 1;
+        let parsed = parse(self);
+        self.depth -= 1;
+        parsed
+    }
+
+    pub fn global(&mut self) -> Result<GlobalId> {
+        self.names.global(&mut self.cursor)
+    }
+
+    #[inline]
+    pub fn ty(&mut self) -> Result<IrType> {
+        let ty = match self.peek() {
+            b'%' => self.named_type()?,
+            b'[' | b'{' | b'<' => self.nested(Self::bracketed_type)?,
+            _ => self.keyword_type()?,
+        };
+        if matches!(self.peek(), b'*' | b'(' | b'a') { self.type_suffixes(ty) } else { Ok(ty) }
+    }
+
+    /// Reads a type, which must be `wanted`.
+    pub fn expect_type(&mut self, wanted: IrType) -> Result<()> {
+        let (position, found) = (self.position(), self.ty()?);
+        self.types.require(found, wanted, position)
+    }
+
+    /// Reads `addrspace(N)` if it is there.
+    pub fn address_space(&mut self) -> Result<bool> {
+        let position = self.position();
+        if !self.eat_word("addrspace") {
+            return Ok(false);
+        }
+        self.expect(b'(')?;
+        match self.unsigned()? {
+            space @ FIRST_SPECIAL_ADDRESS_SPACE.. => Err(unsupported(position, format_args!("address space {space}"))),
+            _ => self.expect(b')').map(|()| true),
+        }
+    }
+
+    fn named_type(&mut self) -> Result<IrType> {
+        let (position, name) = (self.position(), self.name(b'%')?);
+        let fault = || Fault::input(position, format!("the type `%{}` is not defined", String::from_utf8_lossy(&name)));
+        self.types.named(&name).ok_or_else(fault)
+    }
+
+    #[inline]
+    fn keyword_type(&mut self) -> Result<IrType> {
+        let word = self.peek_word();
+        let ty = match word {
+            b"ptr" => self.types.pointer(),
+            b"i32" => IrType::Number(Type::I32),
+            b"i64" => IrType::Number(Type::I64),
+            b"void" => IrType::Void,
+            b"label" => IrType::Label,
+            b"metadata" => IrType::Metadata,
+            b"token" => IrType::Token,
+            _ => IrType::Number(match (float_type(word), integer_width(word)) {
+                (Some(float), _) => float,
+                (_, Some(bits)) if (1..=u64::from(Type::MAX_BITS)).contains(&bits) => Type::integer(bits as u32),
+                (_, Some(_)) => return Err(self.error(format!("an integer has 1 to {} bits", Type::MAX_BITS))),
+                _ if is_type_keyword(word) => {
+                    return Err(unsupported(self.position(), format_args!("the type `{}`", word.escape_ascii())));
+                }
+                _ => return Err(self.expected("a type")),
+            }),
+        };
+        self.advance(word.len());
+        Ok(ty)
+    }
+
+    /// Reads what makes `ty` into a function type or, in old IR, a pointer.
+    fn type_suffixes(&mut self, mut ty: IrType) -> Result<IrType> {
+        loop {
+            if self.eat(b'*') {
+                ty = self.types.pointer();
+            } else if self.peek() == b'(' {
+                ty = self.nested(|parser| parser.function_type(ty))?;
+            } else if !self.address_space()? {
+                return Ok(ty);
+            }
+        }
+    }
+
+    fn function_type(&mut self, result: IrType) -> Result<IrType> {
+        let position = self.position();
+        self.expect(b'(')?;
+        let (mut parameters, mut is_variadic) = (Vec::new(), false);
+        while !is_variadic && self.has_item(b')', parameters.is_empty())? {
+            is_variadic = self.eat_word("...");
+            if is_variadic { self.expect(b')')? } else { parameters.push(self.ty()?) }
+        }
+        self.types.intern(Shape::Function { result, parameters, is_variadic }, position)
+    }
+
+    fn bracketed_type(&mut self) -> Result<IrType> {
+        let position = self.position();
+        if self.eat(b'[') {
+            let (length, element) = self.sequence(b']')?;
+            return self.types.intern(Shape::Array { element, length }, position);
+        }
+        let is_packed = self.eat(b'<');
+        if !self.eat(b'{') {
+            return self.vector_type(position);
+        }
+        let mut fields = Vec::new();
+        while self.has_item(b'}', fields.is_empty())? {
+            fields.push(self.ty()?);
+        }
+        if is_packed {
+            self.expect(b'>')?;
+        }
+        self.types.intern(Shape::Struct { fields, is_packed }, position)
+    }
+
+    fn vector_type(&mut self, position: TextOffset) -> Result<IrType> {
+        if self.eat_word("vscale") {
+            return Err(unsupported(position, "a scalable vector"));
+        }
+        let (lanes, lane) = self.sequence(b'>')?;
+        if !(1..=u64::from(Type::MAX_LANES)).contains(&lanes) {
+            return Err(Fault::input(position, format!("a vector has 1 to {} lanes", Type::MAX_LANES)));
+        }
+        if lane.held().is_none_or(Type::is_vector) {
+            return Err(Fault::input(position, "a vector holds integers, floats or pointers"));
+        }
+        Ok(lane.reshaped(|lane| lane.vector(lanes as u32)))
+    }
+
+    fn sequence(&mut self, closing: u8) -> Result<(u64, IrType)> {
+        let length = self.unsigned()?;
+        self.expect_word("x")?;
+        let element = self.ty()?;
+        self.expect(closing)?;
+        Ok((length, element))
+    }
+}
+
+impl Names {
+    /// Reads `@name`.
+    pub fn global(&self, cursor: &mut Cursor) -> Result<GlobalId> {
+        let (position, name) = (cursor.position(), cursor.name(b'@')?);
+        let fault = || Fault::input(position, format!("`@{}` is not defined", String::from_utf8_lossy(&name)));
+        self.globals.get(&*name).copied().ok_or_else(fault)
+    }
+}
+
+pub(super) fn float_type(word: &[u8]) -> Option<Type> {
+    Some(match word {
+        b"half" => Type::F16,
+        b"float" => Type::F32,
+        b"double" => Type::F64,
+        b"x86_fp80" => Type::F80,
+        b"fp128" => Type::F128,
+        _ => return None,
+    })
+}
+
+#[inline]
+pub(super) fn integer_width(word: &[u8]) -> Option<u64> {
+    decimal(word.strip_prefix(b"i")?)
+}
+
+/// Whether a type starts with this word, be it one that Clew supports or not.
+#[inline]
+pub(super) fn is_type_keyword(word: &[u8]) -> bool {
+    matches!(word, b"ptr" | b"void" | b"label" | b"metadata" | b"token")
+        || matches!(word, b"bfloat" | b"ppc_fp128" | b"x86_mmx" | b"x86_amx" | b"target")
+        || integer_width(word).is_some()
+        || float_type(word).is_some()
+}
+
+impl<'module> Deref for Parser<'module> {
+    type Target = Cursor<'module>;
+
+    #[inline]
+    fn deref(&self) -> &Self::Target {
+        &self.cursor
+    }
+}
+
+impl DerefMut for Parser<'_> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.cursor
+    }
+}
