@@ -15,6 +15,10 @@ pub enum Failure {
     /// Options that contradict each other.
     Usage(String),
     Error(Error),
+    /// The subcommand has told the user itself.
+    Reported {
+        is_internal: bool,
+    },
 }
 
 impl From<Error> for Failure {
@@ -39,17 +43,22 @@ pub fn exit_status_of(command: impl FnOnce() -> Result<(), Failure>) -> ExitCode
     }));
     let (error, status) = match catch_unwind(AssertUnwindSafe(command)) {
         Ok(Ok(())) => return ExitCode::SUCCESS,
+        Ok(Err(Failure::Reported { is_internal })) => return ExitCode::from(if is_internal { 101 } else { 1 }),
         Ok(Err(Failure::Usage(message))) => (Error::new(message), 2),
         Ok(Err(Failure::Error(error))) if error.is_internal() => (error, 101),
         Ok(Err(Failure::Error(error))) => (error, 1),
         Err(_) => (Error::new(format!("internal fault: {}", FIRST_PANIC.get().map_or("", |panic| &panic.0))), 101),
     };
-    let with_colour = std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
-    tell_user(&error.render(with_colour));
+    tell_user(&error.render(wants_colour()));
     if let Some((_, place)) = FIRST_PANIC.get().filter(|panic| status == 101 && error.message().ends_with(&panic.0)) {
         tell_user(&format!("note: this is a fault in Clew, at {place}"));
     }
     ExitCode::from(status)
+}
+
+/// Whether messages on standard error should have colour.
+pub fn wants_colour() -> bool {
+    std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none()
 }
 
 /// Writes a line to standard error. If that is closed there is nobody to tell.

@@ -23,11 +23,13 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     Compile(commands::compile::Arguments),
+    Run(commands::run::Arguments),
 }
 
 fn main() -> ExitCode {
     let Arguments { command } = Arguments::parse();
     failure::exit_status_of(|| match command {
         Command::Compile(arguments) => commands::compile::run(arguments),
+        Command::Run(arguments) => commands::run::run(arguments),
     })
 }

@@ -104,7 +104,7 @@ fn check_values(function: &Function) -> Verdict {
     let flow = Flow::of(function);
     let dominators = Dominators::of(&flow);
     let (mut uses, mut is_defined) = (vec![0; function.value_limit()], vec![false; function.value_limit()]);
-    for entity in function.all_instructions() {
+    let mut check = |entity| {
         let (instruction, block) = (function.instruction(entity), function.block_of(entity));
         let name = function.info(instruction.opcode).name;
         for value in instruction.inputs().iter().filter_map(|operand| operand.value()) {
@@ -122,6 +122,10 @@ fn check_values(function: &Function) -> Verdict {
             require!(is_sole, "%{} is defined twice", value.index());
             is_defined[value.index()] = true;
         }
+        Ok(())
+    };
+    for entity in function.all_instructions() {
+        check(entity).map_err(|fault| Fault { text: Some(function.location(entity).text), ..fault })?;
     }
     let miscounted = (0..uses.len()).find(|&index| uses[index] != function.use_count(crate::Value::new(index)));
     require!(miscounted.is_none(), "the use list of %{} is wrong", miscounted.unwrap_or_default());
@@ -133,9 +137,13 @@ fn check_numbers(function: &Function) -> Verdict {
     for entity in entities_with::<InstrNumber>(function) {
         let number = function.world().get::<InstrNumber>(entity).map_or(0, InstrNumber::get);
         require!(seen.insert(number), "two instructions have the number {number}");
-        require!(function.numbered(number) == Some(entity), "the number index disagrees about {number}");
     }
-    require!(function.body.numbered.len() == seen.len(), "the number index names a dead entity");
+    for (&number, &entity) in &function.body.numbered {
+        require!(function.contains(entity), "the number index names a dead entity");
+        let component = function.world().get::<InstrNumber>(entity).map(InstrNumber::get);
+        require!(component == Some(number), "the number index disagrees about {number}");
+    }
+    require!(function.body.numbered.len() == seen.len(), "the number index lacks a numbered instruction");
     let mut anchored = 0;
     for block in function.blocks() {
         let anchors = function.instructions(block).map(Anchor::Before).chain([Anchor::End(block)]);
@@ -173,4 +181,83 @@ fn check_fates(function: &Function) -> Verdict {
         }
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use bevy_ecs::world::World;
+
+    use super::*;
+    use crate::generic::{G_LOWERED_CALL, G_TRAP};
+    use crate::{ForwardedArgument, Position, SourceLocation, Unit};
+
+    /// What the verifier says once `damage` has been done to a sound call and the instruction after it.
+    fn complaint(damage: impl FnOnce(&mut Function, Entity, Entity)) -> String {
+        let mut world = World::new();
+        let function = &mut Function::create(&mut world, &[]);
+        let (end, location) = (Position::End(function.new_block(None, 1.0)), SourceLocation::default());
+        let call = function.insert_call(end, Instruction::new(G_LOWERED_CALL, &[], &[]), location, Default::default());
+        let trap = function.insert(end, Instruction::new(G_TRAP, &[], &[]), location);
+        assert_eq!(verify(function), Ok(()));
+        damage(function, call, trap);
+        verify(function).unwrap_err().message
+    }
+
+    #[test]
+    fn rejects_a_call_that_was_despawned_and_made_anew() {
+        let message = complaint(|function, call, trap| {
+            let instruction = function.instruction(call).clone();
+            function.erase(call);
+            function.before(trap).emit(instruction);
+        });
+        assert_eq!(message, "G_LOWERED_CALL: a call has no call-site info");
+    }
+
+    #[test]
+    fn rejects_call_site_info_on_another_instruction() {
+        let message = complaint(|function, _, trap| function.set_call_site(trap, CallSiteInfo::default()));
+        assert_eq!(message, "G_TRAP: an instruction that is no call has call-site info");
+    }
+
+    #[test]
+    fn rejects_one_register_forwarding_two_arguments() {
+        let forward = |argument, bytes| ForwardedArgument { argument, register: Unit(5).view(bytes) };
+        let info = CallSiteInfo { arguments: [forward(0, 4), forward(2, 8)][..].into(), ..Default::default() };
+        let message = complaint(|function, call, _| function.set_call_site(call, info));
+        assert_eq!(message, "G_LOWERED_CALL: one register forwards arguments 0 and 2");
+    }
+
+    #[test]
+    fn rejects_a_duplicate_number() {
+        let message = complaint(|function, call, trap| {
+            let number = function.request_number(call);
+            function.with_world(|world| _ = world.entity_mut(trap).insert(InstrNumber(number)));
+        });
+        assert_eq!(message, "two instructions have the number 1");
+    }
+
+    #[test]
+    fn rejects_a_cycle_of_substitutions() {
+        let value = |number| NumberedValue { number, result: 0 };
+        let message = complaint(|function, _, _| {
+            for (from, to) in [(1, 2), (2, 3), (3, 2)] {
+                function.record_fate(value(from), Fate::Substituted { by: value(to), narrowed_to: None });
+            }
+        });
+        assert_eq!(message, "the substitutions of 2 form a cycle");
+    }
+
+    #[test]
+    fn rejects_an_index_that_names_a_dead_entity() {
+        let stale_call = complaint(|function, call, _| {
+            function.erase(call);
+            function.body.calls.insert(call);
+        });
+        assert_eq!(stale_call, "the call index names a dead entity");
+        let stale_number = complaint(|function, call, _| {
+            function.erase(call);
+            function.body.numbered.insert(1, call);
+        });
+        assert_eq!(stale_number, "the number index names a dead entity");
+    }
 }

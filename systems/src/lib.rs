@@ -25,7 +25,7 @@ mod write;
 
 pub use clew_engine as engine;
 pub use clew_engine::Stage;
-pub use compiler::{Compiler, Output};
+pub use compiler::{Compiler, Names, Output, Session};
 pub use error::Error;
 pub use options::{Emit, Level, Options, RelocationModel};
 pub use source::Source;

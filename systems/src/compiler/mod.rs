@@ -1,16 +1,21 @@
 //! The driver: reads a module, runs its functions through the pipeline in parallel, and writes the result.
 
+mod names;
 mod runner;
+mod session;
 
 use std::any::Any;
 use std::sync::{Arc, Mutex};
 
 use clew_engine::{Fault, GlobalId, Pipeline, Stage, SystemEntry};
+pub use names::Names;
 use rayon::iter::{IntoParallelIterator, ParallelIterator};
 pub(crate) use runner::Runner;
+pub use session::Session;
 
-use crate::context::Context;
+use crate::compiled::CompiledFunction;
 use crate::module::Module;
+use crate::read::mir::{MirFile, is_mir};
 use crate::report::{FunctionReport, Report};
 use crate::{Emit, Error, Options, Source, Timings, pipeline, read, write};
 
@@ -32,6 +37,13 @@ pub struct Output {
     _module: Arc<dyn Any + Send + Sync>,
 }
 
+/// What has been read of a source before any function is taken.
+pub(crate) struct Input {
+    module: Arc<Module>,
+    mir: Option<MirFile>,
+    options: Arc<Options>,
+}
+
 impl Compiler {
     /// A compiler with Clew's own systems.
     pub fn new(options: Options) -> Self {
@@ -44,55 +56,77 @@ impl Compiler {
         self
     }
 
-    /// Compiles one module. The bytes never depend on the number of threads.
+    /// Compiles one module of IR or MIR. The bytes never depend on the number of threads.
     pub fn compile(&self, source: &Source) -> Result<Output, Error> {
         self.try_compile(source).map_err(|fault| Error::from_fault(fault, source))
     }
 
     fn try_compile(&self, source: &Source) -> Result<Output, Fault> {
         let mut timings = Timings::default();
-        let module = Arc::new(timings.measure("read", "module", || read::read_module(source, &self.options))?);
+        let input = timings.measure("read", "module", || self.read(source))?;
         let bytes = match self.options.emit {
             Emit::Object => {
-                let functions = self.each_function(&module, &mut timings, |runner| {
-                    runner.run_through(Stage::Collect)?;
-                    Ok(runner.take_compiled())
-                })?;
-                write::write_object(&module, &self.options, functions, &mut timings)?
+                let functions =
+                    self.each_function(&input, input.module.definitions(), &mut timings, compile_function)?;
+                write::write_object(&input.module, &self.options, functions, &mut timings)?
             }
-            Emit::Mir => {
-                let stage = self.options.stop_after.unwrap_or(Stage::Finish);
-                let functions = self.each_function(&module, &mut timings, |runner| {
-                    runner.run_through(stage)?;
-                    let context = runner.context();
-                    Ok(write::mir::function_text(&runner.function(), &context, stage))
-                })?;
-                let functions: Vec<String> = functions.into_iter().map(|(_, text)| text).collect();
-                write::mir::module_text(&module, 0..source.text().len(), &functions)
-            }
-            Emit::Ron => {
-                let functions = self.each_function(&module, &mut timings, |runner| {
-                    runner.run_through(Stage::Collect)?;
-                    Ok(FunctionReport::of(&runner.take_compiled(), &runner.context()))
-                })?;
-                let functions = functions.into_iter().map(|(_, report)| report).collect();
-                let target = module.target.description().triple.to_owned();
-                Report { version: Report::VERSION, target, functions }.to_ron()?
-            }
+            Emit::Mir => self.emit_mir(&input, &mut timings)?,
+            Emit::Ron => self.emit_report(&input, &mut timings)?,
         };
-        Ok(Output { bytes, timings, _module: module })
+        Ok(Output { bytes, timings, _module: input.module })
     }
 
-    /// Runs `work` on every function, large ones first so that none is left running alone at the end. The outcomes
+    fn read(&self, source: &Source) -> Result<Input, Fault> {
+        let (mir, module) = if is_mir(source) {
+            MirFile::read(source, &self.options).map(|(mir, module)| (Some(mir), module))?
+        } else if self.options.start_after.is_some() {
+            return Err(misuse("--start-after needs MIR, and this is IR"));
+        } else {
+            (None, read::read_module(source, &self.options)?)
+        };
+        Ok(Input { module: Arc::new(module), mir, options: self.options.clone() })
+    }
+
+    fn emit_mir(&self, input: &Input, timings: &mut Timings) -> Result<Vec<u8>, Fault> {
+        let last = self.options.stop_after.unwrap_or(Stage::Finish);
+        if last > Stage::Finish {
+            return Err(misuse("MIR can't state a function after `finish`"));
+        }
+        let documents = self.each_function(input, input.module.definitions(), timings, |runner| {
+            if runner.stage() > last {
+                let message =
+                    format!("the function has been through `{}`, so it can't stop after `{last}`", runner.stage());
+                return Err(Fault::input(runner.position(), message));
+            }
+            runner.run_through(last)?;
+            let context = runner.context();
+            Ok(write::mir::function_text(&runner.function(), &context, last))
+        })?;
+        let ir = input.mir.as_ref().map_or(0..input.module.source.text().len(), |mir| mir.ir.clone());
+        let documents: Vec<String> = documents.into_iter().map(|(_, text)| text).collect();
+        Ok(timings.measure("write", "mir", || write::mir::module_text(&input.module, ir, &documents)))
+    }
+
+    fn emit_report(&self, input: &Input, timings: &mut Timings) -> Result<Vec<u8>, Fault> {
+        let functions = self.each_function(input, input.module.definitions(), timings, |runner| {
+            Ok(FunctionReport::of(&compile_function(runner)?, &runner.context()))
+        })?;
+        let functions = functions.into_iter().map(|(_, report)| report).collect();
+        let target = input.module.target.description().triple.to_owned();
+        timings.measure("write", "ron", || Report { version: Report::VERSION, target, functions }.to_ron())
+    }
+
+    /// Runs `work` on some functions, large ones first so that none is left running alone at the end. The outcomes
     /// are in source order, and the fault is that of the first function to have one.
     fn each_function<Outcome: Send>(
         &self,
-        module: &Arc<Module>,
+        input: &Input,
+        functions: impl Iterator<Item = GlobalId>,
         timings: &mut Timings,
         work: impl Fn(&mut Runner) -> Result<Outcome, Fault> + Sync,
     ) -> Result<Vec<(GlobalId, Outcome)>, Fault> {
-        let mut queue: Vec<GlobalId> = module.definitions().collect();
-        let size = |id| module.global(id).as_function().and_then(|function| Some(function.body.as_ref()?.len()));
+        let mut queue: Vec<GlobalId> = functions.collect();
+        let size = |id| input.module.global(id).as_function().and_then(|function| Some(function.body.as_ref()?.len()));
         queue.sort_by_key(|&id| size(id));
         let workers = rayon::current_num_threads().min(queue.len());
         let queue = Mutex::new(queue);
@@ -100,8 +134,7 @@ impl Compiler {
         let drain = |_| {
             let (mut runner, mut outcomes) = (Runner::new(&self.pipeline), Vec::new());
             while let Some(id) = next() {
-                runner.begin(Context::new(module, &self.options, id));
-                outcomes.push((id, work(&mut runner)));
+                outcomes.push((id, runner.begin(input, id).and_then(|()| work(&mut runner))));
             }
             (outcomes, runner.into_timings())
         };
@@ -113,4 +146,14 @@ impl Compiler {
         outcomes.sort_unstable_by_key(|(id, _)| *id);
         outcomes.into_iter().map(|(id, outcome)| Ok((id, outcome?))).collect()
     }
+}
+
+fn compile_function(runner: &mut Runner) -> Result<CompiledFunction, Fault> {
+    runner.run_through(Stage::Collect)?;
+    Ok(runner.take_compiled())
+}
+
+/// A request that makes no sense for the input, at no one place in it.
+fn misuse(message: impl Into<String>) -> Fault {
+    Fault { message: message.into(), text: None, is_internal: false }
 }

@@ -4,8 +4,9 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use clew_engine::{Fault, Function, Pipeline, Stage, Worker, verify};
+use clew_engine::{Fault, Function, GlobalId, Pipeline, Stage, TextOffset, Worker, verify};
 
+use super::{Input, Names};
 use crate::Timings;
 use crate::compiled::CompiledFunction;
 use crate::context::{Context, CurrentContext};
@@ -16,10 +17,17 @@ pub(crate) struct Runner {
     worker: Worker,
     /// The place in the pipeline of the system that runs next.
     next: usize,
+    /// The last stage that the function has been through.
+    stage: Stage,
+    /// Where a fault is that has no place of its own.
+    position: TextOffset,
+    /// Whether the function came from MIR or was edited by hand, so that a broken invariant may be the user's doing.
+    is_foreign: bool,
     times: Vec<Duration>,
-    clearing_time: Duration,
+    starting_time: Duration,
     notes: Vec<String>,
     has_panicked: bool,
+    verifies: bool,
 }
 
 impl Runner {
@@ -28,23 +36,50 @@ impl Runner {
             pipeline: pipeline.clone(),
             worker: Worker::new(pipeline),
             next: 0,
+            stage: Stage::Load,
+            position: TextOffset::default(),
+            is_foreign: false,
             times: vec![Duration::ZERO; pipeline.systems().len()],
-            clearing_time: Duration::ZERO,
+            starting_time: Duration::ZERO,
             notes: Vec::new(),
             has_panicked: false,
+            verifies: false,
         }
     }
 
-    /// Drops the last function and starts on an empty one.
-    pub fn begin(&mut self, context: Context) {
+    /// Drops the last function and starts on another: an empty one, or what its MIR says.
+    pub fn begin(&mut self, input: &Input, id: GlobalId) -> Result<(), Fault> {
         let start = Instant::now();
         if std::mem::take(&mut self.has_panicked) {
             self.worker = Worker::new(&self.pipeline);
         }
+        let context = Arc::new(Context::new(&input.module, &input.options, id));
         *Function::create(&mut self.worker.world, context.machine.opcodes).resource_mut() = CompiledFunction::default();
-        self.worker.world.insert_resource(CurrentContext(Arc::new(context)));
-        self.next = 0;
-        self.clearing_time += start.elapsed();
+        self.worker.world.insert_resource(CurrentContext(context.clone()));
+        self.worker.world.insert_resource(Names(context.clone()));
+        self.verifies = input.options.verify;
+        let document = input.mir.as_ref().and_then(|mir| Some((mir, mir.position(id)?)));
+        (self.next, self.stage, self.is_foreign) = (0, Stage::Load, document.is_some());
+        self.position = document.map_or(context.global().position, |(_, position)| position);
+        if let Some((mir, _)) = document {
+            let stage = self.guard("load", |runner| mir.load(&mut runner.function(), &context))?;
+            (self.next, self.stage) = (self.pipeline.systems().partition_point(|it| it.stage <= stage), stage);
+        }
+        self.starting_time += start.elapsed();
+        Ok(())
+    }
+
+    pub fn stage(&self) -> Stage {
+        self.stage
+    }
+
+    pub fn position(&self) -> TextOffset {
+        self.position
+    }
+
+    /// The place in the pipeline of the system that runs next.
+    pub fn next(&self) -> usize {
+        self.next
     }
 
     pub fn context(&self) -> Arc<Context> {
@@ -57,11 +92,39 @@ impl Runner {
 
     /// Runs the systems that are still to run, up to the end of `stage`.
     pub fn run_through(&mut self, stage: Stage) -> Result<(), Fault> {
-        while self.pipeline.systems().get(self.next).is_some_and(|system| system.stage <= stage) {
+        self.run_up_to(self.pipeline.systems().partition_point(|system| system.stage <= stage))?;
+        self.stage = self.stage.max(stage);
+        Ok(())
+    }
+
+    /// Runs the systems that are still to run before the one at that place in the pipeline.
+    pub fn run_up_to(&mut self, end: usize) -> Result<(), Fault> {
+        while self.next < end {
             self.run_system(self.next)?;
             self.next += 1;
+            let systems = self.pipeline.systems();
+            if systems.get(self.next).is_none_or(|next| next.stage != systems[self.next - 1].stage) {
+                self.stage = systems[self.next - 1].stage;
+            }
         }
         Ok(())
+    }
+
+    /// Runs one system out of its turn.
+    pub fn run_early_or_again(&mut self, index: usize) -> Result<(), Fault> {
+        self.is_foreign = true;
+        self.run_system(index)
+    }
+
+    /// Lets `edit` change the function, and verifies what it leaves.
+    pub fn edit<Outcome>(&mut self, edit: impl FnOnce(&mut Function) -> Outcome) -> Result<Outcome, Fault> {
+        const EDITOR: &str = "edit";
+        self.is_foreign = true;
+        self.worker.announce(EDITOR.into());
+        self.guard(EDITOR, |runner| {
+            let outcome = edit(&mut runner.function());
+            verify(&runner.function()).map(|()| outcome).map_err(|fault| Fault { is_internal: false, ..fault })
+        })
     }
 
     pub fn take_compiled(&mut self) -> CompiledFunction {
@@ -73,7 +136,7 @@ impl Runner {
 
     pub fn into_timings(self) -> Timings {
         let mut timings = Timings::default();
-        timings.add(Stage::Load.name(), "clear_world", self.clearing_time);
+        timings.add(Stage::Load.name(), "start_function", self.starting_time);
         for (system, time) in self.pipeline.systems().iter().zip(self.times) {
             timings.add(system.stage.name(), system.name.clone(), time);
         }
@@ -82,21 +145,38 @@ impl Runner {
     }
 
     fn run_system(&mut self, index: usize) -> Result<(), Fault> {
-        let context = self.context();
-        let outcome = catch_unwind(AssertUnwindSafe(|| {
+        let name = self.pipeline.systems()[index].name.clone();
+        self.guard(&name, |runner| {
             let start = Instant::now();
-            self.worker.run(index)?;
-            self.times[index] += start.elapsed();
-            if context.options.verify { verify(&self.function()) } else { Ok(()) }
-        }));
+            runner.worker.run(index)?;
+            runner.times[index] += start.elapsed();
+            if runner.verifies { verify(&runner.function()) } else { Ok(()) }
+        })
+    }
+
+    /// Runs `work`, turning a panic into a fault, and giving every fault a place and a culprit.
+    fn guard<Outcome>(
+        &mut self,
+        system: &str,
+        work: impl FnOnce(&mut Self) -> Result<Outcome, Fault>,
+    ) -> Result<Outcome, Fault> {
+        let outcome = catch_unwind(AssertUnwindSafe(|| work(self)));
         self.has_panicked |= outcome.is_err();
-        outcome.unwrap_or_else(|payload| Err(Fault::internal(panic_message(&*payload)))).map_err(|mut fault| {
-            if fault.is_internal {
-                let (system, function) = (&self.pipeline.systems()[index].name, context.global().display_name());
-                fault.message = format!("internal fault in system `{system}` on function `{function}`: {fault}");
+        outcome.unwrap_or_else(|payload| Err(Fault::internal(panic_message(&*payload)))).map_err(|fault| {
+            let context = self.context();
+            let function = context.global().display_name();
+            let message = match (fault.is_internal, self.is_foreign) {
+                (false, _) => fault.message,
+                (true, false) => format!("internal fault in system `{system}` on function `{function}`: {fault}"),
+                (true, true) => {
+                    format!("system `{system}` can't work on function `{function}` as it is given: {fault}")
+                }
+            };
+            Fault {
+                message,
+                text: fault.text.or(Some(self.position)),
+                is_internal: fault.is_internal && !self.is_foreign,
             }
-            fault.text = fault.text.or(Some(context.global().position));
-            fault
         })
     }
 }

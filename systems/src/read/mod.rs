@@ -12,6 +12,7 @@ mod flags;
 mod globals;
 mod layout;
 mod metadata;
+pub(crate) mod mir;
 mod module;
 mod numbers;
 mod operators;

@@ -43,7 +43,7 @@ fn select_block(function: &mut Function, context: &Context, block: Block) -> Res
     Ok(())
 }
 
-fn outlives_selection(opcode: Opcode) -> bool {
+pub(crate) fn outlives_selection(opcode: Opcode) -> bool {
     matches!(opcode, COPY | IMPLICIT_DEF | G_PARAMETERS | LIVE_IN | CFI_INSTRUCTION | G_BR | G_UNREACHABLE)
 }
 

@@ -168,14 +168,17 @@ impl Printer<'_> {
     }
 
     fn metadata(&self, id: MetadataId) -> String {
-        format!("!node({})", id.index())
+        match self.context.module.metadata.node(id).number() {
+            Some(number) => format!("!{number}"),
+            None => format!("!node({})", id.index()),
+        }
     }
 }
 
 fn put_expression(out: &mut String, words: &[u64]) {
     out.push_str("!DIExpression(");
     put_list(out, operations(words), |out, (operation, arguments)| {
-        match u8::try_from(operation).ok().and_then(|it| gimli::DwOp(it).static_string()) {
+        match crate::read::operation_name(operation) {
             Some(name) => out.push_str(name),
             None => put!(out, "{operation}"),
         }

@@ -20,7 +20,7 @@ use std::ops::Range;
 pub(crate) use body::{flag_name, named_callee, printed_position, unwind_text};
 use clew_engine::{Block, Entity, Function, Stage, Value};
 pub(crate) use debug::OPERATOR_NAMES;
-pub(crate) use operands::symbol_text;
+pub(crate) use operands::{quoted_name, symbol_text};
 pub(crate) use tables::{pushed_return_address, unstated_preserved};
 
 use crate::context::Context;
@@ -51,7 +51,7 @@ pub(crate) fn function_text(function: &Function, context: &Context, stage: Stage
     let printer = Printer::new(function, context);
     let mut text = String::new();
     let out = &mut text;
-    let name = operands::quoted_name(&context.global().name);
+    let name = quoted_name(&context.global().name);
     put!(out, "---\nname:            {}\nstage:           {stage}\n", yaml_scalar(&name));
     printer.tables(out, stage);
     printer.call_sites(out);

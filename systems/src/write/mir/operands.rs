@@ -107,7 +107,7 @@ pub(crate) fn symbol_text(symbol: Symbol, module: &Module, externals: &[std::bor
 }
 
 /// A name as IR writes it, in double quotes if it needs them.
-pub(super) fn quoted_name(name: &[u8]) -> String {
+pub(crate) fn quoted_name(name: &[u8]) -> String {
     let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"_.$".contains(byte);
     if !name.is_empty() && name.iter().all(is_plain) {
         return String::from_utf8_lossy(name).into_owned();

@@ -1,0 +1,188 @@
+//! What is true of a function, stated in the form of an expectation.
+
+use std::collections::BTreeMap;
+
+use clew_engine::{Anchor, DebugOperand, DebugRef, Entity, Fate, Function};
+use clew_systems::report::{FunctionReport, Variable};
+use clew_systems::{Error, Names, Session, Source};
+
+use crate::format::{CallSite, Callee, Expectation, RefValue};
+use crate::play::{Player, Stop};
+
+/// Stands for a value that isn't described.
+const UNKNOWN: &str = "?";
+/// How many restatements deep a ref is followed.
+const MAX_DEPTH: usize = 8;
+
+impl Player<'_> {
+    /// The expectation of the same kind that would hold.
+    pub(crate) fn observe(&mut self, expected: &Expectation) -> Result<Expectation, Stop> {
+        let session = &mut self.session;
+        Ok(match expected {
+            Expectation::Instructions(_) => Expectation::Instructions(listing(session)),
+            Expectation::Contains(text) | Expectation::Lacks(text) => match session.mir().contains(text) {
+                true => Expectation::Contains(text.clone()),
+                false => Expectation::Lacks(text.clone()),
+            },
+            Expectation::Count(text, _) => {
+                let count = session.instructions().iter().filter(|(_, line)| line.contains(text)).count();
+                Expectation::Count(text.clone(), count)
+            }
+            Expectation::CallSites(_) => Expectation::CallSites(session.inspect(call_sites)),
+            Expectation::CallLines(_) => Expectation::CallLines(session.inspect(call_lines)),
+            Expectation::Numbers(_) => Expectation::Numbers(session.inspect(numbers)),
+            Expectation::Refs(_) => Expectation::Refs(session.inspect(refs)),
+            Expectation::CallValues(_) => Expectation::CallValues(call_values(&session.report()?)),
+            Expectation::Locations(named) => {
+                Expectation::Locations(each_variable(named, &session.report()?, locations)?)
+            }
+            Expectation::DuringCall(call, named) => {
+                Expectation::DuringCall(*call, during_call(*call, named, &session.report()?)?)
+            }
+            Expectation::Output(_) => match self.execute()? {
+                execution if execution.status == 0 || self.expects_exit_status() => {
+                    Expectation::Output(execution.output)
+                }
+                execution => return Err(Stop::Misstep(format!("the program exited with status {}", execution.status))),
+            },
+            Expectation::ExitStatus(_) => Expectation::ExitStatus(self.execute()?.status),
+            Expectation::Error { .. } => return Err(Stop::Misstep("the step before this one gave no error".into())),
+        })
+    }
+}
+
+/// The expectation that `error` meets: `message` and `at` as they are, where they fit.
+pub(crate) fn observe_error(error: &Error, source: &Source, message: &str, at: Option<&str>) -> Expectation {
+    let text = String::from_utf8_lossy(source.text());
+    let position = error.position().filter(|position| position.0 == source.name());
+    let rest_of_line =
+        position.and_then(|(_, line, column)| Some(text.lines().nth(line - 1)?.chars().skip(column - 1)));
+    let rest_of_line: String = rest_of_line.into_iter().flatten().collect();
+    Expectation::Error {
+        message: if error.message().contains(message) { message } else { error.message() }.to_owned(),
+        at: at.map(|at| if rest_of_line.starts_with(at) { at.to_owned() } else { rest_of_line }),
+    }
+}
+
+/// The instructions, with a label for each block if there are several.
+pub(crate) fn listing(session: &mut Session) -> Vec<String> {
+    let mut texts = session.instructions().into_iter().map(|(_, text)| text);
+    let sizes: Vec<usize> = session.inspect(|it| it.blocks().map(|block| it.instructions(block).count()).collect());
+    let mut lines = Vec::new();
+    for (number, &size) in sizes.iter().enumerate() {
+        lines.extend((sizes.len() > 1).then(|| format!("bb.{number}:")));
+        lines.extend(texts.by_ref().take(size));
+    }
+    lines
+}
+
+fn call_sites(function: &Function) -> Vec<CallSite> {
+    let names = Names::of(function);
+    let site = |info: &clew_engine::CallSiteInfo| CallSite {
+        callee: info.callee.map_or(Callee::Indirect, |symbol| Callee::Direct(names.symbol(function, symbol))),
+        args: info.arguments.iter().map(|it| (it.argument, names.register(it.register))).collect(),
+        types: info.callee_types.to_vec(),
+    };
+    function.calls().filter_map(|call| function.call_site(call)).map(site).collect()
+}
+
+fn call_lines(function: &Function) -> Vec<u32> {
+    function.calls().map(|call| function.location(call).point.map_or(0, |point| point.line)).collect()
+}
+
+fn numbers(function: &Function) -> BTreeMap<u32, String> {
+    function.all_instructions().filter_map(|it| Some((function.number(it)?, opcode_name(function, it)))).collect()
+}
+
+fn refs(function: &Function) -> Vec<(String, RefValue)> {
+    let names = Names::of(function);
+    let assignments =
+        all_refs(function).filter_map(|it| if let DebugRef::Assignment(it) = it { Some(it) } else { None });
+    let value = |operands: &[DebugOperand]| match operands {
+        [only] => resolve(function, *only, MAX_DEPTH),
+        several => RefValue::From(several.iter().map(|&operand| resolve(function, operand, MAX_DEPTH)).collect()),
+    };
+    assignments.map(|assignment| (names.source_name(assignment.variable), value(&assignment.values))).collect()
+}
+
+fn all_refs<'function>(function: &'function Function) -> impl Iterator<Item = &'function DebugRef> {
+    let anchors = |block| function.instructions(block).map(Anchor::Before).chain([Anchor::End(block)]);
+    function.blocks().flat_map(anchors).flat_map(|anchor| function.debug_refs(anchor)).map(|(_, debug_ref)| debug_ref)
+}
+
+fn resolve(function: &Function, operand: DebugOperand, depth: usize) -> RefValue {
+    let names = Names::of(function);
+    let mut value = match operand {
+        DebugOperand::Numbered(value) if depth > 0 => value,
+        DebugOperand::Numbered(_) | DebugOperand::Undefined => return RefValue::Undefined,
+        DebugOperand::Constant(value) => return RefValue::Constant(value),
+        DebugOperand::Symbol(symbol, _) => return RefValue::Symbol(names.symbol(function, symbol)),
+        DebugOperand::Frame(..) => return RefValue::Frame,
+        DebugOperand::Register(register) => return RefValue::Register(names.register(register)),
+    };
+    // The verifier has ruled out a cycle.
+    while let Some(Fate::Substituted { by, .. }) = function.fate(value) {
+        value = *by;
+    }
+    let deeper = |operand| resolve(function, operand, depth - 1);
+    let arrives = |it: &DebugRef| matches!(it, DebugRef::Arrival { number, .. } if *number == value.number);
+    match (function.fate(value), function.numbered(value.number)) {
+        (Some(Fate::Restated(formula)), _) => match (formula.evaluate(), formula.as_copy()) {
+            (Some(constant), _) => RefValue::Constant(constant),
+            (_, Some((original, _))) => deeper(original),
+            _ => RefValue::From(formula.inputs().map(deeper).collect()),
+        },
+        (Some(Fate::Split(parts)), _) => RefValue::Parts(parts.iter().map(|&(part, _)| deeper(part)).collect()),
+        (Some(Fate::Lost { system, .. }), _) => RefValue::Lost(system.to_string()),
+        (_, Some(entity)) => RefValue::Result(opcode_name(function, entity)),
+        _ if all_refs(function).any(arrives) => RefValue::Arrival,
+        _ => RefValue::Undefined,
+    }
+}
+
+fn opcode_name(function: &Function, entity: Entity) -> String {
+    function.info(function.instruction(entity).opcode).name.to_owned()
+}
+
+fn call_values(report: &FunctionReport) -> Vec<BTreeMap<String, String>> {
+    let value = |it: &clew_systems::report::Argument| (it.register.clone(), it.value.clone().unwrap_or(UNKNOWN.into()));
+    report.call_sites.iter().map(|site| site.arguments.iter().map(value).collect()).collect()
+}
+
+fn locations(variable: &Variable) -> Vec<String> {
+    let mut values: Vec<String> = variable.locations.iter().map(|location| location.value.clone()).collect();
+    values.dedup();
+    values
+}
+
+/// What a debugger shows in this frame while a call runs: it looks at the byte before the return address.
+fn during_call(
+    call: usize,
+    named: &BTreeMap<String, String>,
+    report: &FunctionReport,
+) -> Result<BTreeMap<String, String>, Stop> {
+    let site = report.call_sites.get(call).ok_or_else(|| Stop::Misstep(format!("there is no call {call}")))?;
+    each_variable(named, report, |variable| {
+        let location =
+            variable.locations.iter().find(|it| it.start < site.return_offset && site.return_offset <= it.end);
+        location.map_or(UNKNOWN, |location| &location.value).to_owned()
+    })
+}
+
+/// What `describe` says of each variable that is `named`; of all of them, if none is.
+fn each_variable<Description>(
+    named: &BTreeMap<String, Description>,
+    report: &FunctionReport,
+    describe: impl Fn(&Variable) -> Description,
+) -> Result<BTreeMap<String, Description>, Stop> {
+    let full_name =
+        |it: &Variable| it.inlined_from.as_ref().map_or(it.name.clone(), |from| format!("{from}::{}", it.name));
+    // Of several with one name, the first counts.
+    let mut all: BTreeMap<_, _> = report.variables.iter().rev().map(|it| (full_name(it), describe(it))).collect();
+    if let Some(missing) = named.keys().find(|name| !all.contains_key(*name)) {
+        let known: Vec<&str> = all.keys().map(String::as_str).collect();
+        return Err(Stop::Misstep(crate::spelling::unknown_name("variable", missing, &known)));
+    }
+    all.retain(|name, _| named.is_empty() || named.contains_key(name));
+    Ok(all)
+}
