@@ -62,6 +62,8 @@ const SYSTEMS: &[(Stage, &str, When, System)] = &[
     (Collect,  "collect_unwind_rows",       Always,     collect::collect_unwind_rows),
     (Collect,  "collect_lines",             Always,     collect::collect_lines),
     (Collect,  "collect_scopes",            Always,     collect::collect_scopes),
+    // After the scopes, which say where each variable is wanted.
+    (Collect,  "collect_values",            Always,     collect::collect_values),
 ];
 
 /// Clew's own systems.

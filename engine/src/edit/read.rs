@@ -51,6 +51,12 @@ impl Function<'_> {
         self.world.get(entity)
     }
 
+    /// Whether an instruction has the facts of a call.
+    #[inline]
+    pub fn is_call(&self, entity: Entity) -> bool {
+        self.body.calls.contains(&entity)
+    }
+
     /// The state of a statepoint.
     pub fn deopt_state(&self, entity: Entity) -> Option<&DeoptState> {
         if self.body.statepoints.is_empty() { None } else { self.world.get(entity) }

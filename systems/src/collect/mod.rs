@@ -3,7 +3,9 @@
 mod lines;
 mod scopes;
 mod unwind;
+mod values;
 
 pub(crate) use lines::collect_lines;
 pub(crate) use scopes::collect_scopes;
 pub(crate) use unwind::collect_unwind_rows;
+pub(crate) use values::collect_values;

@@ -1,0 +1,86 @@
+//! A record for each call, and the values of its arguments in terms that stay true while the callee runs.
+
+use clew_engine::{Effects, Flags, Formula, Function, Step, UnitSet};
+
+use super::describe::{Describer, Facts, Holdings, Reach};
+use super::digest::location_of;
+use super::events::{Callee, Input, Locations};
+use super::machine::Source;
+use super::terms::{self, Terms};
+use crate::compiled::{CallArgument, CallSite, CallTarget, DebugRecords, Placement, Term};
+
+pub(super) fn without_values(function: &Function) -> Vec<CallSite> {
+    let placed = &function.world().resource::<Placement>().instructions;
+    let mut sites = Vec::with_capacity(function.calls_unordered().len());
+    for (index, call) in placed.iter().enumerate().filter(|(_, placed)| function.is_call(placed.entity)) {
+        let Some(info) = function.call_site(call.entity) else { continue };
+        let slot =
+            placed.get(index + 1).filter(|next| function.instruction(next.entity).flags.contains(Flags::IN_DELAY_SLOT));
+        sites.push(CallSite {
+            start: call.start,
+            return_offset: slot.unwrap_or(call).end,
+            is_tail_call: function.effects(call.entity).contains(Effects::RETURN),
+            callee: info.callee,
+            target: None,
+            callee_types: info.callee_types.clone(),
+            point: function.location(call.entity).point,
+            arguments: info.arguments.iter().map(|&forwarded| CallArgument { forwarded, value: None }).collect(),
+        });
+    }
+    sites
+}
+
+/// Describes a call that is about to happen. A tail call has given up its frame and its caller's registers.
+pub(super) fn describe_call(
+    facts: Facts,
+    holdings: &Holdings,
+    site: &mut CallSite,
+    callee: Option<&Callee>,
+    records: &mut DebugRecords,
+) {
+    let registers = &facts.context.machine.registers;
+    let forwarding =
+        site.arguments.iter().fold(UnitSet::EMPTY, |units, it| units | UnitSet::single(it.forwarded.register.unit));
+    let surviving = (registers.callee_saved | UnitSet::single(registers.stack_pointer.unit)) & !forwarding;
+    let reach =
+        Reach { registers: if site.is_tail_call { UnitSet::EMPTY } else { surviving }, has_frame: !site.is_tail_call };
+    let mut describer = Describer::new(facts, holdings, reach);
+    for argument in &mut site.arguments {
+        let register = argument.forwarded.register;
+        let Some(held) = location_of(register).map(|location| holdings.held(location)).filter(|held| held.bytes > 0)
+        else {
+            continue;
+        };
+        let mut terms = Terms::new();
+        if describer.number(Source::Value(held), u32::from(register.bytes.min(8)) * 8, &mut terms).is_some()
+            && register.bytes <= 8
+        {
+            argument.value = Some(records.add_terms(&terms));
+        }
+    }
+    if let Some(callee) = callee {
+        let mut address = Terms::new();
+        let is_clobbered =
+            facts.machine.resolved(&callee.address).and_then(|it| describer.formula(&it, &mut address)).is_none();
+        if !is_clobbered || in_registers(facts, &callee.address, &mut address).is_some() {
+            address.extend(callee.is_in_memory.then_some(Term::Load(registers.stack_pointer.bytes)));
+            site.target = Some(CallTarget { address: records.add_terms(&address), is_clobbered });
+        }
+    }
+}
+
+/// The address as the call instruction itself computes it.
+fn in_registers(facts: Facts, address: &Formula<Input>, terms: &mut Terms) -> Option<()> {
+    for &step in &address.steps {
+        match step {
+            Step::Input(Input::Probe(probe), bits) => {
+                terms.push(Term::Register(facts.digest.probes[probe.index()].unit()?.view((bits / 8) as u8)))
+            }
+            Step::Input(Input::Symbol(symbol, offset), _) => terms.push(Term::Address(symbol, offset)),
+            Step::Constant(value) => terms.push(Term::Constant(value)),
+            Step::Apply(operator) => terms::apply(terms, operator),
+            Step::ZeroExtend(_) | Step::SignExtend(_) => return None,
+        }
+    }
+    Some(())
+}

@@ -1,0 +1,114 @@
+//! A forward analysis over segments, for states that are vectors of cells. The default cell means "unknown".
+
+use super::events::Digest;
+use super::shared_vector::SharedVector;
+
+/// After this many sweeps nothing is assumed across loop headers, which settles everything in one more.
+const MAX_SWEEPS: usize = 40;
+
+pub(super) trait Analysis {
+    type Cell: Copy + Default + PartialEq;
+
+    /// Runs a segment.
+    fn transfer(&mut self, segment: usize, state: &mut SharedVector<Self::Cell>);
+
+    /// A cell at the start of a segment whose predecessors disagree about it.
+    fn meet(&mut self, segment: usize, index: usize, arriving: impl Iterator<Item = Self::Cell>) -> Self::Cell;
+}
+
+/// The state at the start and at the end of each segment.
+pub(super) struct States<Cell> {
+    states: Vec<Option<(SharedVector<Cell>, SharedVector<Cell>)>>,
+    pub blank: SharedVector<Cell>,
+    pub gave_up: bool,
+}
+
+impl<Cell: Copy + Default + PartialEq> States<Cell> {
+    /// Sweeps in reverse postorder until nothing changes. A predecessor that hasn't run yet is taken to agree.
+    pub fn solve(
+        digest: &Digest,
+        analysis: &mut impl Analysis<Cell = Cell>,
+        length: usize,
+        entry: &[(usize, Cell)],
+    ) -> Self {
+        let count = digest.segments.len();
+        let mut solution = Self { states: vec![None; count], blank: SharedVector::new(length), gave_up: false };
+        let mut is_dirty = vec![true; count];
+        let mut disputed = Vec::new();
+        for sweep in 0.. {
+            if !is_dirty.contains(&true) {
+                break;
+            }
+            if sweep == MAX_SWEEPS {
+                solution.gave_up = true;
+                is_dirty.fill(true);
+            }
+            for segment in 0..count {
+                if !std::mem::take(&mut is_dirty[segment]) {
+                    continue;
+                }
+                let mut start = solution.join(digest, analysis, segment, &mut disputed);
+                if segment == 0 && digest.predecessors(0).is_empty() {
+                    entry.iter().for_each(|&(index, cell)| start.set(index, cell));
+                }
+                if solution.states[segment].as_ref().is_some_and(|(old, _)| are_equal(old, &start)) {
+                    continue;
+                }
+                let mut end = start.clone();
+                analysis.transfer(segment, &mut end);
+                if solution.states[segment].as_ref().is_none_or(|(_, old)| !are_equal(old, &end)) {
+                    digest.successors(segment).iter().for_each(|&next| is_dirty[next as usize] = true);
+                }
+                solution.states[segment] = Some((start, end));
+            }
+        }
+        solution
+    }
+
+    pub fn at_start(&self, segment: usize) -> &SharedVector<Cell> {
+        self.states[segment].as_ref().map_or(&self.blank, |states| &states.0)
+    }
+
+    pub fn at_end(&self, segment: usize) -> &SharedVector<Cell> {
+        self.states[segment].as_ref().map_or(&self.blank, |states| &states.1)
+    }
+
+    /// Each predecessor is compared with the one before it, which is usually the most like it.
+    fn join(
+        &self,
+        digest: &Digest,
+        analysis: &mut impl Analysis<Cell = Cell>,
+        segment: usize,
+        disputed: &mut Vec<usize>,
+    ) -> SharedVector<Cell> {
+        let predecessors = digest.predecessors(segment);
+        let is_header = || predecessors.iter().any(|&predecessor| predecessor as usize >= segment);
+        let ends =
+            || predecessors.iter().filter_map(|&predecessor| Some(&self.states[predecessor as usize].as_ref()?.1));
+        let Some(first) = ends().next().filter(|_| segment != 0 && !(self.gave_up && is_header())) else {
+            return self.blank.clone();
+        };
+        let mut joined = first.clone();
+        disputed.clear();
+        for (earlier, later) in ends().zip(ends().skip(1)) {
+            earlier.compare(later, |index, ours, theirs| match ours == Cell::default() || theirs == Cell::default() {
+                true => joined.set(index, Cell::default()),
+                false => disputed.push(index),
+            });
+        }
+        disputed.sort_unstable();
+        disputed.dedup();
+        for &index in disputed.iter() {
+            if joined.get(index) != Cell::default() {
+                joined.set(index, analysis.meet(segment, index, ends().map(|end| end.get(index))));
+            }
+        }
+        joined
+    }
+}
+
+fn are_equal<Cell: Copy + Default + PartialEq>(first: &SharedVector<Cell>, second: &SharedVector<Cell>) -> bool {
+    let mut are_equal = true;
+    first.compare(second, |_, _, _| are_equal = false);
+    are_equal
+}

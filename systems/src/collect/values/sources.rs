@@ -1,0 +1,88 @@
+//! Follows a debug operand through substitutions and restatements to the value that it means.
+
+use clew_engine::{DebugOperand, Fate, Function, NumberedValue, Step};
+use rustc_hash::FxHashMap;
+
+use super::events::{Digest, Held};
+use super::machine::{Machine, Source};
+
+/// How many restatements deep a value is followed, and how many substitutions long.
+const MAX_DEPTH: u32 = 12;
+const MAX_SUBSTITUTIONS: usize = 256;
+
+pub(super) struct Resolver<'it, 'world> {
+    pub function: &'it Function<'world>,
+    pub digest: &'it Digest,
+    pub machine: &'it mut Machine,
+    pub known: FxHashMap<NumberedValue, Source>,
+    /// The parts of each [`Source::Split`], with their widths in bits.
+    pub splits: Vec<Vec<(Source, u16)>>,
+}
+
+impl Resolver<'_, '_> {
+    pub fn resolve(&mut self, operand: DebugOperand, depth: u32) -> Source {
+        match operand {
+            DebugOperand::Undefined | DebugOperand::Register(_) => Source::Missing,
+            DebugOperand::Constant(value) => Source::Constant(value),
+            DebugOperand::Symbol(symbol, offset) => Source::Symbol(symbol, offset),
+            DebugOperand::Frame(slot, offset) => Source::Frame(slot, offset),
+            DebugOperand::Numbered(value) => self.resolve_numbered(value, depth),
+        }
+    }
+
+    fn resolve_numbered(&mut self, mut value: NumberedValue, depth: u32) -> Source {
+        let mut bits = u16::MAX;
+        for _ in 0..MAX_SUBSTITUTIONS {
+            let source = match self.function.fate(value) {
+                Some(&Fate::Substituted { by, narrowed_to }) => {
+                    (value, bits) = (by, narrowed_to.unwrap_or(bits).min(bits));
+                    continue;
+                }
+                Some(fate) => self.restated(value, fate, depth),
+                None => self.digest.names.get(&value).map_or(Source::Missing, |&probe| self.machine.probed(probe)),
+            };
+            return narrowed(source, bits);
+        }
+        Source::Missing
+    }
+
+    fn restated(&mut self, value: NumberedValue, fate: &Fate, depth: u32) -> Source {
+        if let Some(&known) = self.known.get(&value) {
+            return known;
+        }
+        let source = match fate {
+            _ if depth >= MAX_DEPTH => return Source::Missing,
+            Fate::Restated(formula) => {
+                let formula = formula.try_map(|input, bits| match self.resolve(input, depth + 1) {
+                    Source::Missing | Source::Split(_) => None,
+                    Source::Constant(value) => Some(Step::Constant(value)),
+                    source => Some(Step::Input(source, bits)),
+                });
+                formula.map_or(Source::Missing, |formula| match (formula.evaluate(), formula.as_copy()) {
+                    (Some(constant), _) => Source::Constant(constant),
+                    (_, Some((source, bits))) => narrowed(source, bits),
+                    _ => self.machine.add_value(formula),
+                })
+            }
+            Fate::Split(parts) => {
+                let parts = parts.iter().map(|&(part, bits)| (self.resolve(part, depth + 1), bits)).collect();
+                self.splits.push(parts);
+                Source::Split(self.splits.len() as u32 - 1)
+            }
+            Fate::Substituted { .. } | Fate::Lost { .. } => Source::Missing,
+        };
+        self.known.insert(value, source);
+        source
+    }
+}
+
+/// A source of which only the low `bits` count.
+pub(super) fn narrowed(source: Source, bits: u16) -> Source {
+    match source {
+        Source::Value(held) if bits.div_ceil(8) < u16::from(held.known_bytes()) => {
+            let bytes = bits.div_ceil(8) as u8;
+            Source::Value(if bytes <= held.bytes { Held { bytes, is_zero_extended: false, ..held } } else { held })
+        }
+        other => other,
+    }
+}
