@@ -8,6 +8,7 @@ use clew_engine::{Block, Builder, Entity, Fault, Function, Instruction, Opcode, 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::pieces::Pieces;
 use super::{Operation, Term};
 use crate::context::Context;
 
@@ -20,7 +21,7 @@ pub(super) struct Legaliser<'a, 'world> {
     /// The latest instruction, held back because it may take the place of the one being rewritten.
     last: RefCell<Option<Instruction>>,
     /// What stands for each value that no register holds.
-    pub pieces: RefCell<FxHashMap<Value, Rc<[(Type, Operand)]>>>,
+    pub pieces: RefCell<FxHashMap<Value, Pieces>>,
     /// The types that a block's parameters had before some were split.
     pub parameter_types: RefCell<FxHashMap<Block, Rc<[Type]>>>,
     /// Each new block, and the branch after which its instructions start.

@@ -98,10 +98,9 @@ impl<'a> Legaliser<'a, '_> {
         }
     }
 
-    /// Calls the routine of a `G_MATH_ROUTINE`. The one for halves takes floats.
+    /// Calls the routine of a `G_MATH_ROUTINE`.
     pub(super) fn call_math_routine(&'a self, operation: Operation<'a, '_>) -> Term<'a> {
         match operation.inputs[0].operand {
-            _ if operation.ty == Type::F16 => self.at_wider_float(operation, Type::F32),
             Operand::Symbol { symbol, .. } => self.call(symbol, operation.result, &operation.inputs[1..]),
             _ => self.refuse_operation(operation),
         }

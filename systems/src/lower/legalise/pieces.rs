@@ -11,6 +11,8 @@ use clew_engine::{Operand, Type, Value};
 use super::{Legaliser, Term, Terms};
 use crate::context::Context;
 
+pub(super) type Pieces = Rc<[(Type, Operand)]>;
+
 /// Whether a register holds the type.
 #[inline]
 pub(super) fn fits(context: &Context, ty: Type) -> bool {
@@ -53,7 +55,7 @@ impl<'a> Legaliser<'a, '_> {
     }
 
     /// What was recorded for a value that no register holds.
-    pub(super) fn recorded_pieces(&self, term: Term<'a>) -> Option<Rc<[(Type, Operand)]>> {
+    pub(super) fn recorded_pieces(&self, term: Term<'a>) -> Option<Pieces> {
         self.pieces.borrow().get(&term.operand.value()?).cloned()
     }
 

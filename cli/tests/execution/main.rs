@@ -1,0 +1,11 @@
+//! Runs generated IR for each operation at each type, and compares what it computes with values computed here.
+
+mod control;
+mod floats;
+mod harness;
+mod integers;
+mod memory;
+#[path = "../support/mod.rs"]
+mod support;
+mod values;
+mod vectors;

@@ -1,0 +1,90 @@
+//! Compiling IR with `clew`, linking it with C, and running the program on any target.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use tempfile::TempDir;
+
+/// A target that tests run programs on.
+pub struct Target {
+    /// What Clew calls it, and the prefix of its cross compiler.
+    pub triple: &'static str,
+    /// What Rust calls its architecture.
+    pub architecture: &'static str,
+    /// The qemu-user program that runs its code on another host.
+    pub emulator: &'static str,
+}
+
+pub const X86_64: Target = Target { triple: "x86_64-linux-gnu", architecture: "x86_64", emulator: "qemu-x86_64" };
+
+/// Declares a test on each target for each of these functions, which take the [`Target`].
+macro_rules! on_each_target {
+    ($($test:ident),+ $(,)?) => {$(
+        mod $test {
+            #[test]
+            #[cfg_attr(not(target_arch = "x86_64"), ignore = "needs a cross gcc and qemu-user")]
+            fn x86_64() {
+                super::$test(&$crate::support::X86_64);
+            }
+        }
+    )+};
+}
+pub(crate) use on_each_target;
+
+pub const LEVELS: [&str; 2] = ["-O0", "-O2"];
+
+/// A temporary folder in which programs for one target are built.
+pub struct Workshop<'target> {
+    target: &'target Target,
+    folder: TempDir,
+}
+
+impl<'target> Workshop<'target> {
+    pub fn new(target: &'target Target) -> Self {
+        Self { target, folder: TempDir::new().expect("a temporary folder") }
+    }
+
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> PathBuf {
+        let path = self.folder.path().join(name);
+        fs::write(&path, contents).expect("the folder is writable");
+        path
+    }
+
+    /// Compiles an IR file under the verifier, and gives the object.
+    pub fn compile(&self, source: &Path, options: &[&str]) -> PathBuf {
+        let object = source.with_extension("o");
+        let mut clew = Command::new(env!("CARGO_BIN_EXE_clew"));
+        clew.args(["compile", "--verify", "--target", self.target.triple]).args(options);
+        output_of(clew.arg(source).arg("-o").arg(&object));
+        object
+    }
+
+    /// Links objects and C sources, and gives the program.
+    pub fn link(&self, inputs: &[&Path]) -> PathBuf {
+        let program = self.folder.path().join("program");
+        let compiler = if self.is_native() { "cc".to_owned() } else { format!("{}-gcc", self.target.triple) };
+        output_of(Command::new(compiler).args(inputs).args(["-lm", "-latomic", "-o"]).arg(&program));
+        program
+    }
+
+    /// Runs a program that must succeed, and gives what it prints.
+    pub fn run(&self, program: &Path, input: &[u8]) -> Vec<u8> {
+        let mut command = Command::new(if self.is_native() { program } else { Path::new(self.target.emulator) });
+        if !self.is_native() {
+            command.arg("-L").arg(Path::new("/usr").join(self.target.triple)).arg(program);
+        }
+        output_of(command.stdin(File::open(self.write("input", input)).expect("the input was just written")))
+    }
+
+    fn is_native(&self) -> bool {
+        self.target.architecture == std::env::consts::ARCH
+    }
+}
+
+/// The standard output of a command that must succeed.
+pub fn output_of(command: &mut Command) -> Vec<u8> {
+    let output = command.output().unwrap_or_else(|error| panic!("{command:?} didn't start: {error}"));
+    assert!(output.status.success(), "{command:?}: {}\n{}", output.status, String::from_utf8_lossy(&output.stderr));
+    output.stdout
+}
