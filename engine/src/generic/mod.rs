@@ -151,6 +151,10 @@ generic_opcodes! {
     G_TRUNC = computes::copy,
     /// `same bits = source`
     G_BITCAST = computes::copy,
+    /// `double = low, high`: the bits of two `i32` or two `f32`, on a 32-bit target.
+    G_JOIN,
+    /// `i32 or f32 = double, 0 or 1`: the low or the high 32 bits, on a 32-bit target.
+    G_HALF,
     /// `wider float = source`
     G_FPEXT,
     /// `narrower float = source`

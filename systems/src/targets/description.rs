@@ -117,10 +117,22 @@ pub(crate) struct Convention {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum ArgumentPlace {
-    /// The register is named at the width of the value's class.
+    /// The register is named at the width of the value's class. As for results, it may be of the other file, or
+    /// the upper half of a unit; and a double in a 32-bit register has its high word in the next unit.
     Register(Register),
     /// Bytes from the stack pointer at the call, which is the callee's CFA.
     Stack(u32),
+    /// A `byval` copy whose first `words` travel in consecutive 32-bit registers. The callee stores those, so
+    /// that the whole copy is at `offset` from its CFA.
+    Split { first: Unit, words: u8, offset: i32 },
+}
+
+/// What a target calls one of the routines of the compiler's run-time library, and how it is called.
+pub(crate) struct LibraryRoutine {
+    pub name: &'static str,
+    pub convention: clew_engine::CallingConvention,
+    /// Whether the result is the second of two of the same type, as a remainder follows its quotient.
+    pub is_second_result: bool,
 }
 
 /// What a prologue must set up. From the CFA down: the saved area, the objects, the outgoing arguments.

@@ -26,7 +26,7 @@ pub(crate) trait Legality {
     /// legal vector with a register class; `G_BUILD_VECTOR`, and `G_EXTRACT_ELEMENT` and `G_INSERT_ELEMENT` at a
     /// constant index. Support for `G_ICMP` or `G_FCMP` at a type covers `G_BRCMP` and `G_SELECT_CMP` on it, and
     /// support for `G_SELECT` at a type covers it as the result of `G_SELECT_CMP`. Scalar `G_SELECT`, `G_TRUNC`,
-    /// `G_BRCOND` and `G_SWITCH` never reach selection.
+    /// `G_BRCOND` and `G_SWITCH` never reach selection. A 32-bit target selects `G_JOIN` and `G_HALF`.
     fn supports(&self, opcode: Opcode, ty: Type, result: Type) -> bool;
 
     /// Whether one instruction can load or store `access` at this address, or compute the address if that is
@@ -41,6 +41,11 @@ pub(crate) trait Legality {
 pub(crate) trait Calling {
     /// Places a signature whose parameters and results each fit a register. The error names what isn't supported.
     fn convention(&self, signature: &Signature) -> Result<Convention, String>;
+
+    /// What stands for a routine of libgcc, such as `__divsi3`, unless that is an ordinary C function here.
+    fn library_routine(&self, _name: &str) -> Option<super::LibraryRoutine> {
+        None
+    }
 
     /// Saves the unnamed arguments of a variadic function, adding their registers to `live_in`, and replaces each
     /// `G_VASTART` with legal generic instructions.

@@ -3,13 +3,14 @@
 use clew_engine::generic::*;
 use clew_engine::{
     Builder, Entity, Fault, Flags, ForwardedArgument, FrameObjectKind, FrameSlot, Function, Instruction, Operand,
-    Passing, Position, UnitSet,
+    Passing, Type, UnitSet,
 };
 use smallvec::SmallVec;
 
 use super::entry::OwnConvention;
+use super::registers::{Outgoing, is_pair, receive, send, word_register};
 use super::{
-    Applied, MemoryResults, extended, fixed, load_into, natural_alignment_log2, signature_of, storage_type, tail_calls,
+    Applied, MemoryResults, extended, load_into, natural_alignment_log2, signature_of, storage_type, tail_calls,
 };
 use crate::context::Context;
 use crate::lower::legalise::copy_memory;
@@ -54,9 +55,11 @@ impl<'it> CallLowering<'it> {
             }
         };
         let mut info = function.call_site(entity).cloned().unwrap_or_default();
-        info.arguments = pass_arguments(&mut function.before(entity), &applied, &arguments, area, &mut lowered);
+        let (mut builder, mut outgoing) = (function.before(entity), SmallVec::new());
+        info.arguments = pass_arguments(&mut builder, &applied, &arguments, area, &mut outgoing);
+        send(&mut builder, self.context, &outgoing, &mut lowered);
         if !is_tail_call {
-            take_results(function, entity, &call, &applied, buffer, &mut lowered);
+            take_results(function, self.context, entity, &call, &applied, buffer, &mut lowered);
         }
         function.replace(entity, lowered.with_flags(call.flags - Flags::MAY_TAIL - Flags::MUST_TAIL));
         function.set_call_site(entity, info);
@@ -122,17 +125,27 @@ impl<'it> CallLowering<'it> {
         for ((parameter, &place), &source) in
             applied.signature.parameters.iter().zip(&applied.convention.arguments).zip(arguments)
         {
-            let (Passing::ByValue(bytes), ArgumentPlace::Stack(offset)) = (parameter.passing, place) else { continue };
-            let Some(destination) = area.displaced(offset.into()).filter(|_| source != Operand::Undefined) else {
+            let Passing::ByValue(bytes) = parameter.passing else { continue };
+            let (offset, in_registers) = match place {
+                ArgumentPlace::Stack(offset) => (i64::from(offset), 0),
+                ArgumentPlace::Split { words, offset, .. } => (i64::from(offset), 4 * u32::from(words)),
+                ArgumentPlace::Register(_) => continue,
+            };
+            let is_needed = source != Operand::Undefined && bytes > in_registers;
+            let Some(destination) = area.displaced(offset + i64::from(in_registers)).filter(|_| is_needed) else {
                 continue;
+            };
+            let source = match in_registers {
+                0 => source,
+                _ => function.before(entity).compute(G_ADD, Type::I32, &[source, i64::from(in_registers).into()]),
             };
             let before = function.previous(entity);
             copy_memory(
                 &mut function.before(entity),
                 self.context,
                 (destination, source),
-                bytes,
-                parameter.alignment_log2,
+                bytes - in_registers,
+                parameter.alignment_log2.min(in_registers.trailing_zeros() as u8),
             );
             let last = function.previous(entity).filter(|&last| Some(last) != before);
             if let Some(copy) = last.filter(|&last| function.instruction(last).opcode == G_CALL) {
@@ -143,53 +156,75 @@ impl<'it> CallLowering<'it> {
     }
 }
 
-/// Stores the stack arguments, adds the others to `lowered`, and says which register forwards which.
+/// Stores the stack arguments, adds the others to `outgoing`, and says which register forwards which.
 fn pass_arguments(
     builder: &mut Builder,
     applied: &Applied,
     arguments: &[Operand],
     area: Operand,
-    lowered: &mut Instruction,
+    outgoing: &mut SmallVec<[Outgoing; 8]>,
 ) -> SmallVec<[ForwardedArgument; 6]> {
     let mut forwarded = SmallVec::new();
     let places = applied.signature.parameters.iter().zip(&applied.convention.arguments);
     for ((&argument, (parameter, &place)), position) in arguments.iter().zip(places).zip(0_u32..) {
-        if argument == Operand::Undefined || matches!(parameter.passing, Passing::ByValue(_)) {
+        if argument == Operand::Undefined {
             continue;
         }
         let (argument, ty) = extended(builder, argument, parameter);
-        match place {
-            ArgumentPlace::Register(register) => {
-                lowered.push_input(fixed(builder, argument, ty, register));
-                forwarded.extend(u16::try_from(position).ok().map(|argument| ForwardedArgument { argument, register }));
+        match (place, parameter.passing) {
+            (ArgumentPlace::Split { first, words, .. }, Passing::ByValue(bytes)) => {
+                outgoing.extend((0..words).map(|index| {
+                    let word = load_word(builder, argument, 4 * u32::from(index), bytes, parameter.alignment_log2);
+                    (word, Type::I32, word_register(first, index))
+                }));
             }
-            ArgumentPlace::Stack(offset) => {
+            (ArgumentPlace::Split { .. }, _) | (_, Passing::ByValue(_)) => {}
+            (ArgumentPlace::Register(register), _) => {
+                outgoing.push((argument, ty, register));
+                // A call-site parameter is one register, so a pair can't be one.
+                let position = u16::try_from(position).ok().filter(|_| !is_pair(ty, register));
+                forwarded.extend(position.map(|argument| ForwardedArgument { argument, register }));
+            }
+            (ArgumentPlace::Stack(offset), _) => {
                 let alignment_log2 = natural_alignment_log2(ty).min(offset.trailing_zeros().min(3) as u8);
                 builder.store(storage_type(ty), Address::at(area, offset.into()), argument, alignment_log2);
             }
         }
     }
     if let Some((register, constant)) = applied.convention.hidden_argument {
-        lowered.push_input(fixed(builder, constant.into(), clew_engine::Type::I32, register));
+        outgoing.push((constant.into(), Type::I32, register));
     }
     forwarded
 }
 
+/// The word at `start` of an object of that size and alignment, without reading past its end.
+fn load_word(builder: &mut Builder, object: Operand, start: u32, size: u32, alignment_log2: u8) -> Operand {
+    if alignment_log2 >= 2 {
+        return builder.load(Type::I32, Address::at(object, start.into()), 2);
+    }
+    (start..size.min(start + 4)).rev().fold(Operand::Immediate(0), |higher, offset| {
+        let byte = builder.load(Type::I8, Address::at(object, offset.into()), 0);
+        let byte = builder.convert(G_ZEXT, Type::I8, Type::I32, &[byte]);
+        let raised = builder.compute(G_SHL, Type::I32, &[higher, 8.into()]);
+        builder.compute(G_OR, Type::I32, &[raised, byte])
+    })
+}
+
 fn take_results(
     function: &mut Function,
+    context: &Context,
     entity: Entity,
     call: &Instruction,
     applied: &Applied,
     buffer: Option<Operand>,
     lowered: &mut Instruction,
 ) {
-    for (result, &register) in call.results().iter().zip(applied.result_registers()) {
-        if let Some(value) = result.value() {
-            lowered.push_result(Operand::Fixed(value, register));
-        }
-    }
+    let results = call.results().iter().zip(applied.result_registers());
+    let incoming: SmallVec<[_; 2]> =
+        results.filter_map(|(result, &register)| Some((result.value()?, register))).collect();
+    let mut builder = function.after(entity);
+    receive(&mut builder, context, &incoming, lowered);
     if let (Some(memory), Some(buffer)) = (&applied.in_memory, buffer) {
-        let mut builder = function.builder(Position::After(entity), function.location(entity));
         for (&result, &(ty, offset)) in call.results().iter().zip(&memory.members) {
             load_into(&mut builder, result, ty, Address::at(buffer, offset), natural_alignment_log2(ty));
         }

@@ -4,7 +4,9 @@ use clew_engine::generic::*;
 use clew_engine::{Entity, Fault, Flags, FrameObjectKind, Function, Instruction, Operand, Passing, Position};
 use smallvec::SmallVec;
 
-use super::{Applied, Sites, extended, fixed, load_into, natural_alignment_log2, signature_of, storage_type};
+use super::registers::{Outgoing, receive, send};
+use super::variadic::store_words;
+use super::{Applied, Sites, extended, load_into, natural_alignment_log2, signature_of, storage_type};
 use crate::context::Context;
 use crate::targets::ArgumentPlace;
 
@@ -26,7 +28,7 @@ pub(super) fn lower_entry(function: &mut Function, context: &Context, sites: &Si
     }
     let may_overwrite = sites.calls.iter().any(|&call| function.instruction(call).flags.contains(Flags::MUST_TAIL));
     let mut live_in = Instruction::new(LIVE_IN, &[], &[]);
-    let mut result_pointer = None;
+    let (mut result_pointer, mut incoming) = (None, SmallVec::<[_; 8]>::new());
     let position = function.next(entity).map_or(Position::After(entity), Position::Before);
     let mut builder = function.builder(position, function.location(entity));
     for ((&operand, parameter), &place) in
@@ -38,15 +40,19 @@ pub(super) fn lower_entry(function: &mut Function, context: &Context, sites: &Si
         }
         let offset = match place {
             ArgumentPlace::Register(register) => {
-                live_in.push_result(Operand::Fixed(value, register));
+                incoming.push((value, register));
                 continue;
             }
             ArgumentPlace::Stack(offset) => offset as i32,
+            ArgumentPlace::Split { offset, .. } => offset,
         };
         let alignment = 1 << offset.trailing_zeros().min(context.machine.stack_alignment.ilog2());
         let frame = &mut builder.tables_mut().frame;
         if let Passing::ByValue(bytes) = parameter.passing {
             let copy = frame.add(FrameObjectKind::Incoming { offset }, bytes.into(), alignment);
+            if let ArgumentPlace::Split { first, words, .. } = place {
+                store_words(&mut builder, (first, words), copy, &mut live_in);
+            }
             builder.emit(Instruction::new(G_CONSTANT, &[operand], &[Operand::frame(copy)]).with_type(parameter.ty));
         } else {
             let kind =
@@ -61,6 +67,7 @@ pub(super) fn lower_entry(function: &mut Function, context: &Context, sites: &Si
             );
         }
     }
+    receive(&mut builder, context, &incoming, &mut live_in);
     function.replace(entity, live_in);
     function.tables_mut().frame.preserved = applied.convention.preserved;
     if !sites.variadic_starts.is_empty() {
@@ -79,13 +86,15 @@ pub(super) fn lower_return(function: &mut Function, context: &Context, own: &Own
             builder.store(ty, Address::at(pointer, offset), value, natural_alignment_log2(ty).min(3));
         }
     }
+    let mut outgoing = SmallVec::<[Outgoing; 2]>::new();
     let results = own.applied.signature.results.iter().zip(own.applied.result_registers());
     for (&value, (result, &register)) in values.iter().zip(results).filter(|it| *it.0 != Operand::Undefined) {
         let (value, ty) = extended(&mut builder, value, result);
-        lowered.push_input(fixed(&mut builder, value, ty, register));
+        outgoing.push((value, ty, register));
     }
     if let (Some(register), Some(pointer)) = (own.applied.convention.struct_pointer_result, own.result_pointer) {
-        lowered.push_input(fixed(&mut builder, pointer, context.pointer(), register));
+        outgoing.push((pointer, context.pointer(), register));
     }
+    send(&mut builder, context, &outgoing, &mut lowered);
     function.replace(entity, lowered);
 }

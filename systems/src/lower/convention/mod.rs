@@ -2,17 +2,19 @@
 
 mod calls;
 mod entry;
+mod registers;
 mod stack;
 mod tail_calls;
+mod variadic;
 
 use clew_engine::generic::*;
 use clew_engine::{
     Builder, Entity, Fault, Function, Instruction, Operand, Parameter, Passing, Register, Signature, Type, sign_extend,
     zero_extend,
 };
+pub(crate) use variadic::lower_variadic_in_words;
 
 use crate::context::Context;
-use crate::select::in_register;
 use crate::targets::Convention;
 
 /// A signature with its convention applied.
@@ -151,11 +153,6 @@ fn extended(builder: &mut Builder, operand: Operand, parameter: &Parameter) -> (
         _ => builder.compute(G_AND, wide, &[operand, zero_extend(-1, bits).into()]),
     };
     (operand, wide)
-}
-
-/// `operand` as an input that must be in `register`.
-fn fixed(builder: &mut Builder, operand: Operand, ty: Type, register: Register) -> Operand {
-    in_register(builder, operand, ty).value().map_or(Operand::None, |value| Operand::Fixed(value, register))
 }
 
 /// Defines an existing value by a load.

@@ -42,6 +42,10 @@ impl<'a> Legaliser<'a, '_> {
                 Terms::from_slice(&[as_word(term.bitcast(Type::integer(ty.bits())))])
             }
             true if ty.bits() <= 64 && term.constant().is_some() => self.words(term.bits()),
+            true if ty == Type::F64 => {
+                let half = |index: i64| [term, self.term(Type::I32, index)];
+                (0..2).map(|index| self.emit_operation(Operation::new(G_HALF, ty, Type::I32, &half(index)))).collect()
+            }
             true => match self.word_vector(ty) {
                 Some(vector) => self.lanes(term.bitcast(vector)),
                 None => {
@@ -69,6 +73,9 @@ impl<'a> Legaliser<'a, '_> {
         }
         if ty.is_float() && words.iter().all(|word| word.constant().is_some()) {
             return self.float_constant(ty, words);
+        }
+        if ty == Type::F64 {
+            return self.emit_operation(Operation::new(G_JOIN, Type::I32, ty, &words[..2]));
         }
         match self.word_vector(ty) {
             Some(vector) => self.build_vector(vector, &words[..vector.lanes() as usize]).bitcast(ty),

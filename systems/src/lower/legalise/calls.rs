@@ -4,7 +4,8 @@ use std::borrow::Cow;
 
 use clew_engine::generic::*;
 use clew_engine::{
-    CallSiteInfo, Entity, Function, Instruction, Operand, Origin, Parameter, Passing, Position, Signature, Symbol, Type,
+    CallSiteInfo, CallingConvention, Entity, Function, Instruction, Operand, Origin, Parameter, Passing, Position,
+    Signature, Symbol, Type,
 };
 
 use super::emitter::operands;
@@ -73,26 +74,45 @@ impl<'a> Legaliser<'a, '_> {
         result: Type,
         arguments: &[Term<'a>],
     ) -> Term<'a> {
-        let callee = self.edit().tables_mut().external(name);
-        self.call(callee, result, arguments)
+        let name = name.into();
+        let Some(routine) = self.context.target.library_routine(&name) else {
+            let callee = self.edit().tables_mut().external(name);
+            return self.call(callee, result, arguments);
+        };
+        let callee = self.edit().tables_mut().external(routine.name);
+        let results = &[result; 2][..1 + usize::from(routine.is_second_result)];
+        self.call_by_convention(callee, routine.convention, results, arguments)
     }
 
     /// Calls a C function, which returns nothing if `result` is `Type::NONE`.
     pub(super) fn call(&'a self, callee: Symbol, result: Type, arguments: &[Term<'a>]) -> Term<'a> {
-        let outcome = (result != Type::NONE).then(|| self.fresh_in_pieces(result));
+        self.call_by_convention(callee, CallingConvention::C, &[result], arguments)
+    }
+
+    /// Gives the last of the results.
+    fn call_by_convention(
+        &'a self,
+        callee: Symbol,
+        convention: CallingConvention,
+        results: &[Type],
+        arguments: &[Term<'a>],
+    ) -> Term<'a> {
+        let outcomes: Terms =
+            results.iter().filter(|&&ty| ty != Type::NONE).map(|&ty| self.fresh_in_pieces(ty)).collect();
         let signature = Signature {
+            convention,
             parameters: arguments.iter().zip(0..).map(|(argument, index)| Parameter::new(argument.ty, index)).collect(),
-            results: outcome.iter().map(|outcome| Parameter::new(outcome.ty, 0)).collect(),
-            ..Signature::default()
+            results: outcomes.iter().map(|outcome| Parameter::new(outcome.ty, 0)).collect(),
+            is_variadic: false,
         };
-        let results = outcome.map(|outcome| operands(&self.leaves(outcome))).unwrap_or_default();
+        let results = operands(&outcomes.iter().flat_map(|&outcome| self.leaves(outcome)).collect::<Terms>());
         let mut call =
             Instruction::new(G_CALL, &results, &[self.signature_of_leaves(&signature), Operand::symbol(callee)]);
         arguments.iter().flat_map(|&argument| self.leaves(argument)).for_each(|leaf| call.push_input(leaf.operand));
         let mut function = self.edit();
         let entity = function.emit(call);
         function.set_call_site(entity, CallSiteInfo { callee: Some(callee), ..CallSiteInfo::default() });
-        outcome.unwrap_or(self.term(Type::NONE, Operand::None))
+        outcomes.last().copied().unwrap_or(self.term(Type::NONE, Operand::None))
     }
 
     /// A vector such as C's three floats is passed as the next larger one, if a register holds that.

@@ -49,7 +49,7 @@ impl Legaliser<'_, '_> {
             G_TRUNC if ty.is_integer() => false,
             G_CONSTANT if !ty.is_integer() => true,
             G_BITCAST => ty != result && !(ty.is_vector() && result.is_vector()),
-            COPY | IMPLICIT_DEF | G_BUILD_VECTOR => true,
+            COPY | IMPLICIT_DEF | G_BUILD_VECTOR | G_JOIN | G_HALF => true,
             G_MATH_ROUTINE => false,
             // A target has instructions only for the usual widths.
             _ if ty.is_integer() && !matches!(ty.bits(), 0 | 8 | 16 | 32 | 64) => false,

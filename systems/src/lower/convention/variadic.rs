@@ -1,0 +1,40 @@
+//! Arguments that arrive in 32-bit registers and must lie in memory, next to those that arrive on the stack.
+
+use clew_engine::generic::Address;
+use clew_engine::{Builder, Entity, FrameObjectKind, FrameSlot, Function, Instruction, Operand, Type, Unit};
+
+use super::registers::{arrival, word_register};
+
+/// Lowers `starts` for a `va_list` that is a plain pointer. The unnamed arguments begin at `offset` from the CFA,
+/// once the consecutive `registers`, given as the first and a count, are stored there.
+pub(crate) fn lower_variadic_in_words(
+    function: &mut Function,
+    live_in: Entity,
+    registers: (Unit, u8),
+    offset: i32,
+    starts: &[Entity],
+) {
+    let bytes = 4 * u64::from(registers.1.max(1));
+    let unnamed = function.tables_mut().frame.add(FrameObjectKind::Incoming { offset }, bytes, 4);
+    let mut arrivals = function.instruction(live_in).clone();
+    store_words(&mut function.after(live_in), registers, unnamed, &mut arrivals);
+    function.replace(live_in, arrivals);
+    for &start in starts {
+        let list = function.instruction(start).input(0);
+        function.before(start).store(Type::I32, Address::at(list, 0), Operand::frame(unnamed), 2);
+        function.erase(start);
+    }
+}
+
+/// Adds consecutive registers to `live_in`, and stores them at the start of `slot`.
+pub(super) fn store_words(
+    builder: &mut Builder,
+    (first, count): (Unit, u8),
+    slot: FrameSlot,
+    live_in: &mut Instruction,
+) {
+    for index in 0..count {
+        let word = arrival(builder, Type::I32, word_register(first, index), live_in);
+        builder.store(Type::I32, Address::at(Operand::Frame { slot, offset: 4 * i32::from(index) }, 0), word, 2);
+    }
+}
