@@ -11,8 +11,13 @@ use rustc_hash::FxHashMap;
 
 pub(super) fn share(function: &mut Function, pointer: Type) {
     let is_indirect = |&entity: &Entity| function.instruction(entity).opcode == G_BRINDIRECT;
-    let branches: Vec<Entity> =
+    let mut branches: Vec<Entity> =
         function.blocks().filter_map(|block| function.last(block)).filter(is_indirect).collect();
+    if branches.len() > 1 {
+        // The targets of a branch that can't be reached may be irregular, so they must not become reachable.
+        let flow = Flow::of(function);
+        branches.retain(|&branch| flow.rank(function.block_of(branch)).is_some());
+    }
     let [first, _, ..] = branches[..] else { return };
     let (dispatch, location) = (function.new_block(None, 1.0), function.location(first));
     let mut parameters = vec![Operand::from(function.new_value(pointer))];

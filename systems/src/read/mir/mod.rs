@@ -61,8 +61,10 @@ struct Reader<'read, 'world> {
 
 /// Whether a source is MIR: by its name, or because it starts as YAML does and IR can't.
 pub(crate) fn is_mir(source: &Source) -> bool {
-    let text = source.text().strip_prefix(yaml::BYTE_ORDER_MARK).unwrap_or(source.text()).trim_ascii_start();
-    source.name().ends_with(".mir") || text.starts_with(b"#") || text.starts_with(b"---")
+    let text = source.text().strip_prefix(yaml::BYTE_ORDER_MARK).unwrap_or(source.text());
+    let mut lines = text.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii_start);
+    let first = lines.find(|line| !line.is_empty() && !line.starts_with(b"#"));
+    source.name().ends_with(".mir") || first.is_some_and(|line| line.starts_with(b"---"))
 }
 
 impl MirFile {
