@@ -32,17 +32,21 @@ const SYSTEMS: &[(Stage, &str, When, System)] = &[
 
     (Combine,  "simplify",                  Optimising, combine::simplify),
     (Combine,  "fuse_conditions",           Always,     combine::fuse_conditions),
-    // Last, since the others may leave a constant where an address is expected.
+    // After those two, which may leave a constant where an address is expected.
     (Combine,  "form_addresses",            Always,     combine::form_addresses),
+    (Combine,  "sink_computations",         Optimising, combine::sink_computations),
 
     (Select,   "select",                    Always,     select::select),
 
+    // First, so that a constant in a loop stays in a register rather than becoming a memory operand.
+    (Fold,     "share_constants",           Optimising, fold::share_constants),
     (Fold,     "fold_loads",                Optimising, fold::fold_loads),
 
     (Erase,    "erase_unreachable_blocks",  Always,     erase::erase_unreachable_blocks),
     (Erase,    "erase_dead_instructions",   Optimising, erase::erase_dead_instructions),
 
     (Allocate, "propagate_copies",          Optimising, allocate::propagate_copies),
+    (Allocate, "split_at_region",           Optimising, finish::split_at_region),
     (Allocate, "allocate_registers",        Always,     allocate::allocate_registers),
     (Allocate, "fold_reloads",              Always,     fold::fold_reloads),
 

@@ -130,13 +130,15 @@ pub(super) fn assign(program: &Program, bundles: &Bundles, occupancy: Occupancy)
 
 impl Assigner<'_> {
     fn note_copies(&mut self) {
-        for mention in &self.program.mentions {
-            let Some(destination) = copied_to(self.program, mention) else { continue };
-            let (from, to) = (self.bundles.leader(mention.variable), self.bundles.leader(destination.variable));
-            if from != to && !self.program.facts(from).is_rematerialisable {
-                let weight = self.program.weight_at(2 * mention.step);
-                self.partners[from.index()].push((to, weight));
-                self.partners[to.index()].push((from, weight));
+        let program = self.program;
+        let implied =
+            program.mentions.iter().filter_map(|it| Some((it.variable, copied_to(program, it)?.variable, it.step)));
+        let stated = program.copies.iter().map(|&(from, to)| (from, to, program.definition(to).step));
+        for (from, to, step) in implied.chain(stated) {
+            let (from, to) = (self.bundles.leader(from), self.bundles.leader(to));
+            if from != to && !program.facts(from).is_rematerialisable {
+                self.partners[from.index()].push((to, program.weight_at(2 * step)));
+                self.partners[to.index()].push((from, program.weight_at(2 * step)));
             }
         }
     }

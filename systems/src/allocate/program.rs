@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use clew_engine::generic::{G_BR, G_PARAMETERS, IMPLICIT_DEF, LIVE_IN};
+use clew_engine::generic::{COPY, G_BR, G_PARAMETERS, IMPLICIT_DEF, LIVE_IN};
 use clew_engine::{
     Block, Effects, Entity, Fault, Flags, Flow, FrameObjectKind, Function, Instruction, Operand, OperandKind, Unit,
     UnitSet, Value,
@@ -38,6 +38,8 @@ pub(super) struct Program {
     pub step_entities: Vec<Option<Entity>>,
     /// The registers that each step overwrites whatever the allocation; kept only for the checker.
     pub destroyed: Vec<UnitSet>,
+    /// The source and result of each copy, which would rather share a register but needn't.
+    pub copies: Vec<(Variable, Variable)>,
     /// In order of steps, and within an instruction in order of operands.
     pub mentions: Vec<Mention>,
     pub variables: Vec<VariableFacts>,
@@ -377,6 +379,9 @@ impl Reader<'_, '_> {
             may_fold &= role != Role::Foldable;
             let operand = (instruction.results().len() + index) as u32;
             self.mention(Mention { entity, step, operand, variable, role, bytes: 0 }, info.inputs.get(index));
+        }
+        if let (COPY, [result, source]) = (instruction.opcode, &self.program.mentions[first_mention as usize..]) {
+            self.program.copies.push((source.variable, result.variable));
         }
         if effects.contains(Effects::CALL) {
             self.pads.extend(self.function.call_site(entity).and_then(|it| Some((it.landing_pad?, 2 * step + 1))));

@@ -6,11 +6,13 @@ mod conditions;
 mod division;
 mod extensions;
 mod known_bits;
+mod sink;
 
 pub(crate) use addresses::form_addresses;
 use clew_engine::generic::*;
 use clew_engine::{Entity, Fault, Flow, Function, Operand};
 pub(crate) use conditions::fuse_conditions;
+pub(crate) use sink::{sink_computations, start_of};
 
 use crate::context::Context;
 

@@ -1,10 +1,11 @@
 //! Lays out the stack frame, adds the prologue and epilogues, and turns frame addresses into offsets.
 
 use clew_engine::{
-    Effects, Entity, Fault, Frame, FrameObjectKind, FrameSlot, Function, Operand, Position, Register, SourceLocation,
-    UnitSet,
+    Effects, Entity, Fault, Frame, FrameObjectKind, FrameSlot, Function, Operand, Register, SourceLocation, UnitSet,
 };
 
+use super::shrink_wrap::{Region, needs_frame};
+use crate::combine::start_of;
 use crate::context::Context;
 use crate::module::FramePointer;
 use crate::targets::{FramePlan, SavedArea};
@@ -63,18 +64,28 @@ pub(crate) fn lay_out_frame(function: &mut Function, context: &Context) -> Resul
     let registers = &context.machine.registers;
     let mut plan = pointers(function, context);
     let link = registers.link.map_or(UnitSet::EMPTY, |link| UnitSet::single(link.unit));
-    let pointers = reserved_units(function, context) & !UnitSet::single(registers.stack_pointer.unit);
-    plan.saved = needs.written & (function.tables().frame.preserved | link) | pointers;
+    let reserved = reserved_units(function, context) & !UnitSet::single(registers.stack_pointer.unit);
+    plan.saved = needs.written & (function.tables().frame.preserved | link) | reserved;
     if needs.has_calls || plan.has_frame_pointer {
         plan.saved |= link;
     }
     let saved = context.target.saved_area(&plan);
     plan.size = place_objects(&mut function.tables_mut().frame, context, &plan, saved, &needs)?;
 
-    let entry = function.entry();
-    let start = function.first(entry).map_or(Position::End(entry), Position::Before);
+    let touched = plan.saved | UnitSet::single(registers.stack_pointer.unit);
+    let may_wrap = context.optimises()
+        && !plan.has_frame_pointer
+        && plan.size > context.target.saved_area(&pointers(function, context)).bytes;
+    let region =
+        may_wrap.then(|| Region::around(function, |it| needs_frame(it, function.effects_of(it), touched))).flatten();
+    let mut exits = needs.exits;
+    if let Some(region) = &region {
+        exits.retain(|&exit| region.contains(function.block_of(exit)));
+        exits.extend(region.make_exits(function, context));
+    }
+    let start = start_of(function, region.map_or(function.entry(), |region| region.start));
     context.target.prologue(&mut function.builder(start, SourceLocation::default()), context, &plan);
-    for &exit in &needs.exits {
+    for exit in exits {
         context.target.epilogue(&mut function.before(exit), context, &plan);
     }
     for &user in &needs.users {

@@ -2,6 +2,7 @@
 
 mod frame;
 mod layout;
+mod shrink_wrap;
 mod tail_duplication;
 mod tail_merging;
 
@@ -9,6 +10,7 @@ use clew_engine::generic::{COPY, IMPLICIT_DEF};
 use clew_engine::{Block, Effects, Entity, Fault, Flow, Function, Operand};
 pub(crate) use frame::{lay_out_frame, reserved_units};
 pub(crate) use layout::lay_out_blocks;
+pub(crate) use shrink_wrap::split_at_region;
 pub(crate) use tail_duplication::duplicate_tails;
 pub(crate) use tail_merging::merge_tails;
 
@@ -23,6 +25,9 @@ pub(crate) fn simplify_machine_code(function: &mut Function, context: &Context) 
             let instruction = function.instruction(entity);
             match (instruction.opcode, instruction.operands()) {
                 (IMPLICIT_DEF, _) => function.erase(entity),
+                (COPY, &[Operand::Register(to), Operand::Register(from)]) if to.unit == from.unit => {
+                    function.dissolve_into_arrivals(entity, [Some(clew_engine::Place::Register(to))]);
+                }
                 (COPY, &[Operand::Register(to), Operand::Register(from)]) => {
                     let bytes = to.bytes.min(from.bytes);
                     function.replace(entity, context.target.copy(to.unit.view(bytes), from.unit.view(bytes)));

@@ -1,7 +1,10 @@
 //! The fold stage: loads and stores become memory operands of their users. A folded call is simply replaced, and
 //! so keeps its call-site info.
 
+mod constants;
+
 use clew_engine::{Effects, Entity, Fault, Flow, Function, Instruction, Operand, Value};
+pub(crate) use constants::share_constants;
 
 use crate::context::Context;
 

@@ -121,10 +121,10 @@ pub(crate) trait Framing {
     fn saved_area(&self, plan: &FramePlan) -> SavedArea;
 
     /// Emits the prologue, with `Flags::FRAME_SETUP` and unwind rules that are right after each instruction. It may
-    /// overwrite the flags, but no register that can carry an argument.
+    /// overwrite the flags, but no allocatable register that it doesn't save: it can be in the middle of a function.
     fn prologue(&self, builder: &mut Builder, context: &Context, plan: &FramePlan);
 
-    /// Emits an epilogue likewise, with `Flags::FRAME_DESTROY`, before a return or tail call.
+    /// Emits an epilogue likewise, with `Flags::FRAME_DESTROY`, before a return, a tail call or a jump.
     fn epilogue(&self, builder: &mut Builder, context: &Context, plan: &FramePlan);
 
     /// Replaces the frame address at one input with `base + offset`.

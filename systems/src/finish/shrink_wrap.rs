@@ -1,0 +1,132 @@
+//! Shrink-wrapping: a function sets up its frame only on the paths that need one.
+//!
+//! The *region* is a block and all that it dominates. The prologue goes at its start, and an epilogue at each way
+//! out. Before allocation, values that enter the region are copied at its start, so that the quick paths around it
+//! need no callee-saved register.
+
+use clew_engine::generic::COPY;
+use clew_engine::{
+    Block, Dominators, Effects, Entity, Fault, Flow, Function, Instruction, Operand, Position, SourceLocation, UnitSet,
+};
+
+use crate::combine::start_of;
+use crate::context::Context;
+
+/// A region that more calls than this share enter isn't worth the copies.
+const MAX_SHARE: f32 = 0.9;
+
+pub(super) struct Region {
+    pub start: Block,
+    flow: Flow,
+    dominators: Dominators,
+}
+
+impl Region {
+    /// The smallest region that holds every instruction with a need for the frame, unless that is about all.
+    pub fn around(function: &Function, needs_frame: impl Fn(&Instruction) -> bool) -> Option<Self> {
+        let is_needy =
+            |&block: &Block| function.instructions(block).any(|entity| needs_frame(function.instruction(entity)));
+        if is_needy(&function.entry()) {
+            return None;
+        }
+        let flow = Flow::of(function);
+        let dominators = Dominators::of(&flow);
+        let mut region = Self { start: flow.reverse_postorder().iter().copied().find(is_needy)?, flow, dominators };
+        for block in region.flow.reverse_postorder().iter().copied() {
+            if !region.contains(block) && is_needy(&block) {
+                region.start = region.dominators.common(region.start, block).filter(|&it| it != function.entry())?;
+            }
+        }
+        // No cycle may lead back to the start: it must lie outside the span of every backward edge.
+        let mut spans: Vec<_> = region.backward_edges().collect();
+        spans.sort_unstable_by(|first, second| second.cmp(first));
+        for (target, source) in spans {
+            while region.flow.rank(region.start).is_some_and(|rank| (target..=source).contains(&rank)) {
+                region.start = region.dominators.parent(region.start)?;
+            }
+        }
+        let is_pad = function
+            .calls_unordered()
+            .any(|call| function.call_site(call).is_some_and(|it| it.landing_pad == Some(region.start)));
+        (region.start != function.entry() && !is_pad && function.facts(region.start).frequency < MAX_SHARE)
+            .then_some(region)
+    }
+
+    pub fn contains(&self, block: Block) -> bool {
+        self.dominators.dominates(self.start, block)
+    }
+
+    /// Routes each edge out of the region through a block of its own for the epilogue, and returns their jumps.
+    pub fn make_exits(&self, function: &mut Function, context: &Context) -> Vec<Entity> {
+        let (mut exits, mut jumps) = (vec![None; function.block_limit()], Vec::new());
+        for &block in self.flow.reverse_postorder().iter().filter(|&&block| self.contains(block)) {
+            let outside = || self.flow.successors(block).iter().copied().filter(|&target| !self.contains(target));
+            for target in outside() {
+                exits[target.index()].get_or_insert_with(|| {
+                    let exit = function
+                        .new_block(None, function.facts(self.start).frequency.min(function.facts(target).frequency));
+                    jumps.push(function.insert(
+                        Position::End(exit),
+                        context.target.jump(target),
+                        SourceLocation::default(),
+                    ));
+                    exit
+                });
+            }
+            if outside().next().is_some() {
+                function.retarget(block, |target| exits[target.index()].unwrap_or(target));
+            }
+        }
+        jumps
+    }
+
+    /// The ranks of the target and of the source of each edge that goes backwards.
+    fn backward_edges(&self) -> impl Iterator<Item = (usize, usize)> {
+        self.flow.reverse_postorder().iter().enumerate().flat_map(move |(source, &block)| {
+            self.flow
+                .successors(block)
+                .iter()
+                .filter_map(move |&target| Some((self.flow.rank(target).filter(|&it| it <= source)?, source)))
+        })
+    }
+}
+
+/// Whether an instruction needs the frame, or one of the registers that the prologue saves.
+pub(super) fn needs_frame(instruction: &Instruction, effects: Effects, saved: UnitSet) -> bool {
+    let names_saved = |operand: &Operand| operand.register().is_some_and(|register| saved.contains(register.unit));
+    let is_in_frame = |operand: &Operand| matches!(operand, Operand::Frame { .. } | Operand::Clobbers(_));
+    effects.contains(Effects::MOVES_STACK)
+        || instruction.operands().iter().any(is_in_frame)
+        || !effects.contains(Effects::RETURN) && instruction.operands().iter().any(names_saved)
+}
+
+/// Gives the values that the region takes from outside new names inside it.
+pub(crate) fn split_at_region(function: &mut Function, _: &Context) -> Result<(), Fault> {
+    let is_needy = |instruction: &Instruction| needs_frame(instruction, Effects::empty(), UnitSet::EMPTY);
+    let has_calls = function.calls_unordered().next().is_some();
+    let Some(region) = has_calls.then(|| Region::around(function, is_needy)).flatten() else { return Ok(()) };
+    let outside =
+        std::iter::successors(region.dominators.parent(region.start), |&block| region.dominators.parent(block));
+    let is_computed = |&entity: &Entity| !function.effects(entity).contains(Effects::REMATERIALISABLE);
+    let definitions = outside.flat_map(|block| function.instructions(block)).filter(is_computed);
+    let values: Vec<_> =
+        definitions.flat_map(|it| function.instruction(it).results()).filter_map(|it| it.value()).collect();
+    let position = start_of(function, region.start);
+    for value in values {
+        let inside: Vec<_> =
+            function.users(value).filter(|&(user, _)| region.contains(function.block_of(user))).collect();
+        if inside.is_empty() {
+            continue;
+        }
+        let ty = function.type_of(value);
+        let copy = function.builder(position, SourceLocation::default()).compute(COPY, ty, &[value.into()]);
+        for (user, input) in inside {
+            let renamed = match (function.instruction(user).input(input), copy) {
+                (Operand::Fixed(_, register), Operand::Value(copy)) => Operand::Fixed(copy, register),
+                _ => copy,
+            };
+            function.set_input(user, input, renamed);
+        }
+    }
+    Ok(())
+}
