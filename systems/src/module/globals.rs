@@ -89,7 +89,6 @@ pub(crate) struct FunctionItem {
     /// The text of a definition's body.
     pub body: Option<Range<usize>>,
     pub attributes: FunctionAttributes,
-    pub personality: Option<GlobalId>,
     /// Its `!dbg`.
     pub subprogram: Option<MetadataId>,
     /// The id of its `.generalized` type.

@@ -235,7 +235,7 @@ impl GlobalReader<'_> {
         } else if parser.eat_word("align") {
             global.alignment = Some(1 << parser.alignment()?);
         } else if parser.eat_word("section") {
-            global.section = Some(parser.string()?.into()).filter(|name: &Box<[u8]>| !name.is_empty());
+            global.section = Some(parser.string()?).filter(|name| !name.is_empty()).map(Into::into);
             if global.section.as_ref().is_some_and(|name| name.contains(&0)) {
                 return Err(Fault::input(position, "a section's name can't hold a null byte"));
             }
@@ -268,15 +268,14 @@ impl GlobalReader<'_> {
     }
 
     fn function(&mut self, id: GlobalId, global: &mut Global, body: Option<std::ops::Range<usize>>) -> Result<Item> {
-        let (mut attributes, mut personality) = (Attributes::default(), None);
+        let mut attributes = Attributes::default();
         let mut prototype = self.prototype(&mut attributes)?;
         while !self.parser.is_at_end() {
             if self.parser.eat_word("unnamed_addr") {
                 global.is_address_insignificant = true;
             } else if self.parser.eat_word("personality") {
-                if let (_, Constant::Address(Symbol::Global(routine), _)) = self.parser.typed_constant()? {
-                    personality = Some(routine);
-                }
+                // Only a landing pad would need it.
+                self.parser.typed_constant()?;
             } else if !self.property(id, global)? {
                 attributes.read_function_attribute(&mut self.parser, self.groups)?;
             }
@@ -291,7 +290,7 @@ impl GlobalReader<'_> {
         self.found.prototypes.insert(id, prototype);
         let mut attributes = attributes.function;
         attributes.returns_twice |= returns_twice(&global.name);
-        Ok(Item::Function(Box::new(FunctionItem { body, attributes, personality, subprogram: None, type_id: None })))
+        Ok(Item::Function(Box::new(FunctionItem { body, attributes, subprogram: None, type_id: None })))
     }
 
     fn prototype(&mut self, attributes: &mut Attributes) -> Result<Prototype> {

@@ -4,7 +4,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use clew_engine::{Fault, TextOffset};
+use clew_engine::TextOffset;
 use memchr::memmem;
 
 use super::attributes::{self, Groups};
@@ -183,12 +183,12 @@ fn closing_brace(text: &[u8]) -> Option<usize> {
 }
 
 /// Calls `visit` with the function and the label of each `blockaddress` in a range of the text.
-pub(super) fn for_each_block_address<'text>(
-    text: &'text [u8],
+pub(super) fn for_each_block_address(
+    text: &[u8],
     range: Range<usize>,
     finder: &memmem::Finder,
     mut visit: impl FnMut(&[u8], &[u8], TextOffset),
-) -> Result<(), Fault> {
+) -> Result<()> {
     if finder.find(&text[range.clone()]).is_none() {
         return Ok(());
     }

@@ -182,7 +182,7 @@ impl Loader<'_, '_> {
         match passing {
             Passing::Plain => {}
             Passing::ZeroExtended | Passing::SignExtended => {
-                drop(operators::require_numbers(types, ty, false, position)?)
+                _ = operators::require_numbers(types, ty, false, position)?
             }
             _ => types.require(ty, types.pointer(), position)?,
         }
