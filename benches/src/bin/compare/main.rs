@@ -1,0 +1,59 @@
+//! Compares Clew with llc on Lua and SQLite, and times Clew on ever larger functions. Prints Markdown tables.
+
+mod corpus;
+mod measure;
+mod plot;
+mod programs;
+mod scaling;
+
+use std::path::PathBuf;
+
+use clap::{Parser, ValueEnum};
+
+type Result<Value> = std::result::Result<Value, Box<dyn std::error::Error>>;
+
+/// Compares Clew with llc. Needs clang-22, llc-22, llvm-size-22 and llvm-dwarfdump-22, and an otherwise idle machine.
+#[derive(Parser)]
+struct Arguments {
+    /// What to measure; everything by default.
+    parts: Vec<Part>,
+    /// The clew command to measure.
+    #[arg(long, default_value = "target/release/clew")]
+    clew: PathBuf,
+    /// Where IR, objects and llc's builds are kept.
+    #[arg(long, default_value = "target/compare")]
+    work: PathBuf,
+    /// Each time is the best of this many runs.
+    #[arg(long, default_value_t = 3)]
+    rounds: usize,
+    /// Where to draw the scaling figures, as SVG.
+    #[arg(long)]
+    plot: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Part {
+    /// Compile time and memory, run time, code size and debug coverage.
+    Programs,
+    /// `clew cc` beside plain clang, from source to object.
+    Driver,
+    /// Compile time and memory by the size of one function.
+    Scaling,
+}
+
+fn main() -> Result<()> {
+    let arguments = Arguments::parse();
+    std::fs::create_dir_all(&arguments.work)?;
+    let wants = |part| arguments.parts.is_empty() || arguments.parts.contains(&part);
+    if wants(Part::Programs) {
+        programs::compare_back_ends(&arguments)?;
+    }
+    if wants(Part::Driver) {
+        programs::compare_drivers(&arguments)?;
+    }
+    if wants(Part::Scaling) {
+        let series = scaling::measure(&arguments)?;
+        arguments.plot.as_deref().map(|path| plot::draw(path, &series)).transpose()?;
+    }
+    Ok(())
+}

@@ -1,0 +1,44 @@
+//! Compile time and memory by the size of one function.
+
+use std::process::Command;
+
+use clew_benches::Shape;
+
+use crate::measure::{Cost, best_costs};
+use crate::{Arguments, Result};
+
+pub const SIZES: [usize; 4] = [1_000, 10_000, 100_000, 1_000_000];
+
+/// The cost of one shape at each size.
+pub type Series = (Shape, Vec<Cost>);
+
+pub fn measure(arguments: &Arguments) -> Result<Vec<Series>> {
+    println!("\n| Shape | {} | Worst step in time | In memory |", SIZES.map(|size| size.to_string()).join(" | "));
+    println!("|---|{}", "--:|".repeat(SIZES.len() + 2));
+    let series = |shape| {
+        let costs = SIZES.iter().map(|&size| cost(arguments, shape, size)).collect::<Result<Vec<_>>>()?;
+        let cells: Vec<_> =
+            costs.iter().map(|cost| format!("{:.3} s, {:.0} MiB", cost.seconds, cost.mebibytes)).collect();
+        let worst = |of: fn(&Cost) -> f64| costs.windows(2).map(|pair| of(&pair[1]) / of(&pair[0])).fold(0.0, f64::max);
+        println!(
+            "| {} | {} | {:.1}x | {:.1}x |",
+            Shape::name(shape),
+            cells.join(" | "),
+            worst(|it| it.seconds),
+            worst(|it| it.mebibytes)
+        );
+        Ok((shape, costs))
+    };
+    Shape::ALL.into_iter().map(series).collect()
+}
+
+fn cost(arguments: &Arguments, shape: Shape, size: usize) -> Result<Cost> {
+    let module = arguments.work.join(format!("{}-{size}.ll", shape.name()));
+    if !module.exists() {
+        std::fs::write(&module, shape.module(size))?;
+    }
+    let mut command = Command::new(&arguments.clew);
+    command.args(["compile", "-j1"]).arg(module).arg("-o").arg(arguments.work.join("out.o"));
+    let [cost] = best_costs(arguments.rounds, [command])?;
+    Ok(cost)
+}
