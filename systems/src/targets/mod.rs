@@ -1,12 +1,15 @@
 //! The targets, and what each must supply. Shared systems ask these traits, never an architecture's name.
 
 mod description;
+mod table;
 mod traits;
+mod x86_64;
 
 pub(crate) use description::*;
+pub(crate) use table::*;
 pub(crate) use traits::*;
 
-static TARGETS: &[&dyn Target] = &[];
+static TARGETS: &[&dyn Target] = &[&x86_64::X86_64];
 
 /// The target for a triple, or for the host. The error lists the targets that there are.
 pub(crate) fn find(triple: Option<&str>) -> Result<&'static dyn Target, String> {

@@ -1,0 +1,175 @@
+//! The System V calling convention, on signatures that clang has already classified.
+
+use clew_engine::generic::Address;
+use clew_engine::{
+    CallingConvention, Entity, FrameObjectKind, Function, Operand, Origin, Parameter, Passing, Register, Signature,
+    Type, Unit,
+};
+use smallvec::SmallVec;
+
+use super::X86_64;
+use super::legality::class_of;
+use super::registers::*;
+use crate::context::Context;
+use crate::targets::{ArgumentPlace, Calling, Convention};
+
+const GENERAL_ARGUMENTS: &[Unit] = &[RDI, RSI, RDX, RCX, R8, R9];
+const XMM_ARGUMENTS: &[Unit] = XMM.split_at(8).0;
+const GENERAL_RESULTS: &[Unit] = &[RAX, RDX, RCX];
+const STATIC_CHAIN: Unit = R10;
+
+impl Calling for X86_64 {
+    fn convention(&self, signature: &Signature) -> Result<Convention, String> {
+        use CallingConvention as Known;
+        if ![Known::C, Known::FAST, Known::COLD, Known::X86_64_SYSV].contains(&signature.convention) {
+            return Err(format!("the calling convention {}", convention_name(signature.convention)));
+        }
+        if signature.parameters.iter().chain(&signature.results).any(|parameter| parameter.ty == Type::F80) {
+            return Err("passing or returning x86_fp80".to_owned());
+        }
+        let mut places = Places::default();
+        let mut parameters = signature.parameters.iter();
+        while let Some(parameter) = parameters.next() {
+            if parameter.origin == Origin::Split(Type::I128) && parameters.next().is_some() {
+                places.add_pair();
+            } else {
+                places.add(parameter);
+            }
+        }
+        let stack_bytes = i32::try_from(places.stack_bytes).map_err(|_| "2 GiB of arguments on the stack")?;
+        Ok(Convention {
+            arguments: places.arguments,
+            results: place_results(&signature.results),
+            stack_bytes: stack_bytes.unsigned_abs(),
+            preserved: CALLEE_SAVED,
+            hidden_argument: signature.is_variadic.then_some((RAX.view(4), places.xmm_count as i64)),
+            struct_pointer_result: Some(RAX.view(8)),
+        })
+    }
+
+    fn lower_variadic(
+        &self,
+        function: &mut Function,
+        _: &Context,
+        live_in: Entity,
+        (_, convention): (&Signature, &Convention),
+        starts: &[Entity],
+    ) {
+        if starts.is_empty() {
+            return;
+        }
+        let frame = &mut function.tables_mut().frame;
+        let save_area = Operand::frame(frame.add(FrameObjectKind::Local, 6 * 8 + 8 * 16, 16));
+        let on_stack = FrameObjectKind::Incoming { offset: convention.stack_bytes as i32 };
+        let on_stack = Operand::frame(frame.add(on_stack, 8, 8));
+        // Saving the xmm registers whatever `al` says costs less than the branch that would skip them.
+        let mut save = |units, ty, start| save_unnamed(function, live_in, convention, units, ty, (save_area, start));
+        let (xmm_offset, general_offset) =
+            (save(XMM_ARGUMENTS, Type::I64.vector(2), 6 * 8), save(GENERAL_ARGUMENTS, Type::I64, 0));
+        let fields = [
+            (0, Type::I32, general_offset.into()),
+            (4, Type::I32, xmm_offset.into()),
+            (8, Type::I64, on_stack),
+            (16, Type::I64, save_area),
+        ];
+        for &start in starts {
+            let list = function.instruction(start).input(0);
+            for (offset, ty, value) in fields {
+                function.before(start).store(ty, Address::at(list, offset), value, 2);
+            }
+            function.erase(start);
+        }
+    }
+}
+
+fn convention_name(convention: CallingConvention) -> String {
+    match convention {
+        CallingConvention::PRESERVE_MOST => "preserve_mostcc".to_owned(),
+        CallingConvention::PRESERVE_NONE => "preserve_nonecc".to_owned(),
+        CallingConvention::TAIL => "tailcc".to_owned(),
+        CallingConvention(number) => format!("cc {number}"),
+    }
+}
+
+/// The arguments placed so far.
+#[derive(Default)]
+struct Places {
+    arguments: SmallVec<[ArgumentPlace; 8]>,
+    general_count: usize,
+    xmm_count: usize,
+    stack_bytes: u64,
+}
+
+impl Places {
+    fn add(&mut self, parameter: &Parameter) {
+        let ty = parameter.ty;
+        let (units, taken) = match parameter.passing {
+            Passing::ByValue(bytes) => return self.add_to_stack(bytes.into(), 1 << parameter.alignment_log2),
+            Passing::Nest => return self.arguments.push(ArgumentPlace::Register(holding(STATIC_CHAIN, ty))),
+            _ if ty.is_integer() => (GENERAL_ARGUMENTS, &mut self.general_count),
+            _ => (XMM_ARGUMENTS, &mut self.xmm_count),
+        };
+        if let Some(&unit) = units.get(*taken) {
+            *taken += 1;
+            self.arguments.push(ArgumentPlace::Register(holding(unit, ty)));
+        } else {
+            let bytes = if ty.is_vector() || ty.bytes() > 8 { 16 } else { 8 };
+            self.add_to_stack(bytes, bytes);
+        }
+    }
+
+    /// The halves of an `i128` go both in registers or both on the stack.
+    fn add_pair(&mut self) {
+        if let Some(units) = GENERAL_ARGUMENTS.get(self.general_count..self.general_count + 2) {
+            self.general_count += 2;
+            self.arguments.extend(units.iter().map(|unit| ArgumentPlace::Register(unit.view(8))));
+        } else {
+            self.add_to_stack(8, 16);
+            self.add_to_stack(8, 8);
+        }
+    }
+
+    fn add_to_stack(&mut self, bytes: u64, alignment: u64) {
+        let offset = self.stack_bytes.next_multiple_of(alignment);
+        self.arguments.push(ArgumentPlace::Stack(offset as u32));
+        self.stack_bytes = offset + bytes.next_multiple_of(8);
+    }
+}
+
+fn holding(unit: Unit, ty: Type) -> Register {
+    unit.view(class_of(ty).bytes)
+}
+
+fn place_results(results: &[Parameter]) -> Option<SmallVec<[Register; 2]>> {
+    let (mut general, mut xmm) = (GENERAL_RESULTS.iter(), XMM.iter().enumerate());
+    let place = |&Parameter { ty, .. }: &Parameter| {
+        let xmm_limit = if ty.is_vector() { 4 } else { 2 };
+        let unit = if ty.is_integer() { general.next()? } else { xmm.next().filter(|it| it.0 < xmm_limit)?.1 };
+        Some(holding(*unit, ty))
+    };
+    results.iter().map(place).collect()
+}
+
+/// Stores the `units` that carry no named argument in their part of the save area, and returns the first's offset.
+fn save_unnamed(
+    function: &mut Function,
+    live_in: Entity,
+    convention: &Convention,
+    units: &[Unit],
+    ty: Type,
+    (save_area, start): (Operand, i64),
+) -> i64 {
+    let is_named = |place: &&ArgumentPlace| matches!(place, ArgumentPlace::Register(it) if units.contains(&it.unit));
+    let named = convention.arguments.iter().filter(is_named).count();
+    let offset = |index: usize| start + index as i64 * i64::from(ty.bytes());
+    let mut arrivals = function.instruction(live_in).clone();
+    let mut builder = function.after(live_in);
+    for (index, &unit) in units.iter().enumerate().skip(named) {
+        let value = builder.new_value(ty);
+        arrivals.push_result(Operand::Fixed(value, holding(unit, ty)));
+        let address = Address::at(save_area.displaced(offset(index)).unwrap_or(save_area), 0);
+        builder.store(ty, address, value.into(), ty.bytes().ilog2() as u8);
+    }
+    function.replace(live_in, arrivals);
+    offset(named)
+}

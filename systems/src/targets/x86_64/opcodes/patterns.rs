@@ -1,0 +1,201 @@
+//! The regularities of the instruction set, from which the table's lines are made. Sizes are in bytes.
+
+use clew_engine::Effects;
+
+use super::computes;
+use super::operation::Access::{self, *};
+use super::operation::{Immediate, Layout, Operation};
+
+/// The prefixes that make an SSE code work on packed singles, packed doubles or integers, one single, one double.
+pub(super) const PS: u8 = 0;
+pub(super) const PD: u8 = 0x66;
+pub(super) const SS: u8 = 0xF3;
+pub(super) const SD: u8 = 0xF2;
+const LOCK: u8 = 0xF0;
+
+pub(super) const TAIL_CALL: Effects = Effects::CALL.union(Effects::RETURN).union(Effects::BARRIER);
+
+/// A 64-bit operation takes a sign-extended 32-bit immediate.
+const fn immediate_bytes(size: u8) -> u8 {
+    if size == 8 { 4 } else { size }
+}
+
+pub(super) const fn mov(size: u8) -> Operation {
+    let operation = Operation::general(Write, size).load(0x8B).store(0x89).digit(0xC7, 0);
+    operation.immediate(Immediate::Bytes(immediate_bytes(size))).transfer().computes(computes::copy)
+}
+
+pub(super) const fn move_immediate(size: u8, bytes: u8, layout: Layout) -> Operation {
+    let operation = Operation::general(Write, size).layout(layout).immediate(Immediate::Bytes(bytes));
+    operation.constant().computes(computes::constant)
+}
+
+pub(super) const fn extend(size: u8, from: u8, code: u16) -> Operation {
+    Operation::general(Write, size).registers(size, from).memory(from).load(code).transfer()
+}
+
+pub(super) const fn lea(size: u8) -> Operation {
+    Operation::general(Write, size).load(0x8D).constant().computes(computes::address)
+}
+
+/// One of the eight operations that share their encodings.
+const fn arithmetic(access: Access, digit: u8, size: u8) -> Operation {
+    let code = digit * 8;
+    let immediate = if size == 1 { Immediate::Bytes(1) } else { Immediate::Shrinking(immediate_bytes(size)) };
+    let operation = Operation::general(access, size).store(code as u16 + 1).load(code as u16 + 3).digit(0x81, digit);
+    operation.accumulator(code + 5).immediate(immediate).writes_flags()
+}
+
+pub(super) const fn add(size: u8) -> Operation {
+    arithmetic(Update, 0, size).commutative().computes(computes::add)
+}
+
+pub(super) const fn or(size: u8) -> Operation {
+    arithmetic(Update, 1, size).commutative().computes(computes::or)
+}
+
+pub(super) const fn and(size: u8) -> Operation {
+    arithmetic(Update, 4, size).commutative().computes(computes::and)
+}
+
+pub(super) const fn sub(size: u8) -> Operation {
+    arithmetic(Update, 5, size).computes(computes::subtract)
+}
+
+pub(super) const fn xor(size: u8) -> Operation {
+    arithmetic(Update, 6, size).commutative().computes(computes::xor)
+}
+
+pub(super) const fn with_carry(digit: u8, size: u8) -> Operation {
+    arithmetic(Update, digit, size).with(Effects::READS_FLAGS)
+}
+
+pub(super) const fn cmp(size: u8) -> Operation {
+    arithmetic(Read, 7, size)
+}
+
+pub(super) const fn test(size: u8) -> Operation {
+    let operation = Operation::general(Read, size).store(0x85).digit(0xF7, 0).accumulator(0xA9);
+    operation.immediate(Immediate::Bytes(immediate_bytes(size))).commutative().writes_flags()
+}
+
+pub(super) const fn bit_test(size: u8) -> Operation {
+    Operation::general(Read, size).store(0x0FA3).digit(0x0FBA, 4).immediate(Immediate::Bytes(1)).writes_flags()
+}
+
+pub(super) const fn unary(size: u8, code: u16, digit: u8) -> Operation {
+    Operation::general(Update, size).digit(code, digit)
+}
+
+pub(super) const fn inc(size: u8) -> Operation {
+    unary(size, 0xFF, 0).writes_flags().computes(computes::increment)
+}
+
+pub(super) const fn dec(size: u8) -> Operation {
+    unary(size, 0xFF, 1).writes_flags().computes(computes::decrement)
+}
+
+pub(super) const fn binary(size: u8, code: u16) -> Operation {
+    Operation::general(Update, size).load(code)
+}
+
+pub(super) const fn multiply_immediate(size: u8) -> Operation {
+    let operation = Operation::general(Write, size).load(0x69).trailing(Immediate::Shrinking(4));
+    operation.writes_flags().computes(computes::multiply)
+}
+
+/// A multiplication or division that works on `rdx:rax`.
+pub(super) const fn double_width(size: u8, digit: u8) -> Operation {
+    Operation::general(Read, size).digit(0xF7, digit).writes_flags()
+}
+
+pub(super) const fn shift(size: u8, digit: u8) -> Operation {
+    unary(size, 0xC1, digit).immediate(Immediate::Count).writes_flags()
+}
+
+pub(super) const fn shift_by_cl(size: u8, digit: u8) -> Operation {
+    unary(size, 0xD3, digit).writes_flags()
+}
+
+pub(super) const fn double_shift(size: u8, code: u16) -> Operation {
+    Operation::general(Update, size).store(code).writes_flags()
+}
+
+pub(super) const fn conditional(operation: Operation) -> Operation {
+    operation.trailing(Immediate::Condition).with(Effects::READS_FLAGS)
+}
+
+pub(super) const fn atomic(operation: Operation) -> Operation {
+    operation.with(Effects::LOAD.union(Effects::STORE).union(Effects::SIDE_EFFECT))
+}
+
+pub(super) const fn locked(operation: Operation) -> Operation {
+    atomic(operation).prefix(LOCK).writes_flags()
+}
+
+pub(super) const fn compare_exchange(size: u8) -> Operation {
+    locked(Operation::general(Update, size).store(0x0FB1))
+}
+
+/// An instruction that names no register.
+pub(super) const fn bare(layout: Layout, effects: Effects) -> Operation {
+    Operation::of_one_size(Read, 8).layout(layout).with(effects)
+}
+
+/// A call or jump to a symbol, or through a register or memory.
+pub(super) const fn transfer_control(code: u16, digit: u8, effects: Effects) -> Operation {
+    bare(Layout::Digit(0xFF, digit), effects).layout(Layout::Alone(code)).immediate(Immediate::Relative)
+}
+
+pub(super) const fn indirect(digit: u8, effects: Effects) -> Operation {
+    bare(Layout::Digit(0xFF, digit), effects)
+}
+
+pub(super) const fn prefetch(digit: u8) -> Operation {
+    bare(Layout::Digit(0x0F18, digit), Effects::SIDE_EFFECT)
+}
+
+const fn xmm(access: Access, prefix: u8) -> Operation {
+    let memory_bytes = match prefix {
+        SS => 4,
+        SD => 8,
+        _ => 16,
+    };
+    Operation::of_one_size(access, 16).prefix(prefix).memory(memory_bytes)
+}
+
+/// An SSE operation that combines its second operand into its first.
+pub(super) const fn sse(prefix: u8, code: u8) -> Operation {
+    xmm(Update, prefix).load(0x0F00 | code as u16)
+}
+
+/// An SSE operation that sets its first operand from its second.
+pub(super) const fn sse_unary(prefix: u8, code: u8) -> Operation {
+    xmm(Write, prefix).load(0x0F00 | code as u16)
+}
+
+pub(super) const fn sse_move(prefix: u8, code: u8) -> Operation {
+    sse_unary(prefix, code).store(0x0F01 + code as u16).transfer()
+}
+
+pub(super) const fn sse_compare(prefix: u8, bytes: u8) -> Operation {
+    xmm(Read, prefix).load(0x0F2E).memory(bytes).writes_flags()
+}
+
+pub(super) const fn sse_shift(code: u8, digit: u8) -> Operation {
+    xmm(Update, PD).digit(0x0F00 | code as u16, digit).immediate(Immediate::Bytes(1))
+}
+
+pub(super) const fn with_byte(operation: Operation) -> Operation {
+    operation.trailing(Immediate::Bytes(1))
+}
+
+/// From a general register of that size to an xmm register.
+pub(super) const fn from_general(prefix: u8, code: u16, size: u8) -> Operation {
+    Operation::general(Write, size).prefix(prefix).registers(16, size).load(code)
+}
+
+/// From an xmm register to a general register of that size.
+pub(super) const fn to_general(prefix: u8, size: u8) -> Operation {
+    Operation::general(Write, size).prefix(prefix).registers(size, 16)
+}
