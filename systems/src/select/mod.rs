@@ -1,7 +1,10 @@
 //! The select stage: hands each generic instruction to the target, users before definitions.
 
+mod selector;
+
 use clew_engine::generic::*;
 use clew_engine::{Block, Builder, Entity, Fault, Flow, Function, Instruction, Opcode, Operand, Type};
+pub(crate) use selector::Selector;
 
 use crate::context::Context;
 use crate::erase::is_dead;

@@ -18,6 +18,17 @@ pub(super) mod modifier {
     pub const TLS_MODULE: u8 = 5;
     /// Its offset in that block.
     pub const MODULE_OFFSET: u8 = 6;
+
+    /// LLVM's names. A call to a plain symbol already goes through the PLT.
+    pub const NAMES: &[(u8, &str)] = &[
+        (GOT, "x86-gotpcrel"),
+        (THREAD_OFFSET, "x86-tpoff"),
+        (GOT_THREAD_OFFSET, "x86-gottpoff"),
+        (TLS_VARIABLE, "x86-tlsgd"),
+        (TLS_MODULE, "x86-tlsld"),
+        (MODULE_OFFSET, "x86-dtpoff"),
+        (0, "x86-plt"),
+    ];
 }
 
 /// `segment:[base + index * scale + displacement]`: five inputs, in LLVM's order.

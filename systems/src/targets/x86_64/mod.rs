@@ -19,7 +19,7 @@ use clew_engine::Type;
 use object::elf;
 use target_lexicon::{Architecture, BinaryFormat, PointerWidth, Triple};
 
-use super::{Description, Elf, Target};
+use super::{Description, Elf, MirNames, Target};
 use crate::compiled::RelocationKind;
 
 pub(super) struct X86_64;
@@ -55,6 +55,11 @@ static DESCRIPTION: Description = Description {
         relative_32: relocation(elf::R_X86_64_PC32),
         thread_offset: Some(relocation(elf::R_X86_64_DTPOFF64)),
         allows_section_symbol,
+    },
+    mir: MirNames {
+        status_registers: &["eflags", "df", "ssp", "mxcsr", "fpcw", "fpsw"],
+        symbol_modifiers: address::modifier::NAMES,
+        subregisters: &[(1, 8), (4, 16), (6, 32)],
     },
 };
 

@@ -1,13 +1,61 @@
-//! Instruction selection.
+//! Instruction selection. Each pattern takes constants wherever a value may stand, and leaves the folding of loads,
+//! and every choice that depends on registers or on live flags, to later stages.
 
-use clew_engine::{Entity, Fault, Function};
+mod compare;
+mod constant;
+mod control;
+mod float;
+mod integer;
+mod memory;
+
+use clew_engine::generic::*;
+use clew_engine::{Entity, Fault, Function, Opcode, Type};
 
 use super::X86_64;
+use super::opcodes::{INT3, TRAP};
 use crate::context::Context;
+use crate::select::Selector;
 use crate::targets::Selection;
 
 impl Selection for X86_64 {
-    fn select(&self, function: &mut Function, _: &Context, entity: Entity) -> Result<(), Fault> {
-        Err(Fault::unsupported(function, entity, function.info(function.instruction(entity).opcode).name))
+    fn select(&self, function: &mut Function, context: &Context, entity: Entity) -> Result<(), Fault> {
+        let selector = &mut Selector::new(function, context, entity);
+        let ty = selector.ty();
+        match selector.original.opcode {
+            G_CONSTANT => constant::constant(selector),
+            G_BITCAST => float::bitcast(selector),
+            G_LOAD | G_SEXTLOAD => memory::load(selector),
+            G_STORE => memory::store(selector),
+            G_ADDRESS => memory::address(selector),
+            G_BRCMP => compare::branch(selector),
+            G_SELECT_CMP => compare::select(selector),
+            G_LOWERED_CALL | G_LOWERED_TAIL_CALL => control::call(selector),
+            G_LOWERED_RETURN => control::leave(selector),
+            G_BRJT => control::jump_through_table(selector),
+            G_BRINDIRECT => control::jump_indirectly(selector),
+            G_STACKSAVE | G_STACKRESTORE => control::move_stack_pointer(selector),
+            G_TLS_ADDRESS => constant::thread_local_address(selector),
+            G_TRAP => selector.finish(TRAP, &[]),
+            G_DEBUGTRAP => selector.finish(INT3, &[]),
+            G_ATOMIC_LOAD | G_ATOMIC_STORE | G_ATOMIC_RMW | G_ATOMIC_CMPXCHG | G_FENCE | G_PREFETCH => {
+                return memory::atomic(selector);
+            }
+            _ if ty.is_vector() => return Err(selector.unsupported()),
+            G_ICMP | G_FCMP => compare::value(selector),
+            G_SITOFP | G_UITOFP => float::from_integer(selector),
+            _ if ty.is_float() => return float::select(selector),
+            _ => return integer::select(selector),
+        }
+        Ok(())
     }
+}
+
+/// The opcode for types of up to 32 bits, or the one for 64.
+fn by_width(ty: Type, [narrow, wide]: [Opcode; 2]) -> Opcode {
+    if ty.bits() > 32 { wide } else { narrow }
+}
+
+/// The opcode for 8, 16, 32 or 64 bits.
+fn by_size(ty: Type, opcodes: [Opcode; 4]) -> Opcode {
+    opcodes[ty.bytes().next_power_of_two().ilog2().min(3) as usize]
 }

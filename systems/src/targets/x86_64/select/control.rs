@@ -1,0 +1,69 @@
+//! Calls, returns, computed jumps and the stack pointer.
+
+use clew_engine::generic::*;
+use clew_engine::{Flags, Instruction, Operand, Symbol, Type};
+
+use super::super::address::{Memory, modifier};
+use super::super::opcodes::*;
+use super::super::registers::{R11, STACK_POINTER};
+use super::memory::{compute_at, memory};
+use crate::context::Context;
+use crate::select::Selector;
+
+pub(super) fn call(selector: &mut Selector) {
+    let is_tail_call = selector.original.opcode == G_LOWERED_TAIL_CALL;
+    let [direct, through_register, through_memory] =
+        if is_tail_call { [TCRETURNdi64, TCRETURNri64, TCRETURNmi64] } else { [CALL64pcrel32, CALL64r, CALL64m] };
+    let (opcode, target) = match selector.input(0) {
+        Operand::Symbol { symbol, offset: 0, .. } if binds_eagerly(symbol, selector.context) => {
+            (through_memory, &Memory::got_entry(symbol, modifier::GOT).operands()[..])
+        }
+        callee @ Operand::Symbol { offset: 0, .. } => (direct, &[callee][..]),
+        // No argument is passed in r11, and no epilogue restores it.
+        callee if is_tail_call => (through_register, &[selector.fixed(callee, Type::I64, R11.view(8))][..]),
+        callee => (through_register, &[selector.register(callee, Type::I64)][..]),
+    };
+    let mut call = Instruction::new(opcode, selector.original.results(), target);
+    if is_tail_call {
+        call.push_input(0.into());
+    }
+    selector.original.inputs()[1..].iter().for_each(|&input| call.push_input(input));
+    selector.finish_with(call);
+}
+
+/// Whether a call goes through the GOT rather than the PLT.
+fn binds_eagerly(callee: Symbol, context: &Context) -> bool {
+    match callee {
+        _ if context.is_near(callee) => false,
+        Symbol::Global(id) => context.module.global(id).as_function().is_some_and(|it| it.attributes.binds_eagerly),
+        _ => context.module.flags.library_calls_use_got,
+    }
+}
+
+pub(super) fn leave(selector: &mut Selector) {
+    selector.finish_with(Instruction::new(RET64, &[], selector.original.inputs()));
+}
+
+pub(super) fn jump_through_table(selector: &mut Selector) {
+    let (index, table) = (selector.input(0), selector.input(1));
+    let start = selector.register(table, Type::I64);
+    let entry = memory(selector, Address { base: start, index, scale: 4, offset: 0 });
+    let distance = compute_at(selector, MOVSX64rm32, Type::I64, entry);
+    let target = selector.emit(ADD64rr, Type::I64, &[distance, start]);
+    selector.finish(JMP64r, &[target, table]);
+}
+
+pub(super) fn jump_indirectly(selector: &mut Selector) {
+    let mut jump = Instruction::new(JMP64r, &[], selector.original.inputs());
+    jump.inputs_mut()[0] = selector.register(selector.input(0), Type::I64);
+    selector.finish_with(jump);
+}
+
+/// Volatile keeps these in order with each other.
+pub(super) fn move_stack_pointer(selector: &mut Selector) {
+    let (destination, source) = match selector.original.opcode {
+        G_STACKSAVE => (selector.original.result(0), STACK_POINTER.into()),
+        _ => (STACK_POINTER.into(), selector.register(selector.input(0), Type::I64)),
+    };
+    selector.finish_with(Instruction::new(MOV64rr, &[destination], &[source]).with_flags(Flags::VOLATILE));
+}
