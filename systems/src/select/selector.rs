@@ -124,7 +124,8 @@ impl<'edit, 'world> Selector<'edit, 'world> {
                 self.function.erase(last);
                 self.finish_with(instruction);
             }
-            _ => self.finish_with(Instruction::new(COPY, self.original.results(), &[value]).with_type(self.result_type())),
+            _ => self
+                .finish_with(Instruction::new(COPY, self.original.results(), &[value]).with_type(self.result_type())),
         }
     }
 

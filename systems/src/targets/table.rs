@@ -73,7 +73,13 @@ impl<Form: Copy + PartialEq, Details> Table<Form, Details> {
     pub const fn info(&self, opcode: Opcode) -> OpcodeInfo {
         let Row { name, declaration, .. } = &self.0[(opcode.0 - Opcode::FIRST_OF_TARGET) as usize];
         let Declaration { effects, results, inputs, computes, .. } = declaration;
-        OpcodeInfo { name, effects: *effects, results: results.as_slice(), inputs: inputs.as_slice(), computes: *computes }
+        OpcodeInfo {
+            name,
+            effects: *effects,
+            results: results.as_slice(),
+            inputs: inputs.as_slice(),
+            computes: *computes,
+        }
     }
 }
 

@@ -84,7 +84,13 @@ impl Memory {
 
     /// An instruction with this operand between other inputs.
     #[inline]
-    pub fn instruction(self, opcode: Opcode, results: &[Operand], before: &[Operand], after: &[Operand]) -> Instruction {
+    pub fn instruction(
+        self,
+        opcode: Opcode,
+        results: &[Operand],
+        before: &[Operand],
+        after: &[Operand],
+    ) -> Instruction {
         let mut instruction = Instruction::new(opcode, results, before);
         self.operands().iter().chain(after).for_each(|&operand| instruction.push_input(operand));
         instruction

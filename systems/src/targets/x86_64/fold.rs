@@ -16,7 +16,8 @@ impl Folding for X86_64 {
             let opcode = memory_form(user.opcode, input)?;
             let read = operation(opcode)?.memory_bytes;
             let (before, [_, after @ ..]) = user.inputs().split_at_checked(input)? else { return None };
-            (read <= bytes && (read < 16 || is_aligned)).then(|| memory.instruction(opcode, user.results(), before, after))
+            (read <= bytes && (read < 16 || is_aligned))
+                .then(|| memory.instruction(opcode, user.results(), before, after))
         };
         let mut folded = fold_mask_test(user, memory, bytes)
             .or_else(|| fold(user, input))

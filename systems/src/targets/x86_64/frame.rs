@@ -73,7 +73,14 @@ impl Framing for X86_64 {
         }
     }
 
-    fn resolve_frame_address(&self, function: &mut Function, entity: Entity, input: usize, base: Register, offset: i64) {
+    fn resolve_frame_address(
+        &self,
+        function: &mut Function,
+        entity: Entity,
+        input: usize,
+        base: Register,
+        offset: i64,
+    ) {
         let position = function.instruction(entity).results().len() + input;
         function.rewrite_operands(entity, |operands| {
             // Anywhere but in a memory operand it stays, for encoding to refuse.

@@ -3,6 +3,8 @@
 //! An integer of up to 32 bits lives in a 32-bit register whose bits above it are undefined. Floats and vectors
 //! live in the low bytes of an xmm register.
 
+#![allow(non_upper_case_globals, reason = "opcodes carry LLVM's names")]
+
 mod address;
 mod calling;
 mod encode;

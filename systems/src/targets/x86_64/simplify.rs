@@ -173,7 +173,9 @@ fn sets_flags_of(function: &Function, writer: &Instruction, tested: Register, co
     writer.result(0) == tested.into()
         && match TABLE.row(writer.opcode).map(|row| row.family) {
             Some(AND32rr | AND64rr | OR32rr | OR64rr | XOR32rr | XOR64rr) => true,
-            Some(ADD32rr | ADD64rr | SUB32rr | SUB64rr | NEG32r | NEG64r) => only_zero_or_sign_is_read(function, comparison),
+            Some(ADD32rr | ADD64rr | SUB32rr | SUB64rr | NEG32r | NEG64r) => {
+                only_zero_or_sign_is_read(function, comparison)
+            }
             _ => false,
         }
 }

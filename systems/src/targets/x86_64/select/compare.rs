@@ -179,7 +179,8 @@ fn test_bits(selector: &mut Selector, left: Operand, right: Operand) -> FlagTest
 fn variable_bit(selector: &Selector, left: Operand, right: Operand) -> Option<(Operand, Operand)> {
     let is_variable = |shift: &&Instruction| shift.ty == selector.ty() && shift.input(1).value().is_some();
     let shift = |operand, opcode| selector.sole_producer(operand, opcode).filter(is_variable);
-    let one_shifted = |mask, bits| shift(mask, G_SHL).filter(|it| it.input(0) == 1.into()).map(|it| (bits, it.input(1)));
+    let one_shifted =
+        |mask, bits| shift(mask, G_SHL).filter(|it| it.input(0) == 1.into()).map(|it| (bits, it.input(1)));
     let shifted_down = shift(left, G_LSHR).filter(|_| right == 1.into()).map(|it| (it.input(0), it.input(1)));
     shifted_down.or_else(|| one_shifted(left, right)).or_else(|| one_shifted(right, left))
 }

@@ -82,9 +82,12 @@ pub(super) fn thread_local_address(selector: &mut Selector) {
         return constant(selector);
     };
     let thread_pointer = Memory { segment: FS.into(), ..Memory::at(Operand::None, 0) };
-    let within = |base, modifier| Memory { displacement: Operand::Symbol { symbol, offset, modifier }, ..Memory::at(base, 0) };
+    let within =
+        |base, modifier| Memory { displacement: Operand::Symbol { symbol, offset, modifier }, ..Memory::at(base, 0) };
     let address = match thread_local_model(selector, symbol) {
-        TlsModel::LocalExec => within(compute_at(selector, MOV64rm, Type::I64, thread_pointer), modifier::THREAD_OFFSET),
+        TlsModel::LocalExec => {
+            within(compute_at(selector, MOV64rm, Type::I64, thread_pointer), modifier::THREAD_OFFSET)
+        }
         TlsModel::InitialExec => {
             let (base, sum) = (compute_at(selector, MOV64rm, Type::I64, thread_pointer), selector.temporary(Type::I64));
             let entry = Memory::got_entry(symbol, modifier::GOT_THREAD_OFFSET);

@@ -48,10 +48,15 @@ fn by_format(ty: Type, opcodes: [Opcode; 4]) -> Opcode {
 }
 
 /// An SSE opcode on two registers, or its sibling that reads a constant from the pool, with the inputs for it.
-pub(super) fn binary(selector: &mut Selector, opcode: Opcode, inputs: [Operand; 2]) -> (Opcode, SmallVec<[Operand; 7]>) {
+pub(super) fn binary(
+    selector: &mut Selector,
+    opcode: Opcode,
+    inputs: [Operand; 2],
+) -> (Opcode, SmallVec<[Operand; 7]>) {
     let (ty, [left, right]) = (selector.ty(), inputs);
     let mut inputs = smallvec![selector.register(left, ty)];
-    let from_memory = TABLE.sibling(opcode, Form::RM).and_then(|opcode| Some((opcode, operation(opcode)?.memory_bytes)));
+    let from_memory =
+        TABLE.sibling(opcode, Form::RM).and_then(|opcode| Some((opcode, operation(opcode)?.memory_bytes)));
     match (right, from_memory) {
         (Operand::Immediate(lane), Some((opcode, bytes))) if lane != 0 => {
             let constant = splat_bytes(lane, ty.vector(u32::from(bytes) / ty.lane().bytes()));

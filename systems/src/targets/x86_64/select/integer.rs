@@ -142,8 +142,7 @@ fn shift(selector: &mut Selector, by_constant: Opcode, by_cl: Opcode) {
 
 fn rotate(selector: &mut Selector) {
     let (ty, is_left, source) = (selector.ty(), selector.original.opcode == G_ROTL, selector.input_register(0));
-    let by_cl =
-        if is_left { [ROL8rCL, ROL16rCL, ROL32rCL, ROL64rCL] } else { [ROR8rCL, ROR16rCL, ROR32rCL, ROR64rCL] };
+    let by_cl = if is_left { [ROL8rCL, ROL16rCL, ROL32rCL, ROL64rCL] } else { [ROR8rCL, ROR16rCL, ROR32rCL, ROR64rCL] };
     let by_constant = by_size(ty, [ROL8ri, ROL16ri, ROL32ri, ROL64ri]);
     match with_amount(selector, selector.input(1), by_constant, by_size(ty, by_cl)) {
         (opcode, Operand::Immediate(amount)) if !is_left => {
