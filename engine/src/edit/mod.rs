@@ -40,8 +40,10 @@ struct CachedQueries {
     instructions: QueryState<&'static Instruction>,
     locations: QueryState<&'static SourceLocation>,
     debug_refs: QueryState<&'static DebugRef>,
-    everything: QueryState<Entity, Or<(With<Instruction>, With<SourceLocation>, With<DebugRef>)>>,
+    everything: QueryState<Entity, PartOfFunction>,
 }
+
+type PartOfFunction = Or<(With<Instruction>, With<SourceLocation>, With<DebugRef>)>;
 
 /// The function in a [`World`]. Every edit applies at once and keeps call-site info, instruction numbers and
 /// debug refs right, so a pass has no bookkeeping to do.

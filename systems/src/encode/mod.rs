@@ -158,6 +158,10 @@ fn assemble(function: &Function, context: &Context, fixed: Code, gaps: &[Gap], p
 fn compiled(function: &Function, context: &Context, code: Code, block_starts: &[u32]) -> CompiledFunction {
     let tables = function.tables();
     let start = |block: Block| block_starts[block.index()];
+    // A table whose branch was erased may name blocks that went with it.
+    let entries = |table: &Vec<Block>| -> Option<Vec<u32>> {
+        table.iter().map(|&block| function.contains_block(block).then(|| start(block))).collect()
+    };
     let mut compiled = CompiledFunction {
         code,
         alignment_log2: context
@@ -165,7 +169,7 @@ fn compiled(function: &Function, context: &Context, code: Code, block_starts: &[
             .function_alignment_log2
             .max(context.global().alignment.unwrap_or(1).ilog2() as u8),
         pool: tables.pool.to_vec(),
-        jump_tables: tables.jump_tables.iter().map(|table| table.iter().copied().map(start).collect()).collect(),
+        jump_tables: tables.jump_tables.iter().map(|table| entries(table).unwrap_or_default()).collect(),
         externals: tables.externals.to_vec(),
         ..CompiledFunction::default()
     };

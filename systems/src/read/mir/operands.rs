@@ -56,13 +56,13 @@ impl Reader<'_, '_> {
                 let mut preserved = UnitSet::EMPTY;
                 skip_word(cursor, ());
                 cursor.list(|cursor| self.register(cursor).map(|register| preserved.insert(register.unit)))?;
-                self.clobbers_all_but(preserved)
+                Operand::Clobbers(!preserved)
             }
             // llc names a mask after its convention. Only the C convention's is known, or one that preserves nothing.
             mask if mask.starts_with("csr_") => {
                 let preserves_nothing = mask.ends_with("noregs") || mask.ends_with("noneregs");
                 let preserved = if preserves_nothing { UnitSet::EMPTY } else { registers.callee_saved };
-                skip_word(cursor, self.clobbers_all_but(preserved | UnitSet::single(registers.stack_pointer.unit)))
+                skip_word(cursor, Operand::Clobbers(!(preserved | UnitSet::single(registers.stack_pointer.unit))))
             }
             _ if cursor.starts_with("$") => self.register(cursor)?.into(),
             _ if cursor.is_at_number() => cursor.bits()?.into(),
@@ -169,12 +169,6 @@ impl Reader<'_, '_> {
         let known = self.context.machine.mir.symbol_modifiers.iter().find(|entry| entry.1 == flags);
         let modifier = known.map(|entry| entry.0).or(flags.parse().ok());
         modifier.ok_or_else(|| start.fault(format!("the target flags `{flags}` are not supported")))
-    }
-
-    fn clobbers_all_but(&self, preserved: UnitSet) -> Operand {
-        let mut units = UnitSet::EMPTY;
-        self.context.machine.registers.names.iter().for_each(|(_, register)| units.insert(register.unit));
-        Operand::Clobbers(units & !preserved)
     }
 }
 
