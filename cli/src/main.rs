@@ -8,6 +8,7 @@ mod threads;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
+use commands::cc::Language;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -24,12 +25,20 @@ struct Arguments {
 enum Command {
     Compile(commands::compile::Arguments),
     Run(commands::run::Arguments),
+    /// Compile and link C as clang does, with Clew generating the code
+    Cc(commands::cc::Arguments),
+    /// Compile and link C++ as clang++ does, with Clew generating the code
+    #[command(name = "c++")]
+    CPlusPlus(commands::cc::Arguments),
 }
 
 fn main() -> ExitCode {
+    threads::join_jobserver();
     let Arguments { command } = Arguments::parse();
     failure::exit_status_of(|| match command {
         Command::Compile(arguments) => commands::compile::run(arguments),
         Command::Run(arguments) => commands::run::run(arguments),
+        Command::Cc(arguments) => commands::cc::run(Language::C, arguments),
+        Command::CPlusPlus(arguments) => commands::cc::run(Language::CPlusPlus, arguments),
     })
 }

@@ -1,21 +1,31 @@
-//! The `-j` option.
+//! The `-j` option, and make's jobserver.
 
 use std::num::NonZeroU16;
+use std::sync::OnceLock;
 
-use clew_systems::Error;
+use clew_systems::{Error, Pool};
 
-#[derive(clap::Args)]
+static JOBSERVER: OnceLock<jobserver::Client> = OnceLock::new();
+
+#[derive(clap::Args, Default)]
 pub struct Threads {
-    /// How many threads to use [default: one for each core]
+    /// The most threads to use; under make, each after the first takes a job slot [default: one for each core]
     #[arg(short = 'j', long = "jobs", value_name = "N")]
     count: Option<NonZeroU16>,
 }
 
 impl Threads {
-    /// Starts rayon's pool. This thread is one of them, so `-j1` starts none.
-    pub fn start(&self) -> Result<(), Error> {
-        let count = self.count.map_or(0, |count| usize::from(count.get()));
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(count).stack_size(8 << 20).use_current_thread();
-        pool.build_global().map_err(|error| Error::new(format!("cannot start threads: {error}")))
+    /// The pool must be dropped before the process ends, or make loses the slots that it holds.
+    pub fn start(&self) -> Result<Pool, Error> {
+        Pool::new(self.count.map(Into::into), JOBSERVER.get())
+    }
+}
+
+/// Connects to the jobserver that the environment names, if any. Call it before opening any file.
+#[expect(unsafe_code, reason = "make passes its jobserver as bare file descriptors")]
+pub fn join_jobserver() {
+    // SAFETY: nothing in this process owns a descriptor yet, and the call checks that the named ones are pipes.
+    if let Ok(client) = unsafe { jobserver::Client::from_env_ext(true) }.client {
+        JOBSERVER.get_or_init(|| client);
     }
 }

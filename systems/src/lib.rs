@@ -21,13 +21,15 @@ mod select;
 mod source;
 mod targets;
 mod timings;
+mod whole_file;
 mod write;
 
 pub use clew_engine as engine;
 pub use clew_engine::Stage;
-pub use compiler::{Compiler, Names, Output, Session};
+pub use compiler::{Batch, BatchFile, BatchOutcome, Pool, Compiler, Names, Output, Session};
 pub use error::Error;
 pub use options::{Emit, Level, Options, RelocationModel};
 pub use source::Source;
 pub use timings::Timings;
+pub use whole_file::write_whole_file;
 pub use write::report;

@@ -14,12 +14,15 @@ use crate::threads::Threads;
 /// Compile LLVM IR or MIR to an ELF object
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A .ll or .mir file, or - for standard input
-    #[arg(value_name = "IN")]
-    input: PathBuf,
+    /// A .ll or .mir file, or - for standard input; with --out-dir, any files, folders and @response files
+    #[arg(value_name = "IN", required = true)]
+    inputs: Vec<PathBuf>,
     /// Where to write, or - for standard output [default: NAME.o for an object, standard output for text]
     #[arg(short, long, value_name = "OUT")]
     output: Option<PathBuf>,
+    /// The folder that gets an output for each input
+    #[arg(long, value_name = "DIR", conflicts_with = "output")]
+    out_dir: Option<PathBuf>,
     #[command(flatten)]
     threads: Threads,
     /// Show on standard error where the time went
@@ -89,12 +92,16 @@ enum Kind {
 
 pub fn run(arguments: Arguments) -> Result<(), Failure> {
     let options = arguments.settings.options()?;
-    let destination = arguments.destination(options.emit)?;
-    arguments.threads.start()?;
+    let pool = arguments.threads.start()?;
+    if let Some(folder) = &arguments.out_dir {
+        return super::batch::run(&arguments.inputs, folder, options, &pool, arguments.time_stages);
+    }
+    let input = arguments.only_input()?;
+    let destination = arguments.destination(input, options.emit)?;
 
     let mut timings = Timings::default();
-    let source = timings.measure("read", "file", || read_input(&arguments.input))?;
-    let mut output = Compiler::new(options).compile(&source)?;
+    let source = timings.measure("read", "file", || read_input(input))?;
+    let mut output = pool.run(|| Compiler::new(options).compile(&source))?;
     timings.merge(std::mem::take(&mut output.timings));
     timings.measure("write", "file", || destination.write(&output.bytes))?;
     if arguments.time_stages {
@@ -106,8 +113,15 @@ pub fn run(arguments: Arguments) -> Result<(), Failure> {
 }
 
 impl Arguments {
-    fn destination(&self, emit: Emit) -> Result<Destination, Failure> {
-        let destination = match (&self.output, self.input.file_name()) {
+    fn only_input(&self) -> Result<&Path, Failure> {
+        match &self.inputs[..] {
+            [input] if !input.is_dir() && !input.to_string_lossy().starts_with('@') => Ok(input),
+            _ => Err(Failure::Usage("several inputs, a folder or a response file need --out-dir DIR".into())),
+        }
+    }
+
+    fn destination(&self, input: &Path, emit: Emit) -> Result<Destination, Failure> {
+        let destination = match (&self.output, input.file_name()) {
             (Some(path), _) => Destination::named(path),
             (None, _) if emit != Emit::Object => Destination::StandardOutput,
             (None, Some(name)) if name != "-" => Destination::File(Path::new(name).with_extension("o")),
@@ -116,8 +130,8 @@ impl Arguments {
             }
             (None, _) => Destination::StandardOutput,
         };
-        if destination.overwrites(&self.input) {
-            return Err(Failure::Usage(format!("the output would overwrite the input {}", self.input.display())));
+        if destination.overwrites(input) {
+            return Err(Failure::Usage(format!("the output would overwrite the input {}", input.display())));
         }
         Ok(destination)
     }

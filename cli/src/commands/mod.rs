@@ -1,4 +1,6 @@
 //! One module for each subcommand, with its `Arguments` and its `run`.
 
+mod batch;
+pub mod cc;
 pub mod compile;
 pub mod run;

@@ -34,9 +34,9 @@ pub fn run(arguments: Arguments) -> Result<(), Failure> {
     // Two workers must not bless one file.
     let mut seen = std::collections::HashSet::new();
     paths.retain(|path| seen.insert(std::fs::canonicalize(path).unwrap_or_else(|_| path.clone())));
-    arguments.threads.start()?;
+    let pool = arguments.threads.start()?;
     let mode = if arguments.bless { Mode::Bless } else { Mode::Check };
-    let outcomes: Vec<(Verdict, String)> = paths.par_iter().map(|path| run_one(path, mode)).collect();
+    let outcomes: Vec<(Verdict, String)> = pool.run(|| paths.par_iter().map(|path| run_one(path, mode)).collect());
 
     let mut lines = String::new();
     for (path, (verdict, remark)) in paths.iter().zip(&outcomes) {

@@ -1,6 +1,8 @@
 //! The driver: reads a module, runs its functions through the pipeline in parallel, and writes the result.
 
+mod batch;
 mod names;
+mod pool;
 mod runner;
 mod session;
 
@@ -8,7 +10,9 @@ use std::any::Any;
 use std::sync::{Arc, Mutex};
 
 use clew_engine::{Fault, GlobalId, Pipeline, Stage, SystemEntry};
+pub use batch::{Batch, BatchFile, BatchOutcome};
 pub use names::Names;
+pub use pool::Pool;
 use rayon::iter::{IntoParallelIterator, ParallelIterator};
 pub(crate) use runner::Runner;
 pub use session::Session;

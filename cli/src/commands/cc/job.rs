@@ -1,0 +1,144 @@
+//! One command of clang's plan, and what Clew has to do with it.
+
+use std::borrow::Cow;
+use std::ffi::{OsStr, OsString};
+use std::fmt;
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use clew_systems::{Level, Options, RelocationModel};
+
+/// Front-end flags that ask something of the code generator without leaving a trace in the IR, so that Clew would
+/// ignore them silently. Each is given by how it starts, with what the user calls it.
+const UNSUPPORTED: [(&str, &str); 9] = [
+    ("-split-dwarf-file", "-gsplit-dwarf"),
+    ("-femulated-tls", "-femulated-tls"),
+    ("-fno-use-init-array", "-fno-use-init-array"),
+    ("-fstack-size-section", "-fstack-size-section"),
+    ("-stack-usage-file", "-fstack-usage"),
+    ("-fbasic-block-address-map", "-fbasic-block-address-map"),
+    ("-fbasic-block-sections=", "-fbasic-block-sections"),
+    ("-exception-model=sjlj", "-fsjlj-exceptions"),
+    ("-gdwarf64", "-gdwarf64"),
+];
+
+pub struct Job {
+    program: OsString,
+    arguments: Vec<OsString>,
+}
+
+pub enum Role {
+    /// It compiles a source to an object, which Clew does with these options.
+    Object(Options),
+    /// It generates code in a way that Clew can't, because of this.
+    Unsupported(&'static str),
+    /// It generates no code: it preprocesses, checks, assembles or links.
+    Other,
+}
+
+impl Job {
+    /// Reads a command as `clang -###` prints it. There is none while a quote is open.
+    pub fn parse(text: &[u8]) -> Option<Self> {
+        let mut words = shlex::bytes::split(text)?.into_iter().map(OsString::from_vec);
+        Some(Self { program: words.next()?, arguments: words.collect() })
+    }
+
+    pub fn role(&self) -> Role {
+        if !self.is_front_end() {
+            return Role::Other;
+        }
+        if self.has_prefix("-flto=") && (self.has("-emit-llvm-bc") || self.has("-emit-llvm")) {
+            return Role::Unsupported("-flto");
+        }
+        if self.has("-S") {
+            return Role::Unsupported("writing assembly (-S, -save-temps, -fno-integrated-as)");
+        }
+        if !self.has("-emit-obj") {
+            return Role::Other;
+        }
+        match UNSUPPORTED.into_iter().find(|(flag, _)| self.has_prefix(flag)) {
+            Some((_, what)) => Role::Unsupported(what),
+            None => self.options().map_or(Role::Unsupported("-fropi or -frwpi"), Role::Object),
+        }
+    }
+
+    /// All else, such as the target, frame pointers, stack protectors and XRay, is stated in the IR.
+    fn options(&self) -> Option<Options> {
+        let mut options = Options::default();
+        let level = self.arguments.iter().rfind(|argument| argument.as_bytes().starts_with(b"-O"));
+        options.level = if level.is_none_or(|level| level == "-O0") { Level::O0 } else { Level::O2 };
+        options.relocation_model = match self.value_of("-mrelocation-model").map(OsStr::as_bytes) {
+            Some(b"pic") | None => RelocationModel::Pic,
+            Some(b"static") => RelocationModel::Static,
+            Some(_) => return None,
+        };
+        options.function_sections = self.has("-ffunction-sections");
+        options.data_sections = self.has("-fdata-sections");
+        options.call_graph_section = self.has("-fexperimental-call-graph-section");
+        Some(options)
+    }
+
+    pub fn command(&self) -> Command {
+        let mut command = Command::new(&self.program);
+        command.args(&self.arguments);
+        command
+    }
+
+    /// The job, stopping at optimised IR and piping that out. The front end heeds the last `-o`.
+    pub fn command_for_ir(&self) -> Command {
+        let mut command = Command::new(&self.program);
+        command.args(self.arguments.iter().filter(|&argument| argument != "-emit-obj"));
+        command.args(["-emit-llvm", "-o", "-"]).stdout(Stdio::piped());
+        command
+    }
+
+    pub fn output(&self) -> Option<&Path> {
+        self.value_of("-o").map(Path::new)
+    }
+
+    /// Whether it would read that file.
+    pub fn reads(&self, file: &Path) -> bool {
+        self.output() != Some(file) && self.has(file)
+    }
+
+    /// The source of a front-end job.
+    pub fn source_name(&self) -> Cow<'_, str> {
+        self.arguments.last().map(|source| source.to_string_lossy()).unwrap_or_default()
+    }
+
+    pub fn reads_standard_input(&self) -> bool {
+        self.is_front_end() && self.source_name() == "-"
+    }
+
+    pub fn is_verbose(&self) -> bool {
+        self.is_front_end() && self.has("-v")
+    }
+
+    fn is_front_end(&self) -> bool {
+        self.arguments.first().is_some_and(|first| first == "-cc1")
+    }
+
+    fn has(&self, word: impl AsRef<OsStr>) -> bool {
+        self.arguments.iter().any(|argument| argument == word.as_ref())
+    }
+
+    fn has_prefix(&self, prefix: &str) -> bool {
+        self.arguments.iter().any(|argument| argument.as_bytes().starts_with(prefix.as_bytes()))
+    }
+
+    fn value_of(&self, flag: &str) -> Option<&OsStr> {
+        self.arguments.windows(2).rfind(|pair| pair[0] == flag).map(|pair| &*pair[1])
+    }
+}
+
+/// The line that `clang -v` prints, from which CMake learns the libraries of a link.
+impl fmt::Display for Job {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, " {:?}", self.program)?;
+        self.arguments.iter().try_for_each(|argument| {
+            let needs_quotes = argument.as_bytes().iter().any(|byte| b" \"\\$".contains(byte));
+            if needs_quotes { write!(formatter, " {argument:?}") } else { write!(formatter, " {}", argument.display()) }
+        })
+    }
+}

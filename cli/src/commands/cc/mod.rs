@@ -1,0 +1,139 @@
+//! `clew cc` and `clew c++`: clang's driver, with Clew in the place of its code generator.
+//!
+//! Clang says which jobs a command line stands for, so no flag of the driver is parsed here. Jobs that would generate
+//! code make IR for Clew instead, and the others run as they are.
+
+mod clang;
+mod job;
+
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+pub use clang::Language;
+use clang::{Clang, Plan};
+use clew_systems::{Compiler, Error, Options, Source};
+use job::{Job, Role};
+use tempfile::TempDir;
+
+use crate::failure::{Failure, tell_user, wants_colour};
+use crate::output::Destination;
+use crate::threads::Threads;
+
+const ENVIRONMENT: &str = "Environment:
+  CLEW_CLANG=PROGRAM  The clang to use [default: clang-22, clang or the newest clang-N on PATH]
+  CLEW_FALLBACK=1     Let clang compile what Clew can't, with a warning";
+
+#[derive(clap::Args)]
+#[command(disable_help_flag = true, after_help = ENVIRONMENT)]
+pub struct Arguments {
+    /// What clang would be given
+    #[arg(value_name = "ARGS", trailing_var_arg = true, allow_hyphen_values = true)]
+    for_clang: Vec<OsString>,
+}
+
+pub fn run(language: Language, Arguments { for_clang }: Arguments) -> Result<(), Failure> {
+    let clang = Clang::find(language)?;
+    let scratch = TempDir::with_prefix("clew").map_err(|error| Error::new(format!("no temporary folder: {error}")))?;
+    match clang.plan(&for_clang, scratch.path())? {
+        Some(plan) if plan.jobs.iter().any(|job| !matches!(job.role(), Role::Other)) => {
+            let may_fall_back = std::env::var_os("CLEW_FALLBACK").is_some_and(|setting| setting == "1");
+            Build { scratch: scratch.path(), may_fall_back }.follow(&plan)
+        }
+        _ => {
+            drop(scratch);
+            Err(clang.take_over(&for_clang).into())
+        }
+    }
+}
+
+struct Build<'scratch> {
+    scratch: &'scratch Path,
+    may_fall_back: bool,
+}
+
+impl Build<'_> {
+    /// As in clang, a job that fails stops only the jobs that need its output.
+    fn follow(&self, plan: &Plan) -> Result<(), Failure> {
+        plan.remarks.iter().for_each(|remark| tell_user(remark));
+        let (mut missing, mut has_failed, mut is_internal) = (Vec::new(), false, false);
+        for job in &plan.jobs {
+            if missing.iter().any(|&output| job.reads(output)) {
+                missing.extend(job.output());
+                continue;
+            }
+            if plan.is_verbose {
+                tell_user(&job.to_string());
+            }
+            let Err(failure) = self.run_job(job) else { continue };
+            if let Failure::Error(error) = &failure {
+                tell_user(&error.render(wants_colour()));
+            }
+            is_internal |= matches!(failure, Failure::Reported { is_internal: true });
+            has_failed = true;
+            missing.extend(job.output());
+            // An object of the source as it once was must not pass for the new one.
+            if let Some(stale) = job.output().filter(|output| output.is_file()) {
+                _ = fs::remove_file(stale);
+            }
+        }
+        if has_failed { Err(Failure::Reported { is_internal }) } else { Ok(()) }
+    }
+
+    fn run_job(&self, job: &Job) -> Result<(), Failure> {
+        let run = |mut command: Command| finish(command.stdin(self.input_of(job)?));
+        let mut in_clang = job.command();
+        let error = match job.role() {
+            Role::Other => return run(in_clang).map(drop),
+            Role::Unsupported(what) => Error::new(format!("{}: {what} is not supported", job.source_name())),
+            Role::Object(options) => match compile(job, run(job.command_for_ir())?, options) {
+                Ok(object) => return Ok(Destination::named(job.output().unwrap_or(Path::new("-"))).write(&object)?),
+                Err(error) => {
+                    // The front end has given its warnings once already.
+                    in_clang.arg("-w");
+                    error
+                }
+            },
+        };
+        if !self.may_fall_back {
+            tell_user(&error.render(wants_colour()));
+            tell_user("note: with CLEW_FALLBACK=1, clang compiles the files that Clew can't");
+            return Err(Failure::Reported { is_internal: error.is_internal() });
+        }
+        tell_user(&format!("warning: falling back to clang: {}", error.to_string().replace('\n', " ")));
+        run(in_clang).map(drop)
+    }
+
+    /// Standard input is kept in a file, since falling back reads it again.
+    fn input_of(&self, job: &Job) -> Result<Stdio, Error> {
+        if !job.reads_standard_input() {
+            return Ok(Stdio::inherit());
+        }
+        let copy = self.scratch.join("standard-input");
+        let open = || {
+            if !copy.exists() {
+                std::io::copy(&mut std::io::stdin(), &mut File::create(&copy)?)?;
+            }
+            File::open(&copy)
+        };
+        open().map(Stdio::from).map_err(|error| Error::new(format!("cannot read standard input: {error}")))
+    }
+}
+
+fn compile(job: &Job, ir: Vec<u8>, options: Options) -> Result<Vec<u8>, Error> {
+    let source = Source::new(format!("{} (as IR)", job.source_name()), ir);
+    Ok(Threads::default().start()?.run(|| Compiler::new(options).compile(&source))?.bytes)
+}
+
+/// Runs a program that reports its own errors, and gives what it wrote if that is piped.
+fn finish(command: &mut Command) -> Result<Vec<u8>, Failure> {
+    let outcome = command.spawn().and_then(|child| child.wait_with_output());
+    let program = command.get_program().display();
+    let output = outcome.map_err(|error| Error::new(format!("cannot run {program}: {error}")))?;
+    match output.status.code() {
+        Some(0) => Ok(output.stdout),
+        Some(_) => Err(Failure::Reported { is_internal: false }),
+        None => Err(Error::new(format!("{program} ended with {}", output.status)).into()),
+    }
+}

@@ -1,0 +1,65 @@
+//! Threads to compile on, which can share the machine with the rest of a `make` run.
+
+use std::io;
+use std::num::NonZeroUsize;
+use std::sync::mpsc;
+use std::thread;
+
+use rayon::{ThreadBuilder, ThreadPool, ThreadPoolBuilder};
+
+use crate::Error;
+
+/// Enough for the deepest nesting that the readers accept.
+const STACK_BYTES: usize = 8 << 20;
+
+/// A rayon pool. Under a jobserver it starts with one thread and gains one for each token that comes free.
+/// Dropping it gives the tokens back.
+pub struct Pool {
+    threads: ThreadPool,
+    /// Waits for tokens, and holds those that have come.
+    _recruiter: Option<jobserver::HelperThread>,
+}
+
+impl Pool {
+    /// A pool of up to `limit` threads, or one for each core.
+    pub fn new(limit: Option<NonZeroUsize>, jobserver: Option<&jobserver::Client>) -> Result<Self, Error> {
+        Self::try_new(limit, jobserver).map_err(|error| Error::new(format!("cannot start threads: {error}")))
+    }
+
+    /// Runs `work` with this as the current rayon pool.
+    pub fn run<Outcome: Send>(&self, work: impl FnOnce() -> Outcome + Send) -> Outcome {
+        self.threads.install(work)
+    }
+
+    fn try_new(limit: Option<NonZeroUsize>, jobserver: Option<&jobserver::Client>) -> io::Result<Self> {
+        let (sender, waiting) = mpsc::channel();
+        let builder = ThreadPoolBuilder::new().num_threads(limit.map_or(0, NonZeroUsize::get));
+        // Every process that make starts has one token already.
+        let start_or_hold = |worker: ThreadBuilder| match worker.index() == 0 || jobserver.is_none() {
+            true => start(worker),
+            false => sender.send(worker).map_err(|_| io::ErrorKind::BrokenPipe.into()),
+        };
+        let threads = builder.spawn_handler(start_or_hold).build().map_err(io::Error::other)?;
+        let waiting: Vec<_> = waiting.try_iter().collect();
+        let recruiter = jobserver.filter(|_| !waiting.is_empty()).map(|client| recruit(client, waiting)).transpose()?;
+        Ok(Self { threads, _recruiter: recruiter })
+    }
+}
+
+fn start(worker: ThreadBuilder) -> io::Result<()> {
+    thread::Builder::new().stack_size(STACK_BYTES).spawn(|| worker.run()).map(drop)
+}
+
+/// Starts a worker whenever a token arrives. If none does, the threads that are running do all the work.
+fn recruit(client: &jobserver::Client, mut waiting: Vec<ThreadBuilder>) -> io::Result<jobserver::HelperThread> {
+    let (wanted, mut tokens) = (waiting.len(), Vec::new());
+    let recruiter = client.clone().into_helper_thread(move |token| {
+        if let Ok(token) = token
+            && waiting.pop().is_some_and(|worker| start(worker).is_ok())
+        {
+            tokens.push(token);
+        }
+    })?;
+    (0..wanted).for_each(|_| recruiter.request_token());
+    Ok(recruiter)
+}
