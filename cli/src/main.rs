@@ -25,6 +25,7 @@ struct Arguments {
 enum Command {
     Compile(commands::compile::Arguments),
     Run(commands::run::Arguments),
+    Inspect(commands::inspect::Arguments),
     /// Compile and link C as clang does, with Clew generating the code
     Cc(commands::cc::Arguments),
     /// Compile and link C++ as clang++ does, with Clew generating the code
@@ -38,6 +39,7 @@ fn main() -> ExitCode {
     failure::exit_status_of(|| match command {
         Command::Compile(arguments) => commands::compile::run(arguments),
         Command::Run(arguments) => commands::run::run(arguments),
+        Command::Inspect(arguments) => commands::inspect::run(arguments),
         Command::Cc(arguments) => commands::cc::run(Language::C, arguments),
         Command::CPlusPlus(arguments) => commands::cc::run(Language::CPlusPlus, arguments),
     })

@@ -12,6 +12,7 @@ mod erase;
 mod error;
 mod finish;
 mod fold;
+pub mod inspect;
 mod lower;
 mod module;
 mod options;
@@ -26,7 +27,7 @@ mod write;
 
 pub use clew_engine as engine;
 pub use clew_engine::Stage;
-pub use compiler::{Batch, BatchFile, BatchOutcome, Pool, Compiler, Names, Output, Session};
+pub use compiler::{Batch, BatchFile, BatchOutcome, Compiler, Names, Output, Pool, Session};
 pub use error::Error;
 pub use options::{Emit, Level, Options, RelocationModel};
 pub use source::Source;

@@ -3,4 +3,5 @@
 mod batch;
 pub mod cc;
 pub mod compile;
+pub mod inspect;
 pub mod run;

@@ -9,8 +9,8 @@ mod session;
 use std::any::Any;
 use std::sync::{Arc, Mutex};
 
-use clew_engine::{Fault, GlobalId, Pipeline, Stage, SystemEntry};
 pub use batch::{Batch, BatchFile, BatchOutcome};
+use clew_engine::{Fault, GlobalId, Pipeline, Stage, SystemEntry};
 pub use names::Names;
 pub use pool::Pool;
 use rayon::iter::{IntoParallelIterator, ParallelIterator};

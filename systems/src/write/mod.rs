@@ -3,6 +3,7 @@
 //! [`layout`] puts the module's code and data in an [`image::Image`], each table writer adds its sections to that,
 //! and [`elf`] turns it into bytes.
 
+mod call_graph;
 mod data;
 mod dwarf;
 mod elf;
@@ -30,6 +31,9 @@ pub(crate) fn write_object(
     timings: &mut Timings,
 ) -> Result<Vec<u8>, Fault> {
     let (mut image, functions) = timings.measure(STAGE, "layout", || layout::lay_out(module, options, functions))?;
+    if options.call_graph_section {
+        timings.measure(STAGE, "call_graph", || call_graph::add_call_graph(&mut image, module, &functions));
+    }
     timings.measure(STAGE, "unwind_tables", || frames::add_unwind_tables(&mut image, &functions))?;
     dwarf::add_debug_sections(&mut image, module, functions, timings)?;
     timings.measure(STAGE, "elf", || elf::serialise(image))

@@ -37,7 +37,9 @@ impl Clang {
     pub fn find(language: Language) -> Result<Self, Error> {
         let named = env::var_os("CLEW_CLANG").filter(|name| !name.is_empty()).map(PathBuf::from);
         let program = named.or_else(best_on_path).ok_or_else(|| {
-            Error::new(format!("there is no clang on PATH; install clang-{PREFERRED_VERSION}, or name one in CLEW_CLANG"))
+            Error::new(format!(
+                "there is no clang on PATH; install clang-{PREFERRED_VERSION}, or name one in CLEW_CLANG"
+            ))
         })?;
         Ok(Self { program, language })
     }
