@@ -149,10 +149,12 @@ opcode_table! {
     bare(Alone(0xEB), Effects::JUMP) => JMP_1: I;
     conditional(bare(Alone(0x70), Effects::BRANCH)) => JCC_1: I;
     indirect(4, Effects::JUMP.union(Effects::INDIRECT)) => JMP64r: R, JMP64m: M;
-    transfer_control(0xE8, 2, Effects::CALL) => CALL64pcrel32: I, CALL64r: R, CALL64m: M;
-    transfer_control(0xE9, 4, TAIL_CALL).trailing(Immediate::Relative) => TCRETURNdi64: I;
+    direct(0xE8, Effects::CALL) => CALL64pcrel32: I;
+    indirect(2, Effects::CALL) => CALL64r: R, CALL64m: M;
+    direct(0xE9, TAIL_CALL).trailing(Immediate::Relative) => TCRETURNdi64: I;
     indirect(4, TAIL_CALL).trailing(Immediate::Omitted) => TCRETURNri64: R, TCRETURNmi64: M;
-    transfer_control(0xE9, 4, TAIL_CALL) => TAILJMPd64: I, TAILJMPr64: R, TAILJMPm64: M;
+    direct(0xE9, TAIL_CALL) => TAILJMPd64: I;
+    indirect(4, TAIL_CALL) => TAILJMPr64: R, TAILJMPm64: M;
     bare(Alone(0xC3), Effects::RETURN.union(Effects::BARRIER)) => RET64: Bare;
     bare(InCode(0x50), Effects::MOVES_STACK.union(Effects::STORE)) => PUSH64r: R;
     Operation::of_one_size(Write, 8).layout(InCode(0x58)).with(Effects::MOVES_STACK.union(Effects::LOAD)) => POP64r: R;

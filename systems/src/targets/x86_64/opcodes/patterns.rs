@@ -142,11 +142,12 @@ pub(super) const fn bare(layout: Layout, effects: Effects) -> Operation {
     Operation::of_one_size(Read, 8).layout(layout).with(effects)
 }
 
-/// A call or jump to a symbol, or through a register or memory.
-pub(super) const fn transfer_control(code: u16, digit: u8, effects: Effects) -> Operation {
-    bare(Layout::Digit(0xFF, digit), effects).layout(Layout::Alone(code)).immediate(Immediate::Relative)
+/// A call or jump to a symbol.
+pub(super) const fn direct(code: u16, effects: Effects) -> Operation {
+    bare(Layout::Alone(code), effects).immediate(Immediate::Relative)
 }
 
+/// A call or jump through a register or memory.
 pub(super) const fn indirect(digit: u8, effects: Effects) -> Operation {
     bare(Layout::Digit(0xFF, digit), effects)
 }
