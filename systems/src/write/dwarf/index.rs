@@ -99,7 +99,7 @@ impl Index {
     /// Notes a declaration, if it is within a function.
     fn add_local(&mut self, node: Node) {
         let scope = node.node(Key::Scope).map(Node::proper_scope);
-        if let Some(scope) = scope.filter(|scope| matches!(scope.kind(), Kind::Subprogram | Kind::LexicalBlock)) {
+        if let Some(scope) = scope.filter(|scope| scope.kind().is_local_scope()) {
             self.locals.entry(scope.id).or_default().push(node.id);
         }
     }

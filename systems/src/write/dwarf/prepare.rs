@@ -102,7 +102,7 @@ fn whereabouts(encoder: &Encoder, records: &DebugRecords, variable: &Variable, b
                 let (begin, end) = base.offsets(code);
                 list.extend(encode(*span).map(|data| Location::OffsetPair { begin, end, data }));
             }
-            (list.len() > heading).then(|| Whereabouts::List(LocationList(list)))
+            (list.len() > heading).then_some(Whereabouts::List(LocationList(list)))
         }
     }
 }

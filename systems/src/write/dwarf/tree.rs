@@ -251,10 +251,9 @@ fn key(node: Node, unit: usize) -> (MetadataId, u32) {
 /// The node whose entry holds this one's; none for the top of a unit.
 fn enclosing(node: Node) -> Option<Node> {
     let scope = node.node(Key::Scope).filter(|scope| !matches!(scope.kind(), Kind::File | Kind::CompileUnit))?;
-    let is_local = matches!(scope.kind(), Kind::Subprogram | Kind::LexicalBlock | Kind::LexicalBlockFile);
     match node.kind() {
         // The code of a nested function isn't within that of its scope.
-        Kind::Subprogram if is_local || node.node(Key::Declaration).is_some() => None,
+        Kind::Subprogram if scope.kind().is_local_scope() || node.node(Key::Declaration).is_some() => None,
         _ => Some(scope),
     }
 }

@@ -1,0 +1,61 @@
+//! Objects go through each linker into each kind of output, and run.
+
+use std::process::Command;
+
+use crate::support::{LEVELS, Target, Workshop, X86_64, on_each_target, output_of};
+use crate::{FRAMES, GLOBALS};
+
+on_each_target!(globals_hold_their_values);
+
+/// A second copy of the comdat in `GLOBALS`, which the linker must drop whole.
+fn duplicate_comdat() -> String {
+    let start = GLOBALS.find("define linkonce_odr").unwrap();
+    format!("$shared = comdat any\n{}", &GLOBALS[start..GLOBALS.find("define i32 @main").unwrap()])
+}
+
+fn globals_hold_their_values(target: &Target) {
+    let workshop = Workshop::new(target);
+    let (globals, copy) = (workshop.write("globals.ll", GLOBALS), workshop.write("copy.ll", duplicate_comdat()));
+    for level in LEVELS {
+        let program = workshop.link(&[&workshop.compile(&globals, &[level]), &workshop.compile(&copy, &[level])]);
+        workshop.run(&program, b"");
+    }
+}
+
+/// Links without a warning or a text relocation, and runs `main` wherever that ended up.
+fn link_each_way(driver: &[&str]) {
+    let workshop = Workshop::new(&X86_64);
+    let link = || {
+        let mut command = Command::new(driver[0]);
+        command.args(&driver[1..]).arg("-Wl,--fatal-warnings,-z,text,--gc-sections");
+        command
+    };
+    for ir in [GLOBALS, FRAMES] {
+        let source = workshop.write("module.ll", ir);
+        let (program, library) = (source.with_extension("out"), source.with_extension("so"));
+        for (options, output) in
+            [(&["--function-sections", "--data-sections"], "-pie"), (&["--relocation-model", "static"], "-no-pie")]
+        {
+            output_of(link().arg(output).arg(workshop.compile(&source, options)).arg("-o").arg(&program));
+            workshop.run(&program, b"");
+        }
+        // clang made the other module for an executable.
+        if ir == GLOBALS {
+            output_of(link().arg("-shared").arg(workshop.compile(&source, &[])).arg("-o").arg(&library));
+            output_of(link().arg(&library).arg("-o").arg(&program));
+            workshop.run(&program, b"");
+        }
+    }
+}
+
+#[test]
+#[cfg_attr(not(target_arch = "x86_64"), ignore = "needs an x86-64 host")]
+fn the_system_linker_takes_objects() {
+    link_each_way(&["cc"]);
+}
+
+#[test]
+#[ignore = "needs clang-22 and lld-22"]
+fn lld_takes_objects() {
+    link_each_way(&["clang-22", "-fuse-ld=lld"]);
+}
