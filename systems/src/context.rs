@@ -5,7 +5,7 @@ use std::sync::Arc;
 use bevy_ecs::resource::Resource;
 use clew_engine::{GlobalId, Symbol, Type};
 
-use crate::module::{FunctionAttributes, FunctionItem, Global, Module};
+use crate::module::{FunctionAttributes, FunctionItem, Global, Module, TlsModel};
 use crate::targets::{Description, Target};
 use crate::{Level, Options};
 
@@ -57,11 +57,28 @@ impl Context {
     /// Whether the symbol is known to end up in the same executable or shared library, so that code may reach it
     /// without the GOT. An undefined weak symbol never is: it may be null.
     pub fn is_near(&self, symbol: Symbol) -> bool {
-        let is_static = self.options.relocation_model == crate::RelocationModel::Static;
         match symbol {
-            Symbol::Global(id) => self.module.global(id).is_near(is_static),
+            Symbol::Global(id) => self.module.global(id).is_near(self.is_static()),
             Symbol::External(_) => false,
             _ => true,
         }
+    }
+
+    /// The cheaper of the model that a thread-local variable asks for and the one that the kind of output allows.
+    pub fn thread_local_model(&self, symbol: Symbol) -> TlsModel {
+        let allowed = match (self.module.flags.is_executable || self.is_static(), self.is_near(symbol)) {
+            (true, true) => TlsModel::LocalExec,
+            (true, false) => TlsModel::InitialExec,
+            (false, true) => TlsModel::LocalDynamic,
+            (false, false) => TlsModel::GeneralDynamic,
+        };
+        let declared = if let Symbol::Global(id) = symbol { self.module.global(id).thread_local } else { None };
+        declared.map_or(allowed, |declared| declared.max(allowed))
+    }
+
+    /// Whether code may hold absolute addresses.
+    #[inline]
+    pub fn is_static(&self) -> bool {
+        self.options.relocation_model == crate::RelocationModel::Static
     }
 }

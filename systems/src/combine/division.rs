@@ -7,7 +7,7 @@ use super::arithmetic::multiply;
 use super::forward;
 use crate::context::Context;
 
-pub(super) fn divide_by_constant(function: &mut Function, context: &Context, entity: Entity) {
+pub(crate) fn divide_by_constant(function: &mut Function, context: &Context, entity: Entity) {
     let instruction = function.instruction(entity);
     let (opcode, ty, is_exact) = (instruction.opcode, instruction.ty, instruction.flags.contains(Flags::EXACT));
     let (dividend @ Operand::Value(_), Operand::Immediate(divisor)) = (instruction.input(0), instruction.input(1))

@@ -12,6 +12,7 @@ pub(crate) use addresses::form_addresses;
 use clew_engine::generic::*;
 use clew_engine::{Entity, Fault, Flow, Function, Operand};
 pub(crate) use conditions::fuse_conditions;
+pub(crate) use division::divide_by_constant;
 pub(crate) use sink::{sink_computations, start_of};
 
 use crate::context::Context;

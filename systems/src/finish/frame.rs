@@ -1,7 +1,8 @@
 //! Lays out the stack frame, adds the prologue and epilogues, and turns frame addresses into offsets.
 
 use clew_engine::{
-    Effects, Entity, Fault, Frame, FrameObjectKind, FrameSlot, Function, Operand, Register, SourceLocation, UnitSet,
+    Effects, Entity, Fault, Frame, FrameObject, FrameObjectKind, FrameSlot, Function, Operand, Register,
+    SourceLocation, UnitSet,
 };
 
 use super::shrink_wrap::{Region, needs_frame};
@@ -30,6 +31,10 @@ fn pointers(function: &Function, context: &Context) -> FramePlan {
     let movable = frame.objects.iter().filter(|object| object.kind.fixed_offset().is_none());
     let realignment =
         movable.map(|object| object.alignment).max().filter(|&most| most > context.machine.stack_alignment);
+    let depth_of = |object: &FrameObject| match object.kind {
+        FrameObjectKind::Incoming { offset } => offset.min(0).unsigned_abs(),
+        _ => 0,
+    };
     let is_asked_for = match context.attributes().frame_pointer {
         FramePointer::All => true,
         FramePointer::NonLeaf => {
@@ -43,6 +48,7 @@ fn pointers(function: &Function, context: &Context) -> FramePlan {
         has_base_pointer: frame.is_dynamic && realignment.is_some(),
         is_dynamic: frame.is_dynamic,
         realignment,
+        spilled_argument_bytes: frame.objects.iter().map(depth_of).max().unwrap_or(0),
         size: 0,
     }
 }

@@ -147,6 +147,9 @@ pub(crate) struct FramePlan {
     pub is_dynamic: bool,
     /// The alignment to round the final stack pointer down to. There is then a frame pointer.
     pub realignment: Option<u32>,
+    /// How far below the CFA the convention has arguments stored that arrive in registers. That room is the top
+    /// of the saved area.
+    pub spilled_argument_bytes: u32,
     /// How far the final stack pointer is below the CFA, before any rounding. At least the saved area.
     pub size: u32,
 }

@@ -112,6 +112,15 @@ impl<'a> Legaliser<'a, '_> {
         }
     }
 
+    /// Multiplies by a constant divisor's reciprocal, which the combine stage couldn't do to a library call.
+    fn avoids_division(&self, entity: Entity) -> bool {
+        let mut function = self.edit();
+        if self.context.optimises() {
+            crate::combine::divide_by_constant(&mut function, self.context, entity);
+        }
+        !function.contains(entity)
+    }
+
     /// Replaces or erases an illegal instruction.
     fn rewrite(&'a self, entity: Entity, instruction: &Instruction) {
         let (opcode, ty) = (instruction.opcode, instruction.ty);
@@ -119,6 +128,7 @@ impl<'a> Legaliser<'a, '_> {
         let result = instruction.value().map_or(Type::NONE, |value| self.function().type_of(value));
         let outcome = match opcode {
             G_BR => return self.split_jump(entity, instruction),
+            G_SDIV | G_UDIV | G_SREM | G_UREM if ty == self.word && self.avoids_division(entity) => return,
             G_ARGUMENTS | G_CALL | G_RETURN => return self.split_signature(entity, instruction),
             G_BRCMP => {
                 let choice = input(1).compare_by(instruction.input(0), input(2));

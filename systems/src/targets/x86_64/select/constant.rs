@@ -4,7 +4,7 @@ use clew_engine::{Flags, Instruction, Operand, Symbol, Type, UnitSet, sign_exten
 use smallvec::SmallVec;
 
 use super::super::address::{Memory, fits_32, modifier};
-use super::super::legality::{is_addressable, is_static};
+use super::super::legality::is_addressable;
 use super::super::opcodes::*;
 use super::super::registers::{CALLER_SAVED, FS, RAX};
 use super::memory::{compute_at, finish_at};
@@ -65,7 +65,7 @@ pub(super) fn from_bytes(selector: &mut Selector, bytes: &[u8]) {
 fn symbol_address(selector: &mut Selector, symbol: Symbol, offset: i32) {
     let (context, address) = (selector.context, selector.input(0));
     if is_addressable(symbol, offset.into(), context) {
-        match is_static(context) && offset >= 0 {
+        match context.is_static() && offset >= 0 {
             true => selector.finish(MOV32ri, &[address]),
             false => finish_at(selector, LEA64r, Memory::relative(address)),
         }
@@ -84,7 +84,7 @@ pub(super) fn thread_local_address(selector: &mut Selector) {
     let thread_pointer = Memory { segment: FS.into(), ..Memory::at(Operand::None, 0) };
     let within =
         |base, modifier| Memory { displacement: Operand::Symbol { symbol, offset, modifier }, ..Memory::at(base, 0) };
-    let address = match thread_local_model(selector, symbol) {
+    let address = match selector.context.thread_local_model(symbol) {
         TlsModel::LocalExec => {
             within(compute_at(selector, MOV64rm, Type::I64, thread_pointer), modifier::THREAD_OFFSET)
         }
@@ -104,19 +104,6 @@ pub(super) fn thread_local_address(selector: &mut Selector) {
         }
     };
     finish_at(selector, LEA64r, address);
-}
-
-/// The cheaper of the model that the variable asks for and the one that the kind of output allows.
-fn thread_local_model(selector: &Selector, symbol: Symbol) -> TlsModel {
-    let context = selector.context;
-    let allowed = match (context.module.flags.is_executable || is_static(context), context.is_near(symbol)) {
-        (true, true) => TlsModel::LocalExec,
-        (true, false) => TlsModel::InitialExec,
-        (false, true) => TlsModel::LocalDynamic,
-        (false, false) => TlsModel::GeneralDynamic,
-    };
-    let declared = if let Symbol::Global(id) = symbol { context.module.global(id).thread_local } else { None };
-    declared.map_or(allowed, |declared| declared.max(allowed))
 }
 
 /// Calls `__tls_get_addr`. The source has no such call, so this is no call site.
