@@ -1,6 +1,6 @@
 //! Constants, and the addresses of symbols.
 
-use clew_engine::{Flags, Instruction, Operand, Symbol, Type, UnitSet, sign_extend};
+use clew_engine::{Flags, Opcode, Operand, Symbol, Type, UnitSet, sign_extend};
 use smallvec::SmallVec;
 
 use super::super::address::{Memory, fits_32, modifier};
@@ -42,24 +42,27 @@ pub(super) fn splat_bytes(lane: i64, ty: Type) -> SmallVec<[u8; 16]> {
     lane.iter().copied().cycle().take(ty.bytes() as usize).collect()
 }
 
-/// Ends with those bytes at the low end of an xmm register.
-pub(super) fn from_bytes(selector: &mut Selector, bytes: &[u8]) {
-    if bytes.iter().all(|&byte| byte == 0) {
-        return selector.finish(V_SET0, &[]);
-    }
-    if bytes.iter().all(|&byte| byte == 0xFF) {
-        return selector.finish(V_SETALLONES, &[]);
+fn from_bytes(selector: &mut Selector, bytes: &[u8]) {
+    let (opcode, inputs) = loading_bytes(selector, bytes);
+    selector.finish(opcode, &inputs);
+}
+
+/// The opcode and inputs that put those bytes at the low end of an xmm register.
+pub(super) fn loading_bytes(selector: &mut Selector, bytes: &[u8]) -> (Opcode, SmallVec<[Operand; 6]>) {
+    for (filler, opcode) in [(0, V_SET0), (0xFF, V_SETALLONES)] {
+        if bytes.iter().all(|&byte| byte == filler) {
+            return (opcode, SmallVec::new());
+        }
     }
     let mut padded = [0; 16];
     padded[..bytes.len()].copy_from_slice(bytes);
-    let bits = [Operand::Immediate(i128::from_le_bytes(padded) as i64)];
-    let (opcode, size, known) = match bytes.len() {
-        ..=4 => (MOVSSrm_POOL, 4, &bits[..]),
-        8 => (MOVSDrm_POOL, 8, &bits[..]),
-        _ => (MOVAPSrm_POOL, 16, &[][..]),
+    let (opcode, size) = match bytes.len() {
+        ..=4 => (MOVSSrm_POOL, 4),
+        8 => (MOVSDrm_POOL, 8),
+        _ => (MOVAPSrm_POOL, 16),
     };
-    let memory = Memory::relative(selector.pooled(&padded[..size]));
-    selector.finish_with(memory.instruction(opcode, selector.original.results(), &[], known));
+    let known_bits = (size <= 8).then_some(Operand::Immediate(i128::from_le_bytes(padded) as i64));
+    (opcode, Memory::relative(selector.pooled(&padded[..size])).operands().into_iter().chain(known_bits).collect())
 }
 
 fn symbol_address(selector: &mut Selector, symbol: Symbol, offset: i32) {
@@ -107,11 +110,11 @@ pub(super) fn thread_local_address(selector: &mut Selector) {
 }
 
 /// Calls `__tls_get_addr`. The source has no such call, so this is no call site.
-fn ask_loader(selector: &mut Selector, opcode: clew_engine::Opcode, entry: Memory) -> Operand {
+fn ask_loader(selector: &mut Selector, opcode: Opcode, entry: Memory) -> Operand {
     let routine = Operand::symbol(selector.function.tables_mut().external("__tls_get_addr"));
     let (address, clobbers) = (selector.temporary(Type::I64), CALLER_SAVED & !UnitSet::single(RAX));
     let results = [Selector::pinned(address, RAX.view(8))];
-    let call: Instruction = entry.instruction(opcode, &results, &[], &[routine, Operand::Clobbers(clobbers)]);
+    let call = entry.instruction(opcode, &results, &[], &[routine, Operand::Clobbers(clobbers)]);
     // Volatile keeps the fold stage from taking it for a load.
     selector.insert(call.with_flags(Flags::VOLATILE));
     address

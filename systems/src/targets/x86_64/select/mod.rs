@@ -6,7 +6,10 @@ mod constant;
 mod control;
 mod float;
 mod integer;
+mod lanes;
 mod memory;
+mod shuffle;
+mod vector;
 
 use clew_engine::generic::*;
 use clew_engine::{Entity, Fault, Function, Opcode, Type};
@@ -40,7 +43,7 @@ impl Selection for X86_64 {
             G_ATOMIC_LOAD | G_ATOMIC_STORE | G_ATOMIC_RMW | G_ATOMIC_CMPXCHG | G_FENCE | G_PREFETCH => {
                 return memory::atomic(selector);
             }
-            _ if ty.is_vector() => return Err(selector.unsupported()),
+            _ if ty.is_vector() => return vector::select(selector),
             G_ICMP | G_FCMP => compare::value(selector),
             G_SITOFP | G_UITOFP => float::from_integer(selector),
             _ if ty.is_float() => return float::select(selector),
