@@ -20,7 +20,10 @@ pub(super) fn repeated_lane(selector: &Selector, vector: Operand) -> Option<Oper
     let index = only(shuffle.inputs().get(2..)?)?;
     match selector.producer(shuffle.input(0), G_BUILD_VECTOR) {
         Some(build) => build.inputs().get(usize::try_from(index.immediate()?).ok()?).copied(),
-        None => selector.producer(shuffle.input(0), G_INSERT_ELEMENT).filter(|it| it.input(2) == index).map(|it| it.input(1)),
+        None => selector
+            .producer(shuffle.input(0), G_INSERT_ELEMENT)
+            .filter(|it| it.input(2) == index)
+            .map(|it| it.input(1)),
     }
 }
 
@@ -72,7 +75,11 @@ pub(super) fn extract(selector: &mut Selector) -> Option<Operand> {
     if index != 0 {
         vector = shuffle::broadcast(selector, vector, lane.bytes() as u8, index as u8);
     }
-    Some(if lane.is_float() { vector } else { selector.emit(by_width(lane, [MOVPDI2DIrr, MOVPQIto64rr]), lane, &[vector]) })
+    Some(if lane.is_float() {
+        vector
+    } else {
+        selector.emit(by_width(lane, [MOVPDI2DIrr, MOVPQIto64rr]), lane, &[vector])
+    })
 }
 
 pub(super) fn insert(selector: &mut Selector) -> Option<Operand> {

@@ -43,7 +43,8 @@ pub(super) fn shuffle(selector: &mut Selector) -> Operand {
 
 /// A vector with one lane of `source`, of that many bytes, in all lanes.
 pub(super) fn broadcast(selector: &mut Selector, source: Operand, width: u8, lane: u8) -> Operand {
-    let shuffled = |selector: &mut Selector, opcode, control: u8| whole(selector, opcode, &[source, i64::from(control).into()]);
+    let shuffled =
+        |selector: &mut Selector, opcode, control: u8| whole(selector, opcode, &[source, i64::from(control).into()]);
     let (half, everywhere) = (usize::from(lane * width / 8), 0b01_01_01_01);
     match width {
         1 => {
@@ -117,9 +118,13 @@ fn of_two(selector: &mut Selector, mask: Mask, sources: [Operand; 2]) -> Option<
 /// The interleaving of the low or high halves of the sources, taken in that order, if the mask is one.
 fn unpack(selector: &mut Selector, mask: Mask, sources: [Operand; 2], order: [u8; 2]) -> Option<Operand> {
     let by_half = [(0, UNPACK_LOW), (8, [PUNPCKHBWrr, PUNPCKHWDrr, PUNPCKHDQrr, PUNPCKHQDQrr])];
-    let mut candidates = by_half.into_iter().flat_map(|(start, opcodes)| [1, 2, 4, 8].into_iter().zip(opcodes).map(move |it| (start, it)));
+    let mut candidates = by_half
+        .into_iter()
+        .flat_map(|(start, opcodes)| [1, 2, 4, 8].into_iter().zip(opcodes).map(move |it| (start, it)));
     let (_, (_, opcode)) = candidates.find(|&(start, (width, _))| {
-        mask.matches(|byte| order[usize::from(byte / width % 2)] * 16 + start + byte / (2 * width) * width + byte % width)
+        mask.matches(|byte| {
+            order[usize::from(byte / width % 2)] * 16 + start + byte / (2 * width) * width + byte % width
+        })
     })?;
     Some(whole(selector, opcode, &order.map(|source| sources[usize::from(source)])))
 }

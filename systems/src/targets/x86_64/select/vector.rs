@@ -37,11 +37,6 @@ pub(super) fn select(selector: &mut Selector) -> Result<(), Fault> {
             let (source, result) = (selector.input_register(0), selector.result_type().lane());
             whole(selector, by_width(result, [CVTDQ2PSrr, CVTDQ2PDrr]), &[source])
         }
-        G_SELECT => {
-            let mask = selector.register(selector.input(0), selector.ty().as_integer());
-            float::blend(selector, mask, [selector.input(1), selector.input(2)]);
-            return Ok(());
-        }
         G_BUILD_VECTOR => lanes::build(selector),
         G_EXTRACT_ELEMENT => lanes::extract(selector).ok_or_else(|| selector.unsupported())?,
         G_INSERT_ELEMENT => lanes::insert(selector).ok_or_else(|| selector.unsupported())?,
@@ -145,7 +140,8 @@ fn shift_each_lane(selector: &mut Selector, source: Operand) -> Operand {
     let (lane, scalar) = (ty.lane(), Type::integer(ty.lane().bits().max(32)));
     let mut builder = selector.function.before(selector.entity);
     let shift_lane = |index: i64| {
-        let [mut value, amount] = [source, amounts].map(|it| builder.convert(G_EXTRACT_ELEMENT, ty, lane, &[it, index.into()]));
+        let [mut value, amount] =
+            [source, amounts].map(|it| builder.convert(G_EXTRACT_ELEMENT, ty, lane, &[it, index.into()]));
         if lane != scalar && opcode != G_SHL {
             value = builder.convert(if opcode == G_ASHR { G_SEXT } else { G_ZEXT }, lane, scalar, &[value]);
         }
@@ -225,7 +221,8 @@ fn truncate(selector: &mut Selector) -> Operand {
         value = match bits {
             64 => whole(selector, PSHUFDri, &[value, PACKED_HALVES]),
             32 => {
-                let extended = [PSLLDri, PSRADri].iter().fold(value, |it, &shift| whole(selector, shift, &[it, 16.into()]));
+                let extended =
+                    [PSLLDri, PSRADri].iter().fold(value, |it, &shift| whole(selector, shift, &[it, 16.into()]));
                 whole(selector, PACKSSDWrr, &[extended, extended])
             }
             _ => {
