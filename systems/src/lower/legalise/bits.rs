@@ -68,10 +68,16 @@ impl<'a> Legaliser<'a, '_> {
             };
             return self.join(ty, &self.piece_types(ty).zip(0..).map(piece).collect::<Terms>());
         }
+        let is_constant = words.iter().all(|word| word.constant().is_some());
+        if ty.is_vector() && is_constant {
+            let bits = ty.lane().bits();
+            let lane = |index| self.assemble_words(ty.lane(), &self.bit_field(words, index * bits, bits));
+            return self.build_vector(ty, &(0..ty.lanes()).map(lane).collect::<Terms>());
+        }
         if ty.bits() <= self.word.bits() {
             return words[0].viewed(Type::integer(ty.bits())).bitcast(ty);
         }
-        if ty.is_float() && words.iter().all(|word| word.constant().is_some()) {
+        if is_constant {
             return self.float_constant(ty, words);
         }
         if ty == Type::F64 {

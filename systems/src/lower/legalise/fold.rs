@@ -4,6 +4,7 @@
 use clew_engine::generic::*;
 use clew_engine::{Effects, Opcode};
 
+use super::integers::funnel_shift_by;
 use super::{Operation, Term};
 
 pub(super) fn fold<'a>(operation: Operation<'a, '_>) -> Option<Term<'a>> {
@@ -21,6 +22,11 @@ pub(super) fn fold<'a>(operation: Operation<'a, '_>) -> Option<Term<'a>> {
         }
         (G_SEXT | G_TRUNC, &[source]) => Some(number(source.constant()?)),
         (G_ZEXT, &[source]) => Some(number(i64::try_from(source.unsigned_constant()?).ok()?)),
+        (G_FSHL | G_FSHR, &[high, low, amount]) if is_small => {
+            let amount = (amount.unsigned_constant()? % high.width() as u64) as i64;
+            let reduces = amount == 0 || high.constant().or(low.constant()).is_some();
+            reduces.then(|| funnel_shift_by(opcode == G_FSHL, high, low, amount))
+        }
         (_, &[left, right]) if ty.lane().is_integer() && opcode != G_REDUCE => {
             let computed = if is_small { evaluate(opcode, left, right) } else { None };
             let is_commutative = opcode.info(&[]).effects.contains(Effects::COMMUTATIVE);

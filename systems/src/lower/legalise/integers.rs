@@ -145,14 +145,21 @@ impl<'a> Legaliser<'a, '_> {
         let amount = if is_power_of_two { amount & (width - 1) } else { amount.binary(G_UREM, width) };
         // The other input moves by the width less the amount, in two steps since that may be the whole width.
         let rest = || amount.number(width - 1) - amount;
-        match amount.unsigned_constant().map(|amount| amount as i64) {
-            Some(0) if is_left => high,
-            Some(0) => low,
-            Some(amount) if is_left => high << amount | low >> (width - amount),
-            Some(amount) => high << (width - amount) | low >> amount,
+        match amount.unsigned_constant() {
+            Some(amount) => funnel_shift_by(is_left, high, low, amount as i64),
             None if is_left => high << amount | (low >> 1) >> rest(),
             None => (high << 1) << rest() | low >> amount,
         }
+    }
+}
+
+/// A funnel shift by a constant below the width.
+pub(super) fn funnel_shift_by<'a>(is_left: bool, high: Term<'a>, low: Term<'a>, amount: i64) -> Term<'a> {
+    let up = if is_left { amount } else { high.width() - amount };
+    match amount {
+        0 if is_left => high,
+        0 => low,
+        _ => high << up | low >> (high.width() - up),
     }
 }
 
