@@ -53,6 +53,8 @@ const SYSTEMS: &[(Stage, &str, When, System)] = &[
     (Finish,   "join_blocks",               Optimising, finish::join_blocks),
     // Before the frame, which saves the registers that the final instructions write.
     (Finish,   "simplify_machine_code",     Always,     finish::simplify_machine_code),
+    // Before the frame too, while an access still names its object.
+    (Finish,   "pair_accesses",             Optimising, fold::pair_accesses),
     (Finish,   "lay_out_frame",             Always,     finish::lay_out_frame),
     (Finish,   "expand_tail_calls",         Always,     finish::expand_tail_calls),
     // After the frame, so that epilogues merge; and merging after duplication, which it must not undo.

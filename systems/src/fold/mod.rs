@@ -2,9 +2,11 @@
 //! so keeps its call-site info.
 
 mod constants;
+mod pairs;
 
 use clew_engine::{Effects, Entity, Fault, Flow, Function, Instruction, Operand, Value};
 pub(crate) use constants::share_constants;
+pub(crate) use pairs::pair_accesses;
 
 use crate::context::Context;
 

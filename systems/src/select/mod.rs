@@ -5,6 +5,7 @@ mod selector;
 use clew_engine::generic::*;
 use clew_engine::{Block, Builder, Entity, Fault, Flow, Function, Instruction, Opcode, Operand, Type};
 pub(crate) use selector::Selector;
+use smallvec::SmallVec;
 
 use crate::context::Context;
 use crate::erase::is_dead;
@@ -21,6 +22,12 @@ pub(crate) fn in_register(builder: &mut Builder, operand: Operand, ty: Type) -> 
         Operand::Undefined => builder.compute(IMPLICIT_DEF, ty, &[]),
         constant => builder.compute(G_CONSTANT, ty, &[constant]),
     }
+}
+
+/// The bytes of a value of type `ty` that has `lane` in every lane.
+pub(crate) fn splat_bytes(lane: i64, ty: Type) -> SmallVec<[u8; 16]> {
+    let lane = &lane.to_le_bytes()[..ty.lane().bytes() as usize];
+    lane.iter().copied().cycle().take(ty.bytes() as usize).collect()
 }
 
 fn select_block(function: &mut Function, context: &Context, block: Block) -> Result<(), Fault> {

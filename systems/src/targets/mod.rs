@@ -1,5 +1,6 @@
 //! The targets, and what each must supply. Shared systems ask these traits, never an architecture's name.
 
+mod aarch64;
 mod description;
 mod table;
 mod traits;
@@ -9,7 +10,7 @@ pub(crate) use description::*;
 pub(crate) use table::*;
 pub(crate) use traits::*;
 
-static TARGETS: &[&dyn Target] = &[&x86_64::X86_64];
+static TARGETS: &[&dyn Target] = &[&x86_64::X86_64, &aarch64::AArch64];
 
 /// The target for a triple, or for the host. The error lists the targets that there are.
 pub(crate) fn find(triple: Option<&str>) -> Result<&'static dyn Target, String> {

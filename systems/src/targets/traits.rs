@@ -89,6 +89,16 @@ pub(crate) trait Folding {
     ) -> Option<Instruction> {
         None
     }
+
+    /// Whether [`Self::pair`] ever succeeds.
+    fn pairs_accesses(&self) -> bool {
+        false
+    }
+
+    /// One instruction for two allocated loads or two stores, of which neither writes a register of the other.
+    fn pair(&self, _first: &Instruction, _second: &Instruction) -> Option<Instruction> {
+        None
+    }
 }
 
 /// The instructions that shared systems insert or recognise after selection. None that is made here may write

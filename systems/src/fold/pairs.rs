@@ -1,0 +1,63 @@
+//! Two allocated loads or stores of neighbouring memory become one instruction, where the first was.
+
+use clew_engine::{Effects, Entity, Fault, Function, Instruction, Operand, UnitSet};
+
+use crate::context::Context;
+
+/// How many instructions back a partner is looked for.
+const WINDOW: usize = 6;
+
+pub(crate) fn pair_accesses(function: &mut Function, context: &Context) -> Result<(), Fault> {
+    if !context.target.pairs_accesses() {
+        return Ok(());
+    }
+    for block in function.blocks().collect::<Vec<_>>() {
+        let mut cursor = function.first(block);
+        while let Some(second) = cursor {
+            cursor = function.next(second);
+            if let Some((first, pair)) = partner(function, context, second) {
+                // Each `replace` finds its old result among the pair's, so both loads keep their identity.
+                function.replace(first, pair.clone());
+                function.replace(second, pair);
+                function.merge(first, second);
+            }
+        }
+    }
+    Ok(())
+}
+
+/// The earlier access that `second` can move up to, and the instruction for both.
+fn partner(function: &Function, context: &Context, second: Entity) -> Option<(Entity, Instruction)> {
+    let moved = function.instruction(second);
+    let effects = function.effects_of(moved);
+    if effects != Effects::LOAD && effects != Effects::STORE || is_tracked(function, moved) {
+        return None;
+    }
+    let (read, written) = (moved.read_units(), moved.written_units());
+    for entity in std::iter::successors(function.previous(second), |&it| function.previous(it)).take(WINDOW) {
+        let earlier = function.instruction(entity);
+        let other = function.effects_of(earlier);
+        if earlier.written_units() & (read | written) != UnitSet::EMPTY {
+            break;
+        }
+        if other == effects
+            && !is_tracked(function, earlier)
+            && let Some(pair) = context.target.pair(earlier, moved)
+        {
+            return Some((entity, pair));
+        }
+        let keeps_order =
+            other.intersects(Effects::OBSERVABLE) || effects == Effects::STORE && other.contains(Effects::LOAD);
+        if keeps_order || earlier.read_units() & written != UnitSet::EMPTY {
+            break;
+        }
+    }
+    None
+}
+
+/// Whether debug information follows values through the memory, which it does for one slot an instruction.
+fn is_tracked(function: &Function, access: &Instruction) -> bool {
+    let frame = &function.tables().frame;
+    let is_private = |input: &Operand| matches!(*input, Operand::Frame { slot, .. } if frame[slot].kind.is_private());
+    access.slot.is_some() || access.inputs().iter().any(is_private)
+}

@@ -1,0 +1,165 @@
+//! AAPCS64, on signatures that clang has already classified.
+
+use clew_engine::generic::Address;
+use clew_engine::{
+    CallingConvention, Entity, FrameObjectKind, Function, Operand, Origin, Parameter, Passing, Register, Signature,
+    Type, Unit,
+};
+use smallvec::SmallVec;
+
+use super::AArch64;
+use super::legality::class_of;
+use super::registers::*;
+use crate::context::Context;
+use crate::targets::{ArgumentPlace, Calling, Convention};
+
+/// How many registers of each file carry arguments or results.
+const REGISTER_COUNT: usize = 8;
+const RESULT_POINTER: Unit = x(8);
+const STATIC_CHAIN: Unit = x(15);
+
+impl Calling for AArch64 {
+    fn convention(&self, signature: &Signature) -> Result<Convention, String> {
+        use CallingConvention as Known;
+        if ![Known::C, Known::FAST, Known::COLD].contains(&signature.convention) {
+            return Err(format!("the calling convention cc {}", signature.convention.0));
+        }
+        let (places, results) = (Places::of(&signature.parameters), Places::of(&signature.results));
+        let stack_bytes = i32::try_from(places.stack_bytes).map_err(|_| "2 GiB of arguments on the stack")?;
+        let register = |place| if let ArgumentPlace::Register(register) = place { Some(register) } else { None };
+        Ok(Convention {
+            arguments: places.arguments,
+            results: results.arguments.into_iter().map(register).collect(),
+            stack_bytes: stack_bytes.unsigned_abs(),
+            preserved: CALLEE_SAVED,
+            hidden_argument: None,
+            struct_pointer_result: None,
+        })
+    }
+
+    fn lower_variadic(
+        &self,
+        function: &mut Function,
+        _: &Context,
+        live_in: Entity,
+        (signature, convention): (&Signature, &Convention),
+        starts: &[Entity],
+    ) {
+        let named = Places::of(&signature.parameters);
+        let on_stack = FrameObjectKind::Incoming { offset: convention.stack_bytes as i32 };
+        let on_stack = Operand::frame(function.tables_mut().frame.add(on_stack, 8, 8));
+        let (vector_top, vector_offset) = save_unnamed(function, live_in, Type::I64.vector(2), named.taken[1]);
+        let (general_top, general_offset) = save_unnamed(function, live_in, Type::I64, named.taken[0]);
+        let fields = [
+            (0, Type::I64, on_stack),
+            (8, Type::I64, general_top),
+            (16, Type::I64, vector_top),
+            (24, Type::I32, general_offset.into()),
+            (28, Type::I32, vector_offset.into()),
+        ];
+        for &start in starts {
+            let list = function.instruction(start).input(0);
+            for (offset, ty, value) in fields {
+                function.before(start).store(ty, Address::at(list, offset), value, 2);
+            }
+            function.erase(start);
+        }
+    }
+}
+
+/// The arguments placed so far.
+#[derive(Default)]
+struct Places {
+    arguments: SmallVec<[ArgumentPlace; 8]>,
+    /// How many general and how many vector registers are used or passed over.
+    taken: [usize; 2],
+    stack_bytes: u64,
+}
+
+impl Places {
+    fn of(parameters: &[Parameter]) -> Self {
+        let mut places = Self::default();
+        for parts in parameters.chunk_by(|first, second| first.argument == second.argument) {
+            let first = &parts[0];
+            let is_homogeneous = first.origin == Origin::Array && parts.iter().all(|part| part.ty == first.ty);
+            match is_homogeneous && (first.ty == Type::I64 || !first.ty.is_integer()) {
+                true => places.add_block(parts),
+                false => places.add_each(parts),
+            }
+        }
+        places
+    }
+
+    fn add_each(&mut self, mut parts: &[Parameter]) {
+        while let [first, rest @ ..] = parts {
+            parts = rest;
+            match (first.passing, first.origin) {
+                (Passing::StructReturn, _) => self.arguments.push(ArgumentPlace::Register(RESULT_POINTER.view(8))),
+                (Passing::Nest, _) => self.arguments.push(ArgumentPlace::Register(STATIC_CHAIN.view(8))),
+                (Passing::ByValue(bytes), _) => self.add_to_stack(1, bytes.into(), 1 << first.alignment_log2),
+                (_, Origin::Split(whole)) if whole.is_integer() => {
+                    let (upper, after) = rest.split_at(rest.len().min(whole.bits().div_ceil(64) as usize - 1));
+                    // A wide integer starts at an even register, or at a multiple of 16 on the stack.
+                    self.taken[0] = self.taken[0].next_multiple_of(2);
+                    self.add_one(first.ty, 16);
+                    upper.iter().for_each(|part| self.add_one(part.ty, 8));
+                    parts = after;
+                }
+                _ => self.add_one(first.ty, first.ty.bytes().into()),
+            }
+        }
+    }
+
+    fn add_one(&mut self, ty: Type, alignment: u64) {
+        if !self.add_to_registers(ty, 1) {
+            self.add_to_stack(1, ty.bytes().into(), alignment.next_power_of_two());
+        }
+    }
+
+    /// A homogeneous aggregate goes all in registers or, laid out as in memory, all on the stack.
+    fn add_block(&mut self, parts: &[Parameter]) {
+        let (ty, alignment) = (parts[0].ty, 1_u64 << parts[0].alignment_log2);
+        if !self.add_to_registers(ty, parts.len()) {
+            self.add_to_stack(parts.len(), ty.bytes().into(), alignment.min(16));
+        }
+    }
+
+    /// Once an argument doesn't fit, no later one uses that file.
+    fn add_to_registers(&mut self, ty: Type, count: usize) -> bool {
+        let taken = &mut self.taken[usize::from(!ty.is_integer())];
+        let numbers = *taken..*taken + count;
+        *taken = numbers.end.min(REGISTER_COUNT);
+        let fits = numbers.end <= REGISTER_COUNT;
+        if fits {
+            self.arguments.extend(numbers.map(|number| ArgumentPlace::Register(argument_register(ty, number))));
+        }
+        fits
+    }
+
+    fn add_to_stack(&mut self, count: usize, bytes: u64, alignment: u64) {
+        let start = self.stack_bytes.next_multiple_of(alignment);
+        self.arguments.extend((0..count as u64).map(|index| ArgumentPlace::Stack((start + index * bytes) as u32)));
+        self.stack_bytes = (start + count as u64 * bytes).next_multiple_of(8);
+    }
+}
+
+fn argument_register(ty: Type, number: usize) -> Register {
+    if ty.is_integer() { x(number as u8) } else { v(number as u8) }.view(class_of(ty).bytes)
+}
+
+/// Stores the registers after the `named` ones. Gives the end of their area, and its start counted from there.
+fn save_unnamed(function: &mut Function, live_in: Entity, ty: Type, named: usize) -> (Operand, i64) {
+    let offset = |number: usize| ((number - named) as u32 * ty.bytes()) as i32;
+    let bytes = offset(REGISTER_COUNT);
+    let slot = function.tables_mut().frame.add(FrameObjectKind::Local, bytes as u64, 16);
+    let mut arrivals = function.instruction(live_in).clone();
+    let mut builder = function.after(live_in);
+    for number in named..REGISTER_COUNT {
+        let value = builder.new_value(ty);
+        arrivals.push_result(Operand::Fixed(value, argument_register(ty, number)));
+        let address = Address::at(Operand::Frame { slot, offset: offset(number) }, 0);
+        builder.store(ty, address, value.into(), ty.bytes().ilog2() as u8);
+    }
+    function.replace(live_in, arrivals);
+    (Operand::Frame { slot, offset: bytes }, -i64::from(bytes))
+}

@@ -1,0 +1,208 @@
+//! Prologues and epilogues. The saved area starts with the frame record, if any; the frame pointer points there.
+
+use clew_engine::generic::Unwind;
+use clew_engine::{Builder, Entity, Flags, Function, Instruction, Operand, Register, Unit, UnitSet};
+use smallvec::SmallVec;
+
+use super::address::{Memory, with_offset};
+use super::moves::{accesses, move_integer};
+use super::opcodes::*;
+use super::registers::*;
+use super::{AArch64, immediates};
+use crate::context::Context;
+use crate::targets::{FramePlan, Framing, Moves, SavedArea};
+
+const WORD: i64 = 8;
+
+impl Framing for AArch64 {
+    fn saved_area(&self, plan: &FramePlan) -> SavedArea {
+        let bytes = (plan.saved.0.count_ones() * WORD as u32).next_multiple_of(16);
+        SavedArea { bytes, frame_pointer_depth: bytes }
+    }
+
+    fn prologue(&self, builder: &mut Builder, _: &Context, plan: &FramePlan) {
+        let (area, saves) = (i64::from(self.saved_area(plan).bytes), Save::all(plan));
+        let mut frame = Adjuster { builder, flags: Flags::FRAME_SETUP, depth: 0, cfa_follows_stack: true };
+        for save in &saves {
+            frame.emit(save.store(area));
+            frame.moved_to(area);
+        }
+        // Until here each register still held the caller's value.
+        for (register, offset) in saves.iter().flat_map(Save::places) {
+            frame.state(Unwind::Saved(register, (offset - area) as i32));
+        }
+        if plan.has_frame_pointer {
+            frame.emit(self.copy(FRAME_POINTER, STACK_POINTER));
+            frame.state(Unwind::CfaRegister(FRAME_POINTER));
+            frame.cfa_follows_stack = false;
+        }
+        frame.move_to(plan.size.into());
+        if let Some(mask) = plan.realignment.and_then(|alignment| immediates::logical(-i64::from(alignment), 64)) {
+            frame.emit(self.copy(SCRATCH, STACK_POINTER));
+            frame.emit(Instruction::new(ANDXri, &[STACK_POINTER.into()], &[SCRATCH.into(), mask.into()]));
+        }
+        if plan.has_base_pointer {
+            frame.emit(self.copy(BASE_POINTER, STACK_POINTER));
+        }
+    }
+
+    fn epilogue(&self, builder: &mut Builder, _: &Context, plan: &FramePlan) {
+        let (area, saves) = (i64::from(self.saved_area(plan).bytes), Save::all(plan));
+        let (depth, cfa_follows_stack) = (plan.size.into(), !plan.has_frame_pointer);
+        let mut frame = Adjuster { builder, flags: Flags::FRAME_DESTROY, depth, cfa_follows_stack };
+        match plan.is_dynamic || plan.realignment.is_some() {
+            true => frame.emit(self.copy(STACK_POINTER, FRAME_POINTER)),
+            false => frame.move_to(area),
+        }
+        saves.iter().rev().for_each(|save| frame.emit(save.load(area)));
+        if !saves.is_empty() {
+            frame.state(Unwind::Cfa(STACK_POINTER, 0));
+        }
+        // There is no red zone: from here on a signal may overwrite the saved area.
+        saves.iter().flat_map(Save::places).for_each(|(register, _)| frame.state(Unwind::Restored(register)));
+    }
+
+    fn resolve_frame_address(
+        &self,
+        function: &mut Function,
+        entity: Entity,
+        input: usize,
+        base: Register,
+        offset: i64,
+    ) {
+        let original = function.instruction(entity).clone();
+        let mut builder = function.before(entity);
+        let resolved = match (Memory::of(&original).filter(|memory| memory.input == input), original.operands()) {
+            (Some(memory), _) => Some(access_at(&mut builder, &original, input, base, offset + memory.offset)),
+            (None, &[Operand::Register(result), _, Operand::Immediate(more @ 0..4096), Shift::NONE])
+                if original.opcode == ADDXri =>
+            {
+                let mut steps = sum(result, base, offset + more);
+                let last = steps.pop();
+                steps.into_iter().for_each(|step| _ = builder.emit(step));
+                last.map(|last| last.like(&original))
+            }
+            // Anywhere else it stays, for encoding to refuse.
+            _ => None,
+        };
+        if let Some(resolved) = resolved {
+            function.replace(entity, resolved);
+        }
+    }
+}
+
+/// `access` at `base + offset`, with as much of that as it can't hold put in the scratch register first.
+fn access_at(builder: &mut Builder, access: &Instruction, input: usize, base: Register, offset: i64) -> Instruction {
+    let holding = |held: i64| Some((held, with_offset(access.opcode, held)?));
+    let (held, (opcode, immediate)) =
+        holding(offset).or_else(|| holding(offset & 0xFFF)).unwrap_or((0, (access.opcode, 0)));
+    let mut resolved = access.clone();
+    resolved.opcode = opcode;
+    resolved.inputs_mut()[input..][..2].copy_from_slice(&[base.into(), immediate.into()]);
+    if held != offset {
+        sum(SCRATCH, base, offset - held).into_iter().for_each(|step| _ = builder.emit(step));
+        resolved.inputs_mut()[input] = SCRATCH.into();
+    }
+    resolved
+}
+
+/// The one or two instructions of `result = base + offset`. Either register may be the stack pointer.
+fn sum(result: Register, base: Register, offset: i64) -> SmallVec<[Instruction; 2]> {
+    let (magnitude, results) = (offset.abs(), [result.into()]);
+    let [by_immediate, by_register] = if offset < 0 { [SUBXri, SUBXrx64] } else { [ADDXri, ADDXrx64] };
+    let step = |from: Register, [value, shift]: [i64; 2]| {
+        Instruction::new(by_immediate, &results, &[from.into(), value.into(), shift.into()])
+    };
+    match immediates::arithmetic(magnitude) {
+        Some(immediate) => [step(base, immediate)].into_iter().collect(),
+        None if magnitude < 1 << 24 => [step(base, [magnitude >> 12, 12]), step(result, [magnitude & 0xFFF, 0])].into(),
+        None => {
+            let mut constant = move_integer(magnitude, 32);
+            constant.push_result(SCRATCH.unit.view(4).into());
+            let inputs = [base.into(), SCRATCH.into(), Extension::unsigned(64).into()];
+            [constant, Instruction::new(by_register, &results, &inputs)].into()
+        }
+    }
+}
+
+/// One or two registers that one instruction saves. The first of all also moves the stack pointer.
+struct Save {
+    registers: SmallVec<[Register; 2]>,
+    /// From the start of the saved area.
+    offset: i64,
+}
+
+impl Save {
+    fn all(plan: &FramePlan) -> SmallVec<[Self; 8]> {
+        let record = UnitSet::of(&[FRAME_POINTER.unit, LINK.unit]);
+        let units: SmallVec<[Unit; 24]> = (plan.saved & record).iter().chain((plan.saved & !record).iter()).collect();
+        let pairs = units.chunk_by(|first, second| is_vector(*first) == is_vector(*second)).flat_map(|it| it.chunks(2));
+        let place = |next: &mut i64, units: &[Unit]| {
+            let offset = std::mem::replace(next, *next + WORD * units.len() as i64);
+            Some(Self { registers: units.iter().map(|unit| unit.view(8)).collect(), offset })
+        };
+        pairs.scan(0, place).collect()
+    }
+
+    fn places(&self) -> impl Iterator<Item = (Register, i64)> {
+        self.registers.iter().zip(0..).map(|(&register, index)| (register, self.offset + WORD * index))
+    }
+
+    fn store(&self, area: i64) -> Instruction {
+        let (opcode, updated, address) = self.access(1, [Form::PreIndexed, Form::PairPreIndexed], -area);
+        let inputs: SmallVec<[Operand; 4]> = self.registers.iter().map(|&it| it.into()).chain(address).collect();
+        Instruction::new(opcode, updated.as_slice(), &inputs)
+    }
+
+    fn load(&self, area: i64) -> Instruction {
+        let (opcode, updated, address) = self.access(0, [Form::PostIndexed, Form::PairPostIndexed], area);
+        let mut load = Instruction::new(opcode, updated.as_slice(), &address);
+        self.registers.iter().for_each(|&register| load.push_result(register.into()));
+        load
+    }
+
+    /// The load or the store of [`accesses`], the register that it updates, and its address.
+    fn access(&self, which: usize, moving: [Form; 2], by: i64) -> (clew_engine::Opcode, Option<Operand>, [Operand; 2]) {
+        let (opcode, extra) = (accesses(is_vector(self.registers[0].unit), 8)[which], self.registers.len() - 1);
+        let (form, immediate) = match self.offset {
+            0 => (moving[extra], [by, by / WORD][extra]),
+            offset => ([Form::Scaled, Form::Pair][extra], offset / WORD),
+        };
+        let stack_pointer = STACK_POINTER.into();
+        (in_form(opcode, form), (self.offset == 0).then_some(stack_pointer), [stack_pointer, immediate.into()])
+    }
+}
+
+/// Moves the stack pointer, and keeps the unwind rules in step.
+struct Adjuster<'frame, 'edit, 'world> {
+    builder: &'frame mut Builder<'edit, 'world>,
+    flags: Flags,
+    /// How far the stack pointer is below the CFA.
+    depth: i64,
+    cfa_follows_stack: bool,
+}
+
+impl Adjuster<'_, '_, '_> {
+    fn emit(&mut self, instruction: Instruction) {
+        self.builder.emit(instruction.with_flags(self.flags));
+    }
+
+    fn state(&mut self, rule: Unwind) {
+        self.emit(rule.instruction());
+    }
+
+    fn moved_to(&mut self, depth: i64) {
+        if std::mem::replace(&mut self.depth, depth) != depth && self.cfa_follows_stack {
+            self.state(Unwind::CfaOffset(depth as i32));
+        }
+    }
+
+    fn move_to(&mut self, depth: i64) {
+        let distance = self.depth - depth;
+        let low = if distance.abs() < 1 << 24 { distance % 4096 } else { 0 };
+        for part in [distance - low, low].into_iter().filter(|&part| part != 0) {
+            sum(STACK_POINTER, STACK_POINTER, part).into_iter().for_each(|step| self.emit(step));
+            self.moved_to(self.depth - part);
+        }
+    }
+}
