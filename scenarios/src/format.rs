@@ -108,6 +108,7 @@ pub(crate) enum Expectation {
     CallValues(Vec<BTreeMap<String, String>>),
     Locations(BTreeMap<String, Vec<String>>),
     DuringCall(usize, BTreeMap<String, String>),
+    CallGraph(BTreeMap<String, GraphNode>),
     Output(String),
     ExitStatus(i32),
     Error {
@@ -132,6 +133,19 @@ pub(crate) struct CallSite {
 pub(crate) enum Callee {
     Direct(String),
     Indirect,
+}
+
+/// A function in the object's call graph.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct GraphNode {
+    /// Whether it may be called indirectly.
+    pub target: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub direct: Vec<String>,
+    /// For each type that it calls through, the functions of that type.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub indirect: Vec<Vec<String>>,
 }
 
 /// What a debug ref names, once substitutions are followed.

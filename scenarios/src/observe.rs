@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 
 use clew_engine::{Anchor, DebugOperand, DebugRef, Entity, Fate, Function};
+use clew_systems::inspect::Binary;
 use clew_systems::report::{FunctionReport, Variable};
 use clew_systems::{Error, Names, Session, Source};
 
-use crate::format::{CallSite, Callee, Expectation, RefValue};
+use crate::format::{CallSite, Callee, Expectation, GraphNode, RefValue};
 use crate::play::{Player, Stop};
 
 /// Stands for a value that isn't described.
@@ -39,6 +40,7 @@ impl Player<'_> {
             Expectation::DuringCall(call, named) => {
                 Expectation::DuringCall(*call, during_call(*call, named, &session.report()?)?)
             }
+            Expectation::CallGraph(_) => Expectation::CallGraph(call_graph(&session.object()?)?),
             Expectation::Output(_) => match self.execute()? {
                 execution if execution.status == 0 || self.expects_exit_status() => {
                     Expectation::Output(execution.output)
@@ -147,6 +149,18 @@ fn opcode_name(function: &Function, entity: Entity) -> String {
 fn call_values(report: &FunctionReport) -> Vec<BTreeMap<String, String>> {
     let value = |it: &clew_systems::report::Argument| (it.register.clone(), it.value.clone().unwrap_or(UNKNOWN.into()));
     report.call_sites.iter().map(|site| site.arguments.iter().map(value).collect()).collect()
+}
+
+fn call_graph(object: &[u8]) -> Result<BTreeMap<String, GraphNode>, Stop> {
+    let functions = Binary::parse(object)?.call_graph()?;
+    if functions.is_empty() {
+        return Err(Stop::Misstep("`CallGraph` needs `options: (call_graph_section: true)`".into()));
+    }
+    let nodes = functions.into_iter().map(|function| {
+        let indirect = function.indirect_calls.iter().map(|call| call.targets.to_vec()).collect();
+        (function.name, GraphNode { target: function.is_indirect_target, direct: function.direct_callees, indirect })
+    });
+    Ok(nodes.collect())
 }
 
 fn locations(variable: &Variable) -> Vec<String> {

@@ -19,11 +19,18 @@ pub struct Target {
 pub const X86_64: Target = Target { triple: "x86_64-linux-gnu", architecture: "x86_64", emulator: "qemu-x86_64" };
 
 /// Declares a test on each target for each of these functions, which take the [`Target`].
+/// Tests that need more tools start with `ignore = "needs ...":`.
 macro_rules! on_each_target {
-    ($($test:ident),+ $(,)?) => {$(
+    (ignore = $reason:literal: $($test:ident),+ $(,)?) => {
+        $crate::support::on_each_target!(@rows true, $reason, $($test)+);
+    };
+    ($($test:ident),+ $(,)?) => {
+        $crate::support::on_each_target!(@rows false, "needs a cross gcc and qemu-user", $($test)+);
+    };
+    (@rows $needs_tools:tt, $reason:literal, $($test:ident)+) => {$(
         mod $test {
             #[test]
-            #[cfg_attr(not(target_arch = "x86_64"), ignore = "needs a cross gcc and qemu-user")]
+            #[cfg_attr(any($needs_tools, not(target_arch = "x86_64")), ignore = $reason)]
             fn x86_64() {
                 super::$test(&$crate::support::X86_64);
             }

@@ -246,6 +246,9 @@ impl<'load> Loader<'load, '_> {
                     b"DIAssignID" => attachments.assign_id = Some(node.id),
                     _ => {}
                 }
+            } else if *kind == *b"callee_type" {
+                // Skipping it would lose edges of the call graph.
+                return Err(self.input.error("`!callee_type` must name a numbered node, such as `!0`"));
             } else {
                 self.skip_inline_node()?;
             }

@@ -1,0 +1,139 @@
+//! `clew cc` and `clew c++`, run by hand.
+
+use object::{Object, ObjectSection, ObjectSymbol};
+
+use crate::support::{Target, Workshop, on_each_target};
+use crate::{Project, assert_in_order, has_bytes};
+
+pub const MAIN: &str = "#include <stdio.h>\n#include \"twice.h\"\nint main(void) { printf(\"%d\\n\", twice(21)); }\n";
+pub const TWICE: &str = "int factor = 2;\nint twice(int x) { return factor * x; }\n";
+/// Clew takes no module-level assembly.
+const BEYOND_CLEW: &str = "__asm__(\".globl marker\\nmarker:\");\nint unused(void) { int idle; return 0; }\n";
+
+pub fn program() -> Project {
+    Project::with(&[("main.c", MAIN), ("twice.c", TWICE), ("twice.h", "int twice(int);\n"), ("odd.c", BEYOND_CLEW)])
+}
+
+pub fn is_clews(project: &Project, file: &str) -> bool {
+    let bytes = project.read(file);
+    let file = object::File::parse(&*bytes).unwrap();
+    file.section_by_name(".comment").is_some_and(|comment| has_bytes(comment.data().unwrap(), "Clew "))
+}
+
+on_each_target!(ignore = "needs clang, a cross gcc and qemu-user": sources_become_a_program, cplusplus_finds_its_library);
+
+fn sources_become_a_program(target: &Target) {
+    let (project, cc) = (program(), format!("clew cc --target={}", target.triple));
+    project
+        .succeed(&format!("{cc} -O2 -g main.c twice.c -o 'one $tep' && {cc} -c main.c twice.c && {cc} main.o twice.o"));
+    for program in ["one $tep", "a.out"] {
+        assert!(is_clews(&project, program));
+        assert_eq!(Workshop::new(target).run(&project.path(program), b""), b"42\n");
+    }
+}
+
+fn cplusplus_finds_its_library(target: &Target) {
+    let source = "#include <iostream>\nint main() { std::cout << 6 * 7; }";
+    let project = Project::with(&[("main.cpp", source)]);
+    project.succeed(&format!("clew c++ --target={} -O1 main.cpp", target.triple));
+    assert!(is_clews(&project, "a.out"));
+    assert_eq!(Workshop::new(target).run(&project.path("a.out"), b""), b"42");
+}
+
+#[test]
+#[ignore = "needs clang"]
+fn flags_reach_the_code_generator() {
+    let project = program();
+    let sections = "-O2 -ffunction-sections -fdata-sections -fexperimental-call-graph-section";
+    for (for_clang, for_clew) in [
+        ("", "-O0"),
+        ("-O3 -O0 -g", "-O0"),
+        ("-Os -gdwarf-4 -fPIC -fno-omit-frame-pointer", ""),
+        ("-O2 -fno-pic", "--relocation-model static"),
+        (sections, "--function-sections --data-sections --call-graph-section"),
+    ] {
+        project.succeed(&format!("clew cc {for_clang} -c twice.c && clew cc {for_clang} -S -emit-llvm twice.c"));
+        project.succeed(&format!("clew compile twice.ll {for_clew} -o expected.o && cmp expected.o twice.o"));
+    }
+}
+
+#[test]
+#[ignore = "needs clang"]
+fn dependency_files_name_the_object() {
+    let project = program();
+    project.succeed("mkdir out && clew cc -MMD -c main.c -o out/m.o && clew cc -MMD -MF deps -MT goal -c main.c");
+    assert_eq!(project.read("out/m.d"), b"out/m.o: main.c twice.h\n");
+    assert_eq!(project.read("deps"), b"goal: main.c twice.h\n");
+}
+
+#[test]
+#[ignore = "needs clang"]
+fn preprocessing_and_assembling_are_left_to_clang() {
+    let project = program();
+    project.succeed("printf '#define NAME factor\\n.data\\n.globl NAME\\nNAME: .long 3\\n' > data.S");
+    project.succeed("clew cc -E main.c > main.i && clew cc -c main.i data.S");
+    assert!(is_clews(&project, "main.o") && !is_clews(&project, "data.o"));
+    assert_eq!(
+        project.succeed(
+            "sed 's/int factor = 2/extern int factor/' twice.c | clew cc -x c - -x none main.i data.S && ./a.out"
+        ),
+        "63\n"
+    );
+    assert_in_order(&project.succeed("clew cc --version"), &["clang version"]);
+}
+
+#[test]
+#[ignore = "needs clang"]
+fn clangs_diagnostics_come_once_and_a_failed_source_stops_only_the_link() {
+    let project = program();
+    project.succeed("echo 'int broken(' > bad.c && echo stale > bad.o");
+    let messages = project.messages("clew cc -c bad.c twice.c -lm", 1);
+    assert_in_order(&messages, &["warning: -lm: 'linker' input unused", "bad.c:1:", "error"]);
+    assert!(is_clews(&project, "twice.o") && !project.path("bad.o").exists());
+    let messages = project.messages("mkdir tmp && TMPDIR=$PWD/tmp clew cc bad.c main.c twice.c", 1);
+    assert!(!messages.contains("ld") && !project.path("a.out").exists(), "{messages}");
+    assert_eq!(project.files_in("tmp"), [""; 0]);
+    assert_eq!(project.messages("clew cc -c absent.c", 1).matches("no such file").count(), 1);
+}
+
+#[test]
+#[ignore = "needs clang"]
+fn what_clew_cant_compile_is_an_error_or_falls_back() {
+    let project = program();
+    for (arguments, output, phrase) in [
+        ("-c odd.c", "odd.o", "odd.c (as IR)"),
+        ("-c -x c - -o piped.o < odd.c", "piped.o", "assembly"),
+        ("-S twice.c", "twice.s", "-S"),
+        ("-c -flto twice.c -o lto.o", "lto.o", "-flto"),
+        ("-c -g -gsplit-dwarf twice.c", "twice.dwo", "-gsplit-dwarf"),
+    ] {
+        assert_in_order(&project.messages(&format!("clew cc {arguments}"), 1), &["error", phrase, "CLEW_FALLBACK=1"]);
+        assert!(!project.path(output).exists());
+        let warning = project.messages(&format!("CLEW_FALLBACK=1 clew cc {arguments}"), 0);
+        assert_in_order(&warning, &["warning: falling back to clang", phrase]);
+        assert!(warning.lines().count() == 1 && project.path(output).exists(), "{warning}");
+    }
+    let piped = project.read("piped.o");
+    assert!(object::File::parse(&*piped).unwrap().symbols().any(|symbol| symbol.name() == Ok("marker")));
+    assert_eq!(project.messages("CLEW_FALLBACK=1 clew cc -Wall -c odd.c", 0).matches("unused variable").count(), 1);
+}
+
+#[test]
+fn clang_is_found_by_name_or_by_version() {
+    let project = Project::with(&[]);
+    let add = |name: &str| project.succeed(&format!("printf '#!/bin/sh\\necho {name} $*' > {name} && chmod +x {name}"));
+    let with_path = |line: &str| format!("unset CLEW_CLANG; clew=$(command -v clew); PATH=$PWD; {line}");
+    assert_in_order(&project.messages(&with_path("$clew cc x.c"), 1), &["no clang on PATH", "CLEW_CLANG"]);
+    for (name, chosen) in [
+        ("clang-9", "clang-9"),
+        ("clang-21", "clang-21"),
+        ("clang-format", "clang-21"),
+        ("clang", "clang"),
+        ("clang-22", "clang-22"),
+    ] {
+        add(name);
+        assert_eq!(project.succeed(&with_path("$clew cc --help -h")), format!("{chosen} --help -h\n"));
+    }
+    assert_eq!(project.succeed(&with_path("CLEW_CLANG=clang-9 $clew c++ x.o")), "clang-9 --driver-mode=g++ x.o\n");
+    assert_in_order(&project.messages("CLEW_CLANG=./absent clew cc x.c", 1), &["cannot run ./absent"]);
+}
