@@ -47,7 +47,8 @@ impl Program {
         Transcript(text_of(Command::new("lldb-22").args(["-x", "-b", "-s"]).arg(script).arg(self.link())))
     }
 
-    /// From each debugger, the backtrace at one of the stops of frames.c, counted from 0.
+    /// From each debugger, the backtrace at one of the stops of frames.c, counted from 0, once `stop` has
+    /// overwritten the registers.
     fn backtraces(&self, stop: usize) -> [Transcript; 2] {
         [
             self.gdb(&[
@@ -130,7 +131,9 @@ fn an_argument_is_never_read_from_a_local_that_the_callee_overwrote() {
 #[test]
 #[ignore = "needs clang-22, llvm-dwarfdump-22, gdb and lldb-22"]
 fn line_tables_alone_give_backtraces() {
-    for transcript in Program::compile("frames.c", &["-O2", "-gline-tables-only"], "-O2").backtraces(2) {
+    let program = Program::compile("frames.c", &["-O2", "-gline-tables-only"], "-O2");
+    let gdb = program.gdb(&["break stop", "ignore 1 2", "run", "bt"]);
+    for transcript in [gdb, program.lldb(&["breakpoint set -n stop -i 2", "run", "bt"])] {
         transcript.shows(&["scale", "frames.c:31", "inlines", "frames.c:37", "main", "frames.c:57"]);
     }
 }
@@ -200,7 +203,7 @@ fn debuggers_print_cpp_values() {
     let program = Program::compile("classes.cpp", &["-g", "-fno-exceptions"], "-O0");
     let expectations = [
         ("up", "shapes::Square::area (this="),
-        ("print *this", "id = 1}"),
+        ("print *this", "id = 1,"),
         ("print edge", "= 4"),
         ("print corners", "= 4"),
         ("print made", "= 8"),
