@@ -58,6 +58,17 @@ impl CallingConvention {
     pub const X86_64_SYSV: Self = Self(78);
 }
 
+impl std::fmt::Display for CallingConvention {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match *self {
+            Self::PRESERVE_MOST => formatter.write_str("preserve_mostcc"),
+            Self::PRESERVE_NONE => formatter.write_str("preserve_nonecc"),
+            Self::TAIL => formatter.write_str("tailcc"),
+            Self(number) => write!(formatter, "cc {number}"),
+        }
+    }
+}
+
 /// What a calling convention needs to know of a function or a call.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Signature {

@@ -248,6 +248,10 @@ generic_opcodes! {
     G_ATOMIC_RMW [LOAD | STORE | SIDE_EFFECT],
     /// `old value = pointer, expected, new, ordering`. It never fails spuriously.
     G_ATOMIC_CMPXCHG [LOAD | STORE | SIDE_EFFECT],
+    /// `low, high = pointer, ordering`: an atomic load twice as wide as `ty`.
+    G_ATOMIC_LOAD_PAIR [LOAD | SIDE_EFFECT],
+    /// `old low, old high = pointer, expected low, expected high, new low, new high, ordering`; likewise.
+    G_ATOMIC_CMPXCHG_PAIR [LOAD | STORE | SIDE_EFFECT],
     /// `= ordering`. `Relaxed` holds back the compiler alone.
     G_FENCE [SIDE_EFFECT],
     /// `= destination, source, length`, all pointer-sized.

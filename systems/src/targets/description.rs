@@ -87,6 +87,34 @@ pub(crate) struct Elf {
     pub thread_offset: Option<RelocationKind>,
     /// Whether a relocation against a local symbol may be made against its section instead.
     pub allows_section_symbol: fn(RelocationKind) -> bool,
+    pub unwind_tables: UnwindTables,
+    /// Sections that are the same in every object, and tell the linker which variant of the ABI it follows.
+    pub abi_sections: &'static [AbiSection],
+    pub mapping_symbols: Option<MappingSymbols>,
+}
+
+/// What the run-time library reads to unwind.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum UnwindTables {
+    EhFrame,
+    /// `.ARM.exidx`, which is right only at calls, so debuggers get `.debug_frame` too.
+    ExceptionIndex,
+}
+
+pub(crate) struct AbiSection {
+    pub name: &'static str,
+    pub kind: object::elf::SectionType,
+    pub flags: object::elf::SectionFlags,
+    pub alignment: u64,
+    pub bytes: &'static [u8],
+}
+
+/// The symbols that tell instructions from data in a section of code.
+pub(crate) struct MappingSymbols {
+    pub code: &'static str,
+    pub data: &'static str,
+    /// The relocations that mark a 32-bit word of data.
+    pub data_words: &'static [RelocationKind],
 }
 
 /// The registers that can hold a type.

@@ -1,6 +1,7 @@
 //! The targets, and what each must supply. Shared systems ask these traits, never an architecture's name.
 
 mod aarch64;
+mod arm;
 mod description;
 mod table;
 mod traits;
@@ -10,7 +11,7 @@ pub(crate) use description::*;
 pub(crate) use table::*;
 pub(crate) use traits::*;
 
-static TARGETS: &[&dyn Target] = &[&x86_64::X86_64, &aarch64::AArch64];
+static TARGETS: &[&dyn Target] = &[&x86_64::X86_64, &aarch64::AArch64, &arm::Arm];
 
 /// The target for a triple, or for the host. The error lists the targets that there are.
 pub(crate) fn find(triple: Option<&str>) -> Result<&'static dyn Target, String> {

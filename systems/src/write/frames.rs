@@ -1,15 +1,37 @@
-//! Writes `.eh_frame`: one entry for each function and each outlined body.
+//! Writes the unwind tables: one entry for each function and each outlined body.
 
 use clew_engine::generic::Unwind;
 use clew_engine::{Fault, Register};
-use gimli::write::{CallFrameInstruction, CommonInformationEntry, EhFrame, FrameDescriptionEntry, FrameTable};
+use gimli::write::{
+    CallFrameInstruction, CommonInformationEntry, DebugFrame, EhFrame, FrameDescriptionEntry, FrameTable,
+};
 
+use super::exception_index::add_exception_index;
 use super::image::Image;
 use super::layout::PlacedFunction;
 use super::relocated::{Relocated, address, gimli_fault};
-use crate::targets::Registers;
+use crate::module::Module;
+use crate::targets::{Registers, UnwindTables};
 
-pub(super) fn add_unwind_tables(image: &mut Image, functions: &[PlacedFunction]) -> Result<(), Fault> {
+pub(super) fn add_unwind_tables(image: &mut Image, module: &Module, functions: &[PlacedFunction]) -> Result<(), Fault> {
+    if image.machine.elf.unwind_tables == UnwindTables::EhFrame {
+        let mut section = EhFrame(Relocated::default());
+        frame_table(image, functions)?.write_eh_frame(&mut section).map_err(gimli_fault)?;
+        section.0.add_to(image, gimli::SectionId::EhFrame);
+        return Ok(());
+    }
+    add_exception_index(image, module, functions)?;
+    let is_debugged =
+        |it: &PlacedFunction| module.global(it.id).as_function().is_some_and(|it| it.subprogram.is_some());
+    if functions.iter().any(is_debugged) {
+        let mut section = DebugFrame(Relocated::default());
+        frame_table(image, functions)?.write_debug_frame(&mut section).map_err(gimli_fault)?;
+        section.0.add_to(image, gimli::SectionId::DebugFrame);
+    }
+    Ok(())
+}
+
+fn frame_table(image: &Image, functions: &[PlacedFunction]) -> Result<FrameTable, Fault> {
     let registers = &image.machine.registers;
     let mut table = FrameTable::default();
     let common = table.add_cie(common_entry(image)?);
@@ -24,10 +46,7 @@ pub(super) fn add_unwind_tables(image: &mut Image, functions: &[PlacedFunction])
             table.add_fde(common, entry);
         }
     }
-    let mut section = EhFrame(Relocated::default());
-    table.write_eh_frame(&mut section).map_err(gimli_fault)?;
-    section.0.add_to(image, gimli::SectionId::EhFrame);
-    Ok(())
+    Ok(table)
 }
 
 /// The rules as a call leaves them.
@@ -36,7 +55,9 @@ fn common_entry(image: &Image) -> Result<CommonInformationEntry, Fault> {
     let encoding = gimli::Encoding { format: gimli::Format::Dwarf32, version: 1, address_size };
     let return_address = gimli::Register(registers.return_address_column);
     let mut entry = CommonInformationEntry::new(encoding, 1, -(address_size as i8), return_address);
-    entry.fde_address_encoding = gimli::DW_EH_PE_pcrel | gimli::DW_EH_PE_sdata4;
+    if image.machine.elf.unwind_tables == UnwindTables::EhFrame {
+        entry.fde_address_encoding = gimli::DW_EH_PE_pcrel | gimli::DW_EH_PE_sdata4;
+    }
     let pushed = if registers.link.is_none() { i32::from(address_size) } else { 0 };
     entry.add_instruction(instruction(registers, Unwind::Cfa(registers.stack_pointer, pushed))?);
     if pushed != 0 {

@@ -162,6 +162,12 @@ impl<'module> Image<'module> {
         SymbolId::new(self.symbols.len() - 1)
     }
 
+    /// A new symbol that another object defines.
+    pub fn external(&mut self, name: &str) -> SymbolId {
+        let symbol = ObjectSymbol::local(name.as_bytes().to_vec(), elf::STT_NOTYPE, Definition::Undefined);
+        self.add_symbol(ObjectSymbol { binding: elf::STB_GLOBAL, ..symbol })
+    }
+
     /// A nameless symbol.
     pub fn label(&mut self, place: Place) -> SymbolId {
         self.add_symbol(ObjectSymbol::local(Vec::new(), elf::STT_NOTYPE, Definition::At(place)))

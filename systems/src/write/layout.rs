@@ -11,7 +11,7 @@ use super::data;
 use super::image::{Definition, Fixup, Group, GroupId, Header, Image, ObjectSymbol, Place, SymbolId};
 use super::sections::{Contents, group_of, symbol_name};
 use crate::Options;
-use crate::compiled::CompiledFunction;
+use crate::compiled::{CompiledFunction, Relocation};
 use crate::module::{Global, Item, Linkage, Module, Visibility};
 
 const JUMP_TABLE_ENTRY_BYTES: u8 = 4;
@@ -113,6 +113,7 @@ impl<'module, 'options> Layout<'module, 'options> {
             let symbol = symbols.get(self.module, Symbol::BlockAddress(index));
             self.image[symbol].definition = Definition::At(start.plus(offset));
         }
+        self.add_mapping_symbols(start, &code.relocations, fragments[fragments.len() - 1].end);
         for relocation in code.relocations {
             let (offset, symbol) = (start.plus(relocation.offset).offset, symbols.get(self.module, relocation.symbol));
             let fixup = Fixup { offset, kind: relocation.kind, symbol, addend: relocation.addend, field_bytes: None };
@@ -128,6 +129,18 @@ impl<'module, 'options> Layout<'module, 'options> {
         self.module.target.encode_padding((end.next_multiple_of(alignment) - end) as usize, &mut padding);
         self.image.append(section, padding, 1);
         self.image.append(section, bytes, alignment)
+    }
+
+    /// Marks the start of a section as code, and each word of data within a function.
+    fn add_mapping_symbols(&mut self, start: Place, relocations: &[Relocation], size: u32) {
+        let Some(mapping) = &self.image.machine.elf.mapping_symbols else { return };
+        let words = relocations.iter().filter(|relocation| mapping.data_words.contains(&relocation.kind));
+        let changes = words.flat_map(|word| [(mapping.data, word.offset), (mapping.code, word.offset + 4)]);
+        let first = (start.offset == 0 && size != 0).then_some((mapping.code, 0));
+        for (name, offset) in first.into_iter().chain(changes) {
+            let definition = Definition::At(start.plus(offset));
+            self.image.add_symbol(ObjectSymbol::local(name.as_bytes(), elf::STT_NOTYPE, definition));
+        }
     }
 
     fn define_fragments(&mut self, id: GlobalId, start: Place, fragments: &[Range<u32>]) -> Vec<SymbolId> {
@@ -149,8 +162,7 @@ impl<'module, 'options> Layout<'module, 'options> {
         if let Some(&symbol) = self.symbols_by_name.get(name.as_bytes()) {
             return symbol;
         }
-        let symbol = ObjectSymbol::local(name.as_bytes().to_vec(), elf::STT_NOTYPE, Definition::Undefined);
-        let symbol = self.image.add_symbol(ObjectSymbol { binding: elf::STB_GLOBAL, ..symbol });
+        let symbol = self.image.external(name);
         self.symbols_by_name.insert(name.as_bytes().to_vec().into(), symbol);
         symbol
     }
@@ -217,6 +229,10 @@ impl<'module, 'options> Layout<'module, 'options> {
         }
         let comment = self.image.section(Header::unloaded(".comment").of_strings(1));
         self.image.append(comment, producers, 1);
+        for abi in self.image.machine.elf.abi_sections {
+            let section = self.image.section(Header::new(abi.name, abi.kind, abi.flags));
+            self.image.append(section, abi.bytes, abi.alignment);
+        }
         // Without this note the linker makes the stack executable.
         self.image.section(Header::unloaded(".note.GNU-stack"));
     }

@@ -7,6 +7,7 @@ mod call_graph;
 mod data;
 mod dwarf;
 mod elf;
+mod exception_index;
 mod frames;
 mod image;
 mod layout;
@@ -34,7 +35,7 @@ pub(crate) fn write_object(
     if options.call_graph_section {
         timings.measure(STAGE, "call_graph", || call_graph::add_call_graph(&mut image, module, &functions));
     }
-    timings.measure(STAGE, "unwind_tables", || frames::add_unwind_tables(&mut image, &functions))?;
+    timings.measure(STAGE, "unwind_tables", || frames::add_unwind_tables(&mut image, module, &functions))?;
     dwarf::add_debug_sections(&mut image, module, functions, timings)?;
     timings.measure(STAGE, "elf", || elf::serialise(image))
 }

@@ -53,7 +53,8 @@ impl Relocated {
             }
         }
         let section = image.section(header(id));
-        let start = image.append(section, bytes, if id == gimli::SectionId::EhFrame { 4 } else { 1 });
+        let has_frames = matches!(id, gimli::SectionId::EhFrame | gimli::SectionId::DebugFrame);
+        let start = image.append(section, bytes, if has_frames { 4 } else { 1 });
         image[section].relocations.reserve(self.relocations.len());
         let mut section_symbols = rustc_hash::FxHashMap::default();
         for relocation in self.relocations {

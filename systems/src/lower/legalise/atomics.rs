@@ -81,9 +81,27 @@ impl<'a> Legaliser<'a, '_> {
         old
     }
 
+    fn has_pair(&self, opcode: Opcode, cell: Cell) -> bool {
+        cell.is_aligned() && cell.ty.bits() == 2 * self.word.bits() && self.can_select(opcode, self.word, self.word)
+    }
+
+    fn emit_atomic_pair(&'a self, opcode: Opcode, cell: Cell, values: &[Term<'a>]) -> Term<'a> {
+        let old = [self.fresh(self.word), self.fresh(self.word)];
+        let mut inputs = vec![cell.access.address.base];
+        inputs.extend(values.iter().flat_map(|&value| self.words(value)).map(|word| word.operand));
+        inputs.push(cell.ordering.operand());
+        self.emit(
+            cell.access.mark(Instruction::new(opcode, &old.map(|word| word.operand), &inputs).with_type(self.word)),
+        );
+        self.join(cell.ty, &old)
+    }
+
     fn atomic_load(&'a self, cell: Cell) -> Term<'a> {
         if self.has_atomic(G_ATOMIC_LOAD, cell) {
             return self.emit_atomic(G_ATOMIC_LOAD, cell, &[cell.ordering.operand()]);
+        }
+        if self.has_pair(G_ATOMIC_LOAD_PAIR, cell) {
+            return self.emit_atomic_pair(G_ATOMIC_LOAD_PAIR, cell, &[]);
         }
         if let Some((word, shift)) = self.surrounding_word(G_ATOMIC_LOAD, cell) {
             return (self.atomic_load(word) >> shift).zext(cell.ty);
@@ -110,6 +128,9 @@ impl<'a> Legaliser<'a, '_> {
     fn compare_exchange(&'a self, cell: Cell, expected: Term<'a>, new: Term<'a>) -> Term<'a> {
         if self.has_atomic(G_ATOMIC_CMPXCHG, cell) {
             return self.emit_atomic(G_ATOMIC_CMPXCHG, cell, &[expected.operand, new.operand, cell.ordering.operand()]);
+        }
+        if self.has_pair(G_ATOMIC_CMPXCHG_PAIR, cell) {
+            return self.emit_atomic_pair(G_ATOMIC_CMPXCHG_PAIR, cell, &[expected, new]);
         }
         if let Some((word, shift)) = self.surrounding_word(G_ATOMIC_CMPXCHG, cell) {
             let [expected, new, ones] = [expected, new, new.number(-1)].map(|field| field.zext(word.ty) << shift);

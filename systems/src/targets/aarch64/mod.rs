@@ -59,6 +59,9 @@ static DESCRIPTION: Description = Description {
         // Linkers refuse `R_AARCH64_TLS_DTPREL64` in an object.
         thread_offset: None,
         allows_section_symbol,
+        unwind_tables: super::UnwindTables::EhFrame,
+        abi_sections: &[],
+        mapping_symbols: Some(super::MappingSymbols { code: "$x", data: "$d", data_words: &[] }),
     },
     mir: MirNames {
         status_registers: &["nzcv", "fpcr", "fpsr"],

@@ -22,7 +22,7 @@ impl Calling for X86_64 {
     fn convention(&self, signature: &Signature) -> Result<Convention, String> {
         use CallingConvention as Known;
         if ![Known::C, Known::FAST, Known::COLD, Known::X86_64_SYSV].contains(&signature.convention) {
-            return Err(format!("the calling convention {}", convention_name(signature.convention)));
+            return Err(format!("the calling convention {}", signature.convention));
         }
         if signature.parameters.iter().chain(&signature.results).any(|parameter| parameter.ty == Type::F80) {
             return Err("passing or returning x86_fp80".to_owned());
@@ -79,15 +79,6 @@ impl Calling for X86_64 {
             }
             function.erase(start);
         }
-    }
-}
-
-fn convention_name(convention: CallingConvention) -> String {
-    match convention {
-        CallingConvention::PRESERVE_MOST => "preserve_mostcc".to_owned(),
-        CallingConvention::PRESERVE_NONE => "preserve_nonecc".to_owned(),
-        CallingConvention::TAIL => "tailcc".to_owned(),
-        CallingConvention(number) => format!("cc {number}"),
     }
 }
 

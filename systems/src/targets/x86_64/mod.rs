@@ -57,6 +57,9 @@ static DESCRIPTION: Description = Description {
         relative_32: relocation(elf::R_X86_64_PC32),
         thread_offset: Some(relocation(elf::R_X86_64_DTPOFF64)),
         allows_section_symbol,
+        unwind_tables: super::UnwindTables::EhFrame,
+        abi_sections: &[],
+        mapping_symbols: None,
     },
     mir: MirNames {
         status_registers: &["eflags", "df", "ssp", "mxcsr", "fpcw", "fpsw"],
