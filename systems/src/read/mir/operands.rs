@@ -152,7 +152,7 @@ impl Reader<'_, '_> {
             self.numbering.values.push(self.function.new_value(Type::NONE));
         }
         let value = self.numbering.values[number];
-        if cursor.eat(":") {
+        if !cursor.starts_with("::") && cursor.eat(":") {
             self.function.set_type(value, cursor.ty()?);
         }
         Ok(value)

@@ -40,9 +40,10 @@ impl Reader<'_, '_> {
     fn check_declared(&self, instruction: &Instruction, info: &OpcodeInfo) -> Verdict {
         let lists = [("result", instruction.results(), info.results), ("input", instruction.inputs(), info.inputs)];
         for (role, operands, kinds) in lists {
-            // Calls end with their deopt values, and instructions such as `LDM` with a list of registers.
+            // Any instruction may end with registers; a call with deopt values too, and a constant with its bits.
             let is_extra = |operand: &Operand| matches!(operand, Operand::Value(_) | Operand::Immediate(_));
-            let has_extra = operands.iter().skip(kinds.len()).any(is_extra) && !info.effects.contains(Effects::CALL);
+            let has_extra = operands.iter().skip(kinds.len()).any(is_extra)
+                && !info.effects.intersects(Effects::CALL | Effects::REMATERIALISABLE);
             if operands.len() < kinds.len() || has_extra {
                 return Err(format!("takes {}, not {}", counted(kinds.len(), role), operands.len()));
             }

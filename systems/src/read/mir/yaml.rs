@@ -82,7 +82,7 @@ pub(super) fn top_level_scalar<'text>(text: &'text [u8], document: Range<usize>,
 pub(super) fn parse(text: &[u8], document: Range<usize>) -> Parsed<Node<'_>> {
     let mut parser = Parser { text: &text[..document.end], at: document.start, line_start: document.start, depth: 0 };
     parser.skip_blanks();
-    let node = parser.nested(Parser::block)?;
+    let node = parser.nested(|parser| parser.block(None))?;
     if parser.peek().is_some() { Err(parser.fault("this line is indented unlike those before it")) } else { Ok(node) }
 }
 
@@ -163,22 +163,23 @@ struct Parser<'text> {
 
 impl<'text> Parser<'text> {
     /// The block collection or lone value that starts here. Like all that reads a block, it ends at the next token.
-    fn block(&mut self) -> Parsed<Node<'text>> {
+    /// The keys of an item need only be right of its dash, since tabs can't line up with the first.
+    fn block(&mut self, dash_column: Option<usize>) -> Parsed<Node<'text>> {
         let (start, column) = (self.at, self.column());
         if self.is_at_dash() {
             let mut items = Vec::new();
             while self.column() == column && self.is_at_dash() {
                 self.at += 1;
                 self.skip_blanks();
-                items.push(self.nested(Self::block)?);
+                items.push(self.nested(|parser| parser.block(Some(column)))?);
             }
             return Ok(self.node(start, Content::Sequence(items)));
         }
         let mut entries = Vec::new();
-        while self.column() == column
-            && let Some(key) = self.key()
+        while dash_column.map_or(self.column() == column, |dash| self.column() > dash)
+            && let (key_column, Some(key)) = (self.column(), self.key())
         {
-            entries.push((key, self.block_value(column)?));
+            entries.push((key, self.block_value(key_column)?));
         }
         if entries.is_empty() { self.inline(b"") } else { Ok(self.node(start, Content::Mapping(entries))) }
     }
@@ -191,7 +192,7 @@ impl<'text> Parser<'text> {
             Some(b'|') if self.line_start == key_line => Ok(self.literal(column)),
             Some(_) if self.line_start == key_line => self.inline(b""),
             Some(_) if self.column() > column || self.column() == column && self.is_at_dash() => {
-                self.nested(Self::block)
+                self.nested(|parser| parser.block(None))
             }
             _ => Ok(self.node(after_key, Content::Scalar(after_key))),
         }
@@ -298,7 +299,7 @@ impl<'text> Parser<'text> {
         })
     }
 
-    fn nested(&mut self, read: fn(&mut Self) -> Parsed<Node<'text>>) -> Parsed<Node<'text>> {
+    fn nested(&mut self, read: impl FnOnce(&mut Self) -> Parsed<Node<'text>>) -> Parsed<Node<'text>> {
         if self.depth == MAX_DEPTH {
             return Err(self.fault("the YAML is nested too deeply"));
         }

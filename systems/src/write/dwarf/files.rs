@@ -48,7 +48,11 @@ impl Files {
     /// Gives `program`, which began as a copy of this table's, the files that were added here since.
     pub fn complete(&self, mut program: LineProgram) -> LineProgram {
         for (id, name, directory) in self.program.files() {
-            let directory = program.add_directory(self.program.get_directory(directory).clone());
+            // The default directory may have an empty name, which no added one may.
+            let directory = match directory == self.program.default_directory() {
+                true => program.default_directory(),
+                false => program.add_directory(self.program.get_directory(directory).clone()),
+            };
             program.add_file(name.clone(), directory, Some(self.program.get_file_info(id).clone()));
         }
         program.file_has_md5 = self.program.file_has_md5;

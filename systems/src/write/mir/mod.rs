@@ -30,6 +30,7 @@ use crate::module::Module;
 pub(crate) fn module_text(module: &Module, text: Range<usize>, functions: &[String]) -> Vec<u8> {
     let ir = &module.source.text()[text];
     let ir = ir.strip_prefix("\u{feff}".as_bytes()).unwrap_or(ir).trim_ascii_end();
+    let ir = ir.strip_prefix(b"\n").unwrap_or(ir);
     let lines = || ir.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii_end);
     // IR that came from a MIR file is indented already.
     let indent: &[u8] = if lines().all(|line| line.is_empty() || line.starts_with(b"  ")) { b"" } else { b"  " };
