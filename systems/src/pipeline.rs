@@ -62,10 +62,14 @@ const SYSTEMS: &[(Stage, &str, When, System)] = &[
     (Finish,   "merge_tails",               Optimising, finish::merge_tails),
     // From here on a block may fall through to the next.
     (Finish,   "lay_out_blocks",            Always,     finish::lay_out_blocks),
+    (Finish,   "add_sleds",                 Always,     finish::add_sleds),
+    // After the sleds, which count the function's instructions and must not mark a body's return.
+    (Finish,   "outline",                   Always,     finish::outline),
 
     (Encode,   "encode",                    Always,     encode::encode),
 
     (Collect,  "collect_unwind_rows",       Always,     collect::collect_unwind_rows),
+    (Collect,  "collect_sleds",             Always,     collect::collect_sleds),
     (Collect,  "collect_lines",             Always,     collect::collect_lines),
     (Collect,  "collect_scopes",            Always,     collect::collect_scopes),
     // After the scopes, which say where each variable is wanted.

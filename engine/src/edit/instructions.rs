@@ -257,7 +257,7 @@ impl Function<'_> {
 }
 
 /// Which of the `new` results is in the register of `old`, and how many of its bits `old` was if fewer.
-fn surviving_register(old: Operand, new: &[Operand]) -> Option<(u32, Option<u16>)> {
+pub(super) fn surviving_register(old: Operand, new: &[Operand]) -> Option<(u32, Option<u16>)> {
     let old = old.register()?;
     new.iter().zip(0..).find_map(|(operand, result)| {
         let new = operand.register().filter(|new| (new.unit, new.offset) == (old.unit, old.offset))?;

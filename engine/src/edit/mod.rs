@@ -6,6 +6,7 @@ mod debug;
 mod instructions;
 mod merge;
 mod read;
+mod runs;
 
 use bevy_ecs::component::Mutable;
 use bevy_ecs::entity::Entity;

@@ -313,6 +313,15 @@ generic_opcodes! {
     /// Control never gets here. It outlives selection.
     G_UNREACHABLE [BARRIER | NO_CODE],
 
+    /// The XRay sled that starts a function. A sled's results are the registers that it overwrites once patched.
+    PATCHABLE_FUNCTION_ENTER [SIDE_EFFECT],
+    /// The XRay sled before a return.
+    PATCHABLE_FUNCTION_EXIT [SIDE_EFFECT],
+    /// An XRay sled that is itself the return, and has its inputs.
+    PATCHABLE_RET [SIDE_EFFECT | RETURN | BARRIER],
+    /// The XRay sled before a tail call.
+    PATCHABLE_TAIL_CALL [SIDE_EFFECT],
+
     /// `arguments... = signature`, first in the entry block.
     G_ARGUMENTS [SIDE_EFFECT],
     /// `exception pointer, i32 selector =`, first in a block that one call names as its landing pad.

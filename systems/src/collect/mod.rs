@@ -2,10 +2,12 @@
 
 mod lines;
 mod scopes;
+mod sleds;
 mod unwind;
 mod values;
 
 pub(crate) use lines::collect_lines;
 pub(crate) use scopes::collect_scopes;
+pub(crate) use sleds::collect_sleds;
 pub(crate) use unwind::collect_unwind_rows;
 pub(crate) use values::collect_values;

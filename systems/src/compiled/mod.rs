@@ -6,8 +6,8 @@ mod location;
 use std::borrow::Cow;
 
 use bevy_ecs::resource::Resource;
-use clew_engine::generic::Unwind;
-use clew_engine::{Entity, Symbol};
+use clew_engine::generic::{self, Unwind};
+use clew_engine::{Entity, Opcode, Symbol};
 pub(crate) use debug::*;
 pub(crate) use location::*;
 use smallvec::SmallVec;
@@ -31,6 +31,8 @@ pub(crate) struct CompiledFunction {
     pub unwind_rows: Vec<(u32, Unwind)>,
     /// In order of address.
     pub call_sites: Vec<CallSite>,
+    /// The offset of each XRay sled, in order.
+    pub sleds: Vec<(u32, SledKind)>,
     /// Empty without a subprogram.
     pub debug: DebugRecords,
 }
@@ -94,12 +96,33 @@ pub(crate) struct Placed {
     pub end: u32,
 }
 
+#[derive(Clone, Copy)]
+pub(crate) enum SledKind {
+    Entry,
+    Exit,
+    TailCall,
+}
+
+impl SledKind {
+    #[inline]
+    pub fn of(opcode: Opcode) -> Option<Self> {
+        match opcode {
+            generic::PATCHABLE_FUNCTION_ENTER => Some(Self::Entry),
+            generic::PATCHABLE_FUNCTION_EXIT | generic::PATCHABLE_RET => Some(Self::Exit),
+            generic::PATCHABLE_TAIL_CALL => Some(Self::TailCall),
+            _ => None,
+        }
+    }
+}
+
 pub(crate) struct CallSite {
     /// The offset of the call or jump.
     pub start: u32,
     /// The offset after it and its delay slot.
     pub return_offset: u32,
     pub is_tail_call: bool,
+    /// Whether it goes to an outlined body, which jumps on to the callee.
+    pub is_through_body: bool,
     /// The callee of a direct call.
     pub callee: Option<Symbol>,
     /// The address that an indirect call goes to, as steps without a closing one.

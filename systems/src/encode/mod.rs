@@ -5,7 +5,7 @@
 
 use clew_engine::{Block, Effects, Entity, Fault, Function};
 
-use crate::compiled::{Code, CompiledFunction, Placed, Placement};
+use crate::compiled::{Code, CompiledFunction, Placed, Placement, SledKind};
 use crate::context::Context;
 use crate::targets::BranchForm;
 
@@ -77,6 +77,11 @@ fn encode_fixed(function: &Function, context: &Context, placement: &mut Placemen
                         size: 0,
                         filler,
                     });
+                }
+                None if let Some(kind) = SledKind::of(instruction.opcode) => {
+                    let forms =
+                        context.target.sled_forms().ok_or_else(|| Fault::unsupported(function, entity, "XRay"))?;
+                    code.bytes.extend_from_slice(forms.bytes(kind));
                 }
                 None => context
                     .target

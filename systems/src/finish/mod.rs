@@ -2,7 +2,9 @@
 
 mod frame;
 mod layout;
+mod outline;
 mod shrink_wrap;
+mod sleds;
 mod tail_duplication;
 mod tail_merging;
 
@@ -10,7 +12,9 @@ use clew_engine::generic::{COPY, IMPLICIT_DEF};
 use clew_engine::{Block, Effects, Entity, Fault, Flow, Function, Operand};
 pub(crate) use frame::{lay_out_frame, reserved_units};
 pub(crate) use layout::lay_out_blocks;
+pub(crate) use outline::{called_body, is_added_call, outline};
 pub(crate) use shrink_wrap::split_at_region;
+pub(crate) use sleds::{add_sleds, sleds_allow_jump_to};
 pub(crate) use tail_duplication::duplicate_tails;
 pub(crate) use tail_merging::merge_tails;
 

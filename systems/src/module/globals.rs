@@ -115,6 +115,37 @@ pub(crate) struct FunctionAttributes {
     pub is_cold: bool,
     /// `nonlazybind`: call it through the GOT.
     pub binds_eagerly: bool,
+    pub xray: XRay,
+}
+
+/// What a function's attributes ask of XRay.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct XRay {
+    pub instrumentation: Instrumentation,
+    /// How many machine instructions make a function large. Without this, none is.
+    pub threshold: Option<u64>,
+    /// Whether a loop doesn't make it large.
+    pub ignores_loops: bool,
+    pub skips_entry: bool,
+    pub skips_exit: bool,
+    /// Whether the runtime is given the first argument on entry.
+    pub logs_argument: bool,
+}
+
+impl XRay {
+    /// Whether the function may have sleds.
+    pub fn is_possible(&self) -> bool {
+        self.instrumentation == Instrumentation::Always || self.threshold.is_some()
+    }
+}
+
+/// When a function gets XRay sleds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Instrumentation {
+    #[default]
+    IfLarge,
+    Always,
+    Never,
 }
 
 /// Which functions keep a frame pointer though they could do without.

@@ -7,11 +7,12 @@ use super::constants::is_constant_keyword;
 use super::cursor::Cursor;
 use super::parser::{Parser, is_type_keyword};
 use super::{Result, refusals, unsupported};
-use crate::module::{FramePointer, FunctionAttributes};
+use crate::module::{FramePointer, FunctionAttributes, Instrumentation};
 
 /// What a function attribute does.
 pub(super) enum Effect {
     Set(fn(&mut FunctionAttributes)),
+    XRayThreshold(u64),
     Refuse(Fault),
 }
 
@@ -53,6 +54,7 @@ impl Attributes {
     fn apply(&mut self, effect: &Effect) {
         match effect {
             Effect::Set(set) => set(&mut self.function),
+            Effect::XRayThreshold(count) => self.function.xray.threshold = Some(*count),
             Effect::Refuse(fault) => drop(self.body_refusal.get_or_insert_with(|| fault.clone())),
         }
     }
@@ -135,6 +137,10 @@ fn function_attribute(cursor: &mut Cursor) -> Result<Option<Effect>> {
     if cursor.peek() == b'(' {
         cursor.skip_token()?;
     }
+    if name == b"xray-instruction-threshold" {
+        let count = super::cursor::decimal(&value).map(Effect::XRayThreshold);
+        return count.map(Some).ok_or_else(|| Fault::input(position, "`xray-instruction-threshold` needs a number"));
+    }
     let refusal = || refusals::of_function_attribute(&name, &value).map(|what| unsupported(position, what));
     Ok(setter(&name, &value).map(Effect::Set).or_else(|| refusal().map(Effect::Refuse)))
 }
@@ -159,6 +165,12 @@ fn setter(name: &[u8], value: &[u8]) -> Option<fn(&mut FunctionAttributes)> {
         (b"no-jump-tables", b"true") => |it| it.no_jump_tables = true,
         (b"disable-tail-calls", b"true") => |it| it.no_tail_calls = true,
         (b"nooutline", _) => |it| it.no_outline = true,
+        (b"function-instrument", b"xray-always") => |it| it.xray.instrumentation = Instrumentation::Always,
+        (b"function-instrument", b"xray-never") => |it| it.xray.instrumentation = Instrumentation::Never,
+        (b"xray-skip-entry", _) => |it| it.xray.skips_entry = true,
+        (b"xray-skip-exit", _) => |it| it.xray.skips_exit = true,
+        (b"xray-ignore-loops", _) => |it| it.xray.ignores_loops = true,
+        (b"xray-log-args", _) => |it| it.xray.logs_argument = true,
         (b"optnone", _) => |it| it.no_optimisation = true,
         (b"optsize" | b"minsize", _) => |it| it.prefers_size = true,
         (b"cold", _) => |it| it.is_cold = true,

@@ -20,8 +20,6 @@ const FUNCTION_ATTRIBUTES: &[(&str, &str)] = &[
     ("no_caller_saved_registers", "preserving every register"),
     ("no_callee_saved_registers", "preserving no register"),
     ("zero-call-used-regs", "clearing registers on return"),
-    ("xray-instruction-threshold", "XRay"),
-    ("function-instrument", "XRay"),
     ("patchable-function", "a patchable entry"),
     ("patchable-function-entry", "a patchable entry"),
     ("patchable-function-prefix", "a patchable entry"),
@@ -43,7 +41,7 @@ const FUNCTION_ATTRIBUTES: &[(&str, &str)] = &[
 ];
 
 /// The values with which an attribute asks for nothing.
-const INERT_VALUES: &[&str] = &["0", "false", "none", "skip", "xray-never"];
+const INERT_VALUES: &[&str] = &["0", "false", "none", "skip"];
 
 /// Entries of `"target-features"`. One that ends in `-` is a prefix.
 const TARGET_FEATURES: &[(&str, &str)] = &[

@@ -1,9 +1,9 @@
 //! The plain facts of a target, and the data that its hooks exchange with shared systems.
 
-use clew_engine::{OpcodeInfo, Register, Type, Unit, UnitSet};
+use clew_engine::{Instruction, OpcodeInfo, Operand, Register, Symbol, Type, Unit, UnitSet};
 use smallvec::SmallVec;
 
-use crate::compiled::RelocationKind;
+use crate::compiled::{RelocationKind, SledKind};
 
 /// The facts of a target. All targets are little-endian.
 pub(crate) struct Description {
@@ -189,6 +189,52 @@ pub(crate) struct SavedArea {
     pub bytes: u32,
     /// How far below the CFA the frame pointer points.
     pub frame_pointer_depth: u32,
+}
+
+/// The way into an outlined body and out again. Neither instruction may change the flags.
+pub(crate) struct BodyLinkage {
+    /// A call that writes only the link register, if there is one. Its first input is left for the body.
+    pub call: Instruction,
+    pub leave: Instruction,
+}
+
+impl BodyLinkage {
+    pub fn call(&self, body: u32) -> Instruction {
+        let mut call = self.call.clone();
+        call.inputs_mut()[0] = Operand::symbol(Symbol::Fragment(body));
+        call
+    }
+}
+
+/// The bytes that the XRay runtime expects to patch.
+pub(crate) struct SledForms {
+    pub entry: &'static [u8],
+    pub exit: &'static [u8],
+    pub tail_call: &'static [u8],
+    /// Whether `exit` takes the place of the return, rather than stands before it.
+    pub exit_returns: bool,
+    /// Whether the runtime preserves the register through which an indirect tail call goes.
+    pub keeps_jump_target: bool,
+    /// The alignment of a sled, if instructions don't have it anyway.
+    pub alignment_log2: u8,
+    /// What a patched sled, or the runtime's code that it calls, overwrites.
+    pub scratch: &'static [Register],
+}
+
+impl SledForms {
+    /// One sled of every kind, which branches over itself and whose runtime saves little more than the arguments.
+    pub const fn skipped(sled: &'static [u8], scratch: &'static [Register]) -> Self {
+        let (entry, exit, tail_call) = (sled, sled, sled);
+        Self { entry, exit, tail_call, exit_returns: false, keeps_jump_target: false, alignment_log2: 0, scratch }
+    }
+
+    pub fn bytes(&self, kind: SledKind) -> &'static [u8] {
+        match kind {
+            SledKind::Entry => self.entry,
+            SledKind::Exit => self.exit,
+            SledKind::TailCall => self.tail_call,
+        }
+    }
 }
 
 /// One encoding of a direct branch.

@@ -3,11 +3,13 @@
 use clew_engine::generic::Address;
 use clew_engine::{Block, Builder, Entity, Fault, FrameSlot, Function, Instruction, Opcode, Register, Signature, Type};
 
-use super::{BranchForm, Convention, Description, FramePlan, RegisterClass, SavedArea};
+use super::{BodyLinkage, BranchForm, Convention, Description, FramePlan, RegisterClass, SavedArea, SledForms};
 use crate::compiled::Code;
 use crate::context::Context;
 
-pub(crate) trait Target: Legality + Calling + Selection + Folding + Moves + Framing + Encoding + Sync {
+pub(crate) trait Target:
+    Legality + Calling + Selection + Folding + Moves + Framing + Outlining + Sleds + Encoding + Sync
+{
     fn description(&self) -> &'static Description;
 }
 
@@ -139,6 +141,31 @@ pub(crate) trait Framing {
 
     /// Replaces the frame address at one input with `base + offset`.
     fn resolve_frame_address(&self, function: &mut Function, entity: Entity, input: usize, base: Register, offset: i64);
+}
+
+/// Outlined bodies, which have no frame. A target that supplies nothing outlines nothing.
+pub(crate) trait Outlining {
+    fn body_linkage(&self, _context: &Context) -> Option<BodyLinkage> {
+        None
+    }
+
+    /// A jump, with the effects of a tail call, to where a call goes.
+    fn call_as_jump(&self, _call: &Instruction) -> Option<Instruction> {
+        None
+    }
+
+    /// An instruction that does the same in a body, unless it depends on where it is. Not asked about one that
+    /// names the link register or moves the stack pointer.
+    fn move_to_body(&self, instruction: Instruction) -> Option<Instruction> {
+        Some(instruction)
+    }
+}
+
+/// XRay. A target that supplies nothing refuses a function that needs sleds.
+pub(crate) trait Sleds {
+    fn sled_forms(&self) -> Option<&'static SledForms> {
+        None
+    }
 }
 
 pub(crate) trait Encoding {

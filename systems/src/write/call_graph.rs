@@ -2,7 +2,6 @@
 
 use std::hash::Hash;
 
-use clew_engine::Symbol;
 use object::elf;
 use rustc_hash::FxHashSet;
 
@@ -25,8 +24,7 @@ pub(super) fn add_call_graph(image: &mut Image, module: &Module, functions: &[Pl
 
 fn add_record(image: &mut Image, module: &Module, function: &PlacedFunction, is_target: bool) {
     let sites = &function.compiled.call_sites;
-    // An outlined body counts as part of its function.
-    let named = sites.iter().filter_map(|site| site.callee).filter(|callee| !matches!(callee, Symbol::Fragment(1..)));
+    let named = sites.iter().filter_map(|site| site.callee);
     let callees = distinct(named.map(|callee| function.symbols.get(module, callee)));
     let indirect = sites.iter().filter(|site| site.callee.is_none());
     let type_ids = distinct(indirect.flat_map(|site| site.callee_types.iter().copied()));

@@ -15,6 +15,7 @@ pub(crate) mod mir;
 mod relocated;
 pub mod report;
 mod sections;
+mod sleds;
 
 use clew_engine::{Fault, GlobalId};
 
@@ -36,6 +37,7 @@ pub(crate) fn write_object(
         timings.measure(STAGE, "call_graph", || call_graph::add_call_graph(&mut image, module, &functions));
     }
     timings.measure(STAGE, "unwind_tables", || frames::add_unwind_tables(&mut image, module, &functions))?;
+    timings.measure(STAGE, "sled_tables", || sleds::add_sled_tables(&mut image, module, &functions));
     dwarf::add_debug_sections(&mut image, module, functions, timings)?;
     timings.measure(STAGE, "elf", || elf::serialise(image))
 }

@@ -8,18 +8,20 @@ use super::events::{Callee, Input, Locations};
 use super::machine::Source;
 use super::terms::{self, Terms};
 use crate::compiled::{CallArgument, CallSite, CallTarget, DebugRecords, Placement, Term};
+use crate::finish::{called_body, is_added_call};
 
 pub(super) fn without_values(function: &Function) -> Vec<CallSite> {
     let placed = &function.world().resource::<Placement>().instructions;
     let mut sites = Vec::with_capacity(function.calls_unordered().len());
     for (index, call) in placed.iter().enumerate().filter(|(_, placed)| function.is_call(placed.entity)) {
-        let Some(info) = function.call_site(call.entity) else { continue };
+        let Some(info) = function.call_site(call.entity).filter(|info| !is_added_call(info)) else { continue };
         let slot =
             placed.get(index + 1).filter(|next| function.instruction(next.entity).flags.contains(Flags::IN_DELAY_SLOT));
         sites.push(CallSite {
             start: call.start,
             return_offset: slot.unwrap_or(call).end,
             is_tail_call: function.effects(call.entity).contains(Effects::RETURN),
+            is_through_body: called_body(function.instruction(call.entity)).is_some(),
             callee: info.callee,
             target: None,
             callee_types: info.callee_types.clone(),

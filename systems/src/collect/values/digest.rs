@@ -11,6 +11,7 @@ use super::events::{Callee, Digest, Event, Held, Input, Location, Probe, Segment
 use super::variable_table::VariableTable;
 use crate::compiled::{Placed, Placement};
 use crate::context::Context;
+use crate::finish::{called_body, is_added_call};
 
 pub(super) fn digest(function: &Function, context: &Context, table: &VariableTable) -> Digest {
     let mut digester = Digester::new(function, context, table);
@@ -132,8 +133,9 @@ impl<'it, 'world> Digester<'it, 'world> {
         slot: Option<&Placed>,
     ) {
         let end = slot.unwrap_or(placed).end;
-        let is_call = effects.contains(Effects::CALL);
-        if is_call {
+        let mut is_call = effects.contains(Effects::CALL);
+        let enters_body = is_call && called_body(instruction).is_some();
+        if is_call && !enters_body {
             self.read_callee(placed.entity, instruction, effects);
         }
         if let Some(slot) = slot {
@@ -145,6 +147,13 @@ impl<'it, 'world> Digester<'it, 'world> {
                 self.function.effects_of(inner),
                 None,
             );
+        }
+        if enters_body {
+            // A debugger may look from anywhere in the body, so what that writes is gone from the start.
+            let written = instruction.results().iter().filter_map(|result| result.register());
+            self.advance(end.saturating_sub(1));
+            self.push(Event::Clobber(written.fold(UnitSet::EMPTY, |units, it| units | UnitSet::single(it.unit))));
+            is_call = !self.function.call_site(placed.entity).is_some_and(is_added_call);
         }
         if is_call {
             self.push(Event::Call(self.calls));

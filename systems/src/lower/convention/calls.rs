@@ -13,6 +13,7 @@ use super::{
     Applied, MemoryResults, extended, load_into, natural_alignment_log2, signature_of, storage_type, tail_calls,
 };
 use crate::context::Context;
+use crate::finish::sleds_allow_jump_to;
 use crate::lower::legalise::copy_memory;
 use crate::targets::ArgumentPlace;
 
@@ -81,7 +82,8 @@ impl<'it> CallLowering<'it> {
         applied: &Applied,
     ) -> Result<bool, Fault> {
         let is_required = call.flags.contains(Flags::MUST_TAIL);
-        let is_wanted = is_required || self.allows_tail_calls && call.flags.contains(Flags::MAY_TAIL);
+        let is_allowed = self.allows_tail_calls && sleds_allow_jump_to(self.context, call.input(1));
+        let is_wanted = is_required || is_allowed && call.flags.contains(Flags::MAY_TAIL);
         let is_made = is_wanted
             && tail_calls::conventions_allow(&self.own.applied, applied, is_required)
             && tail_calls::take_exit(function, entity);

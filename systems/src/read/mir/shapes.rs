@@ -5,6 +5,7 @@ use clew_engine::{Effects, Instruction, Opcode, OpcodeInfo, Operand, OperandKind
 
 use super::Reader;
 use super::instruction::InstructionLine;
+use crate::compiled::SledKind;
 
 type Verdict = Result<(), String>;
 
@@ -75,6 +76,9 @@ impl Reader<'_, '_> {
 
     fn check_generic(&self, instruction: &Instruction) -> Verdict {
         let opcode = instruction.opcode;
+        if SledKind::of(opcode).is_some() {
+            return (self.stage >= Stage::Finish).then_some(()).ok_or_else(|| "can't appear before `finish`".into());
+        }
         if self.stage >= Stage::Select && opcode != G_FALLTHROUGH && !crate::select::outlives_selection(opcode) {
             return Err(format!("can't remain after `{}`", self.stage));
         }

@@ -13,7 +13,7 @@ use crate::context::Context;
 use crate::targets::{BranchForm, Encoding};
 
 const WORD: i64 = 4;
-const NO_OPERATION: u32 = 0xD503_201F;
+pub(super) const NO_OPERATION: u32 = 0xD503_201F;
 
 impl Encoding for AArch64 {
     fn encode(&self, instruction: &Instruction, context: &Context, code: &mut Code) -> Result<(), Fault> {

@@ -15,8 +15,10 @@ mod immediates;
 mod legality;
 mod moves;
 mod opcodes;
+mod outline;
 mod registers;
 mod select;
+mod sleds;
 
 use clew_engine::Type;
 use object::elf;

@@ -14,7 +14,7 @@ use crate::targets::{BranchForm, Encoding};
 
 /// How far ahead of an instruction the program counter reads.
 const PIPELINE_BYTES: i64 = 8;
-const NOP: u32 = 0xe320_f000;
+pub(super) const NOP: u32 = 0xe320_f000;
 const ADDS_OFFSET_BIT: u32 = 1 << 23;
 const LOAD_EXCLUSIVE: u32 = 0x0190_0f9f;
 const STORE_EXCLUSIVE: u32 = 0x0180_0f90;

@@ -14,9 +14,11 @@ mod frame;
 mod legality;
 mod moves;
 mod opcodes;
+mod outline;
 mod registers;
 mod select;
 mod simplify;
+mod sleds;
 
 use clew_engine::Type;
 use object::elf;

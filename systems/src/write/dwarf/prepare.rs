@@ -111,6 +111,14 @@ fn call(encoder: &Encoder, records: &DebugRecords, site: &CallSite) -> Call {
     let target = site.target.as_ref().and_then(|target| {
         Some((encoder.value(records.terms(target.address), encoder.encoding.address_size)?, target.is_clobbered))
     });
+    // An origin claims that the instruction itself goes to the callee; a target says only which function is called.
+    let (origin, target) = match site.callee.filter(|_| site.is_through_body) {
+        Some(callee) => {
+            let address = encoder.value(&[Term::Address(callee, 0)], encoder.encoding.address_size);
+            (None, address.map(|address| (address, false)))
+        }
+        None => (site.callee, target),
+    };
     let arguments = site.arguments.iter().filter_map(|argument| {
         let (register, mut location) = (argument.forwarded.register, Bytecode::default());
         let value = encoder.value(records.terms(argument.value?), register.bytes)?;
@@ -120,7 +128,7 @@ fn call(encoder: &Encoder, records: &DebugRecords, site: &CallSite) -> Call {
     Call {
         code: site.start..site.return_offset,
         is_tail_call: site.is_tail_call,
-        callee: site.callee.map(|callee| encoder.symbols.get(encoder.module, callee)),
+        callee: origin.map(|callee| encoder.symbols.get(encoder.module, callee)),
         target,
         arguments: arguments.collect(),
     }

@@ -1,0 +1,16 @@
+//! The XRay sleds. The runtime overwrites each with a call that saves `r0` and the link register.
+
+use super::Arm;
+use super::registers::SCRATCH;
+use crate::targets::{SledForms, Sleds};
+
+/// A branch over six nops.
+const SKIPPED: &[u8] = [BRANCH, NOP, NOP, NOP, NOP, NOP, NOP].as_flattened();
+const BRANCH: [u8; 4] = 0xea00_0005_u32.to_le_bytes();
+const NOP: [u8; 4] = super::encode::NOP.to_le_bytes();
+
+impl Sleds for Arm {
+    fn sled_forms(&self) -> Option<&'static SledForms> {
+        Some(const { &SledForms::skipped(SKIPPED, &[SCRATCH]) })
+    }
+}
