@@ -6,7 +6,7 @@ use clew_engine::{DebugOperand, ExpressionId, Function};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
-use super::dataflow::{Analysis, States};
+use super::dataflow::{Analysis, Arrival, States};
 use super::digest::location_of;
 use super::events::{Digest, Event, Held, Location, Locations, ValueId};
 use super::machine::{Machine, Source};
@@ -73,10 +73,9 @@ impl Analysis for Solver<'_> {
         }
     }
 
-    fn meet(&mut self, segment: usize, _: usize, arriving: impl Iterator<Item = Bound>) -> Bound {
-        let own = Bound::Joined(segment as u32);
-        let mut others = arriving.filter(|&bound| bound != own);
-        others.next().filter(|&first| others.all(|bound| bound == first)).unwrap_or(own)
+    fn meet(&mut self, segment: usize, _: usize, arriving: impl Iterator<Item = Arrival<Bound>>) -> Bound {
+        let mut rivals = arriving.filter(|it| Some(it.cell) != it.started_as).map(|it| it.cell);
+        rivals.next().filter(|&first| rivals.all(|bound| bound == first)).unwrap_or(Bound::Joined(segment as u32))
     }
 }
 

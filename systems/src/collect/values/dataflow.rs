@@ -12,8 +12,16 @@ pub(super) trait Analysis {
     /// Runs a segment.
     fn transfer(&mut self, segment: usize, state: &mut SharedVector<Self::Cell>);
 
-    /// A cell at the start of a segment whose predecessors disagree about it.
-    fn meet(&mut self, segment: usize, index: usize, arriving: impl Iterator<Item = Self::Cell>) -> Self::Cell;
+    /// A cell at the start of a segment whose predecessors disagree about it. The first to arrive does so forwards.
+    fn meet(&mut self, segment: usize, index: usize, arriving: impl Iterator<Item = Arrival<Self::Cell>>) -> Self::Cell;
+}
+
+/// A cell at the end of a predecessor.
+pub(super) struct Arrival<Cell> {
+    pub cell: Cell,
+    /// Round a loop: what the cell started as when the predecessor last ran. If it comes back as that, it agrees
+    /// with whatever enters the loop now. Taking it for a rival would make joins that chase each other for ever.
+    pub started_as: Option<Cell>,
 }
 
 /// The state at the start and at the end of each segment.
@@ -59,6 +67,8 @@ impl<Cell: Copy + Default + PartialEq> States<Cell> {
                 if solution.states[segment].as_ref().is_none_or(|(_, old)| !are_equal(old, &end)) {
                     digest.successors(segment).iter().for_each(|&next| is_dirty[next as usize] = true);
                 }
+                // What a header took on trust from its loop is checked once the loop has run again.
+                is_dirty[segment] |= solution.states[segment].is_some() && digest.is_header(segment);
                 solution.states[segment] = Some((start, end));
             }
         }
@@ -82,10 +92,9 @@ impl<Cell: Copy + Default + PartialEq> States<Cell> {
         disputed: &mut Vec<usize>,
     ) -> SharedVector<Cell> {
         let predecessors = digest.predecessors(segment);
-        let is_header = || predecessors.iter().any(|&predecessor| predecessor as usize >= segment);
         let ends =
             || predecessors.iter().filter_map(|&predecessor| Some(&self.states[predecessor as usize].as_ref()?.1));
-        let Some(first) = ends().next().filter(|_| segment != 0 && !(self.gave_up && is_header())) else {
+        let Some(first) = ends().next().filter(|_| segment != 0 && !(self.gave_up && digest.is_header(segment))) else {
             return self.blank.clone();
         };
         let mut joined = first.clone();
@@ -100,7 +109,12 @@ impl<Cell: Copy + Default + PartialEq> States<Cell> {
         disputed.dedup();
         for &index in disputed.iter() {
             if joined.get(index) != Cell::default() {
-                joined.set(index, analysis.meet(segment, index, ends().map(|end| end.get(index))));
+                let before = self.states[segment].as_ref().map(|states| states.0.get(index));
+                let arriving = predecessors.iter().filter_map(|&predecessor| {
+                    let cell = self.states[predecessor as usize].as_ref()?.1.get(index);
+                    Some(Arrival { cell, started_as: before.filter(|_| predecessor as usize >= segment) })
+                });
+                joined.set(index, analysis.meet(segment, index, arriving));
             }
         }
         joined

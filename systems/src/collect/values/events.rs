@@ -154,6 +154,11 @@ impl Digest {
         &self.edges[self.segments[segment].predecessors.clone()]
     }
 
+    /// Whether an edge comes back to a segment from itself or a later one.
+    pub fn is_header(&self, segment: usize) -> bool {
+        self.predecessors(segment).last().is_some_and(|&last| last as usize >= segment)
+    }
+
     pub fn successors(&self, segment: usize) -> &[u32] {
         &self.edges[self.segments[segment].successors.clone()]
     }

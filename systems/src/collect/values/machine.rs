@@ -4,7 +4,7 @@ use clew_engine::{Formula, FrameSlot, Operator, Step, Symbol};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::dataflow::{Analysis, States};
+use super::dataflow::{Analysis, Arrival, States};
 use super::events::{Digest, Event, Held, Input, Location, Locations, Probe, ValueId};
 use super::shared_vector::SharedVector;
 
@@ -76,13 +76,17 @@ impl Analysis for Solver<'_> {
     }
 
     /// A join that only meets one value, and itself round a loop, is that value.
-    fn meet(&mut self, segment: usize, index: usize, arriving: impl Iterator<Item = Held>) -> Held {
+    fn meet(&mut self, segment: usize, index: usize, arrivals: impl Iterator<Item = Arrival<Held>>) -> Held {
         let (joins, location) = (&mut self.joins[segment], Location::new(index));
         let place = joins.binary_search_by_key(&location, |join| join.0);
         let own = place.ok().map(|place| joins[place].1);
-        let mut arriving: SmallVec<[Held; 4]> = arriving.collect();
+        let (mut arriving, mut do_agree) = (SmallVec::<[Held; 4]>::new(), true);
+        for Arrival { cell, started_as } in arrivals {
+            arriving.push(cell);
+            do_agree &= cell.value == arriving[0].value || started_as.is_some_and(|it| it.value == cell.value);
+        }
         let first = arriving[0].value;
-        if arriving.iter().all(|held| held.value == first || Some(held.value) == own) && Some(first) != own {
+        if do_agree && Some(first) != own {
             let bytes = arriving.iter().map(|held| held.bytes).min().unwrap_or(0);
             return Held {
                 value: first,
