@@ -35,7 +35,7 @@ enum Command {
 
 fn main() -> ExitCode {
     threads::join_jobserver();
-    let Arguments { command } = Arguments::parse();
+    let Arguments { command } = Arguments::parse_from(commands::cc::with_implied_subcommand(std::env::args_os()));
     failure::exit_status_of(|| match command {
         Command::Compile(arguments) => commands::compile::run(arguments),
         Command::Run(arguments) => commands::run::run(arguments),

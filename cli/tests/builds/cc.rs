@@ -134,6 +134,7 @@ fn clang_is_found_by_name_or_by_version() {
         add(name);
         assert_eq!(project.succeed(&with_path("$clew cc --help -h")), format!("{chosen} --help -h\n"));
     }
+    assert_eq!(project.succeed(&with_path("$clew -E probe.c")), "clang-22 -E probe.c\n", "as the cc crate asks");
     assert_eq!(project.succeed(&with_path("CLEW_CLANG=clang-9 $clew c++ x.o")), "clang-9 --driver-mode=g++ x.o\n");
     assert_in_order(&project.messages("CLEW_CLANG=./absent clew cc x.c", 1), &["cannot run ./absent"]);
 }

@@ -136,11 +136,13 @@ impl Compiler {
         let queue = Mutex::new(queue);
         let next = || queue.lock().ok()?.pop();
         let drain = |_| {
-            let (mut runner, mut outcomes) = (Runner::new(&self.pipeline), Vec::new());
+            // In a batch the other threads are busy, so the queue is often empty by now, and a world is costly.
+            let (mut runner, mut outcomes) = (None, Vec::new());
             while let Some(id) = next() {
-                outcomes.push((id, runner.begin(input, id).and_then(|()| work(&mut runner))));
+                let runner = runner.get_or_insert_with(|| Runner::new(&self.pipeline));
+                outcomes.push((id, runner.begin(input, id).and_then(|()| work(runner))));
             }
-            (outcomes, runner.into_timings())
+            (outcomes, runner.map(Runner::into_timings).unwrap_or_default())
         };
         let mut outcomes = Vec::new();
         for (some, time) in (0..workers).into_par_iter().map(drain).collect::<Vec<_>>() {

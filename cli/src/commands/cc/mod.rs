@@ -33,6 +33,16 @@ pub struct Arguments {
     for_clang: Vec<OsString>,
 }
 
+/// Makes `clew -E` mean `clew cc -E`: cargo's cc crate leaves out the second word when it asks what kind of compiler
+/// it has.
+pub fn with_implied_subcommand(words: impl Iterator<Item = OsString>) -> Vec<OsString> {
+    let mut words: Vec<_> = words.collect();
+    if words.get(1).is_some_and(|word| word == "-E") {
+        words.insert(1, "cc".into());
+    }
+    words
+}
+
 pub fn run(language: Language, Arguments { for_clang }: Arguments) -> Result<(), Failure> {
     let clang = Clang::find(language)?;
     let scratch = TempDir::with_prefix("clew").map_err(|error| Error::new(format!("no temporary folder: {error}")))?;
