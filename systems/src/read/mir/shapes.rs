@@ -79,7 +79,8 @@ impl Reader<'_, '_> {
         if SledKind::of(opcode).is_some() {
             return (self.stage >= Stage::Finish).then_some(()).ok_or_else(|| "can't appear before `finish`".into());
         }
-        if self.stage >= Stage::Select && opcode != G_FALLTHROUGH && !crate::select::outlives_selection(opcode) {
+        // Selection passes over unreachable blocks, which stay until `erase`.
+        if self.stage >= Stage::Erase && opcode != G_FALLTHROUGH && !crate::select::outlives_selection(opcode) {
             return Err(format!("can't remain after `{}`", self.stage));
         }
         let Some((results, pattern)) = generic_shape(opcode) else { return Ok(()) };
