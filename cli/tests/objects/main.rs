@@ -3,6 +3,8 @@
 mod debuggers;
 mod dwarf;
 mod linking;
+mod outlining;
+mod sleds;
 #[path = "../support/mod.rs"]
 mod support;
 mod symbols;

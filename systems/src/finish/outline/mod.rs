@@ -76,7 +76,8 @@ fn in_body(function: &Function, context: &Context, entity: Entity) -> Option<Ins
     const STAYING_FLAGS: Flags =
         Flags::FRAME_SETUP.union(Flags::FRAME_DESTROY).union(Flags::NO_MERGE).union(Flags::RETURNS_TWICE);
     let (instruction, registers) = (function.instruction(entity), &context.machine.registers);
-    let effects = function.effects_of(instruction);
+    // The opcode's own effects, since a volatile access happens just the same in a body.
+    let effects = function.info(instruction.opcode).effects;
     let link = registers.link.map_or(UnitSet::EMPTY, |link| UnitSet::single(link.unit));
     let stays = effects.intersects(STAYING_EFFECTS)
         || instruction.flags.intersects(STAYING_FLAGS)
