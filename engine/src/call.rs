@@ -3,7 +3,7 @@
 use bevy_ecs::component::Component;
 use smallvec::SmallVec;
 
-use crate::{Block, Register, Symbol, Type, hooks};
+use crate::{Block, HandlerId, Register, Symbol, Type, hooks};
 
 /// The facts of one call. Every call has this, and nothing else does.
 #[derive(Component, Clone, Debug, Default, PartialEq, Eq)]
@@ -17,6 +17,8 @@ pub struct CallSiteInfo {
     pub callee_types: SmallVec<[u64; 1]>,
     /// Where an exception from the call goes. The block has no other predecessor.
     pub landing_pad: Option<Block>,
+    /// The exceptions that the landing pad catches; `None` if it only cleans up.
+    pub handler: Option<HandlerId>,
 }
 
 /// An argument that is passed in a register.

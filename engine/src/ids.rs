@@ -41,6 +41,10 @@ index_type! {
     pub SignatureId
 }
 index_type! {
+    /// An entry of [`Tables::handlers`](crate::Tables::handlers).
+    pub HandlerId
+}
+index_type! {
     /// A debug expression, interned in [`Tables::expressions`](crate::Tables::expressions).
     pub ExpressionId
 }

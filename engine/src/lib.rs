@@ -40,11 +40,13 @@ pub use edit::{Builder, Function, Position};
 pub use fault::Fault;
 pub use flow::{Dominators, Flow, LoopId, Loops};
 pub use formula::{Formula, Operator, Step};
-pub use ids::{Block, ExpressionId, FrameSlot, GlobalId, MetadataId, SignatureId, Symbol, TextOffset, Value};
+pub use ids::{
+    Block, ExpressionId, FrameSlot, GlobalId, HandlerId, MetadataId, SignatureId, Symbol, TextOffset, Value,
+};
 pub use instruction::{Flags, Instruction, Operand};
 pub use opcode::{Computes, Effects, Opcode, OpcodeInfo, OperandKind};
 pub use register::{Register, Unit, UnitSet};
 pub use stage::{Pipeline, Stage, SystemEntry, Worker};
-pub use tables::{BlockFacts, Frame, FrameObject, FrameObjectKind, Interner, Tables};
+pub use tables::{BlockFacts, Clause, Frame, FrameObject, FrameObjectKind, Interner, Tables};
 pub use types::{Type, sign_extend, zero_extend};
 pub use verify::verify;

@@ -4,7 +4,9 @@ use std::borrow::Cow;
 
 use rustc_hash::FxHashMap;
 
-use crate::{Block, ExpressionId, FrameSlot, Operand, Signature, SignatureId, Symbol, Unit, UnitSet};
+use crate::{
+    Block, ExpressionId, FrameSlot, GlobalId, HandlerId, Operand, Signature, SignatureId, Symbol, Unit, UnitSet,
+};
 
 /// A function's frame, pools and other tables.
 #[derive(Clone, Debug, Default)]
@@ -21,6 +23,21 @@ pub struct Tables {
     pub signatures: Vec<Signature>,
     /// Debug expressions, as the words of a `DIExpression`.
     pub expressions: Interner<Vec<u64>>,
+    /// The types of exception that the function names; `None` stands for all. A type's selector is its index plus 1.
+    pub exception_types: Interner<Option<GlobalId>>,
+    /// The clauses of landing pads, in the order in which they are tried.
+    pub handlers: Interner<Vec<Clause>>,
+}
+
+/// A reason for an exception to enter a landing pad. Types are named by their selectors.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Clause {
+    /// It has this type.
+    Catch(u32),
+    /// It has none of these types.
+    Filter(Vec<u32>),
+    /// It is on its way to a handler elsewhere.
+    Cleanup,
 }
 
 impl Tables {
@@ -38,6 +55,16 @@ impl Tables {
     pub fn signature(&mut self, signature: Signature) -> Operand {
         self.signatures.push(signature);
         Operand::Signature(SignatureId::new(self.signatures.len() - 1))
+    }
+
+    /// The number by which a landing pad is told that an exception has this type.
+    pub fn selector(&mut self, exception_type: Option<GlobalId>) -> u32 {
+        self.exception_types.intern(&exception_type) as u32 + 1
+    }
+
+    /// The id of a list of clauses, unless all that they ask for is a cleanup.
+    pub fn handler(&mut self, clauses: &[Clause]) -> Option<HandlerId> {
+        clauses.iter().any(|clause| *clause != Clause::Cleanup).then(|| HandlerId::new(self.handlers.intern(clauses)))
     }
 
     /// The id of a debug expression.

@@ -69,6 +69,7 @@ const SYSTEMS: &[(Stage, &str, When, System)] = &[
     (Encode,   "encode",                    Always,     encode::encode),
 
     (Collect,  "collect_unwind_rows",       Always,     collect::collect_unwind_rows),
+    (Collect,  "collect_exceptions",        Always,     collect::collect_exceptions),
     (Collect,  "collect_sleds",             Always,     collect::collect_sleds),
     (Collect,  "collect_lines",             Always,     collect::collect_lines),
     (Collect,  "collect_scopes",            Always,     collect::collect_scopes),

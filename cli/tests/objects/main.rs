@@ -2,6 +2,7 @@
 
 mod debuggers;
 mod dwarf;
+mod exceptions;
 mod linking;
 mod outlining;
 mod sleds;

@@ -1,11 +1,13 @@
 //! The collect stage: reads the encoded function and records what the object's tables will say about it.
 
+mod exceptions;
 mod lines;
 mod scopes;
 mod sleds;
 mod unwind;
 mod values;
 
+pub(crate) use exceptions::collect_exceptions;
 pub(crate) use lines::collect_lines;
 pub(crate) use scopes::collect_scopes;
 pub(crate) use sleds::collect_sleds;

@@ -7,7 +7,7 @@ use std::borrow::Cow;
 
 use bevy_ecs::resource::Resource;
 use clew_engine::generic::{self, Unwind};
-use clew_engine::{Entity, Opcode, Symbol};
+use clew_engine::{Clause, Entity, GlobalId, HandlerId, Opcode, Symbol};
 pub(crate) use debug::*;
 pub(crate) use location::*;
 use smallvec::SmallVec;
@@ -31,6 +31,8 @@ pub(crate) struct CompiledFunction {
     pub unwind_rows: Vec<(u32, Unwind)>,
     /// In order of address.
     pub call_sites: Vec<CallSite>,
+    /// `None` without a landing pad.
+    pub exceptions: Option<ExceptionTable>,
     /// The offset of each XRay sled, in order.
     pub sleds: Vec<(u32, SledKind)>,
     /// Empty without a subprogram.
@@ -113,6 +115,24 @@ impl SledKind {
             _ => None,
         }
     }
+}
+
+/// What the personality routine needs to know of a function.
+pub(crate) struct ExceptionTable {
+    pub personality: GlobalId,
+    /// In order of address, covering every call: an exception from anywhere else ends the program.
+    pub ranges: Vec<CallRange>,
+    /// As in [`Tables`](clew_engine::Tables).
+    pub types: Vec<Option<GlobalId>>,
+    pub handlers: Vec<Vec<Clause>>,
+}
+
+/// Code whose calls all unwind alike.
+pub(crate) struct CallRange {
+    pub code: std::ops::Range<u32>,
+    /// The offset of the landing pad.
+    pub pad: Option<u32>,
+    pub handler: Option<HandlerId>,
 }
 
 pub(crate) struct CallSite {

@@ -27,7 +27,7 @@ pub(crate) fn share_constants(function: &mut Function, _: &Context) -> Result<()
     let mut nearby = Vec::<(Key, Value)>::new();
     for &block in flow.reverse_postorder() {
         let preheader = outermost_busy_loop(function, &loops, block)
-            .and_then(|id| Some((id, entry_of(function, &dominators, &loops, id)?)));
+            .and_then(|id| Some((id, entry_of(function, &flow, &dominators, &loops, id)?)));
         nearby.clear();
         let mut cursor = function.first(block);
         while let Some(entity) = cursor {
@@ -85,16 +85,15 @@ fn outermost_busy_loop(function: &Function, loops: &Loops, block: Block) -> Opti
 }
 
 /// The end of the block that every way into a loop passes, ahead of the comparison that its branch reads.
-fn entry_of(function: &Function, dominators: &Dominators, loops: &Loops, id: LoopId) -> Option<Position> {
+fn entry_of(function: &Function, flow: &Flow, dominators: &Dominators, loops: &Loops, id: LoopId) -> Option<Position> {
     let block = dominators.parent(loops.header(id))?;
     let terminator = function.first_terminator(block)?;
-    let may_unwind =
-        |entity| function.is_call(entity) && function.call_site(entity).is_some_and(|it| it.landing_pad.is_some());
+    // The way out through a landing pad doesn't pass the end.
+    let may_unwind = function.effects(terminator).is_jump() && flow.successors(block).len() > 1;
     let is_outside = loops.depth(block) < loops.depth(loops.header(id));
     let comparison = function.previous(terminator).filter(|&it| {
         function.effects(terminator).contains(Effects::READS_FLAGS)
             && function.effects(it).contains(Effects::WRITES_FLAGS)
     });
-    (is_outside && !function.instructions_reversed(block).take(16).any(may_unwind))
-        .then_some(Position::Before(comparison.unwrap_or(terminator)))
+    (is_outside && !may_unwind).then_some(Position::Before(comparison.unwrap_or(terminator)))
 }

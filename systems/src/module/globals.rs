@@ -93,6 +93,14 @@ pub(crate) struct FunctionItem {
     pub subprogram: Option<MetadataId>,
     /// The id of its `.generalized` type.
     pub type_id: Option<u64>,
+    pub personality: Option<Personality>,
+}
+
+/// What decides, while the stack unwinds, whether an exception enters a landing pad.
+#[derive(Clone, Copy)]
+pub(crate) struct Personality {
+    /// `None` if the IR gives a constant that is no function, so that no pad is ever entered.
+    pub routine: Option<GlobalId>,
 }
 
 /// The attributes that change a function's code, or that of calls to it.

@@ -12,7 +12,9 @@ use super::parser::Parser;
 use super::scan::{Entity, GlobalForm};
 use super::types::{IrType, Shape};
 use super::{Result, data, unsupported};
-use crate::module::{FunctionItem, Global, Initialiser, Item, Linkage, TlsModel, VariableItem, Visibility};
+use crate::module::{
+    FunctionItem, Global, Initialiser, Item, Linkage, Personality, TlsModel, VariableItem, Visibility,
+};
 
 /// A function's type, and how its arguments and result are passed.
 pub(super) struct Prototype {
@@ -203,20 +205,18 @@ impl GlobalReader<'_> {
             }
             Ok(())
         })?;
-        let named =
-            |leaf: &Constant| if let Constant::Address(Symbol::Global(id), 0) = leaf { Some(*id) } else { None };
         match &*global.name {
-            b"llvm.used" => self.found.retained.extend(leaves.iter().filter_map(named)),
+            b"llvm.used" => self.found.retained.extend(leaves.iter().filter_map(named_global)),
             name @ (b"llvm.global_ctors" | b"llvm.global_dtors") => {
                 for entry in leaves.chunks(3) {
                     let [Constant::Bits(priority), function, associated] = entry else {
                         return Err(Fault::input(global.position, "each entry must be a priority and two pointers"));
                     };
-                    self.found.initialisers.extend(named(function).map(|function| Initialiser {
+                    self.found.initialisers.extend(named_global(function).map(|function| Initialiser {
                         function,
                         priority: u16::try_from(*priority).unwrap_or(u16::MAX),
                         is_destructor: name == b"llvm.global_dtors",
-                        associated: named(associated),
+                        associated: named_global(associated),
                     }));
                 }
             }
@@ -269,13 +269,13 @@ impl GlobalReader<'_> {
 
     fn function(&mut self, id: GlobalId, global: &mut Global, body: Option<std::ops::Range<usize>>) -> Result<Item> {
         let mut attributes = Attributes::default();
-        let mut prototype = self.prototype(&mut attributes)?;
+        let (mut prototype, mut personality) = (self.prototype(&mut attributes)?, None);
         while !self.parser.is_at_end() {
             if self.parser.eat_word("unnamed_addr") {
                 global.is_address_insignificant = true;
             } else if self.parser.eat_word("personality") {
-                // Only a landing pad would need it.
-                self.parser.typed_constant()?;
+                let routine = named_global(&self.parser.typed_constant()?.1);
+                personality = Some(Personality { routine });
             } else if !self.property(id, global)? {
                 attributes.read_function_attribute(&mut self.parser, self.groups)?;
             }
@@ -290,7 +290,7 @@ impl GlobalReader<'_> {
         self.found.prototypes.insert(id, prototype);
         let mut attributes = attributes.function;
         attributes.returns_twice |= returns_twice(&global.name);
-        Ok(Item::Function(Box::new(FunctionItem { body, attributes, subprogram: None, type_id: None })))
+        Ok(Item::Function(Box::new(FunctionItem { body, attributes, subprogram: None, type_id: None, personality })))
     }
 
     fn prototype(&mut self, attributes: &mut Attributes) -> Result<Prototype> {
@@ -321,6 +321,10 @@ impl GlobalReader<'_> {
             refusal: None,
         })
     }
+}
+
+fn named_global(constant: &Constant) -> Option<GlobalId> {
+    if let Constant::Address(Symbol::Global(id), 0) = constant { Some(*id) } else { None }
 }
 
 /// Whether a C library function of this name returns twice, though its declaration may not say so.

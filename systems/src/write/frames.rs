@@ -5,8 +5,10 @@ use clew_engine::{Fault, Register};
 use gimli::write::{
     CallFrameInstruction, CommonInformationEntry, DebugFrame, EhFrame, FrameDescriptionEntry, FrameTable,
 };
+use rustc_hash::FxHashMap;
 
 use super::exception_index::add_exception_index;
+use super::exceptions::{ExceptionWriter, THROUGH_POINTER, add_personality_pointer};
 use super::image::Image;
 use super::layout::PlacedFunction;
 use super::relocated::{Relocated, address, gimli_fault};
@@ -16,7 +18,7 @@ use crate::targets::{Registers, UnwindTables};
 pub(super) fn add_unwind_tables(image: &mut Image, module: &Module, functions: &[PlacedFunction]) -> Result<(), Fault> {
     if image.machine.elf.unwind_tables == UnwindTables::EhFrame {
         let mut section = EhFrame(Relocated::default());
-        frame_table(image, functions)?.write_eh_frame(&mut section).map_err(gimli_fault)?;
+        frame_table(image, module, functions)?.write_eh_frame(&mut section).map_err(gimli_fault)?;
         section.0.add_to(image, gimli::SectionId::EhFrame);
         return Ok(());
     }
@@ -25,23 +27,38 @@ pub(super) fn add_unwind_tables(image: &mut Image, module: &Module, functions: &
         |it: &PlacedFunction| module.global(it.id).as_function().is_some_and(|it| it.subprogram.is_some());
     if functions.iter().any(is_debugged) {
         let mut section = DebugFrame(Relocated::default());
-        frame_table(image, functions)?.write_debug_frame(&mut section).map_err(gimli_fault)?;
+        frame_table(image, module, functions)?.write_debug_frame(&mut section).map_err(gimli_fault)?;
         section.0.add_to(image, gimli::SectionId::DebugFrame);
     }
     Ok(())
 }
 
-fn frame_table(image: &Image, functions: &[PlacedFunction]) -> Result<FrameTable, Fault> {
-    let registers = &image.machine.registers;
+fn frame_table(image: &mut Image, module: &Module, functions: &[PlacedFunction]) -> Result<FrameTable, Fault> {
+    let machine = image.machine;
     let mut table = FrameTable::default();
-    let common = table.add_cie(common_entry(image)?);
+    let plain = common_entry(image)?;
+    let (mut commons, mut exceptions) = (FxHashMap::default(), ExceptionWriter::default());
     for function in functions {
         let mut rows = function.compiled.unwind_rows.iter().peekable();
         for fragment in function.fragments.iter().filter(|fragment| !fragment.is_empty()) {
             let start = address(image.address_of(function.start.plus(fragment.start)));
             let mut entry = FrameDescriptionEntry::new(start, fragment.len() as u32);
+            let handling = function.compiled.exceptions.as_ref().filter(|_| fragment.start == 0);
+            if let Some(handling) = handling {
+                let place = exceptions.add_table(image, module, function, handling);
+                entry.lsda = Some(address(image.address_of(place)));
+            }
+            let common = *commons.entry(handling.map(|it| it.personality)).or_insert_with_key(|routine| {
+                let mut common = plain.clone();
+                if let Some(routine) = *routine {
+                    let pointer = add_personality_pointer(image, module, routine);
+                    common.personality = Some((THROUGH_POINTER, address((pointer, 0))));
+                    common.lsda_encoding = Some(common.fde_address_encoding);
+                }
+                table.add_cie(common)
+            });
             while let Some(&(offset, change)) = rows.next_if(|row| row.0 < fragment.end) {
-                entry.add_instruction(offset - fragment.start, instruction(registers, change)?);
+                entry.add_instruction(offset - fragment.start, instruction(&machine.registers, change)?);
             }
             table.add_fde(common, entry);
         }

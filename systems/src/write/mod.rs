@@ -8,6 +8,7 @@ mod data;
 mod dwarf;
 mod elf;
 mod exception_index;
+mod exceptions;
 mod frames;
 mod image;
 mod layout;

@@ -13,7 +13,8 @@ pub(super) trait Analysis {
     fn transfer(&mut self, segment: usize, state: &mut SharedVector<Self::Cell>);
 
     /// A cell at the start of a segment whose predecessors disagree about it. The first to arrive does so forwards.
-    fn meet(&mut self, segment: usize, index: usize, arriving: impl Iterator<Item = Arrival<Self::Cell>>) -> Self::Cell;
+    fn meet(&mut self, segment: usize, index: usize, arriving: impl Iterator<Item = Arrival<Self::Cell>>)
+    -> Self::Cell;
 }
 
 /// A cell at the end of a predecessor.

@@ -30,7 +30,7 @@ pub(super) struct Call {
 impl Loader<'_, '_> {
     /// Reads a call, after its first word.
     pub(super) fn call(&mut self, first_word: &[u8]) -> Result<Typed> {
-        if first_word != b"call" {
+        if !matches!(first_word, b"call" | b"invoke") {
             self.input.expect_word("call")?;
         }
         // Fast-math flags and the address space are passed over as the hints that they are.
@@ -226,7 +226,7 @@ fn starts_attribute(cursor: Cursor) -> bool {
 fn is_opcode(word: &[u8]) -> bool {
     const OTHERS: &str = "ret br switch indirectbr unreachable call tail musttail notail alloca load store fence cmpxchg \
         atomicrmw getelementptr icmp fcmp phi select freeze fneg extractvalue insertvalue extractelement insertelement \
-        shufflevector";
+        shufflevector invoke to landingpad resume";
     OTHERS.split(' ').any(|opcode| opcode.as_bytes() == word)
         || operators::binary(word).is_some()
         || Cast::named(word).is_some()

@@ -5,6 +5,7 @@ use clew_engine::{Block, Fault, Instruction, Operand, SourceLocation, TextOffset
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::exceptions::Pad;
 use super::locals::LocalId;
 use super::{Leaves, Loader, Typed};
 use crate::module::metadata::Node;
@@ -37,6 +38,12 @@ pub(super) enum Terminator {
         pointer: Operand,
         targets: Vec<Target>,
     },
+    Invoke {
+        /// False for an intrinsic that needs no call, and so can't unwind.
+        is_call: bool,
+        normal: Target,
+        unwind: Target,
+    },
 }
 
 /// How a block of the IR ends.
@@ -64,6 +71,8 @@ pub(super) struct Control<'module> {
     pub labels: Vec<LocalId>,
     /// Where each phi of a block is.
     pub phis: FxHashMap<Block, SmallVec<[TextOffset; 2]>>,
+    /// The blocks that start with a `landingpad`.
+    pub pads: FxHashMap<Block, Pad>,
     /// By predecessor and block.
     pub incoming: FxHashMap<(LocalId, Block), Incoming>,
 }
@@ -147,13 +156,13 @@ impl Loader<'_, '_> {
         Ok(())
     }
 
-    fn terminate(&mut self, terminator: Terminator) -> Result<Typed> {
+    pub(super) fn terminate(&mut self, terminator: Terminator) -> Result<Typed> {
         self.control.exits.push(Exit { terminator, location: SourceLocation::default(), profile: None });
         Ok(Typed::nothing())
     }
 
     #[inline]
-    fn target(&mut self) -> Result<Target> {
+    pub(super) fn target(&mut self) -> Result<Target> {
         self.input.expect_word("label")?;
         Ok(Target { position: self.input.position(), label: self.local()? })
     }

@@ -44,6 +44,11 @@ impl Loader<'_, '_> {
                     let blocks = self.plain_edges(&targets, location, profile)?;
                     self.emit_switch(ty, value, &cases, &blocks, location);
                 }
+                Terminator::Invoke { is_call, normal, unwind } => {
+                    self.emit_unwind_edge(is_call, unwind, location)?;
+                    let edge = self.edge_block(normal, location)?;
+                    self.effect(G_BR, Type::NONE, &[edge.into()]);
+                }
                 Terminator::Indirect { pointer, targets } => {
                     self.emit_indirect(pointer, &targets, location, &mut landed)?
                 }
@@ -80,12 +85,18 @@ impl Loader<'_, '_> {
         if block == self.function.entry() {
             return Err(Fault::input(target.position, "nothing may branch to the entry block"));
         }
+        if self.control.pads.contains_key(&block) {
+            return Err(Fault::input(target.position, "only the unwind edge of an `invoke` may lead to a landing pad"));
+        }
         Ok(block)
     }
 
-    /// Adds the `G_BR` that takes the edge from the IR's block `from`, with the values of the target's phis.
     fn jump(&mut self, from: Block, target: Target) -> Result<()> {
-        let to = self.destination(target)?;
+        self.jump_to(from, self.destination(target)?)
+    }
+
+    /// Adds the `G_BR` that takes the edge from the IR's block `from`, with the values of the target's phis.
+    pub(super) fn jump_to(&mut self, from: Block, to: Block) -> Result<()> {
         let mut inputs: SmallVec<[Operand; 7]> = smallvec![to.into()];
         if let Some(phis) = self.control.phis.get(&to) {
             let label = self.control.labels[from.index()];

@@ -42,6 +42,8 @@ pub(super) enum Meaning {
     ObjectSize,
     /// The opcode, for this function's own frame.
     OwnFrame(Opcode),
+    /// The selector of a type of exception.
+    Selector,
     FirstArgument,
     Constant(i64),
     Hint,
@@ -80,6 +82,7 @@ fn lookup(stem: &[u8]) -> Option<(&'static str, Meaning)> {
         b"invariant.start" => ("p:*", Constant(0)),
         b"is.constant" => ("i:?", Constant(0)),
         b"allow.runtime.check" | b"allow.ubsan.check" | b"widenable.condition" => ("i:*", Constant(-1)),
+        b"eh.typeid.for" => ("i:p", Selector),
         b"objectsize" => ("i:pc*", ObjectSize),
         b"memcpy" => ("v:ppic", Bytes(G_MEMCPY)),
         b"memmove" => ("v:ppic", Bytes(G_MEMMOVE)),

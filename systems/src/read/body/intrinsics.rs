@@ -104,6 +104,7 @@ impl Loader<'_, '_> {
                 return ["sin", "cos"].map(|name| self.routine(name, operands)).into_iter().collect();
             }
             Meaning::Math(name) => self.routine(name, operands)?,
+            Meaning::Selector => i64::from(self.selector(inputs[0])?).into(),
             Meaning::FirstArgument => inputs[0],
             Meaning::Constant(bits) => bits.into(),
             Meaning::ObjectSize => Operand::Immediate(if is_set(1) { 0 } else { -1 }),

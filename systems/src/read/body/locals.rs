@@ -30,6 +30,8 @@ pub(super) struct Local<'text> {
     pub leaves: Leaves,
     /// Where it is defined; a label's own block.
     pub block: Option<Block>,
+    /// Whether an `invoke` defines it, and so only on the way out of its block that returns.
+    awaits_return: bool,
     first_use: TextOffset,
 }
 
@@ -78,7 +80,8 @@ impl<'text> Locals<'text> {
             _ => *self.named.entry(name.clone()).or_insert(fresh),
         };
         if id == fresh {
-            self.all.push(Local { name, ty: IrType::Void, leaves: Leaves::new(), block: None, first_use: position });
+            let (ty, leaves) = (IrType::Void, Leaves::new());
+            self.all.push(Local { name, ty, leaves, block: None, awaits_return: false, first_use: position });
         }
         id
     }
@@ -110,6 +113,10 @@ impl<'text> Locals<'text> {
         let flow = Flow::of(function);
         let dominators = Dominators::of(&flow);
         let is_dominated = |used: &Use| match self[used.local].block {
+            Some(home) if self[used.local].awaits_return => {
+                let edge = function.last(home).and_then(|jump| function.instruction(jump).input(0).block());
+                edge.is_some_and(|edge| edge == used.block || dominators.dominates(edge, used.block))
+            }
             Some(home) if home != used.block => dominators.dominates(home, used.block),
             _ => !used.is_before_definition,
         };
@@ -201,7 +208,7 @@ impl<'load> Loader<'load, '_> {
             (record.ty, record.leaves) = (ty, leaves);
         }
         let home = self.locals[local].block;
-        if home != Some(self.block) && home != Some(self.function.entry()) {
+        if home != Some(self.block) && home != Some(self.function.entry()) || self.locals[local].awaits_return {
             self.locals.uses.push(Use { local, block: self.block, is_before_definition: home.is_none(), position });
         }
         Ok(&self.locals[local].leaves)
@@ -260,6 +267,7 @@ impl<'load> Loader<'load, '_> {
             return Err(self.locals.fault(local, position, &format!("has type `{defined}`, but was used as `{used}`")));
         }
         (record.ty, record.leaves, record.block) = (value.ty, value.leaves, Some(self.block));
+        record.awaits_return = self.control.is_terminated(self.block);
         Ok(())
     }
 }

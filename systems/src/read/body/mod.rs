@@ -11,6 +11,7 @@ mod control;
 mod debug;
 mod dispatch;
 mod edges;
+mod exceptions;
 mod intrinsic_table;
 mod intrinsics;
 mod locals;
@@ -199,6 +200,9 @@ impl<'load> Loader<'load, '_> {
             b"br" => self.branch(),
             b"icmp" => self.compare(false),
             word @ (b"call" | b"tail" | b"musttail" | b"notail") => self.call(word),
+            b"invoke" => self.invoke(),
+            b"landingpad" => self.landing_pad(start.position()),
+            b"resume" => self.resume(),
             b"alloca" => self.allocate(),
             b"ret" => self.exit_with_value(),
             b"select" => self.select(),
@@ -308,6 +312,6 @@ impl<'load> Loader<'load, '_> {
 }
 
 fn is_unsupported_instruction(word: &[u8]) -> bool {
-    matches!(word, b"invoke" | b"landingpad" | b"resume" | b"callbr" | b"va_arg")
+    matches!(word, b"callbr" | b"va_arg")
         || matches!(word, b"catchswitch" | b"catchpad" | b"catchret" | b"cleanuppad" | b"cleanupret")
 }

@@ -4,7 +4,8 @@ use std::sync::LazyLock;
 
 use clew_engine::generic::{CFI_INSTRUCTION, Unwind};
 use clew_engine::{
-    CallSiteInfo, DeoptState, Effects, Flags, FrameSlot, Instruction, Opcode, Operand, SourceLocation, TextOffset,
+    CallSiteInfo, Clause, DeoptState, Effects, Flags, FrameSlot, Instruction, Opcode, Operand, SourceLocation,
+    TextOffset,
 };
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -140,11 +141,36 @@ impl Reader<'_, '_> {
         match (cursor.word(), &mut line.call_site) {
             ("debug-location", _) => line.location.point = Some(self.point(cursor)?),
             ("debug-instr-number", _) => line.number = Some((self.instruction_number(cursor)?, start.position())),
-            ("landing-pad", Some(info)) => info.landing_pad = Some(self.block(cursor)?),
+            ("landing-pad", Some(info)) => {
+                info.landing_pad = Some(self.block(cursor)?);
+                let mut clauses = Vec::new();
+                if cursor.starts_with("(") {
+                    cursor.list(|cursor| self.clause(cursor).map(|clause| clauses.push(clause)))?;
+                }
+                info.handler = self.function.tables_mut().handler(&clauses);
+            }
             ("deopt", Some(_)) => line.deopt_state = Some(deopt_state(cursor)?),
             (word, _) => return Err(start.fault(format!("only a call can have `{word}`"))),
         }
         Ok(())
+    }
+
+    fn clause(&self, cursor: &mut Cursor) -> Parsed<Clause> {
+        let known = 1..=self.function.tables().exception_types.len() as u32;
+        let selector = |cursor: &mut Cursor| match (*cursor, cursor.number::<u32>()?) {
+            (_, selector) if known.contains(&selector) => Ok(selector),
+            (start, _) => Err(start.fault("`exceptionTypes` has no such entry; they count from 1")),
+        };
+        let (start, mut selectors) = (*cursor, Vec::new());
+        match cursor.word() {
+            "catch" => selector(cursor).map(Clause::Catch),
+            "filter" => {
+                cursor.list(|cursor| selector(cursor).map(|selector| selectors.push(selector)))?;
+                Ok(Clause::Filter(selectors))
+            }
+            "cleanup" => Ok(Clause::Cleanup),
+            _ => Err(start.expected("`catch`, `filter` or `cleanup`")),
+        }
     }
 
     fn unwind_rule(&self, cursor: &mut Cursor) -> Parsed<Unwind> {

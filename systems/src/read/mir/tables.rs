@@ -1,6 +1,6 @@
 //! The frame, the constant pool, jump tables and external names.
 
-use clew_engine::{FrameObject, FrameObjectKind, FrameSlot, Symbol, UnitSet};
+use clew_engine::{FrameObject, FrameObjectKind, FrameSlot, GlobalId, Symbol, UnitSet};
 
 use super::yaml::Node;
 use super::{Cursor, Parsed, Reader};
@@ -12,6 +12,10 @@ impl Reader<'_, '_> {
         self.read_frame(document)?;
         for name in document.items("externals")? {
             self.function.tables_mut().external(String::from_utf8_lossy(&name.scalar()?.as_name()).into_owned());
+        }
+        for entry in document.items("exceptionTypes")? {
+            let exception_type = entry.read(|cursor| self.exception_type(cursor))?;
+            self.function.tables_mut().selector(exception_type);
         }
         for entry in document.items("constants")? {
             let symbol = self.function.tables_mut().constant(&entry.require("value")?.read(constant_bytes)?);
@@ -26,6 +30,15 @@ impl Reader<'_, '_> {
             declare(entry, self.numbering.jump_tables.insert(entry.number("id")?, symbol))?;
         }
         Ok(())
+    }
+
+    fn exception_type(&mut self, cursor: &mut Cursor) -> Parsed<Option<GlobalId>> {
+        let start = *cursor;
+        match (!cursor.eat_word("any")).then(|| self.symbol(cursor)).transpose()? {
+            None => Ok(None),
+            Some(Symbol::Global(id)) => Ok(Some(id)),
+            Some(_) => Err(start.expected("a global or `any`")),
+        }
     }
 
     fn read_frame(&mut self, document: &Node) -> Parsed<()> {

@@ -2,7 +2,8 @@
 
 use clew_engine::generic::Unwind;
 use clew_engine::{
-    Anchor, Block, BlockFacts, CallSiteInfo, DeoptState, Effects, Entity, Flags, Instruction, Operand, Symbol, Type,
+    Anchor, Block, BlockFacts, CallSiteInfo, Clause, DeoptState, Effects, Entity, Flags, Instruction, Operand, Symbol,
+    Type,
 };
 use rustc_hash::FxHashSet;
 
@@ -40,7 +41,7 @@ impl Printer<'_> {
             let mut offset = 0;
             for entity in function.instructions(block) {
                 offset += function.debug_refs(Anchor::Before(entity)).count();
-                if let Some(CallSiteInfo { arguments, callee_types, callee: _, landing_pad: _ }) =
+                if let Some(CallSiteInfo { arguments, callee_types, callee: _, landing_pad: _, handler: _ }) =
                     function.call_site(entity)
                 {
                     put!(out, "  - {{ bb: {number}, offset: {offset}, fwdArgRegs:");
@@ -137,6 +138,11 @@ impl Printer<'_> {
             begin(out);
             out.push_str("landing-pad ");
             self.block(out, pad);
+            if let Some(handler) = info.handler {
+                out.push_str(" (");
+                put_list(out, &self.function.tables().handlers[handler.index()], put_clause);
+                out.push(')');
+            }
         }
         if let Some(DeoptState { id, patch_bytes, values }) = self.function.deopt_state(entity) {
             begin(out);
@@ -173,6 +179,18 @@ impl Printer<'_> {
             put!(out, ", align {}", 1u64 << instruction.alignment_log2);
         }
         out.push(')');
+    }
+}
+
+fn put_clause(out: &mut String, clause: &Clause) {
+    match clause {
+        Clause::Catch(selector) => put!(out, "catch {selector}"),
+        Clause::Filter(selectors) => {
+            out.push_str("filter(");
+            put_list(out, selectors, |out, selector| put!(out, "{selector}"));
+            out.push(')');
+        }
+        Clause::Cleanup => out.push_str("cleanup"),
     }
 }
 

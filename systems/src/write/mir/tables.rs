@@ -1,15 +1,16 @@
 //! The frame, the constant pool, jump tables and external names.
 
-use clew_engine::{Frame, FrameObject, FrameObjectKind, Stage, Tables, UnitSet};
+use clew_engine::{Frame, FrameObject, FrameObjectKind, Stage, Symbol, Tables, UnitSet};
 
-use super::operands::quoted_name;
+use super::operands::{quoted_name, symbol_text};
 use super::{Printer, put_list, yaml_scalar};
 use crate::targets::Description;
 
 impl Printer<'_> {
     pub(super) fn tables(&self, out: &mut String, stage: Stage) {
-        // Signatures and expressions are printed where they are used.
-        let Tables { frame, jump_tables, pool, externals, signatures: _, expressions: _ } = self.function.tables();
+        // Signatures, expressions and handlers are printed where they are used.
+        let Tables { frame, jump_tables, pool, externals, exception_types, signatures: _, expressions: _, handlers: _ } =
+            self.function.tables();
         self.frame(out, frame, stage);
         if !pool.is_empty() {
             out.push_str("constants:\n");
@@ -25,6 +26,14 @@ impl Printer<'_> {
             // A table whose branch was erased may name blocks that went with it.
             let numbers: Option<Vec<usize>> = targets.iter().map(|block| self.block_numbers[block.index()]).collect();
             put_list(out, numbers.unwrap_or_default(), |out, number| put!(out, "'%bb.{number}'"));
+            out.push_str(" ]\n");
+        }
+        if !exception_types.is_empty() {
+            out.push_str("exceptionTypes:  [ ");
+            put_list(out, exception_types.iter(), |out, ty| {
+                let name = ty.map(|id| symbol_text(Symbol::Global(id), &self.context.module, externals));
+                out.push_str(&name.map_or("any".into(), |name| yaml_scalar(&name).to_string()));
+            });
             out.push_str(" ]\n");
         }
         if !externals.is_empty() {
