@@ -2,12 +2,13 @@
 //! calls, and the chains of debug refs. The edit API and the hooks are their only writers.
 
 use std::borrow::Cow;
+use std::sync::OnceLock;
 
 use bevy_ecs::entity::Entity;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::uses::{UseId, Uses};
-use crate::{Block, BlockFacts, Fate, Instruction, NumberedValue, OpcodeInfo, Tables};
+use crate::{Block, BlockFacts, Fate, Flow, Instruction, NumberedValue, OpcodeInfo, Tables};
 
 /// The two ends of a doubly linked list of entities.
 #[derive(Clone, Copy, Default)]
@@ -24,6 +25,7 @@ pub(crate) struct Link {
     /// The block of an instruction that is in one.
     pub block: Option<Block>,
     pub first_use: Option<UseId>,
+    pub is_terminator: bool,
     /// An instruction's number, or 0.
     pub number: u32,
     /// The refs anchored before an instruction; for a debug ref at either end of a chain, that chain.
@@ -73,6 +75,10 @@ pub(crate) struct Body {
     pub newly_numbered: Vec<Entity>,
     pub running_system: Cow<'static, str>,
     pub tables: Tables,
+    /// The last snapshot of the edges, until an edit may have changed them.
+    pub flow: OnceLock<Flow>,
+    /// Whether any call has had a landing pad, which makes calls part of the control flow.
+    pub has_landing_pads: bool,
 }
 
 impl Body {
@@ -85,7 +91,21 @@ impl Body {
         (self.instruction_count, self.last_number) = (0, 0);
         // Clearing a map costs its capacity, which one huge function would make every later one pay.
         (self.calls, self.statepoints, self.numbered, self.fates) = Default::default();
-        self.tables = Tables::default();
+        (self.tables, self.flow, self.has_landing_pads) = Default::default();
+    }
+
+    #[inline]
+    pub fn forget_flow(&mut self) {
+        self.flow.take();
+    }
+
+    /// Forgets the edges if an instruction that comes or goes between these two may bear on them.
+    #[inline]
+    fn note_change_between(&mut self, previous: Option<Entity>, entity: Entity, next: Option<Entity>) {
+        let is_terminator = |entity| self.link(entity).is_terminator;
+        if self.has_landing_pads || next.is_none() || is_terminator(entity) || previous.is_some_and(is_terminator) {
+            self.forget_flow();
+        }
     }
 
     #[inline]
@@ -121,13 +141,20 @@ impl Body {
         }
     }
 
+    #[inline]
     pub fn info(&self, instruction: &Instruction) -> &'static OpcodeInfo {
         instruction.opcode.info(self.target_opcodes)
     }
 
     #[inline]
     pub fn index_operands(&mut self, entity: Entity, instruction: &Instruction) {
-        self.link_mut(entity).first_use = self.uses.add(entity, instruction);
+        let is_terminator = self.info(instruction).effects.is_terminator();
+        let first_use = self.uses.add(entity, instruction);
+        let link = self.link_mut(entity);
+        link.first_use = first_use;
+        if std::mem::replace(&mut link.is_terminator, is_terminator) || is_terminator {
+            self.forget_flow();
+        }
     }
 
     #[inline]
@@ -146,6 +173,7 @@ impl Body {
             }
             Anchor::End(block) => (block, self.blocks[block.index()].instructions.last, None),
         };
+        self.note_change_between(previous, entity, next);
         let link = self.link_mut(entity);
         (link.previous, link.next, link.block) = (previous, next, Some(block));
         self.join(block, previous, Some(entity));
@@ -158,6 +186,7 @@ impl Body {
     pub fn unlink_instruction(&mut self, entity: Entity) {
         let Some(block) = self.block_of(entity) else { return };
         let Link { previous, next, .. } = *self.link(entity);
+        self.note_change_between(previous, entity, next);
         self.move_chain(Anchor::Before(entity), next.map_or(Anchor::End(block), Anchor::Before));
         self.join(block, previous, next);
         self.link_mut(entity).block = None;

@@ -77,7 +77,14 @@ pub(crate) fn release_number(world: DeferredWorld, HookContext { entity, .. }: H
 }
 
 pub(crate) fn index_call(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
-    with_body(&mut world, |body| _ = body.calls.insert(entity));
+    let has_landing_pad = world.get::<CallSiteInfo>(entity).is_some_and(|info| info.landing_pad.is_some());
+    with_body(&mut world, |body| {
+        body.calls.insert(entity);
+        body.has_landing_pads |= has_landing_pad;
+        if has_landing_pad {
+            body.forget_flow();
+        }
+    });
 }
 
 pub(crate) fn release_call(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
@@ -85,7 +92,12 @@ pub(crate) fn release_call(mut world: DeferredWorld, HookContext { entity, .. }:
     if world.contains_resource::<crate::model_test::CallHookTakenOut>() {
         return;
     }
-    with_body(&mut world, |body| _ = body.calls.remove(&entity));
+    with_body(&mut world, |body| {
+        body.calls.remove(&entity);
+        if body.has_landing_pads {
+            body.forget_flow();
+        }
+    });
 }
 
 pub(crate) fn index_statepoint(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {

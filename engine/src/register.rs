@@ -109,12 +109,14 @@ impl UnitSet {
 impl BitOr for UnitSet {
     type Output = Self;
 
+    #[inline]
     fn bitor(self, other: Self) -> Self {
         Self(self.0 | other.0)
     }
 }
 
 impl BitOrAssign for UnitSet {
+    #[inline]
     fn bitor_assign(&mut self, other: Self) {
         self.0 |= other.0;
     }
@@ -123,6 +125,7 @@ impl BitOrAssign for UnitSet {
 impl BitAnd for UnitSet {
     type Output = Self;
 
+    #[inline]
     fn bitand(self, other: Self) -> Self {
         Self(self.0 & other.0)
     }
@@ -131,6 +134,7 @@ impl BitAnd for UnitSet {
 impl Not for UnitSet {
     type Output = Self;
 
+    #[inline]
     fn not(self) -> Self {
         Self(!self.0)
     }

@@ -28,6 +28,7 @@ impl Function<'_> {
 
     /// What is known of a block.
     pub fn facts_mut(&mut self, block: Block) -> &mut BlockFacts {
+        self.body.forget_flow();
         &mut self.body.blocks[block.index()].facts
     }
 
@@ -131,6 +132,7 @@ impl Function<'_> {
 
     /// Moves `first` and the rest of its block to the end of `block`.
     fn move_tail(&mut self, first: Entity, block: Block) {
+        self.body.forget_flow();
         let source = self.block_of(first);
         let (before, last) = (self.previous(first), self.last(source));
         let resident = self.last(block);
@@ -147,6 +149,7 @@ impl Function<'_> {
     }
 
     fn join_blocks(&mut self, earlier: Option<Block>, later: Option<Block>) {
+        self.body.forget_flow();
         match earlier {
             Some(earlier) => self.body.blocks[earlier.index()].next = later,
             None => self.body.first_block = later,

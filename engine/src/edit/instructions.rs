@@ -216,16 +216,18 @@ impl Function<'_> {
         update(&mut self.body, instruction);
     }
 
-    /// Changes an instruction with the hooks idle; `change` keeps the indexes right.
+    /// Changes an instruction in place; `change` keeps the indexes right.
     #[inline]
+    #[expect(unsafe_code, reason = "`modify_component` runs two idle hooks for each edit; see docs/performance.md")]
     fn mutate<Outcome>(
         &mut self,
         entity: Entity,
         change: impl FnOnce(&mut Body, &mut Instruction) -> Outcome,
     ) -> Outcome {
-        let body = &mut self.body;
-        let outcome = self.world.entity_mut(entity).modify_component(|instruction| change(body, instruction));
-        outcome.expect("the entity is an instruction")
+        // SAFETY: the world is borrowed exclusively, and `Instruction` is immutable only so that its hooks see every
+        // change. They are idle while `self` holds the indexes, and `change` does their work.
+        let instruction = unsafe { self.world.entity_mut(entity).into_mut_assume_mutable::<Instruction>() };
+        change(&mut self.body, instruction.expect("the entity is an instruction").into_inner())
     }
 
     /// Tells debug refs where the results of `old`, which `entity` was until now, have gone.

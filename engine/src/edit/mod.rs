@@ -128,6 +128,9 @@ impl<'world> Function<'world> {
     /// The frame, pools and other tables.
     #[inline]
     pub fn tables_mut(&mut self) -> &mut Tables {
+        if !self.body.tables.jump_tables.is_empty() {
+            self.body.forget_flow();
+        }
         &mut self.body.tables
     }
 

@@ -20,15 +20,15 @@ impl Dominators {
         for (node, &parent) in immediate.iter().enumerate().rev().filter(|&(node, &parent)| parent as usize != node) {
             sizes[parent as usize] += sizes[node];
         }
-        let mut tree = Self { parents: vec![None; flow.ranks.len()], spans: vec![(0, 0); flow.ranks.len()] };
+        let mut tree = Self { parents: vec![None; flow.0.ranks.len()], spans: vec![(0, 0); flow.0.ranks.len()] };
         let mut next_free = vec![0; immediate.len()];
         for (node, &parent) in immediate.iter().enumerate() {
-            let (block, parent) = (flow.preorder[node].0, parent as usize);
+            let (block, parent) = (flow.0.preorder[node].0, parent as usize);
             let start = if parent == node { node as u32 } else { next_free[parent] };
             next_free[parent] = start + sizes[node];
             next_free[node] = start + 1;
             tree.spans[block.index()] = (start, start + sizes[node]);
-            tree.parents[block.index()] = (parent != node).then(|| flow.preorder[parent].0);
+            tree.parents[block.index()] = (parent != node).then(|| flow.0.preorder[parent].0);
         }
         tree
     }
@@ -57,9 +57,9 @@ impl Dominators {
 
 /// The immediate dominator of each node, both by their place in the search's preorder. A root is its own.
 fn immediate_dominators(flow: &Flow) -> Vec<u32> {
-    let count = flow.preorder.len();
-    let mut places = vec![NONE; flow.ranks.len()];
-    for (place, (block, _)) in flow.preorder.iter().enumerate() {
+    let count = flow.0.preorder.len();
+    let mut places = vec![NONE; flow.0.ranks.len()];
+    for (place, (block, _)) in flow.0.preorder.iter().enumerate() {
         places[block.index()] = place as u32;
     }
     let identity: Vec<u32> = (0..count as u32).collect();
@@ -68,7 +68,7 @@ fn immediate_dominators(flow: &Flow) -> Vec<u32> {
     let mut immediate = identity;
     // The nodes that wait on each semidominator, as linked lists.
     let (mut bucket_heads, mut bucket_links) = (vec![NONE; count], vec![NONE; count]);
-    for (node, &(block, parent)) in flow.preorder.iter().enumerate().rev() {
+    for (node, &(block, parent)) in flow.0.preorder.iter().enumerate().rev() {
         if parent as usize == node {
             continue;
         }

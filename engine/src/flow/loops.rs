@@ -29,7 +29,7 @@ pub struct Loops {
 impl Loops {
     /// Finds the loops.
     pub fn of(flow: &Flow, dominators: &Dominators) -> Self {
-        let limit = flow.ranks.len();
+        let limit = flow.0.ranks.len();
         let mut loops =
             Self { loops: Vec::new(), innermost: vec![None; limit], order: Vec::new(), places: vec![u32::MAX; limit] };
         loops.discover(flow, dominators);

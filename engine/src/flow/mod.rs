@@ -6,6 +6,8 @@ mod loops;
 pub use dominators::Dominators;
 pub use loops::{LoopId, Loops};
 
+use std::sync::Arc;
+
 use crate::{Block, Function};
 
 /// A list of blocks for each block, in one allocation.
@@ -26,7 +28,10 @@ impl Edges {
 /// The edges between the blocks that can be reached, those to landing pads included.
 ///
 /// Every order here follows from the instructions alone, never from ids, so passes may depend on it.
-pub struct Flow {
+#[derive(Clone)]
+pub struct Flow(Arc<Graph>);
+
+struct Graph {
     successors: Edges,
     predecessors: Edges,
     order: Vec<Block>,
@@ -39,8 +44,38 @@ pub struct Flow {
 const UNREACHED: u32 = u32::MAX;
 
 impl Flow {
-    /// Takes a snapshot.
+    /// Takes a snapshot, which is free if no edit since the last one could have changed an edge.
     pub fn of(function: &Function) -> Self {
+        function.body.flow.get_or_init(|| Self(Arc::new(Graph::of(function)))).clone()
+    }
+
+    /// The distinct blocks that `block` may go to.
+    #[inline]
+    pub fn successors(&self, block: Block) -> &[Block] {
+        self.0.successors.of(block)
+    }
+
+    /// The distinct reachable blocks that may go to `block`, in reverse postorder.
+    #[inline]
+    pub fn predecessors(&self, block: Block) -> &[Block] {
+        self.0.predecessors.of(block)
+    }
+
+    /// The reachable blocks, each after its dominators.
+    #[inline]
+    pub fn reverse_postorder(&self) -> &[Block] {
+        &self.0.order
+    }
+
+    /// A block's place in [`Self::reverse_postorder`], if it can be reached.
+    #[inline]
+    pub fn rank(&self, block: Block) -> Option<usize> {
+        self.0.ranks.get(block.index()).filter(|&&rank| rank != UNREACHED).map(|&rank| rank as usize)
+    }
+}
+
+impl Graph {
+    fn of(function: &Function) -> Self {
         let successors = successors(function);
         let mut flow = Self {
             successors,
@@ -60,30 +95,6 @@ impl Flow {
         }
         flow.invert();
         flow
-    }
-
-    /// The distinct blocks that `block` may go to.
-    #[inline]
-    pub fn successors(&self, block: Block) -> &[Block] {
-        self.successors.of(block)
-    }
-
-    /// The distinct reachable blocks that may go to `block`, in reverse postorder.
-    #[inline]
-    pub fn predecessors(&self, block: Block) -> &[Block] {
-        self.predecessors.of(block)
-    }
-
-    /// The reachable blocks, each after its dominators.
-    #[inline]
-    pub fn reverse_postorder(&self) -> &[Block] {
-        &self.order
-    }
-
-    /// A block's place in [`Self::reverse_postorder`], if it can be reached.
-    #[inline]
-    pub fn rank(&self, block: Block) -> Option<usize> {
-        self.ranks.get(block.index()).filter(|&&rank| rank != UNREACHED).map(|&rank| rank as usize)
     }
 
     fn search(&mut self, root: Block) {
@@ -128,7 +139,9 @@ fn successors(function: &Function) -> Edges {
     let limit = function.block_limit();
     let pad_of = |call| function.call_site(call)?.landing_pad;
     let mut unwinds = vec![false; limit];
-    for call in function.calls_unordered().filter(|&call| pad_of(call).is_some()) {
+    for call in
+        function.calls_unordered().take_while(|_| function.body.has_landing_pads).filter(|&call| pad_of(call).is_some())
+    {
         unwinds[function.block_of(call).index()] = true;
     }
     let mut edges = Edges { spans: vec![(0, 0); limit], blocks: Vec::with_capacity(limit * 2) };

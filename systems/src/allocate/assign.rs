@@ -12,7 +12,9 @@ use super::program::{Point, Program, Role, Variable, slice};
 use super::{last_resort, split};
 
 /// How many registers one bundle may be split over before the rest of it stays in memory.
-const MAX_SPLITS: u32 = 4;
+const MAX_SPLITS: u32 = 3;
+/// Splitting costs a bundle's length, so one with fewer uses than this for each point isn't split again.
+const MIN_DEMAND_TO_RESPLIT: f32 = 1.0 / 4000.0;
 /// Added to each length, so that the shortest ranges aren't ranked by accident of a point or two.
 const LENGTH_BIAS: f32 = 8.0;
 /// How many of a bundle's hints count.
@@ -84,10 +86,17 @@ struct Remainder {
     splits: u32,
 }
 
+fn density(remainder: &Remainder) -> f32 {
+    weight_per_point(remainder.demands.iter().map(|demand| demand.weight).sum(), &remainder.ranges)
+}
+
+fn weight_per_point(weight: f32, ranges: &[Range<Point>]) -> f32 {
+    weight / (ranges.iter().map(|range| range.end - range.start).sum::<Point>() as f32 + LENGTH_BIAS)
+}
+
 /// Orders by density, then by position. The id is a leader's index, or past those a remainder's.
-fn priority(weight: f32, ranges: &[Range<Point>], id: usize) -> u64 {
-    let length: Point = ranges.iter().map(|range| range.end - range.start).sum();
-    u64::from((weight / (length as f32 + LENGTH_BIAS)).to_bits()) << 32 | u64::from(!(id as u32))
+fn priority(density: f32, id: usize) -> u64 {
+    u64::from(density.to_bits()) << 32 | u64::from(!(id as u32))
 }
 
 pub(super) fn assign(program: &Program, bundles: &Bundles, occupancy: Occupancy) -> Result<Assignment, Fault> {
@@ -116,11 +125,7 @@ pub(super) fn assign(program: &Program, bundles: &Bundles, occupancy: Occupancy)
             Some(index) => remainders[index].take().and_then(|remainder| assigner.place_remainder(remainder)),
         };
         if let Some(rest) = rest.and_then(|rest| assigner.split(&mut splitter, rest)) {
-            requeued.push(priority(
-                rest.demands.iter().map(|it| it.weight).sum(),
-                &rest.ranges,
-                count + remainders.len(),
-            ));
+            requeued.push(priority(density(&rest), count + remainders.len()));
             remainders.push(Some(rest));
         }
     }
@@ -163,7 +168,7 @@ impl Assigner<'_> {
         if let Some(unit) = hint.filter(|&unit| !self.occupancy.during_all(ranges).contains(unit)) {
             ranges.iter().for_each(|range| self.coveted.take(range.clone(), unit));
         }
-        Some(priority(weight, ranges, leader.index()))
+        Some(priority(weight_per_point(weight, ranges), leader.index()))
     }
 
     /// Gives a whole bundle one register, or else returns all of it.
@@ -203,7 +208,9 @@ impl Assigner<'_> {
             self.occupy_in_pieces(rest.leader, &taken, unit);
             split::subtract(&mut rest.ranges, &mut rest.demands, &taken);
             rest.splits += 1;
-            return rest.demands.iter().any(|demand| demand.weight > 0.0).then_some(rest);
+            if density(&rest) >= MIN_DEMAND_TO_RESPLIT {
+                return Some(rest);
+            }
         }
         self.give_up(rest.leader, rest.demands.into_iter());
         None

@@ -14,7 +14,7 @@ use super::bundles::{Demand, Ranges, append};
 use super::program::{Point, Program, Variable};
 
 /// How many of the least crowded registers get the full treatment.
-const CANDIDATES: usize = 3;
+const CANDIDATES: usize = 2;
 /// What saving and restoring one more register costs, in instructions for each call of the function.
 const FIRST_USE_COST: f32 = 1.0;
 const NO_SPAN: u32 = u32::MAX;

@@ -216,13 +216,17 @@ impl<'module> Node<'module> {
 
     /// The content of a `DILocation`.
     pub fn point(self) -> Option<SourcePoint> {
-        let number = |key| self.integer(key).unwrap_or(0) as u32;
-        Some(SourcePoint {
-            line: number(Key::Line),
-            column: number(Key::Column),
-            scope: self.node(Key::Scope)?.id,
-            inlined_at: self.node(Key::InlinedAt).map(|node| node.id),
-        })
+        let (mut line, mut column, mut scope, mut inlined_at) = (0, 0, None, None);
+        for field in self.fields() {
+            match *field {
+                (Key::Line, Item::Integer(value)) => line = value as u32,
+                (Key::Column, Item::Integer(value)) => column = value as u32,
+                (Key::Scope, Item::Node(id)) => scope = Some(id),
+                (Key::InlinedAt, Item::Node(id)) => inlined_at = Some(id),
+                _ => {}
+            }
+        }
+        Some(SourcePoint { line, column, scope: scope?, inlined_at })
     }
 
     /// This scope, or the first around it that isn't a mere change of file.
