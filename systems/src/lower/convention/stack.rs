@@ -53,6 +53,16 @@ fn allocate_dynamically(
     builder.emit(Instruction::new(G_AND, instruction.results(), &[unaligned, (-alignment).into()]).with_type(pointer));
     let new_bottom = builder.compute(G_ADD, pointer, &[instruction.result(0), (-area_bytes).into()]);
     builder.emit(Instruction::new(G_STACKRESTORE, &[], &[new_bottom]).with_type(pointer));
+    if !context.optimises() {
+        // Keeps a variable-length array visible to a debugger after its last use.
+        let slot = builder.tables_mut().frame.add(FrameObjectKind::Spill, pointer.bytes().into(), pointer.bytes());
+        builder.store(
+            pointer,
+            Address::at(Operand::frame(slot), 0),
+            instruction.result(0),
+            pointer.bytes().ilog2() as u8,
+        );
+    }
     function.erase(entity);
 }
 

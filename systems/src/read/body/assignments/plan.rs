@@ -200,12 +200,12 @@ impl<'plan> Planner<'plan, '_> {
     fn call(&mut self, entity: Entity, slot: FrameSlot) {
         for home in self.residents.get(&slot).cloned().unwrap_or_default() {
             let assign = self.homes[home].assign;
-            let in_memory = self.in_memory(assign);
+            // Where the optimiser has deleted tagged stores it may have deleted untagged ones, which leave no trace.
             if self.lost_store(assign) {
                 let edit = Edit::Before(entity, self.undefined(assign.variable, assign.fragment));
                 self.push(Some((home, Residence::EntersPartly)), edit);
-                self.push(Some((home, Residence::Enters)), Edit::After(entity, in_memory));
             } else {
+                let in_memory = self.in_memory(assign);
                 self.push(Some((home, Residence::Enters)), Edit::Before(entity, in_memory));
             }
         }
