@@ -4,9 +4,10 @@
 //! out. Before allocation, values that enter the region are copied at its start, so that the quick paths around it
 //! need no callee-saved register.
 
-use clew_engine::generic::COPY;
+use clew_engine::generic::{COPY, G_BR};
 use clew_engine::{
     Block, Dominators, Effects, Entity, Fault, Flow, Function, Instruction, Operand, Position, SourceLocation, UnitSet,
+    Value,
 };
 
 use crate::combine::start_of;
@@ -100,33 +101,60 @@ pub(super) fn needs_frame(instruction: &Instruction, effects: Effects, saved: Un
         || !effects.contains(Effects::RETURN) && instruction.operands().iter().any(names_saved)
 }
 
-/// Gives the values that the region takes from outside new names inside it.
+/// Gives values new names as they enter and leave the region, so that the allocator treats the two sides apart.
 pub(crate) fn split_at_region(function: &mut Function, _: &Context) -> Result<(), Fault> {
     let is_needy = |instruction: &Instruction| needs_frame(instruction, Effects::empty(), UnitSet::EMPTY);
     let has_calls = function.calls_unordered().next().is_some();
-    let Some(region) = has_calls.then(|| Region::around(function, is_needy)).flatten() else { return Ok(()) };
+    if let Some(region) = has_calls.then(|| Region::around(function, is_needy)).flatten() {
+        rename_entering(function, &region);
+        rename_leaving(function, &region);
+    }
+    Ok(())
+}
+
+fn rename_entering(function: &mut Function, region: &Region) {
     let outside =
         std::iter::successors(region.dominators.parent(region.start), |&block| region.dominators.parent(block));
-    let is_computed = |&entity: &Entity| !function.effects(entity).contains(Effects::REMATERIALISABLE);
-    let definitions = outside.flat_map(|block| function.instructions(block)).filter(is_computed);
+    let definitions = outside.flat_map(|block| function.instructions(block));
     let values: Vec<_> =
         definitions.flat_map(|it| function.instruction(it).results()).filter_map(|it| it.value()).collect();
     let position = start_of(function, region.start);
     for value in values {
         let inside: Vec<_> =
             function.users(value).filter(|&(user, _)| region.contains(function.block_of(user))).collect();
-        if inside.is_empty() {
+        copy_for(function, position, value, &inside);
+    }
+}
+
+fn rename_leaving(function: &mut Function, region: &Region) {
+    for &block in region.flow.reverse_postorder().iter().filter(|&&block| region.contains(block)) {
+        let leaves = matches!(region.flow.successors(block), &[target] if !region.contains(target));
+        let Some(jump) = function.last(block).filter(|&last| leaves && function.instruction(last).opcode == G_BR)
+        else {
             continue;
-        }
-        let ty = function.type_of(value);
-        let copy = function.builder(position, SourceLocation::default()).compute(COPY, ty, &[value.into()]);
-        for (user, input) in inside {
-            let renamed = match (function.instruction(user).input(input), copy) {
-                (Operand::Fixed(_, register), Operand::Value(copy)) => Operand::Fixed(copy, register),
-                _ => copy,
-            };
-            function.set_input(user, input, renamed);
+        };
+        for input in 1..function.instruction(jump).inputs().len() {
+            if let Some(value) = function.instruction(jump).input(input).value() {
+                copy_for(function, Position::Before(jump), value, &[(jump, input)]);
+            }
         }
     }
-    Ok(())
+}
+
+/// Makes those inputs read a copy of `value`, unless it is a constant, which needs no register to wait in.
+fn copy_for(function: &mut Function, position: Position, value: Value, inputs: &[(Entity, usize)]) {
+    let is_constant =
+        function.definition(value).is_some_and(|it| function.effects(it).contains(Effects::REMATERIALISABLE));
+    if inputs.is_empty() || is_constant {
+        return;
+    }
+    let ty = function.type_of(value);
+    let copy = function.builder(position, SourceLocation::default()).compute(COPY, ty, &[value.into()]);
+    for &(user, input) in inputs {
+        let renamed = match (function.instruction(user).input(input), copy) {
+            (Operand::Fixed(_, register), Operand::Value(copy)) => Operand::Fixed(copy, register),
+            _ => copy,
+        };
+        function.set_input(user, input, renamed);
+    }
 }
