@@ -243,3 +243,11 @@ fn debug_information_changes_no_code() {
         assert!(with == without, "{name} at {level}");
     }
 }
+
+#[test]
+#[ignore = "needs clang-22, llvm-dwarfdump-22, gdb and lldb-22"]
+fn a_call_through_an_outlined_body_keeps_its_line_and_entry_values() {
+    let program = Program::compile("repeats.c", &["-O2", "-g"], "--outline");
+    let gdb = program.gdb(&["info functions OUTLINED", "break stop", "ignore 1 1", "run", "bt"]);
+    gdb.shows(&["OUTLINED_FUNCTION_0", "#1", "report (first=first@entry=8,", "#2", "main () at", "repeats.c:16"]);
+}

@@ -12,11 +12,13 @@ const ROUNDS: u32 = 6;
 
 on_each_target!(code_shrinks_and_unwinds, a_function_may_opt_out);
 
-/// Every access to `%cell` is in a repeated sequence.
+/// Every access to `%cell` is in a repeated sequence, but doesn't start it: ARM's unwinder takes a fault at a
+/// function's first instruction for one in the function before.
 fn repetitive(attributes: &str) -> String {
     let round = |round| {
         format!(
-            "%a{round} = load volatile i32, ptr %cell
+            "%z{round} = load volatile i32, ptr @other
+             %a{round} = load volatile i32, ptr %cell
              %b{round} = mul i32 %a{round}, 7
              %c{round} = xor i32 %b{round}, 1000
              %d{round} = and i32 %c{round}, 4095
@@ -26,7 +28,8 @@ fn repetitive(attributes: &str) -> String {
     };
     let rounds: String = (0..ROUNDS).map(round).collect();
     format!(
-        "declare void @note(i32, i32, i32)
+        "@other = internal global i32 0
+         declare void @note(i32, i32, i32)
          define i32 @walk(ptr %cell) uwtable {attributes} {{\n{rounds} %last = load i32, ptr %cell\n ret i32 %last\n}}"
     )
 }
@@ -45,8 +48,7 @@ fn code_shrinks_and_unwinds(target: &Target) {
         assert!(code_size(&object) < plain * 3 / 4, "{level}: {} bytes, from {plain}", code_size(&object));
         let program = workshop.link(&[&object, &input("faults.c"), Path::new("-funwind-tables")]);
         let output = String::from_utf8(workshop.run(&program, b"")).unwrap();
-        // Above `walk` are the signal handler, its trampoline and the body.
-        assert_eq!(output, format!("{result} {ROUNDS} walk at 3, main"), "{level}");
+        assert_eq!(output, format!("{result} {ROUNDS} body walk main"), "{level}");
     }
 }
 

@@ -8,14 +8,16 @@ int walk(int *);
 int main(void);
 
 static sigjmp_buf recovery;
-static int calls, depth;
+static int calls;
+static _Unwind_Ptr inner;
 
 void note(int a, int b, int c) { calls += a + b + c == 600; }
 
 static _Unwind_Reason_Code visit(struct _Unwind_Context *frame, void *unused) {
     _Unwind_Ptr function = _Unwind_GetRegionStart(frame);
-    if (function == (_Unwind_Ptr)walk) printf("walk at %d, ", depth);
-    depth++;
+    // The bodies follow `walk` closely, and the signal trampoline is far away.
+    if (function == (_Unwind_Ptr)walk) printf(inner - function < 1024 ? "body walk " : "walk ");
+    inner = function;
     // Thumb code has its low bit set.
     if ((function | 1) == ((_Unwind_Ptr)main | 1)) printf("main");
     return _URC_NO_REASON;
