@@ -1,5 +1,6 @@
 //! The finish stage: from allocated instructions to the final order of the final instructions.
 
+mod adjuster;
 mod frame;
 mod layout;
 mod outline;
@@ -8,6 +9,7 @@ mod sleds;
 mod tail_duplication;
 mod tail_merging;
 
+pub(crate) use adjuster::Adjuster;
 use clew_engine::generic::{COPY, IMPLICIT_DEF};
 use clew_engine::{Block, Effects, Entity, Fault, Flow, Function, Operand};
 pub(crate) use frame::{lay_out_frame, reserved_units};
@@ -45,6 +47,22 @@ pub(crate) fn simplify_machine_code(function: &mut Function, context: &Context) 
         }
     }
     Ok(())
+}
+
+/// The last instruction to set the flags, if what the comparison reads hasn't changed since.
+pub(crate) fn flag_writer(function: &Function, comparison: Entity) -> Option<Entity> {
+    const WINDOW: usize = 8;
+    let read = function.instruction(comparison).read_units();
+    for entity in std::iter::successors(function.previous(comparison), |&it| function.previous(it)).take(WINDOW) {
+        let instruction = function.instruction(entity);
+        if function.effects_of(instruction).intersects(Effects::WRITES_FLAGS | Effects::CALL) {
+            return Some(entity);
+        }
+        if !(instruction.written_units() & read).is_empty() {
+            break;
+        }
+    }
+    None
 }
 
 /// Replaces each tail-call pseudo instruction by a jump, now that the epilogue stands before it.

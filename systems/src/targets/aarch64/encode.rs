@@ -7,7 +7,7 @@ use super::address::{modified, modifier};
 use super::moves::{inverted, move_piece};
 use super::opcodes::*;
 use super::registers::*;
-use super::{AArch64, immediates, relocation};
+use super::{AArch64, relocation};
 use crate::compiled::Code;
 use crate::context::Context;
 use crate::targets::{BranchForm, Encoding};

@@ -4,12 +4,13 @@ use clew_engine::generic::Unwind;
 use clew_engine::{Builder, Entity, Flags, Function, Instruction, Operand, Register, Unit, UnitSet};
 use smallvec::SmallVec;
 
+use super::AArch64;
 use super::address::{Memory, with_offset};
 use super::moves::{accesses, move_integer};
 use super::opcodes::*;
 use super::registers::*;
-use super::{AArch64, immediates};
 use crate::context::Context;
+use crate::finish::Adjuster;
 use crate::targets::{FramePlan, Framing, Moves, SavedArea};
 
 const WORD: i64 = 8;
@@ -25,7 +26,7 @@ impl Framing for AArch64 {
         let mut frame = Adjuster { builder, flags: Flags::FRAME_SETUP, depth: 0, cfa_follows_stack: true };
         for save in &saves {
             frame.emit(save.store(area));
-            frame.moved_to(area);
+            frame.moved_to(area as u32);
         }
         // Until here each register still held the caller's value.
         for (register, offset) in saves.iter().flat_map(Save::places) {
@@ -36,7 +37,7 @@ impl Framing for AArch64 {
             frame.state(Unwind::CfaRegister(FRAME_POINTER));
             frame.cfa_follows_stack = false;
         }
-        frame.move_to(plan.size.into());
+        move_to(&mut frame, plan.size.into());
         if let Some(mask) = plan.realignment.and_then(|alignment| immediates::logical(-i64::from(alignment), 64)) {
             frame.emit(self.copy(SCRATCH, STACK_POINTER));
             frame.emit(Instruction::new(ANDXri, &[STACK_POINTER.into()], &[SCRATCH.into(), mask.into()]));
@@ -48,11 +49,11 @@ impl Framing for AArch64 {
 
     fn epilogue(&self, builder: &mut Builder, _: &Context, plan: &FramePlan) {
         let (area, saves) = (i64::from(self.saved_area(plan).bytes), Save::all(plan));
-        let (depth, cfa_follows_stack) = (plan.size.into(), !plan.has_frame_pointer);
+        let (depth, cfa_follows_stack) = (plan.size, !plan.has_frame_pointer);
         let mut frame = Adjuster { builder, flags: Flags::FRAME_DESTROY, depth, cfa_follows_stack };
         match plan.is_dynamic || plan.realignment.is_some() {
             true => frame.emit(self.copy(STACK_POINTER, FRAME_POINTER)),
-            false => frame.move_to(area),
+            false => move_to(&mut frame, area),
         }
         saves.iter().rev().for_each(|save| frame.emit(save.load(area)));
         if !saves.is_empty() {
@@ -173,36 +174,11 @@ impl Save {
     }
 }
 
-/// Moves the stack pointer, and keeps the unwind rules in step.
-struct Adjuster<'frame, 'edit, 'world> {
-    builder: &'frame mut Builder<'edit, 'world>,
-    flags: Flags,
-    /// How far the stack pointer is below the CFA.
-    depth: i64,
-    cfa_follows_stack: bool,
-}
-
-impl Adjuster<'_, '_, '_> {
-    fn emit(&mut self, instruction: Instruction) {
-        self.builder.emit(instruction.with_flags(self.flags));
-    }
-
-    fn state(&mut self, rule: Unwind) {
-        self.emit(rule.instruction());
-    }
-
-    fn moved_to(&mut self, depth: i64) {
-        if std::mem::replace(&mut self.depth, depth) != depth && self.cfa_follows_stack {
-            self.state(Unwind::CfaOffset(depth as i32));
-        }
-    }
-
-    fn move_to(&mut self, depth: i64) {
-        let distance = self.depth - depth;
-        let low = if distance.abs() < 1 << 24 { distance % 4096 } else { 0 };
-        for part in [distance - low, low].into_iter().filter(|&part| part != 0) {
-            sum(STACK_POINTER, STACK_POINTER, part).into_iter().for_each(|step| self.emit(step));
-            self.moved_to(self.depth - part);
-        }
+fn move_to(frame: &mut Adjuster, depth: i64) {
+    let distance = i64::from(frame.depth) - depth;
+    let low = if distance.abs() < 1 << 24 { distance % 4096 } else { 0 };
+    for part in [distance - low, low].into_iter().filter(|&part| part != 0) {
+        sum(STACK_POINTER, STACK_POINTER, part).into_iter().for_each(|step| frame.emit(step));
+        frame.moved_to(frame.depth.wrapping_sub(part as u32));
     }
 }

@@ -3,9 +3,10 @@
 use clew_engine::generic::*;
 use clew_engine::{Opcode, Operand, Type};
 
+use super::AArch64;
 use super::address::{is_addressable, is_aligned, is_offset};
+use super::opcodes::immediates;
 use super::registers::{general_class, vector_class};
-use super::{AArch64, immediates};
 use crate::context::Context;
 use crate::targets::{Legality, RegisterClass};
 

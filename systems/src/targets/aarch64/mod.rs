@@ -11,13 +11,13 @@ mod calling;
 mod encode;
 mod fold;
 mod frame;
-mod immediates;
 mod legality;
 mod moves;
 mod opcodes;
 mod outline;
 mod registers;
 mod select;
+mod simplify;
 mod sleds;
 
 use clew_engine::Type;

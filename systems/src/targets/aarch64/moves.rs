@@ -3,7 +3,7 @@
 use clew_engine::{Block, Effects, Entity, FrameSlot, Function, Instruction, Opcode, Operand, Register};
 
 use super::AArch64;
-use super::immediates::{Piece, pieces};
+use super::opcodes::immediates::{Piece, pieces};
 use super::opcodes::*;
 use super::registers::{STACK_POINTER, ZERO, is_vector};
 use crate::targets::Moves;
@@ -58,7 +58,9 @@ impl Moves for AArch64 {
         None
     }
 
-    fn simplify(&self, _: &mut Function, _: Entity, _: bool) {}
+    fn simplify(&self, function: &mut Function, entity: Entity, _: bool) {
+        super::simplify::simplify(function, entity);
+    }
 }
 
 /// The zero register that holds that many bits.

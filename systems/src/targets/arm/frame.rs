@@ -9,6 +9,7 @@ use super::address::Mode;
 use super::opcodes::*;
 use super::registers::*;
 use crate::context::Context;
+use crate::finish::Adjuster;
 use crate::targets::{FramePlan, Framing, SavedArea};
 
 type RegisterList = SmallVec<[Register; 10]>;
@@ -21,18 +22,18 @@ impl Framing for Arm {
 
     fn prologue(&self, builder: &mut Builder, _: &Context, plan: &FramePlan) {
         let mut frame = Adjuster { builder, flags: Flags::FRAME_SETUP, depth: 0, cfa_follows_stack: true };
-        frame.move_to(plan.spilled_argument_bytes);
-        frame.push(STMDB_UPD, &saved_core(plan), has_padding_word(plan));
+        move_to(&mut frame, plan.spilled_argument_bytes);
+        push(&mut frame, STMDB_UPD, &saved_core(plan), has_padding_word(plan));
         if plan.has_frame_pointer {
             let distance = i64::from(frame.depth - frame_pointer_depth(plan));
             frame.emit(instruction(ADDri, &[FRAME_POINTER.into()], &[STACK_POINTER.into(), distance.into()]));
             frame.state(Unwind::Cfa(FRAME_POINTER, frame_pointer_depth(plan) as i32));
             frame.cfa_follows_stack = false;
         }
-        frame.push(VSTMDDB_UPD, &saved_doubles(plan), false);
-        frame.move_to(plan.size);
+        push(&mut frame, VSTMDDB_UPD, &saved_doubles(plan), false);
+        move_to(&mut frame, plan.size);
         if let Some(alignment) = plan.realignment {
-            frame.adjust(BFC, -i64::from(alignment));
+            adjust(&mut frame, BFC, -i64::from(alignment));
         }
         if plan.has_base_pointer {
             frame.emit(instruction(MOVr, &[BASE_POINTER.into()], &[STACK_POINTER.into()]));
@@ -51,15 +52,15 @@ impl Framing for Arm {
             frame.emit(instruction(SUBri, &[STACK_POINTER.into()], &[FRAME_POINTER.into(), distance.into()]));
             frame.depth = bottom;
         }
-        frame.move_to(bottom);
-        frame.pop(VLDMDIA_UPD, &saved_doubles(plan));
+        move_to(&mut frame, bottom);
+        pop(&mut frame, VLDMDIA_UPD, &saved_doubles(plan));
         let mut core = saved_core(plan);
         core.insert_many(0, pops_padding.then_some(R3.view(4)));
         match exit.filter(|_| plan.spilled_argument_bytes == 0 && core.last() == Some(&LINK)) {
             Some(exit) => return_by_popping(frame.builder, exit, core),
             None => {
-                frame.pop(LDMIA_UPD, &core);
-                frame.move_to(0);
+                pop(&mut frame, LDMIA_UPD, &core);
+                move_to(&mut frame, 0);
             }
         }
     }
@@ -151,70 +152,44 @@ fn popping(opcode: Opcode, registers: &[Register]) -> Instruction {
     pop
 }
 
-/// Moves the stack pointer, and keeps the unwind rules in step.
-struct Adjuster<'frame, 'edit, 'world> {
-    builder: &'frame mut Builder<'edit, 'world>,
-    flags: Flags,
-    /// How far the stack pointer is below the CFA.
-    depth: u32,
-    cfa_follows_stack: bool,
+fn adjust(frame: &mut Adjuster, opcode: Opcode, immediate: i64) {
+    frame.emit(instruction(opcode, &[STACK_POINTER.into()], &[STACK_POINTER.into(), immediate.into()]));
 }
 
-impl Adjuster<'_, '_, '_> {
-    fn emit(&mut self, instruction: Instruction) {
-        self.builder.emit(instruction.with_flags(self.flags));
+fn move_to(frame: &mut Adjuster, depth: u32) {
+    let is_growing = depth > frame.depth;
+    for part in immediate_parts(depth.abs_diff(frame.depth)) {
+        adjust(frame, if is_growing { SUBri } else { ADDri }, part);
+        frame.moved_to(if is_growing { frame.depth + part as u32 } else { frame.depth - part as u32 });
     }
+}
 
-    fn state(&mut self, rule: Unwind) {
-        self.emit(rule.instruction());
+fn push(frame: &mut Adjuster, opcode: Opcode, registers: &[Register], has_padding: bool) {
+    if registers.is_empty() {
+        return;
     }
+    let mut push = instruction(opcode, &[STACK_POINTER.into()], &[STACK_POINTER.into()]);
+    let padding = has_padding.then_some(R3.view(4));
+    padding.iter().chain(registers).for_each(|&register| push.push_input(register.into()));
+    frame.emit(push);
+    let mut depth = frame.depth;
+    frame.moved_to(depth + size_of(padding.as_slice()) + size_of(registers));
+    for &register in registers.iter().rev() {
+        depth += u32::from(register.bytes);
+        frame.state(Unwind::Saved(register, -(depth as i32)));
+    }
+}
 
-    fn moved_to(&mut self, depth: u32) {
-        self.depth = depth;
-        if self.cfa_follows_stack {
-            self.state(Unwind::CfaOffset(depth as i32));
-        }
+/// Nothing below the stack pointer is safe, so the rules for these registers end here.
+fn pop(frame: &mut Adjuster, opcode: Opcode, registers: &[Register]) {
+    if registers.is_empty() {
+        return;
     }
-
-    fn adjust(&mut self, opcode: Opcode, immediate: i64) {
-        self.emit(instruction(opcode, &[STACK_POINTER.into()], &[STACK_POINTER.into(), immediate.into()]));
+    frame.emit(popping(opcode, registers));
+    frame.moved_to(frame.depth - size_of(registers));
+    if !frame.cfa_follows_stack && registers.contains(&FRAME_POINTER) {
+        frame.cfa_follows_stack = true;
+        frame.state(Unwind::Cfa(STACK_POINTER, frame.depth as i32));
     }
-
-    fn move_to(&mut self, depth: u32) {
-        let is_growing = depth > self.depth;
-        for part in immediate_parts(depth.abs_diff(self.depth)) {
-            self.adjust(if is_growing { SUBri } else { ADDri }, part);
-            self.moved_to(if is_growing { self.depth + part as u32 } else { self.depth - part as u32 });
-        }
-    }
-
-    fn push(&mut self, opcode: Opcode, registers: &[Register], has_padding: bool) {
-        if registers.is_empty() {
-            return;
-        }
-        let mut push = instruction(opcode, &[STACK_POINTER.into()], &[STACK_POINTER.into()]);
-        let padding = has_padding.then_some(R3.view(4));
-        padding.iter().chain(registers).for_each(|&register| push.push_input(register.into()));
-        self.emit(push);
-        let mut depth = self.depth;
-        self.moved_to(depth + size_of(padding.as_slice()) + size_of(registers));
-        for &register in registers.iter().rev() {
-            depth += u32::from(register.bytes);
-            self.state(Unwind::Saved(register, -(depth as i32)));
-        }
-    }
-
-    /// Nothing below the stack pointer is safe, so the rules for these registers end here.
-    fn pop(&mut self, opcode: Opcode, registers: &[Register]) {
-        if registers.is_empty() {
-            return;
-        }
-        self.emit(popping(opcode, registers));
-        self.moved_to(self.depth - size_of(registers));
-        if !self.cfa_follows_stack && registers.contains(&FRAME_POINTER) {
-            self.cfa_follows_stack = true;
-            self.state(Unwind::Cfa(STACK_POINTER, self.depth as i32));
-        }
-        registers.iter().filter(|it| it.unit != R3).for_each(|&register| self.state(Unwind::Restored(register)));
-    }
+    registers.iter().filter(|it| it.unit != R3).for_each(|&register| frame.state(Unwind::Restored(register)));
 }

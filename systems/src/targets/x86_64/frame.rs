@@ -8,6 +8,7 @@ use super::address::Memory;
 use super::opcodes::*;
 use super::registers::*;
 use crate::context::Context;
+use crate::finish::Adjuster;
 use crate::targets::{FramePlan, Framing, SavedArea};
 
 const WORD: u32 = 8;
@@ -21,19 +22,19 @@ impl Framing for X86_64 {
     fn prologue(&self, builder: &mut Builder, _: &Context, plan: &FramePlan) {
         let mut frame = Adjuster { builder, flags: Flags::FRAME_SETUP, depth: WORD, cfa_follows_stack: true };
         for unit in pushed(plan) {
-            frame.push(unit);
+            push(&mut frame, unit);
             if unit == RBP && plan.has_frame_pointer {
                 frame.state(Unwind::Saved(FRAME_POINTER, -(frame.depth as i32)));
-                frame.copy_stack_pointer(FRAME_POINTER);
+                copy_stack_pointer(&mut frame, FRAME_POINTER);
                 frame.state(Unwind::CfaRegister(FRAME_POINTER));
                 frame.cfa_follows_stack = false;
             }
         }
         match plan.size - frame.depth {
             0 => {}
-            WORD => frame.push(RAX),
+            WORD => push(&mut frame, RAX),
             bytes => {
-                frame.adjust(SUB64ri32, bytes.into());
+                adjust(&mut frame, SUB64ri32, bytes.into());
                 frame.moved_to(plan.size);
             }
         }
@@ -42,10 +43,10 @@ impl Framing for X86_64 {
             frame.state(Unwind::Saved(unit.view(8), -(WORD as i32) * position));
         }
         if let Some(alignment) = plan.realignment {
-            frame.adjust(AND64ri32, -i64::from(alignment));
+            adjust(&mut frame, AND64ri32, -i64::from(alignment));
         }
         if plan.has_base_pointer {
-            frame.copy_stack_pointer(BASE_POINTER);
+            copy_stack_pointer(&mut frame, BASE_POINTER);
         }
     }
 
@@ -61,13 +62,13 @@ impl Framing for X86_64 {
                 frame.moved_to(saved_bytes);
             }
             (0, _) => {}
-            (WORD, Some(scratch)) => frame.pop(scratch),
+            (WORD, Some(scratch)) => pop(&mut frame, scratch),
             (bytes, _) => {
-                frame.adjust(ADD64ri32, bytes.into());
+                adjust(&mut frame, ADD64ri32, bytes.into());
                 frame.moved_to(saved_bytes);
             }
         }
-        pushed(plan).rev().for_each(|unit| frame.pop(unit));
+        pushed(plan).rev().for_each(|unit| pop(&mut frame, unit));
         if plan.has_frame_pointer {
             frame.state(Unwind::Cfa(STACK_POINTER, WORD as i32));
         }
@@ -105,46 +106,20 @@ fn scratch_register(builder: &Builder) -> Option<Unit> {
     [RCX, RSI, RAX].into_iter().find(|&unit| builder.effects(exit).contains(Effects::RETURN) && !read.contains(unit))
 }
 
-/// Moves the stack pointer, and keeps the unwind rules in step.
-struct Adjuster<'frame, 'edit, 'world> {
-    builder: &'frame mut Builder<'edit, 'world>,
-    flags: Flags,
-    /// How far the stack pointer is below the CFA.
-    depth: u32,
-    cfa_follows_stack: bool,
+fn push(frame: &mut Adjuster, unit: Unit) {
+    frame.emit(Instruction::new(PUSH64r, &[], &[unit.view(8).into()]));
+    frame.moved_to(frame.depth + WORD);
 }
 
-impl Adjuster<'_, '_, '_> {
-    fn emit(&mut self, instruction: Instruction) {
-        self.builder.emit(instruction.with_flags(self.flags));
-    }
+fn pop(frame: &mut Adjuster, unit: Unit) {
+    frame.emit(Instruction::new(POP64r, &[unit.view(8).into()], &[]));
+    frame.moved_to(frame.depth - WORD);
+}
 
-    fn state(&mut self, rule: Unwind) {
-        self.emit(rule.instruction());
-    }
+fn adjust(frame: &mut Adjuster, opcode: clew_engine::Opcode, immediate: i64) {
+    frame.emit(Instruction::new(opcode, &[STACK_POINTER.into()], &[STACK_POINTER.into(), immediate.into()]));
+}
 
-    fn moved_to(&mut self, depth: u32) {
-        self.depth = depth;
-        if self.cfa_follows_stack {
-            self.state(Unwind::CfaOffset(depth as i32));
-        }
-    }
-
-    fn push(&mut self, unit: Unit) {
-        self.emit(Instruction::new(PUSH64r, &[], &[unit.view(8).into()]));
-        self.moved_to(self.depth + WORD);
-    }
-
-    fn pop(&mut self, unit: Unit) {
-        self.emit(Instruction::new(POP64r, &[unit.view(8).into()], &[]));
-        self.moved_to(self.depth - WORD);
-    }
-
-    fn adjust(&mut self, opcode: clew_engine::Opcode, immediate: i64) {
-        self.emit(Instruction::new(opcode, &[STACK_POINTER.into()], &[STACK_POINTER.into(), immediate.into()]));
-    }
-
-    fn copy_stack_pointer(&mut self, destination: Register) {
-        self.emit(Instruction::new(MOV64rr, &[destination.into()], &[STACK_POINTER.into()]));
-    }
+fn copy_stack_pointer(frame: &mut Adjuster, destination: Register) {
+    frame.emit(Instruction::new(MOV64rr, &[destination.into()], &[STACK_POINTER.into()]));
 }

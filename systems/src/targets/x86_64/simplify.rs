@@ -1,12 +1,13 @@
 //! Peepholes that need to know the registers, or whether the flags are live.
 
-use clew_engine::{Effects, Entity, Flags, Function, Instruction, Opcode, Operand, Register, UnitSet};
+use clew_engine::{Effects, Entity, Flags, Function, Instruction, Opcode, Operand, Register};
 
 use super::address::{Memory, fits_32};
 use super::opcodes::*;
 use super::registers::{RIP, RSP};
+use crate::finish::flag_writer;
 
-/// How many neighbours are searched for the writer or the readers of the flags.
+/// How many neighbours are searched for the readers of the flags.
 const WINDOW: usize = 8;
 
 pub(super) fn simplify(function: &mut Function, entity: Entity, flags_are_live: bool) {
@@ -151,21 +152,6 @@ fn tested_register(comparison: &Instruction) -> Option<Register> {
         (CMP8ri | CMP16ri | CMP32ri | CMP64ri32, Operand::Immediate(0)) => comparison.input(0).register(),
         _ => None,
     }
-}
-
-/// The last instruction to set the flags, if what the comparison reads hasn't changed since.
-fn flag_writer(function: &Function, comparison: Entity) -> Option<Entity> {
-    let read = function.instruction(comparison).read_units();
-    for entity in std::iter::successors(function.previous(comparison), |&it| function.previous(it)).take(WINDOW) {
-        let instruction = function.instruction(entity);
-        if function.effects_of(instruction).intersects(Effects::WRITES_FLAGS | Effects::CALL) {
-            return Some(entity);
-        }
-        if instruction.written_units() & read != UnitSet::EMPTY {
-            break;
-        }
-    }
-    None
 }
 
 /// Whether `writer` leaves the flags that are read after `comparison` as a test of the register would.

@@ -3,7 +3,6 @@
 use clew_engine::{Formula, Instruction, Operand, Operator, zero_extend};
 
 use super::super::address::{modified, modifier};
-use super::super::immediates;
 use super::super::registers::ZERO;
 use super::*;
 

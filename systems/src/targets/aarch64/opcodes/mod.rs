@@ -1,6 +1,7 @@
 //! Every opcode, with LLVM's name and explicit operands. The flags are effects here, not operands.
 
 mod computes;
+pub(super) mod immediates;
 mod operands;
 mod operation;
 mod patterns;

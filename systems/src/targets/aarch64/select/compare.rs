@@ -4,7 +4,6 @@ use clew_engine::Condition::{self, *};
 use clew_engine::generic::*;
 use clew_engine::{Instruction, Opcode, Operand, Type, sign_extend, zero_extend};
 
-use super::super::immediates;
 use super::super::moves::zero;
 use super::super::opcodes::*;
 use super::float::float_form;

@@ -4,7 +4,6 @@ use clew_engine::generic::{G_ADD, IMPLICIT_DEF};
 use clew_engine::{Instruction, Operand, Type, UnitSet, zero_extend};
 
 use super::super::address::{is_addressable, modified, modifier};
-use super::super::immediates;
 use super::super::moves::move_integer;
 use super::super::opcodes::*;
 use super::super::registers::{LINK, x};

@@ -9,7 +9,7 @@ use super::super::opcodes::*;
 use super::super::registers::{CALLER_SAVED, FS, RAX};
 use super::memory::{compute_at, finish_at};
 use crate::module::TlsModel;
-use crate::select::Selector;
+use crate::select::{Selector, splat_bytes};
 
 pub(super) fn constant(selector: &mut Selector) {
     let (ty, value) = (selector.ty(), selector.input(0));
@@ -34,12 +34,6 @@ fn integer(selector: &mut Selector, value: i64) {
         _ if fits_32(value) => selector.finish(MOV64ri32, &[value.into()]),
         _ => selector.finish(MOV64ri, &[value.into()]),
     }
-}
-
-/// The bytes of a value of type `ty` that has `lane` in every lane.
-pub(super) fn splat_bytes(lane: i64, ty: Type) -> SmallVec<[u8; 16]> {
-    let lane = &lane.to_le_bytes()[..ty.lane().bytes() as usize];
-    lane.iter().copied().cycle().take(ty.bytes() as usize).collect()
 }
 
 fn from_bytes(selector: &mut Selector, bytes: &[u8]) {

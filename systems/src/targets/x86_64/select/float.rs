@@ -10,8 +10,7 @@ use super::super::moves::copy_opcode;
 use super::super::opcodes::*;
 use super::by_width;
 use super::compare::comparison;
-use super::constant::splat_bytes;
-use crate::select::Selector;
+use crate::select::{Selector, splat_bytes};
 
 /// The type of a temporary that fills an xmm register.
 pub(super) const WHOLE: Type = Type::I32.vector(4);

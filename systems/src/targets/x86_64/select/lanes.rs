@@ -5,10 +5,10 @@ use clew_engine::{Operand, Type};
 use smallvec::SmallVec;
 
 use super::super::opcodes::*;
-use super::constant::{loading_bytes, splat_bytes};
+use super::constant::loading_bytes;
 use super::vector::{UNPACK_LOW, whole};
 use super::{by_size, by_width, shuffle};
-use crate::select::Selector;
+use crate::select::{Selector, splat_bytes};
 
 /// The scalar that is in every lane of a vector, if that shows.
 pub(super) fn repeated_lane(selector: &Selector, vector: Operand) -> Option<Operand> {

@@ -3,15 +3,15 @@
 use clew_engine::{Opcode, zero_extend};
 use smallvec::{SmallVec, smallvec};
 
-use super::opcodes::*;
+use super::*;
 
 /// The two operands of an addition's immediate: twelve bits, and a shift of 0 or 12.
-pub(super) fn arithmetic(value: i64) -> Option<[i64; 2]> {
+pub(in super::super) fn arithmetic(value: i64) -> Option<[i64; 2]> {
     [0, 12].into_iter().find(|shift| value & !(0xFFF << shift) == 0).map(|shift| [value >> shift, shift])
 }
 
 /// `N:immr:imms` for a value that is a rotated run of ones, repeated.
-pub(super) fn logical(value: i64, bits: u32) -> Option<i64> {
+pub(in super::super) fn logical(value: i64, bits: u32) -> Option<i64> {
     let low = zero_extend(value, bits) as u64;
     let value = if bits == 32 { low | low << 32 } else { low };
     if value == 0 || value == u64::MAX {
@@ -27,7 +27,7 @@ pub(super) fn logical(value: i64, bits: u32) -> Option<i64> {
 }
 
 /// The value that [`logical`] encodes so.
-pub(super) fn logical_value(encoded: i64, bits: u32) -> Option<i64> {
+pub(in super::super) fn logical_value(encoded: i64, bits: u32) -> Option<i64> {
     let (immr, imms) = (encoded as u32 >> 6 & 0x3F, encoded as u32 & 0x3F);
     let period = 1 << (encoded as u32 >> 6 & 0x40 | !imms & 0x3F).checked_ilog2()?;
     let run = u64::MAX >> (63 - (imms & (period - 1)));
@@ -36,13 +36,13 @@ pub(super) fn logical_value(encoded: i64, bits: u32) -> Option<i64> {
 }
 
 /// The byte from which `FMOV` makes a float of those bits.
-pub(super) fn float(value: i64, bits: u32) -> Option<i64> {
+pub(in super::super) fn float(value: i64, bits: u32) -> Option<i64> {
     let byte = value >> (bits - 8) & 0x80 | value >> dropped_fraction_bits(bits) & 0x7F;
     (float_value(byte, bits) == zero_extend(value, bits)).then_some(byte)
 }
 
 /// The bits of the float that [`float`] encodes so.
-pub(super) fn float_value(byte: i64, bits: u32) -> i64 {
+pub(in super::super) fn float_value(byte: i64, bits: u32) -> i64 {
     let (dropped, top_exponent_bit) = (dropped_fraction_bits(bits), 1 << (bits - 2));
     let exponent = if byte & 0x40 == 0 { top_exponent_bit } else { top_exponent_bit - (0x40 << dropped) };
     (byte >> 7 & 1) << (bits - 1) | exponent | (byte & 0x3F) << dropped
@@ -53,26 +53,26 @@ const fn dropped_fraction_bits(bits: u32) -> u32 {
 }
 
 /// One bit for each byte, if each is all ones or all zeros.
-pub(super) fn byte_mask(value: i64) -> Option<i64> {
+pub(in super::super) fn byte_mask(value: i64) -> Option<i64> {
     let mask = (0..8).fold(0, |mask, byte| mask | (value >> (8 * byte) & 1) << byte);
     (byte_mask_value(mask) == value).then_some(mask)
 }
 
 /// The value that [`byte_mask`] encodes so.
-pub(super) fn byte_mask_value(mask: i64) -> i64 {
+pub(in super::super) fn byte_mask_value(mask: i64) -> i64 {
     (0..8).fold(0, |value, byte| value | (mask >> byte & 1) * 0xFF << (8 * byte))
 }
 
 /// One step of building an integer. A logical immediate has no shift.
 #[derive(Clone, Copy)]
-pub(super) struct Piece {
+pub(in super::super) struct Piece {
     pub opcode: Opcode,
     pub immediate: i64,
     pub shift: i64,
 }
 
 /// An `ORR` of zero, or a `MOVZ` or `MOVN` and then a `MOVK` for each halfword that it leaves wrong.
-pub(super) fn pieces(value: i64, bits: u32) -> SmallVec<[Piece; 4]> {
+pub(in super::super) fn pieces(value: i64, bits: u32) -> SmallVec<[Piece; 4]> {
     let (value, bits) =
         if zero_extend(value, bits) as u64 >> 32 == 0 { (zero_extend(value, 32), 32) } else { (value, 64) };
     let halfwords = || (0..i64::from(bits)).step_by(16).map(|shift| (value >> shift & 0xFFFF, shift));
