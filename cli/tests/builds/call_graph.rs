@@ -49,7 +49,9 @@ fn a_linker_keeps_the_records_of_what_it_keeps(target: &Target) {
     let objects =
         [("a.ll", GRAPH), ("b.ll", &second)].map(|(name, ir)| workshop.compile(&workshop.write(name, ir), &options));
 
-    let program = workshop.link(&[&objects[0], &objects[1]]);
+    // For ARM, GNU ld lets no unloaded section name a function of a shared library.
+    let mode = Path::new(if target.architecture == "arm" { "-static" } else { "-pie" });
+    let program = workshop.link(&[&objects[0], &objects[1], mode]);
     workshop.run(&program, b"");
     let graph = graph_of(&program);
     assert_eq!(graph.len(), 15, "one copy of the comdat goes");
@@ -59,7 +61,7 @@ fn a_linker_keeps_the_records_of_what_it_keeps(target: &Target) {
     );
     assert_eq!(first.indirect_calls[0].targets.len(), 5);
 
-    let graph = graph_of(&workshop.link(&[&objects[0], Path::new("-Wl,--gc-sections")]));
+    let graph = graph_of(&workshop.link(&[&objects[0], mode, Path::new("-Wl,--gc-sections")]));
     assert_eq!(named(&graph, "main").direct_callees, ["shared"]);
     assert!(graph.iter().all(|function| function.name != "dispatch"), "{graph:#?}");
 }

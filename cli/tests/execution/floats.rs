@@ -14,27 +14,28 @@ use crate::values::{Bits, Type, float, integer, integer_boundaries, ones, wrap};
 on_each_target!(every_operation, conversions_between_floats, conversions_with_integers);
 
 fn every_operation(target: &Target) {
-    run(target, [operations::<Half>(), operations::<Single>(), operations::<Double>(), operations::<Quad>()].concat());
+    let quad = if has_quad_floats(target) { operations::<Quad>() } else { Vec::new() };
+    run(target, [operations::<Half>(), operations::<Single>(), operations::<Double>(), quad].concat());
 }
 
 fn conversions_between_floats(target: &Target) {
-    let pairs = [
-        resizes::<Half, Single>(),
-        resizes::<Half, Double>(),
-        resizes::<Half, Quad>(),
-        resizes::<Single, Double>(),
-        resizes::<Single, Quad>(),
-        resizes::<Double, Quad>(),
-    ];
+    let mut pairs = vec![resizes::<Half, Single>(), resizes::<Half, Double>(), resizes::<Single, Double>()];
+    if has_quad_floats(target) {
+        pairs.extend([resizes::<Half, Quad>(), resizes::<Single, Quad>(), resizes::<Double, Quad>()]);
+    }
     run(target, pairs.concat());
 }
 
 fn conversions_with_integers(target: &Target) {
     let formats = [conversions::<Half>, conversions::<Single>, conversions::<Double>, conversions::<Quad>];
-    run(
-        target,
-        [1, 8, 24, 32, 33, 64, 65, 128, 200].into_iter().flat_map(|width| formats.map(|it| it(width))).flatten(),
-    );
+    let formats = &formats[..if has_quad_floats(target) { 4 } else { 3 }];
+    let widths = [1, 8, 24, 32, 33, 64, 65, 128, 200];
+    run(target, widths.into_iter().flat_map(|width| formats.iter().flat_map(move |it| it(width))));
+}
+
+/// Whether C has a 128-bit float there, and so libgcc has the routines for `fp128`.
+fn has_quad_floats(target: &Target) -> bool {
+    target.architecture.ends_with("64")
 }
 
 fn type_of<F: Float>() -> Type {

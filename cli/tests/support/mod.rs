@@ -18,6 +18,7 @@ pub struct Target {
 
 pub const X86_64: Target = Target { triple: "x86_64-linux-gnu", architecture: "x86_64", emulator: "qemu-x86_64" };
 pub const AARCH64: Target = Target { triple: "aarch64-linux-gnu", architecture: "aarch64", emulator: "qemu-aarch64" };
+pub const ARM: Target = Target { triple: "arm-linux-gnueabihf", architecture: "arm", emulator: "qemu-arm" };
 
 /// Declares a test on each target for each of these functions, which take the [`Target`].
 /// Tests that need more tools start with `ignore = "needs ...":`.
@@ -40,6 +41,12 @@ macro_rules! on_each_target {
             #[cfg_attr(any($needs_tools, not(target_arch = "aarch64")), ignore = $reason)]
             fn aarch64() {
                 super::$test(&$crate::support::AARCH64);
+            }
+
+            #[test]
+            #[cfg_attr(any($needs_tools, not(target_arch = "arm")), ignore = $reason)]
+            fn arm() {
+                super::$test(&$crate::support::ARM);
             }
         }
     )+};

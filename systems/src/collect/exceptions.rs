@@ -4,14 +4,12 @@ use clew_engine::{Fault, Function};
 
 use crate::compiled::{CallRange, CompiledFunction, ExceptionTable, Placement};
 use crate::context::Context;
-use crate::targets::UnwindTables;
 
 pub(crate) fn collect_exceptions(function: &mut Function, context: &Context) -> Result<(), Fault> {
     let Some(personality) = context.item().personality.and_then(|it| it.routine) else { return Ok(()) };
-    let unwinds = |&call: &_| function.call_site(call).is_some_and(|info| info.landing_pad.is_some());
-    let Some(first) = function.calls().find(unwinds) else { return Ok(()) };
-    if context.machine.elf.unwind_tables != UnwindTables::EhFrame {
-        return Err(Fault::unsupported(function, first, format_args!("`invoke` on {}", context.machine.triple)));
+    let unwinds = |call| function.call_site(call).is_some_and(|info| info.landing_pad.is_some());
+    if !function.calls_unordered().any(unwinds) {
+        return Ok(());
     }
     let (ranges, tables) = (call_ranges(function), function.tables());
     if ranges.iter().any(|range| range.pad == Some(0)) {

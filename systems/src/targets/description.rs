@@ -5,6 +5,8 @@ use smallvec::SmallVec;
 
 use crate::compiled::{RelocationKind, SledKind};
 
+const HALF_DISTANCE: u8 = 32;
+
 /// The facts of a target. All targets are little-endian.
 pub(crate) struct Description {
     pub triple: &'static str,
@@ -62,11 +64,36 @@ pub(crate) struct Registers {
     pub exception: [Unit; 2],
     /// The units in which writing the low four bytes clears the next four.
     pub clears_upper_half: UnitSet,
+    /// The units whose second four bytes are a register too. Values are followed through that as through a unit 32
+    /// higher, which must be unused.
+    pub halved: UnitSet,
 }
 
 impl Registers {
     pub fn name(&self, register: Register) -> Option<&'static str> {
         self.names.iter().find(|entry| entry.1 == register).map(|entry| entry.0)
+    }
+
+    /// The stand-ins for the upper halves of some units.
+    #[inline]
+    pub fn upper_halves(&self, units: UnitSet) -> UnitSet {
+        UnitSet((units & self.halved).0 << HALF_DISTANCE)
+    }
+
+    /// A register as the low bytes of a unit or of a stand-in, where it can be.
+    #[inline]
+    pub fn as_low_bytes(&self, register: Register) -> Register {
+        let is_upper_half = register.offset == 4 && self.halved.contains(register.unit);
+        if is_upper_half { Unit(register.unit.0 + HALF_DISTANCE).view(register.bytes) } else { register }
+    }
+
+    /// The register that is the low bytes of a unit or of a stand-in.
+    #[inline]
+    pub fn view(&self, unit: Unit, bytes: u8) -> Register {
+        match self.upper_halves(self.halved).contains(unit) {
+            true => Register { unit: Unit(unit.0 - HALF_DISTANCE), bytes, offset: 4 },
+            false => unit.view(bytes),
+        }
     }
 
     pub fn named(&self, name: &str) -> Option<Register> {

@@ -7,8 +7,9 @@ use clew_engine::generic::Unwind;
 use clew_engine::{Fault, Register};
 use object::elf;
 
+use super::exceptions::ExceptionWriter;
 use super::image::{Fixup, Header, Image, Place, SectionId, SymbolId};
-use super::layout::PlacedFunction;
+use super::layout::{PlacedFunction, global_symbol};
 use crate::compiled::RelocationKind;
 use crate::module::Module;
 use crate::targets::Registers;
@@ -31,40 +32,54 @@ pub(super) fn add_exception_index(
     module: &Module,
     functions: &[PlacedFunction],
 ) -> Result<(), Fault> {
-    let mut personalities = [None; 2];
+    let (mut standard_routines, mut exceptions) = ([None; 2], ExceptionWriter::default());
     for function in functions {
         let attributes = module.global(function.id).as_function().map(|item| &item.attributes);
         let can_unwind = attributes.is_none_or(|it| !it.no_unwind || it.has_unwind_table);
         let index = companion(image, function.start.section, ".ARM.exidx", elf::SHT_ARM_EXIDX);
         for fragment in function.fragments.iter().filter(|fragment| !fragment.is_empty()) {
-            let rows = function.compiled.unwind_rows.iter().filter(|row| fragment.contains(&row.0));
-            let recipe = recipe(&image.machine.registers, rows.map(|row| row.1))?;
-            let is_short = recipe.len() <= 3;
-            let in_line = match (can_unwind, is_short) {
-                (false, _) => CANNOT_UNWIND.to_le_bytes().to_vec(),
-                (true, true) => in_words(&[0x80], &recipe),
-                (true, false) => vec![0; 4],
-            };
-            let entry = image.append(index, [&[0; 4][..], &in_line].concat(), 4);
+            let rows = &function.compiled.unwind_rows;
+            let [first, end] = [fragment.start, fragment.end].map(|offset| rows.partition_point(|row| row.0 < offset));
+            let recipe = recipe(&image.machine.registers, rows[first..end].iter().map(|row| row.1))?;
+            let entry = image.allocate(index, 8, 4);
             point_31(image, entry, image.address_of(function.start.plus(fragment.start)));
-            if !can_unwind {
-                continue;
-            }
-            // Only this relocation tells a static link that the unwinder's standard personality is needed.
-            let number = usize::from(!is_short);
-            let routine =
-                *personalities[number].get_or_insert_with(|| image.external(&format!("__aeabi_unwind_cpp_pr{number}")));
-            relocate(image, entry, elf::R_ARM_NONE, (routine, 0), None);
-            if !is_short {
-                let table = companion(image, function.start.section, ".ARM.extab", elf::SHT_PROGBITS);
-                let mut bytes = in_words(&[0x81, (recipe.len() + 1) as u8 / 4], &recipe);
-                bytes.extend([0; 4]);
-                let place = image.append(table, bytes, 4);
-                point_31(image, entry.plus(4_u32), image.address_of(place));
+            let (code, second_word) = (function.start.section, entry.plus(4_u32));
+            if let Some(table) = function.compiled.exceptions.as_ref().filter(|_| fragment.start == 0) {
+                let words = in_words(&[recipe.len() as u8 / 4], &recipe);
+                let place = add_long_entry(image, code, second_word, [&[0; 4][..], &words].concat());
+                point_31(image, place, (global_symbol(table.personality), 0));
+                exceptions.append_table(image, module, place.section, table);
+            } else if can_unwind {
+                let number = add_standard_entry(image, code, second_word, &recipe);
+                // Only this relocation tells a static link that the routine is needed.
+                let declare = || image.external(&format!("__aeabi_unwind_cpp_pr{number}"));
+                let routine = *standard_routines[number].get_or_insert_with(declare);
+                relocate(image, entry, elf::R_ARM_NONE, (routine, 0), None);
+            } else {
+                image.fill(second_word, CANNOT_UNWIND.to_le_bytes().to_vec());
             }
         }
     }
     Ok(())
+}
+
+/// States a recipe for one of the unwinder's own personality routines, and gives that routine's number.
+fn add_standard_entry(image: &mut Image, code: SectionId, field: Place, recipe: &[u8]) -> usize {
+    if recipe.len() <= 3 {
+        image.fill(field, in_words(&[0x80], recipe));
+        return 0;
+    }
+    let words = in_words(&[0x81, (recipe.len() + 1) as u8 / 4], recipe);
+    add_long_entry(image, code, field, [&words[..], &[0; 4]].concat());
+    1
+}
+
+/// Adds bytes to `.ARM.extab`, and has a field of the index point at them.
+fn add_long_entry(image: &mut Image, code: SectionId, field: Place, bytes: Vec<u8>) -> Place {
+    let table = companion(image, code, ".ARM.extab", elf::SHT_PROGBITS);
+    let place = image.append(table, bytes, 4);
+    point_31(image, field, image.address_of(place));
+    place
 }
 
 /// The section that the linker keeps or drops with a section of code.

@@ -8,11 +8,12 @@ use gimli::leb128::write::Leb128;
 use object::elf;
 use rustc_hash::FxHashMap;
 
-use super::image::{Definition, Group, GroupId, Header, Image, ObjectSymbol, Place, SymbolId};
+use super::image::{Definition, Group, GroupId, Header, Image, ObjectSymbol, Place, SectionId, SymbolId};
 use super::layout::{PlacedFunction, global_symbol};
 use super::sections::{Contents, symbol_name};
 use crate::compiled::ExceptionTable;
 use crate::module::Module;
+use crate::targets::UnwindTables;
 
 /// The 32-bit distance to a pointer.
 pub(super) const THROUGH_POINTER: gimli::DwEhPe =
@@ -39,18 +40,28 @@ impl ExceptionWriter {
         if code.name != b".text" {
             header.name = [&header.name[..], b".", symbol_name(module.global(function.id))].concat();
         }
-        let (group, section) = (header.group, image.section(header));
-        let (bytes, types_end) = encode(table);
-        let start = image.append(section, bytes, 1);
-        for (index, ty) in table.types.iter().enumerate() {
-            let Some(ty) = *ty else { continue };
+        let section = image.section(header);
+        self.append_table(image, module, section, table)
+    }
+
+    /// Adds a table to the end of a section.
+    pub fn append_table(
+        &mut self,
+        image: &mut Image,
+        module: &Module,
+        section: SectionId,
+        table: &ExceptionTable,
+    ) -> Place {
+        let (bytes, type_fields) = encode(table, image.machine.elf.unwind_tables);
+        let (group, start) = (image[section].header.group, image.append(section, bytes, 1));
+        for (offset, selector) in type_fields {
+            let Some(&Some(ty)) = table.types.get(selector.wrapping_sub(1)) else { continue };
             // Only a comdat's own sections may name what is local to it.
             let is_enclosed = module.global(ty).is_local() && module.global(ty).comdat.is_some();
             let group = group.filter(|_| is_enclosed);
             let header = Header { group, ..Contents::Relocated.header() };
             let pointer = *self.type_pointers.entry((ty, group)).or_insert_with(|| add_pointer(image, header, ty));
-            let field = start.plus((types_end - (index + 1) * TYPE_BYTES) as u64);
-            image.point_to(field, TYPE_BYTES as u8, true, image.address_of(pointer));
+            image.point_to(start.plus(offset as u64), TYPE_BYTES as u8, true, image.address_of(pointer));
         }
         start
     }
@@ -80,9 +91,35 @@ fn add_pointer(image: &mut Image, header: Header, target: GlobalId) -> Place {
     place
 }
 
-/// The table with zeros for its types, and the offset from which those count backwards.
-fn encode(table: &ExceptionTable) -> (Vec<u8>, usize) {
-    let (mut actions, mut filters) = (Vec::new(), Vec::new());
+/// The lists of types that filters allow.
+struct Filters {
+    /// Whether each entry is a word that leads to the type, rather than a selector.
+    names_types: bool,
+    bytes: Vec<u8>,
+    /// The offset and the selector of each such word.
+    type_fields: Vec<(usize, usize)>,
+}
+
+impl Filters {
+    /// Adds a list, and gives its position.
+    fn add(&mut self, selectors: impl Iterator<Item = usize>) -> usize {
+        let start = self.bytes.len();
+        for selector in selectors.chain([0]) {
+            if self.names_types {
+                self.type_fields.push((self.bytes.len(), selector));
+                self.bytes.extend([0; TYPE_BYTES]);
+            } else {
+                add_unsigned(&mut self.bytes, selector);
+            }
+        }
+        if self.names_types { start / TYPE_BYTES } else { start }
+    }
+}
+
+/// The table with zeros for its types, and the offset and the selector of each of those.
+fn encode(table: &ExceptionTable, format: UnwindTables) -> (Vec<u8>, Vec<(usize, usize)>) {
+    let names_types = format == UnwindTables::ExceptionIndex;
+    let (mut actions, mut filters) = (Vec::new(), Filters { names_types, bytes: Vec::new(), type_fields: Vec::new() });
     let chains: Vec<usize> = table.handlers.iter().map(|it| add_actions(it, &mut actions, &mut filters)).collect();
     let mut ranges = Vec::new();
     for range in &table.ranges {
@@ -101,22 +138,20 @@ fn encode(table: &ExceptionTable) -> (Vec<u8>, usize) {
     add_unsigned(&mut bytes, body.len());
     bytes.extend(body);
     let types_end = bytes.len();
-    bytes.extend(filters);
-    (bytes, types_end)
+    bytes.extend(filters.bytes);
+    let caught = (1..=table.types.len()).map(|selector| (types_end - selector * TYPE_BYTES, selector));
+    let allowed = filters.type_fields.into_iter().map(|(offset, selector)| (types_end + offset, selector));
+    (bytes, caught.chain(allowed).collect())
 }
 
 /// Adds a chain of actions, and gives its offset. Each is a selector and then the distance to the next.
-fn add_actions(clauses: &[Clause], actions: &mut Vec<u8>, filters: &mut Vec<u8>) -> usize {
+fn add_actions(clauses: &[Clause], actions: &mut Vec<u8>, filters: &mut Filters) -> usize {
     let start = actions.len();
     for (index, clause) in clauses.iter().enumerate() {
         let selector = match clause {
             Clause::Catch(selector) => i64::from(*selector),
             Clause::Cleanup => 0,
-            Clause::Filter(selectors) => {
-                let offset = filters.len() as i64;
-                selectors.iter().chain(&[0]).for_each(|&selector| add_unsigned(filters, selector as usize));
-                -1 - offset
-            }
+            Clause::Filter(selectors) => -1 - filters.add(selectors.iter().map(|&selector| selector as usize)) as i64,
         };
         actions.extend_from_slice(Leb128::signed(selector).bytes());
         actions.push(u8::from(index + 1 < clauses.len()));

@@ -43,7 +43,8 @@ fn frame_table(image: &mut Image, module: &Module, functions: &[PlacedFunction])
         for fragment in function.fragments.iter().filter(|fragment| !fragment.is_empty()) {
             let start = address(image.address_of(function.start.plus(fragment.start)));
             let mut entry = FrameDescriptionEntry::new(start, fragment.len() as u32);
-            let handling = function.compiled.exceptions.as_ref().filter(|_| fragment.start == 0);
+            let is_read_by_unwinder = fragment.start == 0 && machine.elf.unwind_tables == UnwindTables::EhFrame;
+            let handling = function.compiled.exceptions.as_ref().filter(|_| is_read_by_unwinder);
             if let Some(handling) = handling {
                 let place = exceptions.add_table(image, module, function, handling);
                 entry.lsda = Some(address(image.address_of(place)));

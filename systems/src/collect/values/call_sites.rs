@@ -48,7 +48,7 @@ pub(super) fn describe_call(
         Reach { registers: if site.is_tail_call { UnitSet::EMPTY } else { surviving }, has_frame: !site.is_tail_call };
     let mut describer = Describer::new(facts, holdings, reach);
     for argument in &mut site.arguments {
-        let register = argument.forwarded.register;
+        let register = registers.as_low_bytes(argument.forwarded.register);
         let Some(held) = location_of(register).map(|location| holdings.held(location)).filter(|held| held.bytes > 0)
         else {
             continue;

@@ -128,7 +128,7 @@ impl<'it, 'world> Describer<'it, 'world> {
             && let Some(holder) = self.holder(held, bits)
         {
             match holder.unit() {
-                Some(unit) => terms.push(Term::InRegister(unit.view(view_bytes(bits)))),
+                Some(unit) => terms.push(Term::InRegister(self.register(unit, bits))),
                 None => {
                     self.slot_address(holder, terms);
                     terms.push(Term::InMemory);
@@ -236,7 +236,7 @@ impl<'it, 'world> Describer<'it, 'world> {
         let is_argument = !registers.callee_saved.contains(unit)
             && unit != registers.stack_pointer.unit
             && registers.link.is_none_or(|it| it.unit != unit);
-        is_argument.then(|| terms.push(Term::EntryValue(unit.view(view_bytes(bits)))))
+        is_argument.then(|| terms.push(Term::EntryValue(self.register(unit, bits))))
     }
 
     fn is_constant(&self, held: Held, bits: u32) -> bool {
@@ -268,7 +268,7 @@ impl<'it, 'world> Describer<'it, 'world> {
 
     fn contents(&self, holder: Location, bits: u32, terms: &mut Terms) -> Option<()> {
         match holder.unit() {
-            Some(unit) => terms.push(Term::Register(unit.view(view_bytes(bits)))),
+            Some(unit) => terms.push(Term::Register(self.register(unit, bits))),
             None if bits > self.facts.context.pointer().bits() => return None,
             None => {
                 self.slot_address(holder, terms);
@@ -282,9 +282,9 @@ impl<'it, 'world> Describer<'it, 'world> {
         let slot = self.facts.digest.slots[location.index() - clew_engine::Unit::TRACKED];
         terms::frame_address(terms, &self.facts.function.tables().frame, self.facts.context, slot, 0);
     }
-}
 
-/// How much of a register to name so that `bits` fit.
-fn view_bytes(bits: u32) -> u8 {
-    bits.div_ceil(8).next_power_of_two().clamp(4, 16) as u8
+    /// Enough of a unit that `bits` fit.
+    fn register(&self, unit: clew_engine::Unit, bits: u32) -> clew_engine::Register {
+        self.facts.context.machine.registers.view(unit, bits.div_ceil(8).next_power_of_two().clamp(4, 16) as u8)
+    }
 }

@@ -54,7 +54,9 @@ impl<'it, 'world> Digester<'it, 'world> {
         let mut digest = Digest::default();
         digest.events.reserve(4 * function.instruction_count());
         let (mut units, mut widths) = (UnitSet::EMPTY, [0; clew_engine::Unit::TRACKED]);
-        for (_, register) in context.machine.registers.names.iter().filter(|it| it.1.unit.is_tracked()) {
+        let registers = &context.machine.registers;
+        for register in registers.names.iter().map(|it| registers.as_low_bytes(it.1)).filter(|it| it.unit.is_tracked())
+        {
             units.insert(register.unit);
             widths[register.unit.index()] = register.bytes.max(widths[register.unit.index()]);
         }
@@ -152,7 +154,8 @@ impl<'it, 'world> Digester<'it, 'world> {
             // A debugger may look from anywhere in the body, so what that writes is gone from the start.
             let written = instruction.results().iter().filter_map(|result| result.register());
             self.advance(end.saturating_sub(1));
-            self.push(Event::Clobber(written.fold(UnitSet::EMPTY, |units, it| units | UnitSet::single(it.unit))));
+            let units = written.fold(UnitSet::EMPTY, |units, it| units | UnitSet::single(it.unit));
+            self.push(Event::Clobber(units | self.context.machine.registers.upper_halves(units)));
             is_call = !self.function.call_site(placed.entity).is_some_and(is_added_call);
         }
         if is_call {
@@ -173,7 +176,7 @@ impl<'it, 'world> Digester<'it, 'world> {
         self.read_results(instruction, effects, end);
         if let Some(number) = self.function.number(placed.entity) {
             for (operand, result) in instruction.results().iter().zip(0..) {
-                if let Some(location) = operand.register().and_then(location_of) {
+                if let Some(location) = operand.register().and_then(|register| self.location(register)) {
                     let probe = self.probe(location);
                     self.digest.names.insert(NumberedValue { number, result }, probe);
                 }
@@ -187,7 +190,7 @@ impl<'it, 'world> Digester<'it, 'world> {
         let transferred = slot.and_then(|_| self.context.target.transferred_register(instruction));
         if let (Some(slot), true) = (slot, is_store) {
             self.advance(end);
-            self.push(match transferred.and_then(|register| Some((location_of(register)?, register.bytes))) {
+            self.push(match transferred.and_then(|register| Some((self.location(register)?, register.bytes))) {
                 Some((from, bytes)) => Event::Copy { to: slot, from, bytes, clears_rest: false },
                 None => Event::Define(slot, Held::default()),
             });
@@ -201,7 +204,7 @@ impl<'it, 'world> Digester<'it, 'world> {
             } else {
                 None
             };
-            let copy = reload.map(|(slot, loaded)| (slot, loaded.bytes)).or_else(|| as_copy(formula.as_ref()?));
+            let copy = reload.map(|(slot, loaded)| (slot, loaded.bytes)).or_else(|| self.as_copy(formula.as_ref()?));
             self.write(register, copy, formula, end);
         }
         if effects.contains(Effects::MOVES_STACK) {
@@ -210,7 +213,7 @@ impl<'it, 'world> Digester<'it, 'world> {
     }
 
     fn write(&mut self, register: Register, copy: Option<(Location, u8)>, formula: Option<Formula<Operand>>, end: u32) {
-        let Some(to) = location_of(register) else {
+        let Some(to) = self.location(register) else {
             self.advance(end);
             return self.push(Event::Clobber(UnitSet::single(register.unit)));
         };
@@ -227,6 +230,13 @@ impl<'it, 'world> Digester<'it, 'world> {
         };
         self.advance(end);
         self.push(event);
+        let upper_half = self.context.machine.registers.upper_halves(UnitSet::single(register.unit));
+        if register.offset != 0 {
+            let whole = Location::of_unit(register.unit);
+            self.push(Event::Copy { to: whole, from: whole, bytes: register.offset, clears_rest: false });
+        } else if register.bytes > 4 && !upper_half.is_empty() {
+            self.push(Event::Clobber(upper_half));
+        }
     }
 
     /// What an opcode says that it computes, or the constant that it loads from the pool.
@@ -253,7 +263,7 @@ impl<'it, 'world> Digester<'it, 'world> {
         formula.try_map(|operand, bits| match operand {
             Operand::Immediate(value) => Some(Step::Constant(value)),
             Operand::Symbol { symbol, offset, modifier: 0 } => Some(Step::Input(Input::Symbol(symbol, offset), bits)),
-            _ => Some(Step::Input(Input::Probe(self.probe(location_of(operand.register()?)?)), bits)),
+            _ => Some(Step::Input(Input::Probe(self.probe(self.location(operand.register()?)?)), bits)),
         })
     }
 
@@ -322,12 +332,26 @@ impl<'it, 'world> Digester<'it, 'world> {
     /// A probe that finds a value in `place`, whatever is known of it.
     fn name(&mut self, place: Place) -> Option<Probe> {
         let (location, bytes) = match place {
-            Place::Register(register) => (location_of(register)?, register.bytes),
+            Place::Register(register) => (self.location(register)?, register.bytes),
             Place::Slot(slot, bytes) => (self.slot_locations[slot.index()]?, bytes),
         };
         let value = self.new_value();
         self.push(Event::Ensure(location, Held { value, bytes, is_zero_extended: false }));
         Some(self.probe(location))
+    }
+
+    #[inline]
+    fn location(&self, register: Register) -> Option<Location> {
+        location_of(self.context.machine.registers.as_low_bytes(register))
+    }
+
+    /// The source and size of a copy. Clearing the upper half is part of what [`Held`] tracks.
+    fn as_copy(&self, formula: &Formula<Operand>) -> Option<(Location, u8)> {
+        let (source, bits) = match formula.steps[..] {
+            [Step::Input(source, 32), Step::ZeroExtend(32)] => (source, 32),
+            _ => formula.as_copy()?,
+        };
+        Some((self.location(source.register()?)?, u8::try_from(bits / 8).ok().filter(|&bytes| bytes > 0)?))
     }
 
     fn moves_stack(&self, instruction: &Instruction, effects: Effects) -> bool {
@@ -419,13 +443,4 @@ impl<'it, 'world> Digester<'it, 'world> {
 /// The location whose low bytes a register is.
 pub(super) fn location_of(register: Register) -> Option<Location> {
     (register.unit.is_tracked() && register.offset == 0).then(|| Location::of_unit(register.unit))
-}
-
-/// The source and size of a copy. Clearing the upper half is part of what [`Held`] tracks.
-fn as_copy(formula: &Formula<Operand>) -> Option<(Location, u8)> {
-    let (source, bits) = match formula.steps[..] {
-        [Step::Input(source, 32), Step::ZeroExtend(32)] => (source, 32),
-        _ => formula.as_copy()?,
-    };
-    Some((location_of(source.register()?)?, u8::try_from(bits / 8).ok().filter(|&bytes| bytes > 0)?))
 }

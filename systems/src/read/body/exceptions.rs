@@ -15,6 +15,7 @@ use super::operands::defined;
 use super::{Leaves, Loader, Typed};
 use crate::read::types::IrType;
 use crate::read::{Result, unsupported};
+use crate::targets::UnwindTables;
 
 /// What a `landingpad` asks for.
 #[derive(Clone, Copy)]
@@ -101,13 +102,23 @@ impl Loader<'_, '_> {
     pub(super) fn resume(&mut self) -> Result<Typed> {
         let (position, exception) = (self.input.position(), self.typed_value()?);
         self.require_exception(exception.ty, position)?;
+        let routine = self.resuming_routine();
         let tables = self.function.tables_mut();
-        let callee = tables.external("_Unwind_Resume");
+        let callee = tables.external(routine);
         let signature = Signature { parameters: smallvec![Parameter::new(self.pointer, 0)], ..Signature::default() };
         let inputs = [tables.signature(signature), Operand::symbol(callee), defined(exception.leaves[0])];
         self.effect(G_CALL, Type::NONE, &inputs).flags |= Flags::NO_RETURN;
         self.pending_call = Some(CallSiteInfo { callee: Some(callee), ..CallSiteInfo::default() });
         self.unreachable()
+    }
+
+    /// With `.ARM.exidx`, the C++ personality notes each cleanup that it enters, and must be told of its end.
+    fn resuming_routine(&self) -> &'static str {
+        let context = self.context;
+        let personality = context.item().personality.and_then(|personality| personality.routine);
+        let is_cpp = personality.is_some_and(|id| *context.module.global(id).name == *b"__gxx_personality_v0");
+        let has_index = context.machine.elf.unwind_tables == UnwindTables::ExceptionIndex;
+        if is_cpp && has_index { "__cxa_end_cleanup" } else { "_Unwind_Resume" }
     }
 
     /// Makes the block through which the current one's last call unwinds to `target`.

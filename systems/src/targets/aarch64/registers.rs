@@ -45,6 +45,7 @@ pub(super) const REGISTERS: Registers = Registers {
     callee_saved: CALLEE_SAVED,
     exception: [x(0), x(1)],
     clears_upper_half: UnitSet(u32::MAX as u64),
+    halved: UnitSet::EMPTY,
 };
 
 macro_rules! names {

@@ -22,7 +22,7 @@ const CLEAR_EXCLUSIVE: u32 = 0xf57f_f01f;
 
 impl Encoding for Arm {
     fn encode(&self, instruction: &Instruction, _: &Context, code: &mut Code) -> Result<(), Fault> {
-        Encoder(code).any(instruction).ok_or_else(|| {
+        encode(instruction, code).ok_or_else(|| {
             let message = format!("{} can't be encoded with these operands", instruction.opcode.info(OPCODES).name);
             Fault { is_internal: false, ..Fault::internal(message) }
         })
@@ -41,6 +41,11 @@ impl Encoding for Arm {
         bytes.resize(bytes.len() + count % 4, 0);
         (0..count / 4).for_each(|_| bytes.extend(NOP.to_le_bytes()));
     }
+}
+
+/// Gives `None` if an operand doesn't fit.
+pub(super) fn encode(instruction: &Instruction, code: &mut Code) -> Option<()> {
+    Encoder(code).any(instruction)
 }
 
 fn branch_word(test: u32, distance: i64) -> u32 {
@@ -154,7 +159,7 @@ impl Encoder<'_> {
                 self.load_exclusive(8, result, source)?;
                 self.word(CLEAR_EXCLUSIVE)
             }
-            JOIN_SINGLES | UPPER_SINGLE => None,
+            COMPILER_BARRIER | JOIN_SINGLES | UPPER_SINGLE => None,
             _ => self.word(word_of(instruction)?),
         }
     }

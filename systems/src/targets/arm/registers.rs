@@ -38,6 +38,7 @@ pub(super) const REGISTERS: Registers = Registers {
     callee_saved: CALLEE_SAVED,
     exception: [R0, R1],
     clears_upper_half: UnitSet::EMPTY,
+    halved: FLOAT_UNITS,
 };
 
 macro_rules! names {

@@ -54,6 +54,7 @@ pub(super) const REGISTERS: Registers = Registers {
     callee_saved: CALLEE_SAVED,
     exception: [RAX, RDX],
     clears_upper_half: GENERAL_UNITS,
+    halved: UnitSet::EMPTY,
 };
 
 macro_rules! names {
