@@ -3,7 +3,7 @@
 use bevy_ecs::component::Component;
 use smallvec::SmallVec;
 
-use crate::{Block, HandlerId, Register, Symbol, Type, hooks};
+use crate::{Block, HandlerId, Instruction, Register, Symbol, Type, hooks};
 
 /// The facts of one call. Every call has this, and nothing else does.
 #[derive(Component, Clone, Debug, Default, PartialEq, Eq)]
@@ -39,8 +39,39 @@ pub struct DeoptState {
     pub id: u64,
     /// If not zero, this many bytes of nop stand in for the call.
     pub patch_bytes: u32,
-    /// The type of each recorded value; there is one trailing input for each.
-    pub values: Vec<Type>,
+    /// Whether it only marks a point, as `llvm.experimental.stackmap` does. Nothing is called, and the record is
+    /// for the start of any nops.
+    pub is_marker: bool,
+    /// There is one trailing input for each.
+    pub values: Vec<Recorded>,
+}
+
+impl DeoptState {
+    /// Whether the call instruction is left out.
+    pub fn replaces_call(&self) -> bool {
+        self.is_marker || self.patch_bytes != 0
+    }
+
+    /// The index of the first recorded value among the inputs of its call.
+    pub fn first_input(&self, call: &Instruction) -> usize {
+        call.inputs().len() - self.values.len()
+    }
+}
+
+/// What one of a statepoint's trailing inputs stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Recorded {
+    /// A value of this type. Once allocated, a spill slot stands for what it holds.
+    Value(Type),
+    /// A frame object that holds a value of this type, which a collector may change.
+    Stored(Type),
+}
+
+impl Recorded {
+    /// The type of the input, unless that is only where the value is.
+    pub fn value_type(self) -> Option<Type> {
+        if let Self::Value(ty) = self { Some(ty) } else { None }
+    }
 }
 
 /// A calling convention, by LLVM's number.

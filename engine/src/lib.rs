@@ -31,7 +31,9 @@ mod verify;
 pub use bevy_ecs;
 pub use bevy_ecs::entity::Entity;
 pub use body::Anchor;
-pub use call::{CallSiteInfo, CallingConvention, DeoptState, ForwardedArgument, Origin, Parameter, Passing, Signature};
+pub use call::{
+    CallSiteInfo, CallingConvention, DeoptState, ForwardedArgument, Origin, Parameter, Passing, Recorded, Signature,
+};
 pub use condition::Condition;
 pub use debug::{
     Assignment, DebugOperand, DebugRef, Fate, InstrNumber, NumberedValue, Place, SourceLocation, SourcePoint,

@@ -244,7 +244,10 @@ impl Model {
             (record.callee_types, record.statepoint) = (Some(vec![id]), id.is_multiple_of(3).then_some(id));
             function.set_call_site(record.entity, CallSiteInfo { callee_types: [id].into(), ..Default::default() });
             if let Some(id) = record.statepoint {
-                function.set_deopt_state(record.entity, DeoptState { id, patch_bytes: 0, values: Vec::new() });
+                function.set_deopt_state(
+                    record.entity,
+                    DeoptState { id, patch_bytes: 0, is_marker: false, values: Vec::new() },
+                );
             }
         }
     }

@@ -123,6 +123,8 @@ pub struct Frame {
     pub preserved: UnitSet,
     /// How far the stack pointer is below the CFA after the prologue. Laying out the frame sets this.
     pub size: u32,
+    /// How far the frame pointer is below the CFA, if the stack pointer's distance varies. Likewise.
+    pub frame_pointer_depth: Option<u32>,
 }
 
 impl Frame {

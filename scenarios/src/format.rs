@@ -109,6 +109,7 @@ pub(crate) enum Expectation {
     Locations(BTreeMap<String, Vec<String>>),
     DuringCall(usize, BTreeMap<String, String>),
     CallGraph(BTreeMap<String, GraphNode>),
+    StackMaps(Vec<StackMapRecord>),
     Output(String),
     ExitStatus(i32),
     Error {
@@ -133,6 +134,23 @@ pub(crate) struct CallSite {
 pub(crate) enum Callee {
     Direct(String),
     Indirect,
+}
+
+/// A record in the object's stack maps.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct StackMapRecord {
+    pub id: u64,
+    pub locations: Vec<Recorded>,
+}
+
+/// The kind of a location, with its value or its size in bytes.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Recorded {
+    Constant(i64),
+    Address,
+    Memory(u16),
+    Register(u16),
 }
 
 /// A function in the object's call graph.

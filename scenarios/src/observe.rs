@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use clew_engine::{Anchor, DebugOperand, DebugRef, Entity, Fate, Function};
 use clew_systems::inspect::Binary;
+use clew_systems::inspect::stack_maps::Location;
 use clew_systems::report::{FunctionReport, Variable};
 use clew_systems::{Error, Names, Session, Source};
 
-use crate::format::{CallSite, Callee, Expectation, GraphNode, RefValue};
+use crate::format::{CallSite, Callee, Expectation, GraphNode, Recorded, RefValue, StackMapRecord};
 use crate::play::{Player, Stop};
 
 /// Stands for a value that isn't described.
@@ -41,6 +42,7 @@ impl Player<'_> {
                 Expectation::DuringCall(*call, during_call(*call, named, &session.report()?)?)
             }
             Expectation::CallGraph(_) => Expectation::CallGraph(call_graph(&session.object()?)?),
+            Expectation::StackMaps(_) => Expectation::StackMaps(stack_maps(&session.object()?)?),
             Expectation::Output(_) => match self.execute()? {
                 execution if execution.status == 0 || self.expects_exit_status() => {
                     Expectation::Output(execution.output)
@@ -161,6 +163,18 @@ fn call_graph(object: &[u8]) -> Result<BTreeMap<String, GraphNode>, Stop> {
         (function.name, GraphNode { target: function.is_indirect_target, direct: function.direct_callees, indirect })
     });
     Ok(nodes.collect())
+}
+
+fn stack_maps(object: &[u8]) -> Result<Vec<StackMapRecord>, Stop> {
+    let recorded = |location: &Location| match *location {
+        Location::Constant { value } => Recorded::Constant(value),
+        Location::Address { .. } => Recorded::Address,
+        Location::Memory { bytes, .. } => Recorded::Memory(bytes),
+        Location::Register { bytes, .. } => Recorded::Register(bytes),
+    };
+    let maps = Binary::parse(object)?.stack_maps()?;
+    let records = maps.functions().iter().flat_map(|function| &function.records);
+    Ok(records.map(|it| StackMapRecord { id: it.id, locations: it.locations.iter().map(recorded).collect() }).collect())
 }
 
 fn locations(variable: &Variable) -> Vec<String> {

@@ -70,6 +70,7 @@ const SYSTEMS: &[(Stage, &str, When, System)] = &[
 
     (Collect,  "collect_unwind_rows",       Always,     collect::collect_unwind_rows),
     (Collect,  "collect_exceptions",        Always,     collect::collect_exceptions),
+    (Collect,  "collect_stack_maps",        Always,     collect::collect_stack_maps),
     (Collect,  "collect_sleds",             Always,     collect::collect_sleds),
     (Collect,  "collect_lines",             Always,     collect::collect_lines),
     (Collect,  "collect_scopes",            Always,     collect::collect_scopes),

@@ -1,6 +1,7 @@
 //! Objects as their consumers see them: readers of ELF and DWARF, linkers and debuggers.
 
 mod debuggers;
+mod deoptimisation;
 mod dwarf;
 mod exceptions;
 mod linking;

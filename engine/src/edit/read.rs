@@ -62,6 +62,11 @@ impl Function<'_> {
         if self.body.statepoints.is_empty() { None } else { self.world.get(entity) }
     }
 
+    /// Whether an instruction is a statepoint whose call is left out.
+    pub fn is_patch_area(&self, entity: Entity) -> bool {
+        self.deopt_state(entity).is_some_and(DeoptState::replaces_call)
+    }
+
     /// Every call, in no particular order.
     pub fn calls_unordered(&self) -> impl ExactSizeIterator<Item = Entity> + '_ {
         self.body.calls.iter().copied()

@@ -33,6 +33,7 @@ pub(crate) struct CompiledFunction {
     pub call_sites: Vec<CallSite>,
     /// `None` without a landing pad.
     pub exceptions: Option<ExceptionTable>,
+    pub stack_map: StackMap,
     /// The offset of each XRay sled, in order.
     pub sleds: Vec<(u32, SledKind)>,
     /// Empty without a subprogram.
@@ -115,6 +116,14 @@ impl SledKind {
             _ => None,
         }
     }
+}
+
+#[derive(Default)]
+pub(crate) struct StackMap {
+    /// The bytes of the frame, without a return address that a call pushed; `None` if that varies.
+    pub frame_size: Option<u64>,
+    /// In order of address.
+    pub records: Vec<crate::inspect::stack_maps::Record>,
 }
 
 /// What the personality routine needs to know of a function.

@@ -78,6 +78,7 @@ fn encode_fixed(function: &Function, context: &Context, placement: &mut Placemen
                         filler,
                     });
                 }
+                None if function.is_patch_area(entity) => encode_patch_area(function, context, entity, &mut code)?,
                 None if let Some(kind) = SledKind::of(instruction.opcode) => {
                     let forms =
                         context.target.sled_forms().ok_or_else(|| Fault::unsupported(function, entity, "XRay"))?;
@@ -93,6 +94,16 @@ fn encode_fixed(function: &Function, context: &Context, placement: &mut Placemen
         placement.blocks[block.index()] = first..placement.instructions.len() as u32;
     }
     Ok((code, gaps))
+}
+
+fn encode_patch_area(function: &Function, context: &Context, entity: Entity, code: &mut Code) -> Result<(), Fault> {
+    let (count, unit) = (function.deopt_state(entity).map_or(0, |it| it.patch_bytes), context.target.nop_bytes());
+    if !count.is_multiple_of(unit) {
+        let message = format!("a patch area of {count} bytes can't be filled with nops of {unit}");
+        return Err(Fault::input(function.location(entity).text, message));
+    }
+    context.target.encode_padding(count as usize, &mut code.bytes);
+    Ok(())
 }
 
 fn relax(function: &Function, gaps: &mut [Gap], block_starts: &mut [u32]) -> Result<(), Fault> {

@@ -78,6 +78,10 @@ pub(crate) fn lay_out_frame(function: &mut Function, context: &Context) -> Resul
     let saved = context.target.saved_area(&plan);
     plan.size = place_objects(&mut function.tables_mut().frame, context, &plan, saved, &needs)?;
 
+    require_no_probes(context, &plan)?;
+    let has_varying_size = plan.is_dynamic || plan.realignment.is_some();
+    function.tables_mut().frame.frame_pointer_depth = has_varying_size.then_some(saved.frame_pointer_depth);
+
     let touched = plan.saved | UnitSet::single(registers.stack_pointer.unit);
     let may_wrap = context.optimises()
         && !plan.has_frame_pointer
@@ -95,7 +99,19 @@ pub(crate) fn lay_out_frame(function: &mut Function, context: &Context) -> Resul
         context.target.epilogue(&mut function.before(exit), context, &plan);
     }
     for &user in &needs.users {
-        resolve_addresses(function, context, user, &plan, saved);
+        resolve_addresses(function, context, user);
+    }
+    Ok(())
+}
+
+/// A frame that can't step over the guard page needs no probes. A call that pushes its return address is itself a
+/// probe; elsewhere a callee counts on its caller having left little untouched.
+fn require_no_probes(context: &Context, plan: &FramePlan) -> Result<(), Fault> {
+    let allowance = if context.machine.registers.link.is_none() { 4096 } else { 1024 };
+    if context.attributes().probes_stack && (plan.is_dynamic || plan.size + plan.realignment.unwrap_or(0) > allowance) {
+        let what =
+            format!("stack probing (the attribute `probe-stack`) of a dynamic frame or one over {allowance} bytes");
+        return Err(Fault::input(context.global().position, format!("{what} is not supported")));
     }
     Ok(())
 }
@@ -169,25 +185,29 @@ fn place_objects(
     Ok(frame.size)
 }
 
-fn resolve_addresses(function: &mut Function, context: &Context, entity: Entity, plan: &FramePlan, saved: SavedArea) {
-    let registers = &context.machine.registers;
-    for input in 0..function.instruction(entity).inputs().len() {
+/// A statepoint's recorded values go on naming their objects, for the stack map.
+fn resolve_addresses(function: &mut Function, context: &Context, entity: Entity) {
+    let recorded = function.deopt_state(entity).map_or(0, |state| state.values.len());
+    for input in 0..function.instruction(entity).inputs().len() - recorded {
         let instruction = function.instruction(entity);
         let Operand::Frame { slot, offset } = instruction.input(input) else { continue };
-        let object = function.tables().frame[slot];
-        let (base, distance): (Register, u32) = match object.base {
-            Some(unit) => (unit.view(registers.stack_pointer.bytes), 0),
-            None if plan.is_dynamic || plan.realignment.is_some() => {
-                (registers.frame_pointer, saved.frame_pointer_depth)
-            }
-            None => (registers.stack_pointer, plan.size),
-        };
-        if object.kind.is_private() && offset == 0 {
+        let (base, start) = address_of_object(&function.tables().frame, context, slot);
+        if function.tables().frame[slot].kind.is_private() && offset == 0 {
             let mut noted = instruction.clone();
             noted.slot = Some(slot);
             function.replace(entity, noted);
         }
-        let offset = i64::from(object.offset) + i64::from(offset) + i64::from(distance);
-        context.target.resolve_frame_address(function, entity, input, base, offset);
+        context.target.resolve_frame_address(function, entity, input, base, start + i64::from(offset));
     }
+}
+
+/// Where an object of a frame that is laid out is between the prologue and an epilogue, as a register and an offset.
+pub(crate) fn address_of_object(frame: &Frame, context: &Context, slot: FrameSlot) -> (Register, i64) {
+    let registers = &context.machine.registers;
+    let (base, distance) = match (frame[slot].base, frame.frame_pointer_depth) {
+        (Some(unit), _) => (unit.view(registers.stack_pointer.bytes), 0),
+        (None, Some(depth)) => (registers.frame_pointer, depth),
+        (None, None) => (registers.stack_pointer, frame.size),
+    };
+    (base, i64::from(frame[slot].offset) + i64::from(distance))
 }

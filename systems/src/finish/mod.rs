@@ -12,7 +12,7 @@ mod tail_merging;
 pub(crate) use adjuster::Adjuster;
 use clew_engine::generic::{COPY, IMPLICIT_DEF};
 use clew_engine::{Block, Effects, Entity, Fault, Flow, Function, Operand};
-pub(crate) use frame::{lay_out_frame, reserved_units};
+pub(crate) use frame::{address_of_object, lay_out_frame, reserved_units};
 pub(crate) use layout::lay_out_blocks;
 pub(crate) use outline::{called_body, is_added_call, outline};
 pub(crate) use shrink_wrap::split_at_region;

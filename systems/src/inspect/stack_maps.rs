@@ -11,8 +11,8 @@ use crate::Error;
 
 /// The name of the section.
 pub const SECTION_NAME: &str = ".llvm_stackmaps";
-const VERSION: u8 = 3;
-const ALIGNMENT: usize = 8;
+pub(crate) const VERSION: u8 = 3;
+pub(crate) const ALIGNMENT: usize = 8;
 
 /// The maps of every object that went into a section.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]

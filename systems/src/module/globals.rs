@@ -108,6 +108,8 @@ pub(crate) struct Personality {
 pub(crate) struct FunctionAttributes {
     pub frame_pointer: FramePointer,
     pub no_red_zone: bool,
+    /// Whether the frame must never step over the guard page.
+    pub probes_stack: bool,
     pub no_return: bool,
     pub no_unwind: bool,
     pub has_unwind_table: bool,

@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 use super::constants::is_constant_keyword;
 use super::cursor::Cursor;
 use super::parser::{Parser, is_type_keyword};
+use super::types::IrType;
 use super::{Result, refusals, unsupported};
 use crate::module::{FramePointer, FunctionAttributes, Instrumentation};
 
@@ -13,6 +14,8 @@ use crate::module::{FramePointer, FunctionAttributes, Instrumentation};
 pub(super) enum Effect {
     Set(fn(&mut FunctionAttributes)),
     XRayThreshold(u64),
+    StatepointId(u64),
+    PatchBytes(u64),
     Refuse(Fault),
 }
 
@@ -34,6 +37,10 @@ pub(super) struct Passed {
 pub(super) struct Attributes {
     pub function: FunctionAttributes,
     pub convention: CallingConvention,
+    pub statepoint_id: Option<u64>,
+    pub patch_bytes: u64,
+    /// From the first `elementtype` among the arguments.
+    pub element_type: Option<IrType>,
     /// The first thing about the signature that Clew can't honour, which matters once it is defined or called.
     pub signature_refusal: Option<Fault>,
     /// Likewise about the body, which matters only if there is one.
@@ -55,6 +62,8 @@ impl Attributes {
         match effect {
             Effect::Set(set) => set(&mut self.function),
             Effect::XRayThreshold(count) => self.function.xray.threshold = Some(*count),
+            Effect::StatepointId(id) => self.statepoint_id = Some(*id),
+            Effect::PatchBytes(count) => self.patch_bytes = *count,
             Effect::Refuse(fault) => drop(self.body_refusal.get_or_insert_with(|| fault.clone())),
         }
     }
@@ -80,6 +89,11 @@ impl Attributes {
                 b"nest" => passed.passing = Passing::Nest,
                 b"align" => passed.pointee_alignment_log2 = Some(alignment(parser)?),
                 b"alignstack" => passed.alignment_log2 = Some(alignment(parser)?),
+                b"elementtype" => {
+                    parser.expect(b'(')?;
+                    self.element_type.get_or_insert(parser.ty()?);
+                    parser.expect(b')')?;
+                }
                 b"byval" => {
                     let (size, alignment_log2) = copied_extent(parser)?;
                     (passed.passing, copy_alignment) = (Passing::ByValue(size), Some(alignment_log2));
@@ -137,12 +151,21 @@ fn function_attribute(cursor: &mut Cursor) -> Result<Option<Effect>> {
     if cursor.peek() == b'(' {
         cursor.skip_token()?;
     }
-    if name == b"xray-instruction-threshold" {
-        let count = super::cursor::decimal(&value).map(Effect::XRayThreshold);
-        return count.map(Some).ok_or_else(|| Fault::input(position, "`xray-instruction-threshold` needs a number"));
+    if let Some(effect) = numeric(&name) {
+        let fault = || Fault::input(position, format!("`{}` needs a number", name.escape_ascii()));
+        return super::cursor::decimal(&value).map(effect).map(Some).ok_or_else(fault);
     }
     let refusal = || refusals::of_function_attribute(&name, &value).map(|what| unsupported(position, what));
     Ok(setter(&name, &value).map(Effect::Set).or_else(|| refusal().map(Effect::Refuse)))
+}
+
+fn numeric(name: &[u8]) -> Option<fn(u64) -> Effect> {
+    match name {
+        b"xray-instruction-threshold" => Some(Effect::XRayThreshold),
+        b"statepoint-id" => Some(Effect::StatepointId),
+        b"statepoint-num-patch-bytes" => Some(Effect::PatchBytes),
+        _ => None,
+    }
 }
 
 fn setter(name: &[u8], value: &[u8]) -> Option<fn(&mut FunctionAttributes)> {
@@ -156,6 +179,7 @@ fn setter(name: &[u8], value: &[u8]) -> Option<fn(&mut FunctionAttributes)> {
                 it.frame_pointer = FramePointer::NonLeaf;
             }
         },
+        (b"probe-stack", b"inline-asm") => |it| it.probes_stack = true,
         (b"noredzone", _) => |it| it.no_red_zone = true,
         (b"noreturn", _) => |it| it.no_return = true,
         (b"nounwind", _) => |it| it.no_unwind = true,

@@ -11,7 +11,7 @@ use super::metadata::{Chunks, Reference};
 use super::parser::Parser;
 use super::scan::{Entity, GlobalForm};
 use super::types::{IrType, Shape};
-use super::{Result, data, unsupported};
+use super::{Result, data, refusals, unsupported};
 use crate::module::{
     FunctionItem, Global, Initialiser, Item, Linkage, Personality, TlsModel, VariableItem, Visibility,
 };
@@ -249,8 +249,16 @@ impl GlobalReader<'_> {
             global.comdat = Some(*self.comdats.get(&*name).ok_or_else(fault)?);
         } else if let word @ (b"partition" | b"gc" | b"code_model" | b"sanitize_memtag") = parser.peek_word() {
             parser.advance(word.len());
-            if word != b"code_model" || parser.raw_string()? != b"small" {
-                return Err(unsupported(position, format_args!("`{}`", parser.since(position).escape_ascii())));
+            let is_honoured = match word {
+                b"code_model" => parser.raw_string()? == b"small",
+                b"gc" => refusals::collects_at_statepoints(parser.raw_string()?),
+                _ => false,
+            };
+            if !is_honoured {
+                return Err(unsupported(
+                    position,
+                    format_args!("`{}`", String::from_utf8_lossy(parser.since(position))),
+                ));
             }
         } else {
             return Ok(false);

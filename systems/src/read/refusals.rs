@@ -78,9 +78,9 @@ pub(super) fn is_refused_on_parameter(name: &[u8]) -> bool {
     matches!(name, b"inalloca" | b"preallocated" | b"swiftself" | b"swifterror" | b"swiftasync")
 }
 
-/// Operand bundles that need no lowering. All others are refused, but on `llvm.assume`.
-pub(super) fn is_inert_bundle(name: &[u8]) -> bool {
-    name == b"funclet"
+/// Whether a `gc` strategy needs no more of a back end than statepoints.
+pub(super) fn collects_at_statepoints(strategy: &[u8]) -> bool {
+    matches!(strategy, b"statepoint-example" | b"coreclr")
 }
 
 /// Names what a function attribute asks for, if that is refused.

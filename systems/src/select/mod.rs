@@ -39,6 +39,9 @@ fn select_block(function: &mut Function, context: &Context, block: Block) -> Res
         if is_dead(function, instruction, true) {
             function.erase(entity);
         } else if opcode.is_generic() && !outlives_selection(opcode) {
+            if opcode == G_LOWERED_CALL {
+                materialise_recorded_values(function, entity);
+            }
             context.target.select(function, context, entity)?;
             if function.contains(entity) && function.instruction(entity).opcode == opcode {
                 return Err(Fault::internal(format!("{} was left unselected", function.info(opcode).name)));
@@ -55,6 +58,20 @@ fn select_block(function: &mut Function, context: &Context, block: Block) -> Res
 
 pub(crate) fn outlives_selection(opcode: Opcode) -> bool {
     matches!(opcode, COPY | IMPLICIT_DEF | G_PARAMETERS | LIVE_IN | CFI_INSTRUCTION | G_BR | G_UNREACHABLE)
+}
+
+/// Turns the constants that a stack map can't state into values.
+fn materialise_recorded_values(function: &mut Function, entity: Entity) {
+    let Some(state) = function.deopt_state(entity).cloned() else { return };
+    let mut call = function.instruction(entity).clone();
+    let first = state.first_input(&call);
+    for (operand, recorded) in call.inputs_mut()[first..].iter_mut().zip(state.values) {
+        let needs_value = |ty: &Type| ty.is_vector() || ty.bits() > 64 || matches!(operand, Operand::Symbol { .. });
+        if let Some(ty) = recorded.value_type().filter(needs_value) {
+            *operand = in_register(&mut function.before(entity), *operand, ty);
+        }
+    }
+    function.replace(entity, call);
 }
 
 /// Turns the constants that a jump passes into values. An undefined argument needs none.

@@ -180,4 +180,9 @@ pub(crate) trait Encoding {
 
     /// Appends that many bytes that do nothing.
     fn encode_padding(&self, count: usize, bytes: &mut Vec<u8>);
+
+    /// The size of the shortest instruction that does nothing.
+    fn nop_bytes(&self) -> u32 {
+        4
+    }
 }

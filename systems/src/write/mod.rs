@@ -17,6 +17,7 @@ mod relocated;
 pub mod report;
 mod sections;
 mod sleds;
+mod stack_maps;
 
 use clew_engine::{Fault, GlobalId};
 
@@ -39,6 +40,7 @@ pub(crate) fn write_object(
     }
     timings.measure(STAGE, "unwind_tables", || frames::add_unwind_tables(&mut image, module, &functions))?;
     timings.measure(STAGE, "sled_tables", || sleds::add_sled_tables(&mut image, module, &functions));
+    timings.measure(STAGE, "stack_maps", || stack_maps::add_stack_maps(&mut image, options, &functions));
     dwarf::add_debug_sections(&mut image, module, functions, timings)?;
     timings.measure(STAGE, "elf", || elf::serialise(image))
 }

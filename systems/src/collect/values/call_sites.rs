@@ -15,6 +15,9 @@ pub(super) fn without_values(function: &Function) -> Vec<CallSite> {
     let mut sites = Vec::with_capacity(function.calls_unordered().len());
     for (index, call) in placed.iter().enumerate().filter(|(_, placed)| function.is_call(placed.entity)) {
         let Some(info) = function.call_site(call.entity).filter(|info| !is_added_call(info)) else { continue };
+        if function.is_patch_area(call.entity) {
+            continue;
+        }
         let slot =
             placed.get(index + 1).filter(|next| function.instruction(next.entity).flags.contains(Flags::IN_DELAY_SLOT));
         sites.push(CallSite {

@@ -135,7 +135,7 @@ impl<'it, 'world> Digester<'it, 'world> {
         slot: Option<&Placed>,
     ) {
         let end = slot.unwrap_or(placed).end;
-        let mut is_call = effects.contains(Effects::CALL);
+        let mut is_call = effects.contains(Effects::CALL) && !self.function.is_patch_area(placed.entity);
         let enters_body = is_call && called_body(instruction).is_some();
         if is_call && !enters_body {
             self.read_callee(placed.entity, instruction, effects);

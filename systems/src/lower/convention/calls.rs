@@ -3,7 +3,7 @@
 use clew_engine::generic::*;
 use clew_engine::{
     Builder, Entity, Fault, Flags, ForwardedArgument, FrameObjectKind, FrameSlot, Function, Instruction, Operand,
-    Passing, Type, UnitSet,
+    Parameter, Passing, Type, UnitSet,
 };
 use smallvec::SmallVec;
 
@@ -59,6 +59,7 @@ impl<'it> CallLowering<'it> {
         let (mut builder, mut outgoing) = (function.before(entity), SmallVec::new());
         info.arguments = pass_arguments(&mut builder, &applied, &arguments, area, &mut outgoing);
         send(&mut builder, self.context, &outgoing, &mut lowered);
+        pass_recorded_values(&mut builder, entity, &call, &mut lowered);
         if !is_tail_call {
             take_results(function, self.context, entity, &call, &applied, buffer, &mut lowered);
         }
@@ -197,6 +198,16 @@ fn pass_arguments(
         outgoing.push((constant.into(), Type::I32, register));
     }
     forwarded
+}
+
+/// A stack map names whole bytes, so the bits above an odd integer are cleared.
+fn pass_recorded_values(builder: &mut Builder, entity: Entity, call: &Instruction, lowered: &mut Instruction) {
+    let Some(state) = builder.deopt_state(entity).cloned() else { return };
+    for (&operand, recorded) in call.inputs()[state.first_input(call)..].iter().zip(state.values) {
+        let odd = recorded.value_type().filter(|ty| !ty.bits().is_multiple_of(8) && operand.value().is_some());
+        let parameter = odd.map(|ty| Parameter { passing: Passing::ZeroExtended, ..Parameter::new(ty, 0) });
+        lowered.push_input(parameter.map_or(operand, |parameter| extended(builder, operand, &parameter).0));
+    }
 }
 
 /// The word at `start` of an object of that size and alignment, without reading past its end.

@@ -17,15 +17,20 @@ impl<'a> Legaliser<'a, '_> {
         let Operand::Signature(id) = instruction.input(0) else { return true };
         let signature = &function.tables().signatures[id.index()];
         signature.parameters.iter().chain(&signature.results).all(|parameter| self.fits(parameter.ty))
-            && function.deopt_state(entity).is_none_or(|state| state.values.iter().all(|&ty| self.fits(ty)))
+            && self.unfit_recorded_type(function, entity).is_none()
+    }
+
+    /// A stack map has one location for a value, so none may be split.
+    fn unfit_recorded_type(&self, function: &Function, entity: Entity) -> Option<Type> {
+        function.deopt_state(entity)?.values.iter().filter_map(|it| it.value_type()).find(|&ty| !self.fits(ty))
     }
 
     /// Makes a `G_ARGUMENTS`, `G_CALL` or `G_RETURN` pass leaves.
     pub(super) fn split_signature(&'a self, entity: Entity, instruction: &Instruction) {
         let Operand::Signature(id) = instruction.input(0) else { return };
         let signature = self.function().tables().signatures[id.index()].clone();
-        let recorded = self.function().deopt_state(entity).map(|state| state.values.clone()).unwrap_or_default();
-        if let Some(&ty) = recorded.iter().find(|&&ty| !self.fits(ty)) {
+        let unfit = self.unfit_recorded_type(&self.function(), entity);
+        if let Some(ty) = unfit {
             self.refuse(format_args!("a deoptimisation value of type `{ty}`"), ty);
         }
         let (passed, received, first): (&[Parameter], &[Parameter], _) = match instruction.opcode {

@@ -6,13 +6,14 @@ use clew_engine::{
 };
 use smallvec::SmallVec;
 
+use super::bundles::{Bundles, Bundling};
 use super::{Attachments, Loader, Typed, intrinsic_table};
 use crate::module::FunctionAttributes;
 use crate::read::attributes::{Attributes, Passed};
 use crate::read::cursor::Cursor;
 use crate::read::operators::{self, Cast};
 use crate::read::types::{IrType, Shape};
-use crate::read::{Result, flags, refusals, unsupported};
+use crate::read::{Result, flags, unsupported};
 
 /// A call as it is written.
 pub(super) struct Call {
@@ -23,8 +24,9 @@ pub(super) struct Call {
     /// The leaves of all arguments. Metadata has none.
     pub arguments: SmallVec<[Operand; 8]>,
     /// How many arguments the function's type names, if it takes more.
-    named: Option<usize>,
+    pub named: Option<usize>,
     pub attributes: Attributes,
+    pub bundles: Bundles,
 }
 
 impl Loader<'_, '_> {
@@ -38,10 +40,13 @@ impl Loader<'_, '_> {
         let passed = attributes.read_passed(&mut self.input)?;
         let ty = self.input.ty()?;
         let position = self.input.position();
-        let (parameters, arguments) = Default::default();
-        let mut call = Call { position, result: (ty, passed), parameters, arguments, named: None, attributes };
+        let (parameters, arguments, bundles) = Default::default();
+        let mut call = Call { position, result: (ty, passed), parameters, arguments, named: None, attributes, bundles };
         if self.input.rest().starts_with(b"@llvm.") || self.input.rest().starts_with(b"@\"llvm.") {
             let name = self.input.name(b'@')?;
+            if let Some(read) = Self::statepoint_intrinsic(&name) {
+                return read(self, call);
+            }
             let intrinsic = intrinsic_table::find(&name, position)?;
             return self.intrinsic(intrinsic, &name, call);
         }
@@ -50,13 +55,16 @@ impl Loader<'_, '_> {
         }
         let callee = self.operand(IrType::Pointer(self.pointer))?;
         self.call_arguments(&mut call)?;
-        self.call_suffix(&mut call, false)?;
+        self.call_suffix(&mut call, Bundling::Call)?;
         let flags = match first_word {
             b"musttail" => Flags::MAY_TAIL | Flags::MUST_TAIL,
             b"tail" if !self.context.attributes().no_tail_calls => Flags::MAY_TAIL,
             _ => Flags::empty(),
         };
-        self.emit_call(callee, call, flags)
+        match call.bundles.deopt {
+            Some(_) => self.emit_deopt_call(callee, call, flags),
+            None => self.emit_call(callee, call, flags),
+        }
     }
 
     /// Reads the arguments, and holds them to the function type if one was given.
@@ -94,24 +102,17 @@ impl Loader<'_, '_> {
     }
 
     /// Reads the function attributes and the operand bundles.
-    pub(super) fn call_suffix(&mut self, call: &mut Call, bundles_are_hints: bool) -> Result<()> {
+    pub(super) fn call_suffix(&mut self, call: &mut Call, bundling: Bundling) -> Result<()> {
         while starts_attribute(self.input.cursor) {
             call.attributes.read_function_attribute(&mut self.input, &self.context.module.declarations.groups)?;
         }
-        let mut is_first = true;
-        if self.input.eat(b'[') {
-            while self.input.has_item(b']', std::mem::take(&mut is_first))? {
-                let (position, name) = (self.input.position(), self.input.string()?);
-                if !bundles_are_hints && !refusals::is_inert_bundle(&name) {
-                    return Err(unsupported(position, format_args!("the operand bundle \"{}\"", name.escape_ascii())));
-                }
-                self.input.skip_token()?;
-            }
+        if self.input.peek() == b'[' {
+            call.bundles = self.bundles(bundling)?;
         }
         Ok(())
     }
 
-    fn emit_call(&mut self, callee: Operand, mut call: Call, mut flags: Flags) -> Result<Typed> {
+    pub(super) fn emit_call(&mut self, callee: Operand, mut call: Call, mut flags: Flags) -> Result<Typed> {
         let (module, mut is_cold) = (&*self.context.module, false);
         let mut apply = |attributes: &FunctionAttributes| {
             flags.set(Flags::NO_RETURN, flags.contains(Flags::NO_RETURN) || attributes.no_return);
@@ -120,8 +121,13 @@ impl Loader<'_, '_> {
             is_cold |= attributes.is_cold;
         };
         apply(&call.attributes.function);
-        let named =
-            if let Operand::Symbol { symbol: Symbol::Global(id), offset: 0, .. } = callee { Some(id) } else { None };
+        let symbol = match callee {
+            Operand::Symbol { symbol: symbol @ (Symbol::Global(_) | Symbol::External(_)), offset: 0, .. } => {
+                Some(symbol)
+            }
+            _ => None,
+        };
+        let named = if let Some(Symbol::Global(id)) = symbol { Some(id) } else { None };
         if let Some((id, item)) = named.and_then(|id| Some((id, module.global(id).as_function()?))) {
             apply(&item.attributes);
             let declared = &module.declarations.prototypes[&id];
@@ -149,7 +155,7 @@ impl Loader<'_, '_> {
         let leaves = self.new_values(call.result.0, call.position)?;
         call.arguments.insert_from_slice(0, &[self.function.tables_mut().signature(signature), callee]);
         self.pending.push(Instruction::new(G_CALL, &leaves, &call.arguments).with_flags(flags));
-        self.pending_call = Some(CallSiteInfo { callee: named.map(Symbol::Global), ..CallSiteInfo::default() });
+        self.pending_call = Some(CallSiteInfo { callee: symbol, ..CallSiteInfo::default() });
         Ok(Typed { ty: call.result.0, leaves })
     }
 

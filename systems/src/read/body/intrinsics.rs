@@ -6,6 +6,7 @@ use clew_engine::{
 };
 use smallvec::{SmallVec, smallvec};
 
+use super::bundles::Bundling;
 use super::calls::Call;
 use super::intrinsic_table::{Intrinsic, Meaning};
 use super::operands::defined;
@@ -29,10 +30,10 @@ impl Loader<'_, '_> {
     pub(super) fn intrinsic(&mut self, intrinsic: Intrinsic, name: &[u8], mut call: Call) -> Result<Typed> {
         if let Meaning::Debug(kind) = intrinsic.meaning {
             self.debug_intrinsic(kind)?;
-            return self.call_suffix(&mut call, false).map(|()| Typed::nothing());
+            return self.call_suffix(&mut call, Bundling::Intrinsic).map(|()| Typed::nothing());
         }
         self.call_arguments(&mut call)?;
-        self.call_suffix(&mut call, name == b"llvm.assume")?;
+        self.call_suffix(&mut call, if name == b"llvm.assume" { Bundling::Hints } else { Bundling::Intrinsic })?;
         let Some(main) = self.match_types(intrinsic.types.as_bytes(), &call) else {
             return Err(Fault::input(
                 call.position,

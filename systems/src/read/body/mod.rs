@@ -6,7 +6,9 @@
 
 mod arithmetic;
 mod assignments;
+mod bundles;
 mod calls;
+mod collector;
 mod control;
 mod debug;
 mod dispatch;
@@ -18,10 +20,11 @@ mod locals;
 mod members;
 mod memory;
 mod operands;
+mod statepoints;
 
 use clew_engine::generic::G_ARGUMENTS;
 use clew_engine::{
-    Block, CallSiteInfo, Fault, Function, Instruction, MetadataId, Opcode, Operand, Position, Signature,
+    Block, CallSiteInfo, DeoptState, Fault, Function, Instruction, MetadataId, Opcode, Operand, Position, Signature,
     SourceLocation, SourcePoint, TextOffset, Type,
 };
 use smallvec::{SmallVec, smallvec};
@@ -73,6 +76,9 @@ struct Loader<'load, 'world> {
     pending: Vec<Instruction>,
     /// The facts of the call among them.
     pending_call: Option<CallSiteInfo>,
+    /// What makes that call a statepoint.
+    pending_state: Option<DeoptState>,
+    collector: collector::Collector,
 }
 
 /// The `load` system.
@@ -95,12 +101,15 @@ pub(crate) fn load_function(function: &mut Function, context: &Context) -> Resul
         tracker: assignments::Tracker::default(),
         pending: Vec::new(),
         pending_call: None,
+        pending_state: None,
+        collector: collector::Collector::default(),
     };
     loader.arguments()?;
     loader.input.cursor = cursor;
     loader.blocks()?;
     loader.emit_terminators()?;
     loader.locals.check(loader.function)?;
+    loader.record_relocations()?;
     loader.resolve_debug_records();
     loader.tracker.finish(loader.function, loader.metadata);
     dispatch::share(loader.function, context.pointer());
@@ -181,6 +190,7 @@ impl<'load> Loader<'load, '_> {
                 let local = self.local_to_define(name, start)?;
                 self.adopt_forward_values(local, &mut result, first_value);
                 self.bind(local, start, result)?;
+                self.collector.name_statepoint(local);
             }
         }
         self.note_callee_types(&attachments);
@@ -272,7 +282,14 @@ impl<'load> Loader<'load, '_> {
         let (position, mut last) = (Position::End(self.block), None);
         for instruction in self.pending.drain(..) {
             last = Some(match self.pending_call.take_if(|_| instruction.opcode == clew_engine::generic::G_CALL) {
-                Some(info) => self.function.insert_call(position, instruction, location, info),
+                Some(info) => {
+                    let call = self.function.insert_call(position, instruction, location, info);
+                    if let Some(state) = self.pending_state.take() {
+                        self.function.set_deopt_state(call, state);
+                        self.collector.place_statepoint(call);
+                    }
+                    call
+                }
                 None => self.function.insert(position, instruction, location),
             });
         }

@@ -4,8 +4,8 @@ use std::sync::LazyLock;
 
 use clew_engine::generic::{CFI_INSTRUCTION, Unwind};
 use clew_engine::{
-    CallSiteInfo, Clause, DeoptState, Effects, Flags, FrameSlot, Instruction, Opcode, Operand, SourceLocation,
-    TextOffset,
+    CallSiteInfo, Clause, DeoptState, Effects, Flags, FrameSlot, Instruction, Opcode, Operand, Recorded,
+    SourceLocation, TextOffset,
 };
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -221,14 +221,18 @@ fn starts_with_results(mut cursor: Cursor) -> bool {
 }
 
 fn deopt_state(cursor: &mut Cursor) -> Parsed<DeoptState> {
-    let mut state = DeoptState { id: 0, patch_bytes: 0, values: Vec::new() };
+    let mut state = DeoptState { id: 0, patch_bytes: 0, is_marker: false, values: Vec::new() };
     cursor.list(|cursor| {
         if cursor.eat_word("id") {
             state.id = cursor.number()?;
         } else if cursor.eat_word("patch-bytes") {
-            state.patch_bytes = cursor.number()?;
+            state.patch_bytes = cursor.number::<u16>()?.into();
+        } else if cursor.eat_word("marker") {
+            state.is_marker = true;
+        } else if cursor.eat_word("stored") {
+            state.values.push(Recorded::Stored(cursor.ty()?));
         } else {
-            state.values.push(cursor.ty()?);
+            state.values.push(Recorded::Value(cursor.ty()?));
         }
         Ok(())
     })?;

@@ -39,6 +39,10 @@ impl Encoding for X86_64 {
         bytes.extend_from_slice(&from_end[..if form == 0 { 1 } else { 4 }]);
     }
 
+    fn nop_bytes(&self) -> u32 {
+        1
+    }
+
     fn encode_padding(&self, mut count: usize, bytes: &mut Vec<u8>) {
         const NOPS: [&[u8]; 10] = [
             &[0x90],

@@ -2,8 +2,8 @@
 
 use clew_engine::generic::Unwind;
 use clew_engine::{
-    Anchor, Block, BlockFacts, CallSiteInfo, Clause, DeoptState, Effects, Entity, Flags, Instruction, Operand, Symbol,
-    Type,
+    Anchor, Block, BlockFacts, CallSiteInfo, Clause, DeoptState, Effects, Entity, Flags, Instruction, Operand,
+    Recorded, Symbol, Type,
 };
 use rustc_hash::FxHashSet;
 
@@ -144,10 +144,16 @@ impl Printer<'_> {
                 out.push(')');
             }
         }
-        if let Some(DeoptState { id, patch_bytes, values }) = self.function.deopt_state(entity) {
+        if let Some(DeoptState { id, patch_bytes, is_marker, values }) = self.function.deopt_state(entity) {
             begin(out);
             put!(out, "deopt(id {id}, patch-bytes {patch_bytes}");
-            values.iter().for_each(|ty| put!(out, ", {ty}"));
+            out.push_str(if *is_marker { ", marker" } else { "" });
+            for value in values {
+                match value {
+                    Recorded::Value(ty) => put!(out, ", {ty}"),
+                    Recorded::Stored(ty) => put!(out, ", stored {ty}"),
+                }
+            }
             out.push(')');
         }
     }

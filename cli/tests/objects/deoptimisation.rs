@@ -1,0 +1,102 @@
+//! Running programs read their own frames through their stack maps.
+
+use std::fmt::Write;
+use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
+
+use crate::support::{LEVELS, Target, Workshop, X86_64, on_each_target, output_of};
+use crate::{input, text_of};
+
+on_each_target!(every_deopt_value_is_recovered, a_collector_moves_objects);
+
+const READER: &str = include_str!("../../../systems/examples/deoptimise/stack_maps.h");
+const MOVED: &str = "100 100 4102\n7 7 50\n";
+/// More than any target has registers.
+const VALUE_COUNT: u64 = 60;
+
+/// Puts a C source beside the stack map reader.
+fn runtime(workshop: &Workshop, name: &str) -> PathBuf {
+    workshop.write("stack_maps.h", READER);
+    workshop.write(name, fs::read(input(name)).unwrap())
+}
+
+fn every_deopt_value_is_recovered(target: &Target) {
+    let workshop = Workshop::new(target);
+    let runtime = runtime(&workshop, "recover.c");
+    for (object, seed) in ["i64", "i64, i64 %x", "i64, align 64", "i64, i64 %x, align 64"].into_iter().zip(0..) {
+        let (ir, expected) = generated_state(object, seed);
+        let source = workshop.write("state.ll", ir);
+        for options in LEVELS.into_iter().flat_map(|level| [vec![level], vec![level, "--deopt-in-registers"]]) {
+            let program = workshop.link(&[&workshop.compile(&source, &options), &runtime]);
+            assert_eq!(String::from_utf8_lossy(&workshop.run(&program, b"")), expected, "{object} {options:?}");
+        }
+    }
+}
+
+/// A function whose two calls record the same values and pass some on the stack, and what the runtime must print.
+fn generated_state(object: &str, seed: u64) -> (String, String) {
+    let mut body = format!("  %object = alloca {object}\n  store i64 77, ptr %object\n");
+    let (mut state, mut line) = ("ptr %object, ptr @inputs".to_owned(), "77 1".to_owned());
+    for index in 0..VALUE_COUNT {
+        let bits = (index + 1).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+        _ = writeln!(body, "  %w{index} = load i64, ptr getelementptr (i64, ptr @inputs, i64 {index})");
+        let mut convert = |ty: &str, how: String, width: u32| {
+            _ = writeln!(body, "  %v{index} = {how} to {ty}");
+            (format!("{ty} %v{index}"), bits << (64 - width) >> (64 - width))
+        };
+        let (value, expected) = match (index * 7 + seed) % 12 {
+            kind @ 0..5 => {
+                let width = [1, 8, 16, 20, 32][kind as usize];
+                convert(&format!("i{width}"), format!("trunc i64 %w{index}"), width)
+            }
+            5 => convert("ptr", format!("inttoptr i64 %w{index}"), 64),
+            6 => convert("double", format!("bitcast i64 %w{index}"), 64),
+            7 => {
+                _ = writeln!(body, "  %v{index} = load float, ptr getelementptr (i64, ptr @inputs, i64 {index})");
+                (format!("float %v{index}"), bits & 0xFFFF_FFFF)
+            }
+            8 => (format!("i64 {}", bits as i64), bits),
+            9 => (format!("i32 {}", -(index as i64)), index.wrapping_neg()),
+            10 => (format!("double {index}.5"), (index as f64 + 0.5).to_bits()),
+            _ => (format!("i64 %w{index}"), bits),
+        };
+        _ = write!(state, ", {value}");
+        _ = write!(line, " {expected:x}");
+    }
+    let rest = format!("{}) [ \"deopt\"({state}) ]", ", i64 %w0".repeat(10));
+    let ir = format!(
+        "@inputs = external global [64 x i64]\ndeclare i64 @observe(i64, ...)\ndefine i64 @subject(i64 %x) {{\n{body}  \
+         %y = call i64 (i64, ...) @observe(i64 %x{rest}\n  %z = tail call i64 (i64, ...) @observe(i64 %y{rest}\n  \
+         ret i64 %z\n}}\n"
+    );
+    (ir, format!("{line}\n{line}\n"))
+}
+
+fn a_collector_moves_objects(target: &Target) {
+    let workshop = Workshop::new(target);
+    let (source, runtime) =
+        (workshop.write("moving.ll", include_str!("inputs/moving.ll")), runtime(&workshop, "moving.c"));
+    for level in LEVELS {
+        let program = workshop.link(&[&workshop.compile(&source, &[level]), &runtime]);
+        assert_eq!(String::from_utf8_lossy(&workshop.run(&program, b"")), MOVED, "{level}");
+    }
+}
+
+/// The second copy of the comdat has other code, so its records must go when it does.
+#[test]
+#[ignore = "needs clang-22, lld-22 and llvm-readobj-22"]
+fn maps_survive_each_linker() {
+    let workshop = Workshop::new(&X86_64);
+    let shared = include_str!("inputs/moving.ll").replace("define", "$sum = comdat any\ndefine linkonce_odr");
+    let shared = shared.replace(" gc \"", " comdat gc \"");
+    let objects = LEVELS.map(|level| workshop.compile(&workshop.write(&format!("sum{level}.ll"), &shared), &[level]));
+    assert!(text_of(Command::new("llvm-readobj-22").arg("--stackmap").arg(&objects[0])).contains("Num Records: 2"));
+    let (runtime, program) = (runtime(&workshop, "moving.c"), workshop.write("program", ""));
+    for linker in ["-fuse-ld=bfd", "-fuse-ld=lld"] {
+        let mut clang = Command::new("clang-22");
+        clang.args([linker, "-pie", "-Wl,--fatal-warnings,-z,text,--gc-sections"]);
+        output_of(clang.args(&objects).arg(&runtime).arg("-o").arg(&program));
+        assert_eq!(String::from_utf8_lossy(&workshop.run(&program, b"")), MOVED, "{linker}");
+    }
+}
