@@ -47,8 +47,11 @@ pub(super) fn describe_call(
     let forwarding =
         site.arguments.iter().fold(UnitSet::EMPTY, |units, it| units | UnitSet::single(it.forwarded.register.unit));
     let surviving = (registers.callee_saved | UnitSet::single(registers.stack_pointer.unit)) & !forwarding;
-    let reach =
-        Reach { registers: if site.is_tail_call { UnitSet::EMPTY } else { surviving }, has_frame: !site.is_tail_call };
+    let reach = Reach {
+        registers: if site.is_tail_call { UnitSet::EMPTY } else { surviving },
+        has_frame: !site.is_tail_call,
+        has_entry_values: site.point.is_none_or(|point| point.inlined_at.is_none()),
+    };
     let mut describer = Describer::new(facts, holdings, reach);
     for argument in &mut site.arguments {
         let register = registers.as_low_bytes(argument.forwarded.register);

@@ -79,6 +79,9 @@ pub(super) struct Reach {
     pub registers: UnitSet,
     /// Private slots and the addresses of frame objects.
     pub has_frame: bool,
+    /// False in inlined code. Asked for an entry value there, gdb evaluates the caller's description of it in the
+    /// frame around the inlined one rather than in the caller's, and shows whatever that gives.
+    pub has_entry_values: bool,
 }
 
 pub(super) struct Describer<'it, 'world> {
@@ -232,7 +235,9 @@ impl<'it, 'world> Describer<'it, 'world> {
 
     fn entry_value(&mut self, value: ValueId, bits: u32, terms: &mut Terms) -> Option<()> {
         let registers = &self.facts.context.machine.registers;
-        let unit = Location::new(value.index() - 1).unit().filter(|_| self.allows_entry_values)?;
+        let unit = Location::new(value.index() - 1)
+            .unit()
+            .filter(|_| self.allows_entry_values && self.reach.has_entry_values)?;
         let is_argument = !registers.callee_saved.contains(unit)
             && unit != registers.stack_pointer.unit
             && registers.link.is_none_or(|it| it.unit != unit);

@@ -43,27 +43,27 @@ pub(crate) fn collect_values(function: &mut Function, context: &Context) -> Resu
     let mut records = std::mem::take(&mut function.resource_mut::<CompiledFunction>().debug);
     let unit = context.item().subprogram.and_then(|it| context.module.metadata.node(it).node(Key::Unit));
     let is_described = unit.is_some_and(|unit| unit.integer(Key::EmissionKind) == Some(FULL_DEBUG));
-    let mut gave_up = false;
+    let mut notes = Vec::new();
     if is_described || context.options.emit == Emit::Ron {
         let table = variable_table::VariableTable::of(function, context, &mut records);
+        if table.shattered > 0 {
+            notes.push(format!("{} variables are in too many fragments to be described", table.shattered));
+        }
         // Unoptimised variables live in the frame, and a debugger needs no call-site value to find them.
         if context.optimises() || table.needs_tracking() {
             let digest = digest::digest(function, context, &table);
             let mut machine = machine::Machine::solve(&digest);
             let bindings = bindings::Bindings::solve(function, &digest, &table, &mut machine);
-            gave_up = machine.states.gave_up || bindings.states.gave_up;
+            if machine.states.gave_up || bindings.states.gave_up {
+                notes.push("its loops nest too deep to track values across their headers".to_owned());
+            }
             let facts = describe::Facts { function, context, digest: &digest, machine: &machine };
             walk::walk(facts, &table, bindings, &mut records, &mut call_sites);
         } else {
             variables::locate_in_frame(function, context, &table, &mut records);
         }
     }
-    if gave_up {
-        function
-            .resource_mut::<BudgetNotes>()
-            .0
-            .push("its loops nest too deep to track values across their headers".into());
-    }
+    function.resource_mut::<BudgetNotes>().0.extend(notes);
     let compiled = function.resource_mut::<CompiledFunction>();
     (compiled.debug, compiled.call_sites) = (records, call_sites);
     Ok(())

@@ -20,6 +20,8 @@ pub(super) struct VariableTable {
     pub assignments: Vec<AssignmentEntry>,
     /// The variable of each atom.
     pub owners: Vec<u32>,
+    /// How many variables were left out for having too many.
+    pub shattered: usize,
 }
 
 /// One variable in one inlined instance.
@@ -56,7 +58,7 @@ impl VariableTable {
     pub fn of(function: &Function, context: &Context, records: &mut DebugRecords) -> Self {
         let metadata = &context.module.metadata;
         let scopes = records.scopes.iter().enumerate().map(|(index, it)| ((it.scope, it.inlined_at), index)).collect();
-        let table = Self { variables: Vec::new(), assignments: Vec::new(), owners: Vec::new() };
+        let table = Self { variables: Vec::new(), assignments: Vec::new(), owners: Vec::new(), shattered: 0 };
         let mut reader = Reader { function, metadata, table, scopes, known: FxHashMap::default() };
         let placement = function.world().resource::<Placement>();
         let mut labels = rustc_hash::FxHashSet::default();
@@ -99,6 +101,7 @@ impl VariableTable {
             variable.boundaries.dedup();
             if variable.boundaries.len() > MAX_ATOMS {
                 variable.boundaries.truncate(1);
+                self.shattered += 1;
             }
             variable.first_atom = self.owners.len();
             self.owners.extend(std::iter::repeat_n(index, variable.boundaries.len() - 1));

@@ -208,8 +208,9 @@ impl<'it, 'world> Walk<'it, 'world> {
         let atoms = variable.first_atom..variable.first_atom + variable.boundaries.len() - 1;
         let settled: SmallVec<[_; 4]> =
             atoms.map(|atom| self.bindings.settle(digest, machine, atom, self.atoms[atom])).collect();
-        let mut describer =
-            Describer::new(self.facts, &self.tracker.holdings, Reach { registers: !UnitSet::EMPTY, has_frame: true });
+        let has_entry_values = self.records.scopes[variable.scope].inlined_at.is_none();
+        let reach = Reach { registers: !UnitSet::EMPTY, has_frame: true, has_entry_values };
+        let mut describer = Describer::new(self.facts, &self.tracker.holdings, reach);
         let terms = locate(&mut describer, &self.bindings, variable, &settled);
         let Describer { used, wanted, .. } = describer;
 
