@@ -218,7 +218,7 @@ impl Function<'_> {
 
     /// Changes an instruction in place; `change` keeps the indexes right.
     #[inline]
-    #[expect(unsafe_code, reason = "`modify_component` runs two idle hooks for each edit; see docs/performance.md")]
+    #[expect(unsafe_code, reason = "`modify_component` runs two idle hooks, which takes a `replace` from 38 to 85 ns")]
     fn mutate<Outcome>(
         &mut self,
         entity: Entity,

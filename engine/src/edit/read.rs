@@ -152,9 +152,11 @@ impl Function<'_> {
     /// are not among them; [`Flow`](crate::Flow) has those too.
     pub fn for_each_target(&self, block: Block, mut visit: impl FnMut(Block)) {
         let mut falls_through = true;
-        for entity in self.terminators_reversed(block) {
-            let instruction = self.instruction(entity);
+        for instruction in self.instructions_reversed(block).map(|entity| self.instruction(entity)) {
             let effects = self.effects_of(instruction);
+            if !effects.is_terminator() && !instruction.flags.contains(Flags::IN_DELAY_SLOT) {
+                break;
+            }
             falls_through &= !effects.contains(Effects::BARRIER);
             for operand in instruction.inputs().iter().filter(|_| effects.contains(Effects::BRANCH)) {
                 match *operand {

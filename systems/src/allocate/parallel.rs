@@ -124,15 +124,15 @@ impl Sequencer<'_> {
             Site::Edge { to, .. } => program.nodes[to as usize].points.start,
         };
         self.free = assignment.paid_for & !assignment.occupancy.at(point);
-        for index in 0..pending.len() {
-            let Some(transfer) = pending[index] else { continue };
+        for (index, entry) in pending.iter_mut().enumerate() {
+            let Some(transfer) = *entry else { continue };
             for storage in transfer.from.into_iter().chain([transfer.to]) {
                 if let Storage::Register(unit) = storage {
                     self.free.remove(unit);
                 }
             }
             if self.location(transfer.to).1.is_some() {
-                pending[index] = None;
+                *entry = None;
                 continue;
             }
             self.location(transfer.to).1 = Some(index);

@@ -42,6 +42,10 @@ pub(crate) fn read_module(source: &Source, options: &Options) -> Result<Module> 
     if text.starts_with(b"\x7fELF") {
         return Err(whole_file_fault("this is an ELF file, not LLVM IR: make IR with `clang -S -emit-llvm`"));
     }
+    // The first comment would swallow such a file whole.
+    if memchr::memchr(b'\n', text).is_none() && text.trim_ascii_end().contains(&b'\r') {
+        return Err(whole_file_fault("lines end in a bare carriage return: save the file with LF or CRLF"));
+    }
     let content = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
     read_module_in(source, text.len() - content.len()..text.len(), options)
 }
