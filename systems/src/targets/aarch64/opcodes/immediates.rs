@@ -23,7 +23,7 @@ pub(in super::super) fn logical(value: i64, bits: u32) -> Option<i64> {
     let ones = normalised.trailing_ones();
     let period = ones + normalised.leading_zeros();
     let (immr, imms) = (rotation.wrapping_neg() & (period - 1), ((2 * period).wrapping_neg() | (ones - 1)) & 0x3F);
-    (value.rotate_right(period) == value).then_some((period / 64 << 12 | immr << 6 | imms).into())
+    (value.rotate_right(period) == value).then_some(((period / 64) << 12 | immr << 6 | imms).into())
 }
 
 /// The value that [`logical`] encodes so.
@@ -60,7 +60,7 @@ pub(in super::super) fn byte_mask(value: i64) -> Option<i64> {
 
 /// The value that [`byte_mask`] encodes so.
 pub(in super::super) fn byte_mask_value(mask: i64) -> i64 {
-    (0..8).fold(0, |value, byte| value | (mask >> byte & 1) * 0xFF << (8 * byte))
+    (0..8).fold(0, |value, byte| value | ((mask >> byte & 1) * 0xFF) << (8 * byte))
 }
 
 /// One step of building an integer. A logical immediate has no shift.

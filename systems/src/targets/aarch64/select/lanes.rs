@@ -80,7 +80,7 @@ pub(super) fn reduce(selector: &mut Selector) {
     let reduced = match across {
         Some(across) => selector.emit(arranged(across, ty), Type::F32, &[vector]),
         None => (0..ty.lanes().ilog2()).fold(vector, |vector, step| {
-            let half = i64::from(ty.bytes() / 2 >> step).into();
+            let half = i64::from(ty.bytes() >> (step + 1)).into();
             let upper = selector.emit(bytewise(EXTv8i8, ty), ty, &[vector, vector, half]);
             selector.emit(opcode, ty, &[vector, upper])
         }),
