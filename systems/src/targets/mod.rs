@@ -3,6 +3,8 @@
 mod aarch64;
 mod arm;
 mod description;
+#[cfg(test)]
+mod llvm_mc;
 mod table;
 mod traits;
 mod x86_64;
