@@ -17,7 +17,7 @@ const ROW_BYTES: usize = 48;
 struct Kind(&'static str, &'static str, &'static str);
 
 /// Those that `...` doesn't promote come first.
-const X86_64_KINDS: [Kind; 13] = [
+const X86_64_KINDS: [Kind; 14] = [
     Kind("int", "i32", ""),
     Kind("long", "i64", ""),
     Kind("double", "double", ""),
@@ -27,12 +27,13 @@ const X86_64_KINDS: [Kind; 13] = [
     Kind("struct large", "ptr", "byval([5 x i64]) align 8"),
     Kind("struct aligned", "ptr", "byval([4 x i64]) align 16"),
     Kind("__float128", "fp128", ""),
+    Kind("long double", "x86_fp80", ""),
     Kind("signed char", "i8", "signext"),
     Kind("unsigned short", "i16", "zeroext"),
     Kind("float", "float", ""),
     Kind("_Complex float", "<2 x float>", ""),
 ];
-const UNPROMOTED_KINDS: usize = 9;
+const UNPROMOTED_KINDS: usize = 10;
 
 const PRELUDE: &str = r#"
 #include <stdarg.h>
@@ -43,7 +44,8 @@ struct large { long words[5]; };
 struct aligned { _Alignas(16) long words[4]; };
 _Alignas(16) unsigned char given[ROWS][ROW_BYTES], seen[ROWS][ROW_BYTES];
 #define AT(rows, row, type) (*(type *)rows[row])
-#define CHECK(row, type) if (memcmp(given[row], seen[row], sizeof(type))) printf("%s: row %d\n", what, row);
+#define BYTES(type) (__builtin_types_compatible_p(type, long double) ? 10 : sizeof(type))
+#define CHECK(row, type) if (memcmp(given[row], seen[row], BYTES(type))) printf("%s: row %d\n", what, row);
 static const char *what;
 static void start(const char *name) {
     static unsigned state;
@@ -90,8 +92,13 @@ impl Case {
         };
         let count = 1 + pick(ROWS, ROWS - 1);
         let named = number.is_multiple_of(3).then(|| 1 + pick(ROWS + 1, count));
-        // `va_start` names the last named argument, which mustn't be promoted either.
-        let choices = |row| if named.is_some_and(|named| row + 1 >= named) { UNPROMOTED_KINDS } else { kinds.len() };
+        let choices = |row| match row {
+            // `va_start` names the last named argument, which mustn't be promoted either.
+            _ if named.is_some_and(|named| row + 1 >= named) => UNPROMOTED_KINDS,
+            // Clang uses the last kind only while a register is free for it.
+            8.. => kinds.len() - 1,
+            _ => kinds.len(),
+        };
         let arguments = (0..count).map(|row| kinds[pick(row, choices(row))]).collect();
         Self { number, arguments, named, result: kinds[pick(ROWS + 2, kinds.len())] }
     }

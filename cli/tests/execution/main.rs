@@ -10,3 +10,4 @@ mod memory;
 mod support;
 mod values;
 mod vectors;
+mod x87;

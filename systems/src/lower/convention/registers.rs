@@ -91,6 +91,8 @@ pub(super) fn word_register(first: Unit, index: u8) -> Register {
 fn type_in_file(context: &Context, ty: Type, register: Register) -> Type {
     match context.target.register_class(ty) {
         Some(class) if class.units.contains(register.unit) => ty,
+        // The allocator never sees such a register: selection deals with it.
+        _ if !register.unit.is_tracked() => ty,
         _ if ty.is_integer() => Type::F32,
         _ => Type::I32,
     }

@@ -14,8 +14,11 @@ pub(super) fn conventions_allow(own: &Applied, callee: &Applied, is_required: bo
     }
     let mut results = own.signature.results.iter().zip(&callee.signature.results);
     let extends_alike = results.all(|(ours, theirs)| ours.passing == Passing::Plain || ours == theirs);
+    // A result on a register stack must be taken off, even if nobody wants it.
+    let mut unwanted = callee.result_registers().iter().skip(own.result_registers().len());
     preserves_enough
         && extends_alike
+        && unwanted.all(|register| register.unit.is_tracked())
         && callee.convention.stack_bytes == 0
         && callee.result_registers().starts_with(own.result_registers())
         && !own.returns_through_pointer()

@@ -13,6 +13,7 @@ impl<'a> Legaliser<'a, '_> {
         if ty == Type::F16 && result != Type::F32 {
             return inputs[0].convert(opcode, Type::F32).convert(opcode, result);
         }
+        // Only a target without x87 gets here with these, and its library has no routine for them.
         if (ty == Type::F80 || result == Type::F80) && matches!(ty.bits().min(result.bits()), 32 | 64) {
             return self.refuse_operation(operation);
         }

@@ -24,9 +24,6 @@ impl Calling for X86_64 {
         if ![Known::C, Known::FAST, Known::COLD, Known::X86_64_SYSV].contains(&signature.convention) {
             return Err(format!("the calling convention {}", signature.convention));
         }
-        if signature.parameters.iter().chain(&signature.results).any(|parameter| parameter.ty == Type::F80) {
-            return Err("passing or returning x86_fp80".to_owned());
-        }
         let mut places = Places::default();
         let mut parameters = signature.parameters.iter();
         while let Some(parameter) = parameters.next() {
@@ -97,6 +94,7 @@ impl Places {
         let (units, taken) = match parameter.passing {
             Passing::ByValue(bytes) => return self.add_to_stack(bytes.into(), 1 << parameter.alignment_log2),
             Passing::Nest => return self.arguments.push(ArgumentPlace::Register(holding(STATIC_CHAIN, ty))),
+            _ if ty == Type::F80 => return self.add_to_stack(16, 16),
             _ if ty.is_integer() => (GENERAL_ARGUMENTS, &mut self.general_count),
             _ => (XMM_ARGUMENTS, &mut self.xmm_count),
         };
@@ -132,8 +130,11 @@ fn holding(unit: Unit, ty: Type) -> Register {
 }
 
 fn place_results(results: &[Parameter]) -> Option<SmallVec<[Register; 2]>> {
-    let (mut general, mut xmm) = (GENERAL_RESULTS.iter(), XMM.iter().enumerate());
+    let (mut general, mut xmm, mut x87) = (GENERAL_RESULTS.iter(), XMM.iter().enumerate(), ST.into_iter());
     let place = |&Parameter { ty, .. }: &Parameter| {
+        if ty == Type::F80 {
+            return x87.next();
+        }
         let xmm_limit = if ty.is_vector() { 4 } else { 2 };
         let unit = if ty.is_integer() { general.next()? } else { xmm.next().filter(|it| it.0 < xmm_limit)?.1 };
         Some(holding(*unit, ty))

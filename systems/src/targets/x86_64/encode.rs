@@ -5,7 +5,7 @@ use object::elf;
 
 use super::address::{Memory, fits_8, fits_32, modifier};
 use super::opcodes::*;
-use super::registers::{FS, RAX, RBP, RIP, RSP};
+use super::registers::{FS, RAX, RBP, RIP, RSP, ST};
 use super::{X86_64, relocation};
 use crate::compiled::Code;
 use crate::context::Context;
@@ -109,7 +109,8 @@ pub(super) fn encode(instruction: &Instruction, code: &mut Code) -> Option<()> {
 
 /// The first operand, the second, and the immediate.
 fn operands(instruction: &Instruction, form: Form, operation: &Operation) -> Option<(Place, Place, Operand)> {
-    let register = |operand: Operand| operand.register().filter(|it| it.unit.0 < 32).map(Place::Register);
+    let register =
+        |operand: Operand| operand.register().filter(|it| it.unit.0 < 32 || ST.contains(it)).map(Place::Register);
     let memory = |input| Memory::of(instruction, input).map(Place::Memory);
     let (first, next) = match (form, operation.access) {
         (Form::Bare | Form::I, _) => (Place::Absent, 0),

@@ -1,6 +1,6 @@
 //! Every opcode in the table, with operands made from its declaration, against llvm-mc.
 
-use clew_engine::{Block, Instruction, Operand, OperandKind, Symbol, Unit, sign_extend};
+use clew_engine::{Block, Instruction, Operand, OperandKind, Symbol, Unit, sign_extend, zero_extend};
 
 use super::address::Memory;
 use super::encode::encode;
@@ -33,8 +33,14 @@ fn llvm_reads_back_each_opcode_and_would_encode_it_alike() {
         let is_locked = ours.iter().take_while(|byte| [0x64, 0x66, 0xF0].contains(byte)).any(|&byte| byte == 0xF0);
         let stated = Statement::of(instruction, &DESCRIPTION);
         let locks_rightly = is_locked == ["LOCK_", "LXADD", "LCMPXCHG"].iter().any(|it| stated.name.starts_with(it));
-        // Prefixes may come in any order.
-        let is_alike = if is_locked { bytes.len() == ours.len() } else { bytes == ours };
+        let is_alike = match instruction.opcode {
+            // An assembler shortens a jump to a known place, and has another `movq` that needs no REX.
+            TCRETURNdi64 | TAILJMPd64 => ours == [0xE9, 0, 0, 0, 0],
+            MOV64toPQIrm => (bytes.len()..=bytes.len() + 1).contains(&ours.len()),
+            // Prefixes may come in any order.
+            _ if is_locked => bytes.len() == ours.len(),
+            _ => bytes == ours,
+        };
         if !is_alike || !locks_rightly || !means(&found, &real_instruction(stated.clone())) {
             wrong.push(format!("{stated:?} is {ours:02x?}, but LLVM has {found:?} and {bytes:02x?}"));
         }
@@ -107,7 +113,11 @@ fn bytes_of(instruction: &Instruction) -> Vec<u8> {
 fn sample(opcode: clew_engine::Opcode, seed: usize) -> Instruction {
     let (info, operation) = (opcode.info(OPCODES), operation(opcode).expect("an opcode of the table"));
     let register = |bytes: u8, number: usize| {
-        Operand::from(if bytes == 16 { XMM[number % 16] } else { Unit(number as u8 % 16) }.view(bytes))
+        Operand::from(match bytes {
+            16 => XMM[number % 16].view(bytes),
+            10 => ST[number % 2],
+            _ => Unit(number as u8 % 16).view(bytes),
+        })
     };
     let results: Vec<_> = info.results.iter().map(|_| register(operation.register_bytes[0], seed)).collect();
     let (mut inputs, mut kinds) = (Vec::new(), info.inputs);
@@ -176,13 +186,21 @@ fn real_instruction(Statement { name, mut operands }: Statement) -> Statement {
 
 /// Whether LLVM's reading is ours, or one of its short forms: a byte immediate, a count of 1, or the accumulator.
 fn means(found: &Statement, ours: &Statement) -> bool {
-    let stem = ours.name.trim_end_matches("32");
+    let (stem, name) = (ours.name.trim_end_matches("32"), found.name.trim_end_matches("_Int"));
     let Some((last, rest)) = ours.operands.split_last() else { return found == ours };
+    // LLVM reads an immediate that needs no extension as unsigned, and a scalar operation as one on the low lane.
+    let unsigned = |text: &str, bits: u32| text.parse().map(|value| zero_extend(value, bits).to_string());
+    let agree = |(theirs, ours): (&String, &String)| {
+        theirs == ours || ours == last && [16, 32].iter().any(|&bits| unsigned(ours, bits).as_ref() == Ok(theirs))
+    };
+    let is = |wanted: &str, operands: &[String]| {
+        name == wanted && found.operands.len() == operands.len() && found.operands.iter().zip(operands).all(agree)
+    };
     let is_accumulator = |name: &String| ["AL", "AX", "EAX", "RAX"].contains(&name.as_str());
-    let is = |name: String, operands: &[String]| found.name == name && found.operands == operands;
-    found == ours
-        || is(format!("{stem}8"), &ours.operands)
-        || last == "1" && is(format!("{}1", stem.trim_end_matches('i')), rest)
+    is(&ours.name, &ours.operands)
+        || name != found.name && is(&ours.name, &[&ours.operands[..1], &ours.operands].concat())
+        || is(&format!("{stem}8"), &ours.operands)
+        || last == "1" && is(&format!("{}1", stem.trim_end_matches('i')), rest)
         || rest.iter().all(is_accumulator)
-            && [8, 16, 32].iter().any(|bits| is(stem.replace("ri", &format!("i{bits}")), std::slice::from_ref(last)))
+            && [8, 16, 32].iter().any(|bits| is(&stem.replace("ri", &format!("i{bits}")), std::slice::from_ref(last)))
 }

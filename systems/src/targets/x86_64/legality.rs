@@ -16,7 +16,7 @@ impl Legality for X86_64 {
             G_SELECT | G_STACKSAVE | G_STACKRESTORE | G_TLS_ADDRESS => true,
             G_FENCE | G_PREFETCH | G_TRAP | G_DEBUGTRAP => true,
             _ if ty.is_vector() => supports_vector(opcode, ty, result),
-            _ if ty.is_float() => is_sse_float(ty) && supports_float(opcode, result),
+            _ if ty.is_float() => is_native_float(ty) && supports_float(opcode, ty, result),
             _ => supports_integer(opcode, ty, result),
         }
     }
@@ -61,6 +61,10 @@ pub(super) fn is_sse_float(ty: Type) -> bool {
     matches!(ty, Type::F32 | Type::F64)
 }
 
+fn is_native_float(ty: Type) -> bool {
+    is_sse_float(ty) || ty == Type::F80
+}
+
 fn supports_integer(opcode: Opcode, ty: Type, result: Type) -> bool {
     let fills_register = matches!(ty.bits(), 32 | 64);
     match opcode {
@@ -73,17 +77,18 @@ fn supports_integer(opcode: Opcode, ty: Type, result: Type) -> bool {
         }
         G_UADDO | G_SADDO | G_USUBO | G_SSUBO | G_UMULO | G_SMULO => fills_register,
         G_ADD_PAIR | G_SUB_PAIR => ty == Type::I64,
-        G_SITOFP => fills_register && is_sse_float(result),
+        G_SITOFP => fills_register && is_native_float(result),
         G_UITOFP => ty == Type::I32 && is_sse_float(result),
         _ => false,
     }
 }
 
-fn supports_float(opcode: Opcode, result: Type) -> bool {
+fn supports_float(opcode: Opcode, ty: Type, result: Type) -> bool {
     match opcode {
-        G_FADD | G_FSUB | G_FMUL | G_FDIV | G_FSQRT | G_FNEG | G_FABS | G_FCOPYSIGN | G_FCMP | G_FPTOSI => true,
-        G_FPTOUI => result == Type::I32,
-        G_FPEXT | G_FPTRUNC => is_sse_float(result),
+        G_FADD | G_FSUB | G_FMUL | G_FDIV | G_FSQRT | G_FNEG | G_FABS | G_FCMP | G_FPTOSI => true,
+        G_FCOPYSIGN => is_sse_float(ty),
+        G_FPTOUI => is_sse_float(ty) && result == Type::I32,
+        G_FPEXT | G_FPTRUNC => is_native_float(result),
         _ => false,
     }
 }

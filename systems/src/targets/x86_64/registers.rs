@@ -23,6 +23,8 @@ pub(super) const R15: Unit = Unit(15);
 pub(super) const RIP: Register = Unit(64).view(8);
 /// The segment whose base is the thread pointer.
 pub(super) const FS: Register = Unit(65).view(2);
+/// The top of the x87 stack, which holds nothing from one operation to the next. The units end in the numbers.
+pub(super) const ST: [Register; 2] = [Unit(80).view(10), Unit(81).view(10)];
 
 pub(super) const STACK_POINTER: Register = RSP.view(8);
 pub(super) const FRAME_POINTER: Register = RBP.view(8);
@@ -73,6 +75,8 @@ macro_rules! names {
             )*
             ("rip", RIP),
             ("fs", FS),
+            ("st0", ST[0]),
+            ("st1", ST[1]),
         ]
     };
 }

@@ -251,6 +251,29 @@ opcode_table! {
     sse(PS, 0x56).commutative() => ORPSrr: RR, ORPSrm: RM;
     sse(PS, 0x57).commutative() => XORPSrr: RR, XORPSrm: RM;
 
+    // x87.
+    x87(Read, 0xD9, 0) => LD_F32m: M;
+    x87(Read, 0xDD, 0) => LD_F64m: M;
+    x87(Read, 0xDB, 5) => LD_F80m: M;
+    x87(Read, 0xDB, 0) => ILD_F32m: M;
+    x87(Read, 0xDF, 5) => ILD_F64m: M;
+    x87(Read, 0xD9, 5) => FLDCW16m: M;
+    x87(Write, 0xD9, 3) => ST_FP32m: M;
+    x87(Write, 0xDD, 3) => ST_FP64m: M;
+    x87(Write, 0xDB, 7) => ST_FP80m: M;
+    x87(Write, 0xDB, 3) => IST_FP32m: M;
+    x87(Write, 0xDF, 7) => IST_FP64m: M;
+    x87(Write, 0xD9, 7) => FNSTCW16m: M;
+    x87(Read, 0xDE, 0) => ADD_FPrST0: R;
+    x87(Read, 0xDE, 1) => MUL_FPrST0: R;
+    x87(Read, 0xDE, 5) => SUB_FPrST0: R;
+    x87(Read, 0xDE, 7) => DIV_FPrST0: R;
+    x87(Read, 0xDD, 3) => ST_FPrr: R;
+    x87(Read, 0xDF, 5).writes_flags() => UCOM_FIPr: R;
+    x87_unary(0xE0) => CHS_F: Bare;
+    x87_unary(0xE1) => ABS_F: Bare;
+    x87_unary(0xFA) => SQRT_F: Bare;
+
     // Integer vectors.
     sse(PD, 0xDB).commutative() => PANDrr: RR, PANDrm: RM;
     sse(PD, 0xDF) => PANDNrr: RR, PANDNrm: RM;

@@ -156,6 +156,16 @@ pub(super) const fn prefetch(digit: u8) -> Operation {
     bare(Layout::Digit(0x0F18, digit), Effects::SIDE_EFFECT)
 }
 
+/// The x87 stack is no operand, so its instructions all keep their order.
+pub(super) const fn x87(access: Access, code: u16, digit: u8) -> Operation {
+    Operation::of_one_size(access, 10).digit(code, digit).with(Effects::SIDE_EFFECT)
+}
+
+/// An operation on the top of the x87 stack alone.
+pub(super) const fn x87_unary(code: u8) -> Operation {
+    bare(Layout::Alone(0xD9), Effects::SIDE_EFFECT).immediate(Immediate::Suffix(code))
+}
+
 const fn xmm(access: Access, prefix: u8) -> Operation {
     let memory_bytes = match prefix {
         SS => 4,

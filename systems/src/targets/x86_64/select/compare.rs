@@ -5,9 +5,10 @@ use clew_engine::generic::*;
 use clew_engine::{Instruction, Operand, Type, sign_extend, zero_extend};
 
 use super::super::address::{fits_8, fits_32};
+use super::super::legality::is_sse_float;
 use super::super::opcodes::*;
 use super::integer::{binary, shift_amount};
-use super::{by_size, by_width, float};
+use super::{by_size, by_width, float, x87};
 use crate::select::Selector;
 
 /// How to read a comparison from the flags: it holds if any test does, or if none does.
@@ -57,7 +58,7 @@ pub(super) fn select(selector: &mut Selector) {
         let (opcode, inputs) = choose(selector, ty, arms);
         return selector.finish(opcode, &inputs);
     }
-    if ty.is_float() && ty == selector.ty() {
+    if is_sse_float(ty) && ty == selector.ty() {
         return float::select_by_mask(selector);
     }
     if ty.is_float() && ty.bits() <= 64 {
@@ -193,8 +194,12 @@ fn compare_floats(selector: &mut Selector, condition: Condition, left: Operand, 
         }
         _ => (condition, [left, right]),
     };
-    let (opcode, inputs) = float::binary(selector, by_width(selector.ty(), [UCOMISSrr, UCOMISDrr]), inputs);
-    selector.effect(opcode, &inputs);
+    if selector.ty() == Type::F80 {
+        x87::compare(selector, inputs);
+    } else {
+        let (opcode, inputs) = float::binary(selector, by_width(selector.ty(), [UCOMISSrr, UCOMISDrr]), inputs);
+        selector.effect(opcode, &inputs);
+    }
     let unequal = Verdict { other_test: Some(FlagTest::EQUAL.inverse()), ..FlagTest::PARITY.into() };
     match condition {
         OrderedEqual => Verdict { holds_if_none: true, ..unequal },

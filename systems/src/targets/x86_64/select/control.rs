@@ -7,6 +7,7 @@ use super::super::address::{Memory, modifier};
 use super::super::opcodes::*;
 use super::super::registers::{R11, STACK_POINTER};
 use super::memory::{compute_at, memory};
+use super::x87;
 use crate::context::Context;
 use crate::select::Selector;
 
@@ -23,7 +24,7 @@ pub(super) fn call(selector: &mut Selector) {
         callee if is_tail_call => (through_register, &[selector.fixed(callee, Type::I64, R11.view(8))][..]),
         callee => (through_register, &[selector.register(callee, Type::I64)][..]),
     };
-    let mut call = Instruction::new(opcode, selector.original.results(), target);
+    let mut call = Instruction::new(opcode, &x87::take_results(selector), target);
     if is_tail_call {
         call.push_input(0.into());
     }
@@ -41,7 +42,8 @@ fn binds_eagerly(callee: Symbol, context: &Context) -> bool {
 }
 
 pub(super) fn leave(selector: &mut Selector) {
-    selector.finish_with(Instruction::new(RET64, &[], selector.original.inputs()));
+    let in_other_registers = x87::give_results(selector);
+    selector.finish(RET64, &in_other_registers);
 }
 
 pub(super) fn jump_through_table(selector: &mut Selector) {

@@ -10,6 +10,7 @@ mod lanes;
 mod memory;
 mod shuffle;
 mod vector;
+mod x87;
 
 use clew_engine::generic::*;
 use clew_engine::{Entity, Fault, Function, Opcode, Type};
@@ -45,6 +46,7 @@ impl Selection for X86_64 {
             }
             _ if ty.is_vector() => return vector::select(selector),
             G_ICMP | G_FCMP => compare::value(selector),
+            _ if ty == Type::F80 || selector.result_type() == Type::F80 => return x87::select(selector),
             G_SITOFP | G_UITOFP => float::from_integer(selector),
             _ if ty.is_float() => return float::select(selector),
             _ => return integer::select(selector),
