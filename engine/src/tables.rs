@@ -182,6 +182,8 @@ pub enum FrameObjectKind {
         /// Bytes from the CFA.
         offset: i32,
     },
+    /// The copy of the stack protector's secret. It lies above all other objects.
+    Guard,
     /// The arguments that calls pass on the stack. It always starts at the stack pointer.
     Outgoing,
 }

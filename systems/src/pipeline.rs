@@ -25,6 +25,8 @@ const SYSTEMS: &[(Stage, &str, When, System)] = &[
 
     // Unreachable IR may be irregular, so it goes before anything looks at it.
     (Lower,    "drop_unreachable_input",    Always,     erase::erase_unreachable_blocks),
+    // While every frame object is one that the source declares.
+    (Lower,    "protect_stack",             Always,     lower::protect_stack),
     // Legalising makes library calls and splits arguments, so the convention comes after it.
     (Lower,    "legalise",                  Always,     lower::legalise),
     (Lower,    "lower_switches",            Always,     lower::lower_switches),

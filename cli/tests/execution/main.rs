@@ -3,6 +3,7 @@
 mod calls;
 mod control;
 mod floats;
+mod hardening;
 mod harness;
 mod integers;
 mod memory;

@@ -151,8 +151,12 @@ fn place_objects(
     let machine = context.machine;
     let mut order: Vec<FrameSlot> =
         (0..frame.objects.len()).map(FrameSlot::new).filter(|&it| frame[it].kind.fixed_offset().is_none()).collect();
+    let is_guarded = frame.objects.iter().any(|object| object.kind == FrameObjectKind::Guard);
     let density = |slot: FrameSlot| match frame[slot].kind {
         FrameObjectKind::Outgoing => f32::INFINITY,
+        // An overrun of a buffer should reach the guard before anything else that matters.
+        FrameObjectKind::Guard => f32::NEG_INFINITY,
+        FrameObjectKind::Local if is_guarded => -(frame[slot].size as f32),
         _ => needs.uses[slot.index()] as f32 / frame[slot].size.max(8) as f32,
     };
     order.sort_by(|&first, &second| density(second).total_cmp(&density(first)));

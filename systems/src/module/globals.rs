@@ -107,6 +107,7 @@ pub(crate) struct Personality {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct FunctionAttributes {
     pub frame_pointer: FramePointer,
+    pub stack_protector: StackProtector,
     pub no_red_zone: bool,
     /// Whether the frame must never step over the guard page.
     pub probes_stack: bool,
@@ -156,6 +157,17 @@ pub(crate) enum Instrumentation {
     IfLarge,
     Always,
     Never,
+}
+
+/// Whether a function checks that its frame wasn't overrun.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum StackProtector {
+    #[default]
+    None,
+    /// `ssp` or `sspstrong`
+    WhereExposed,
+    /// `sspreq`
+    Always,
 }
 
 /// Which functions keep a frame pointer though they could do without.

@@ -32,6 +32,9 @@ pub(super) fn apply_named_metadata(module: &mut Module, lists: &[(Box<[u8]>, Met
 
 fn apply_flag(flags: &mut ModuleFlags, metadata: &Metadata, node: Node) -> Result<()> {
     let name = node.items().nth(1).and_then(|name| metadata.text(name));
+    if name.as_deref().is_some_and(|name| name.starts_with(b"stack-protector-guard")) {
+        return Err(unsupported(node.position(), "another place for the stack protector's secret"));
+    }
     let (Some(name), Some(Element::Integer(value))) = (name, node.items().nth(2)) else { return Ok(()) };
     match &*name {
         b"Dwarf Version" => flags.dwarf_version = u16::try_from(value).ok(),

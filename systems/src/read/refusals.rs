@@ -5,9 +5,6 @@
 /// Function attributes, and what each asks for. They are harmless on a declaration, or with the value `0`,
 /// `false` or `none`.
 const FUNCTION_ATTRIBUTES: &[(&str, &str)] = &[
-    ("ssp", "a stack protector"),
-    ("sspstrong", "a stack protector"),
-    ("sspreq", "a stack protector"),
     ("safestack", "a separate safe stack"),
     ("shadowcallstack", "a shadow call stack"),
     ("sanitize_memtag", "memory tagging"),

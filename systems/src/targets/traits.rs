@@ -41,6 +41,11 @@ pub(crate) trait Legality {
 }
 
 pub(crate) trait Calling {
+    /// Reads the secret of stack protectors, afresh each time.
+    fn load_stack_guard(&self, builder: &mut Builder, context: &Context) -> clew_engine::Operand {
+        crate::lower::load_global_stack_guard(builder, context)
+    }
+
     /// Places a signature whose parameters and results each fit a register. The error names what isn't supported.
     fn convention(&self, signature: &Signature) -> Result<Convention, String>;
 

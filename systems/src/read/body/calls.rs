@@ -51,7 +51,7 @@ impl Loader<'_, '_> {
             return self.intrinsic(intrinsic, &name, call);
         }
         if self.input.peek_word() == b"asm" {
-            return Err(unsupported(position, "inline assembly"));
+            return self.inline_assembly(call);
         }
         let callee = self.operand(IrType::Pointer(self.pointer))?;
         self.call_arguments(&mut call)?;

@@ -5,6 +5,7 @@
 //! blocks have phis. That is also when the incoming values of phis are read, so they never refer forwards.
 
 mod arithmetic;
+mod assembly;
 mod assignments;
 mod bundles;
 mod calls;

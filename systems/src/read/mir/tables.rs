@@ -80,6 +80,7 @@ impl Reader<'_, '_> {
             (Some("argument"), true) => FrameObjectKind::Argument { offset },
             (None | Some("default" | "variable-sized"), false) => FrameObjectKind::Local,
             (Some("spill-slot"), _) => FrameObjectKind::Spill,
+            (Some("stack-protector"), false) => FrameObjectKind::Guard,
             (Some("outgoing-arguments"), false) => FrameObjectKind::Outgoing,
             (Some(other), _) => return Err(entry.fault(format!("no object in this list has the type `{other}`"))),
         };

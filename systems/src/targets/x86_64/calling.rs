@@ -2,13 +2,15 @@
 
 use clew_engine::generic::Address;
 use clew_engine::{
-    CallingConvention, Entity, FrameObjectKind, Function, Operand, Origin, Parameter, Passing, Register, Signature,
-    Type, Unit,
+    Builder, CallingConvention, Entity, Flags, FrameObjectKind, Function, Operand, Origin, Parameter, Passing,
+    Register, Signature, Type, Unit,
 };
 use smallvec::SmallVec;
 
 use super::X86_64;
+use super::address::Memory;
 use super::legality::class_of;
+use super::opcodes::MOV64rm;
 use super::registers::*;
 use crate::context::Context;
 use crate::targets::{ArgumentPlace, Calling, Convention};
@@ -17,6 +19,8 @@ const GENERAL_ARGUMENTS: &[Unit] = &[RDI, RSI, RDX, RCX, R8, R9];
 const XMM_ARGUMENTS: &[Unit] = XMM.split_at(8).0;
 const GENERAL_RESULTS: &[Unit] = &[RAX, RDX, RCX];
 const STATIC_CHAIN: Unit = R10;
+/// Where the C library keeps the stack protector's secret, from the thread pointer.
+const STACK_GUARD_OFFSET: i64 = 0x28;
 
 impl Calling for X86_64 {
     fn convention(&self, signature: &Signature) -> Result<Convention, String> {
@@ -42,6 +46,13 @@ impl Calling for X86_64 {
             hidden_argument: signature.is_variadic.then_some((RAX.view(4), places.xmm_count as i64)),
             struct_pointer_result: Some(RAX.view(8)),
         })
+    }
+
+    fn load_stack_guard(&self, builder: &mut Builder, _: &Context) -> Operand {
+        let place = Memory { segment: FS.into(), ..Memory::at(Operand::None, STACK_GUARD_OFFSET) };
+        let guard = builder.new_value(Type::I64).into();
+        builder.emit(place.instruction(MOV64rm, &[guard], &[], &[]).with_flags(Flags::VOLATILE));
+        guard
     }
 
     fn lower_variadic(

@@ -77,6 +77,7 @@ impl Printer<'_> {
         let (kind, stated_offset) = match kind {
             FrameObjectKind::Local => ("default", offset),
             FrameObjectKind::Spill => ("spill-slot", offset),
+            FrameObjectKind::Guard => ("stack-protector", offset),
             FrameObjectKind::Outgoing => ("outgoing-arguments", offset),
             FrameObjectKind::Incoming { offset } => ("default", offset),
             FrameObjectKind::Argument { offset } => ("argument", offset),
