@@ -69,7 +69,7 @@ impl<'a> Legaliser<'a, '_> {
         }
         let piece = |(ty, index): (Type, u32)| match term.operand {
             _ if term.ty.is_vector() || term.operand == Operand::Undefined => Term { ty, ..term },
-            Operand::Immediate(bits) if term.ty.is_float() => self.term(Type::I64, bits).zext(ty),
+            Operand::Immediate(bits) if term.ty.is_float() => self.term(ty, 0).number(bits),
             Operand::Immediate(value) => self.term(ty, 0).number(value >> (index * self.word.bits()).min(63)),
             address => self.term(ty, if index == 0 { address } else { 0.into() }),
         };
