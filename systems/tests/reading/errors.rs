@@ -45,6 +45,11 @@ fn binary_files_get_advice() {
 }
 
 #[test]
+fn bare_carriage_returns_are_not_read_as_one_long_comment() {
+    assert!(load(b"; a comment\rdeclare void @f()\r").unwrap_err().message().contains("carriage return"));
+}
+
+#[test]
 fn deep_nesting_is_refused_without_overflowing_the_stack() {
     let nest = |opening: &str, core: &str, closing: &str| opening.repeat(100_000) + core + &closing.repeat(100_000);
     let chain: String = (0..100_000).map(|index| format!("%t{index} = type {{ %t{} }}\n", index + 1)).collect();
