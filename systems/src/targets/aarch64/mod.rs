@@ -9,6 +9,8 @@
 mod address;
 mod calling;
 mod encode;
+#[cfg(test)]
+mod encode_test;
 mod fold;
 mod frame;
 mod legality;
