@@ -49,8 +49,8 @@ fn a_linker_keeps_the_records_of_what_it_keeps(target: &Target) {
     let objects =
         [("a.ll", GRAPH), ("b.ll", &second)].map(|(name, ir)| workshop.compile(&workshop.write(name, ir), &options));
 
-    // For ARM, GNU ld lets no unloaded section name a function of a shared library.
-    let mode = Path::new(if target.architecture == "arm" { "-static" } else { "-pie" });
+    // For ARM and AArch64, GNU ld lets no unloaded section name a function of a shared library.
+    let mode = Path::new(if matches!(target.architecture, "arm" | "aarch64") { "-static" } else { "-pie" });
     let program = workshop.link(&[&objects[0], &objects[1], mode]);
     workshop.run(&program, b"");
     let graph = graph_of(&program);

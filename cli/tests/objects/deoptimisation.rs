@@ -5,15 +5,29 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
 
-use crate::support::{LEVELS, Target, Workshop, X86_64, on_each_target, output_of};
+use crate::support::{AARCH64, LEVELS, Target, Workshop, X86_64, output_of};
 use crate::{input, text_of};
 
-on_each_target!(every_deopt_value_is_recovered, a_collector_moves_objects);
 
 const READER: &str = include_str!("../../../systems/examples/deoptimise/stack_maps.h");
 const MOVED: &str = "100 100 4102\n7 7 50\n";
 /// More than any target has registers.
 const VALUE_COUNT: u64 = 60;
+
+// Both record `i64` values, which a 32-bit target refuses.
+#[test]
+#[cfg_attr(not(target_arch = "x86_64"), ignore = "needs a cross gcc and qemu-user")]
+fn frames_are_read_on_x86_64() {
+    every_deopt_value_is_recovered(&X86_64);
+    a_collector_moves_objects(&X86_64);
+}
+
+#[test]
+#[cfg_attr(not(target_arch = "aarch64"), ignore = "needs a cross gcc and qemu-user")]
+fn frames_are_read_on_aarch64() {
+    every_deopt_value_is_recovered(&AARCH64);
+    a_collector_moves_objects(&AARCH64);
+}
 
 /// Puts a C source beside the stack map reader.
 fn runtime(workshop: &Workshop, name: &str) -> PathBuf {

@@ -47,16 +47,17 @@ fn a_deleted_store_gives_the_value_until_the_next_store() {
     assert_eq!(outline(&[ALLOCA, DELETED, STORE, ASSIGN, CALL]), [IN_MEMORY, "2 ()", "G_STORE", IN_MEMORY, "G_CALL"]);
 }
 
+/// Nor is the slot trusted afterwards: an untagged store that was deleted too would leave no trace.
 #[test]
 fn a_call_sees_no_stale_slot() {
-    assert_eq!(outline(&[ALLOCA, DELETED, CALL]), [IN_MEMORY, "2 ()", UNDEFINED, "G_CALL", IN_MEMORY]);
+    assert_eq!(outline(&[ALLOCA, DELETED, CALL]), [IN_MEMORY, "2 ()", UNDEFINED, "G_CALL"]);
 }
 
 #[test]
 fn a_store_deleted_on_one_path_counts_at_the_join() {
     let branch = "br i1 %c, label %side, label %join\nside:";
     let join = "br label %join\njoin:";
-    assert_eq!(outline(&[ALLOCA, branch, DELETED, join, CALL]), [IN_MEMORY, "2 ()", UNDEFINED, "G_CALL", IN_MEMORY]);
+    assert_eq!(outline(&[ALLOCA, branch, DELETED, join, CALL]), [IN_MEMORY, "2 ()", UNDEFINED, "G_CALL"]);
     assert_eq!(outline(&[ALLOCA, branch, CALL, join, CALL, DELETED]), [IN_MEMORY, "G_CALL", "G_CALL", "2 ()"]);
 }
 
