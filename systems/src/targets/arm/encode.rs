@@ -108,7 +108,7 @@ fn field_bits(field: Field, operand: Operand, form: Form) -> Option<u32> {
 }
 
 fn double_bits(FloatField(position, _): FloatField, operand: Operand) -> Option<u32> {
-    Some(single_number(operand.register()?)? / 2 << position)
+    Some((single_number(operand.register()?)? / 2) << position)
 }
 
 /// The field of a push or pop that names its registers.
@@ -121,7 +121,7 @@ fn list_bits(instruction: &Instruction) -> Option<u32> {
     }
     let first = single_number(listed.next()?)?;
     let words = listed.try_fold(2, |words, next| (single_number(next)? == first + words).then_some(words + 2))?;
-    Some(first / 2 << 12 | words)
+    Some((first / 2) << 12 | words)
 }
 
 /// Appends words. Each method gives `None` if an operand doesn't fit.

@@ -33,7 +33,7 @@ fn flexible_operand(instruction: &Instruction, form: Form, position: usize) -> C
     match form {
         Form::RI => Some(Formula::constant((instruction.input(position).immediate()? as i32).into(), 32)),
         Form::RR => Some(source),
-        Form::RSI => match Shift::of(instruction.input(position + 1).immediate()?)? {
+        Form::Rsi => match Shift::of(instruction.input(position + 1).immediate()?)? {
             (Shift::Left, amount) => Some(source.apply_constant(Operator::ShiftLeft, amount)),
             (Shift::Right, amount @ 1..32) => {
                 Some(source.extend(false, 32).apply_constant(Operator::ShiftRight, amount))

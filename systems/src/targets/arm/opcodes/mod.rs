@@ -92,31 +92,31 @@ const fn exclusive(results: &'static [Field], inputs: &'static [Field]) -> Opera
 opcode_table! {
     Form, Details;
 
-    moving(13) => MOVi: RI, MOVr: RR, MOVsi: RSI, MOVsr: RSR;
-    moving(15) => MVNi: RI, MVNr: RR, MVNsi: RSI;
+    moving(13) => MOVi: RI, MOVr: RR, MOVsi: Rsi, MOVsr: Rsr;
+    moving(15) => MVNi: RI, MVNr: RR, MVNsi: Rsi;
     word(0x0300_0000, &[Core(12)], &[Halfword]).with(CONSTANT).computing(computes::copy) => MOVi16: Only;
     word(0x0340_0000, &[Core(12)], &[Tied, Halfword]).computing(computes::new_top_half) => MOVTi16: Only;
-    word(13 << 21, &[Core(12)], &[Tied]).with(READS_FLAGS) => MOVCCi: RI, MOVCCr: RR, MOVCCsi: RSI;
+    word(13 << 21, &[Core(12)], &[Tied]).with(READS_FLAGS) => MOVCCi: RI, MOVCCr: RR, MOVCCsi: Rsi;
     word(15 << 21, &[Core(12)], &[Tied]).with(READS_FLAGS) => MVNCCi: RI;
     word(0x0300_0000, &[Core(12)], &[Tied, Halfword]).with(READS_FLAGS) => MOVCCi16: Only;
 
-    binary(0) => ANDri: RI, ANDrr: RR, ANDrsi: RSI;
-    binary(1) => EORri: RI, EORrr: RR, EORrsi: RSI;
-    binary(2) => SUBri: RI, SUBrr: RR, SUBrsi: RSI;
-    binary(3) => RSBri: RI, RSBrr: RR, RSBrsi: RSI;
-    binary(4).with(CONSTANT) => ADDri: RI, ADDrr: RR, ADDrsi: RSI;
-    binary(5).with(READS_FLAGS) => ADCri: RI, ADCrr: RR, ADCrsi: RSI;
-    binary(6).with(READS_FLAGS) => SBCri: RI, SBCrr: RR, SBCrsi: RSI;
-    binary(7).with(READS_FLAGS) => RSCri: RI, RSCrr: RR, RSCrsi: RSI;
-    binary(12) => ORRri: RI, ORRrr: RR, ORRrsi: RSI;
-    binary(14) => BICri: RI, BICrr: RR, BICrsi: RSI;
-    binary_with_flags(2) => SUBSri: RI, SUBSrr: RR, SUBSrsi: RSI;
-    binary_with_flags(3) => RSBSri: RI, RSBSrr: RR, RSBSrsi: RSI;
-    binary_with_flags(4) => ADDSri: RI, ADDSrr: RR, ADDSrsi: RSI;
-    binary_with_flags(6).with(READS_FLAGS) => SBCSri: RI, SBCSrr: RR, SBCSrsi: RSI;
-    binary_with_flags(7).with(READS_FLAGS) => RSCSri: RI, RSCSrr: RR, RSCSrsi: RSI;
-    comparing(8) => TSTri: RI, TSTrr: RR, TSTrsi: RSI;
-    comparing(10) => CMPri: RI, CMPrr: RR, CMPrsi: RSI;
+    binary(0) => ANDri: RI, ANDrr: RR, ANDrsi: Rsi;
+    binary(1) => EORri: RI, EORrr: RR, EORrsi: Rsi;
+    binary(2) => SUBri: RI, SUBrr: RR, SUBrsi: Rsi;
+    binary(3) => RSBri: RI, RSBrr: RR, RSBrsi: Rsi;
+    binary(4).with(CONSTANT) => ADDri: RI, ADDrr: RR, ADDrsi: Rsi;
+    binary(5).with(READS_FLAGS) => ADCri: RI, ADCrr: RR, ADCrsi: Rsi;
+    binary(6).with(READS_FLAGS) => SBCri: RI, SBCrr: RR, SBCrsi: Rsi;
+    binary(7).with(READS_FLAGS) => RSCri: RI, RSCrr: RR, RSCrsi: Rsi;
+    binary(12) => ORRri: RI, ORRrr: RR, ORRrsi: Rsi;
+    binary(14) => BICri: RI, BICrr: RR, BICrsi: Rsi;
+    binary_with_flags(2) => SUBSri: RI, SUBSrr: RR, SUBSrsi: Rsi;
+    binary_with_flags(3) => RSBSri: RI, RSBSrr: RR, RSBSrsi: Rsi;
+    binary_with_flags(4) => ADDSri: RI, ADDSrr: RR, ADDSrsi: Rsi;
+    binary_with_flags(6).with(READS_FLAGS) => SBCSri: RI, SBCSrr: RR, SBCSrsi: Rsi;
+    binary_with_flags(7).with(READS_FLAGS) => RSCSri: RI, RSCSrr: RR, RSCSrsi: Rsi;
+    comparing(8) => TSTri: RI, TSTrr: RR, TSTrsi: Rsi;
+    comparing(10) => CMPri: RI, CMPrr: RR, CMPrsi: Rsi;
     comparing(11) => CMNri: RI;
 
     word(0x0000_0090, &[Core(16)], &[Core(0), Core(8)]).may_set_flags().computing(computes::product) => MUL: Only;

@@ -14,9 +14,9 @@ pub(in super::super) enum Form {
     /// A register.
     RR,
     /// A register shifted by a constant.
-    RSI,
+    Rsi,
     /// A register shifted by another.
-    RSR,
+    Rsr,
     /// A base and a 12-bit offset.
     I12,
     /// A base and a shifted index.
@@ -135,8 +135,8 @@ impl Operation {
             Form::Only | Form::S => (0, &[]),
             Form::RI => (1 << 25, &[RotatedByte]),
             Form::RR => (0, &[Core(0)]),
-            Form::RSI => (0, &[Core(0), ShiftByConstant]),
-            Form::RSR => (1 << 4, &[Core(0), Core(8), ShiftByRegister]),
+            Form::Rsi => (0, &[Core(0), ShiftByConstant]),
+            Form::Rsr => (1 << 4, &[Core(0), Core(8), ShiftByRegister]),
             Form::I12 => (0, &[Core(16), WordOffset]),
             Form::RS => (1 << 25, &[Core(16), Core(0), WordIndexShift]),
             Form::D => (1 << 8, &[]),

@@ -44,13 +44,13 @@ impl Flexible {
     }
 
     pub fn shifted(value: Operand, shift: Shift, amount: i64) -> Self {
-        if amount == 0 { Self::register(value) } else { Self { form: Form::RSI, inputs: [value, shift.by(amount)] } }
+        if amount == 0 { Self::register(value) } else { Self { form: Form::Rsi, inputs: [value, shift.by(amount)] } }
     }
 
     /// The member of `family` that takes this after any `first` input.
     pub fn after(self, first: Option<Operand>, test: FlagTest, family: Opcode, results: &[Operand]) -> Instruction {
         let inputs = [first.unwrap_or(Operand::None), self.inputs[0], self.inputs[1]];
-        let used = usize::from(first.is_none())..if self.form == Form::RSI { 3 } else { 2 };
+        let used = usize::from(first.is_none())..if self.form == Form::Rsi { 3 } else { 2 };
         predicated(test, TABLE.sibling(family, self.form).unwrap_or(family), results, &inputs[used])
     }
 
