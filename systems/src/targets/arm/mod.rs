@@ -10,6 +10,8 @@
 mod address;
 mod calling;
 mod encode;
+#[cfg(test)]
+mod encode_test;
 mod frame;
 mod legality;
 mod moves;
