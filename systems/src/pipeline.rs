@@ -67,6 +67,8 @@ const SYSTEMS: &[(Stage, &str, When, System)] = &[
     (Finish,   "add_sleds",                 Always,     finish::add_sleds),
     // After the sleds, which count the function's instructions and must not mark a body's return.
     (Finish,   "outline",                   Always,     finish::outline),
+    // Last, so that nothing comes between a slot and its owner.
+    (Finish,   "fill_delay_slots",          Always,     finish::fill_delay_slots),
 
     (Encode,   "encode",                    Always,     encode::encode),
 

@@ -2,6 +2,7 @@
 
 use clew_engine::{Fault, Function};
 
+use super::with_slots;
 use crate::compiled::{CallRange, CompiledFunction, ExceptionTable, Placement};
 use crate::context::Context;
 
@@ -25,7 +26,8 @@ fn call_ranges(function: &Function) -> Vec<CallRange> {
     let placement = function.world().resource::<Placement>();
     let own_blocks = function.blocks().take_while(|&block| function.facts(block).fragment == 0);
     let mut ranges = Vec::<CallRange>::new();
-    for placed in own_blocks.flat_map(|block| placement.of_block(block)).filter(|it| function.is_call(it.entity)) {
+    let instructions = own_blocks.flat_map(|block| with_slots(function, placement.of_block(block)));
+    for placed in instructions.filter(|it| function.is_call(it.entity)) {
         let Some(info) = function.call_site(placed.entity) else { continue };
         let (pad, handler) = (info.landing_pad.map(|pad| placement.block_starts[pad.index()]), info.handler);
         match ranges.last_mut() {

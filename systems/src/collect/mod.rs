@@ -8,6 +8,7 @@ mod stack_maps;
 mod unwind;
 mod values;
 
+use clew_engine::{Flags, Function};
 pub(crate) use exceptions::collect_exceptions;
 pub(crate) use lines::collect_lines;
 pub(crate) use scopes::collect_scopes;
@@ -15,3 +16,14 @@ pub(crate) use sleds::collect_sleds;
 pub(crate) use stack_maps::collect_stack_maps;
 pub(crate) use unwind::collect_unwind_rows;
 pub(crate) use values::collect_values;
+
+use crate::compiled::Placed;
+
+/// Each instruction, reaching over its delay slot if it has one, so that a call ends at its return address.
+fn with_slots<'a>(function: &'a Function, placed: &'a [Placed]) -> impl Iterator<Item = Placed> + 'a {
+    let is_slot = |next: &&Placed| function.instruction(next.entity).flags.contains(Flags::IN_DELAY_SLOT);
+    placed
+        .iter()
+        .zip(1..)
+        .map(move |(it, next)| Placed { end: placed.get(next).filter(is_slot).unwrap_or(it).end, ..*it })
+}

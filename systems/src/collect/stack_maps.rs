@@ -2,6 +2,7 @@
 
 use clew_engine::{DeoptState, Fault, FrameObjectKind, Function, Operand, Recorded};
 
+use super::with_slots;
 use crate::compiled::{CompiledFunction, Placed, Placement, StackMap};
 use crate::context::Context;
 use crate::finish::address_of_object;
@@ -15,8 +16,9 @@ pub(crate) fn collect_stack_maps(function: &mut Function, context: &Context) -> 
     if !function.has_statepoints() {
         return Ok(());
     }
-    let placed = function.world().resource::<Placement>().instructions.iter();
-    let records = placed.filter_map(|it| Some(record(function, context, it, function.deopt_state(it.entity)?)));
+    let placed = function.world().resource::<Placement>().instructions.as_slice();
+    let records = with_slots(function, placed)
+        .filter_map(|it| Some(record(function, context, &it, function.deopt_state(it.entity)?)));
     let (records, frame) = (records.collect::<Result<_, _>>()?, &function.tables().frame);
     let own_bytes = frame.size.saturating_sub(pushed_return_address(context.machine));
     let frame_size = frame.frame_pointer_depth.is_none().then_some(own_bytes.into());

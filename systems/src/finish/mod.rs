@@ -1,6 +1,7 @@
 //! The finish stage: from allocated instructions to the final order of the final instructions.
 
 mod adjuster;
+mod delay_slots;
 mod frame;
 mod layout;
 mod outline;
@@ -12,6 +13,7 @@ mod tail_merging;
 pub(crate) use adjuster::Adjuster;
 use clew_engine::generic::{COPY, IMPLICIT_DEF};
 use clew_engine::{Block, Effects, Entity, Fault, Flow, Function, Operand};
+pub(crate) use delay_slots::fill_delay_slots;
 pub(crate) use frame::{address_of_object, lay_out_frame, reserved_units};
 pub(crate) use layout::lay_out_blocks;
 pub(crate) use outline::{called_body, is_added_call, outline};

@@ -5,6 +5,7 @@ mod arm;
 mod description;
 #[cfg(test)]
 mod llvm_mc;
+mod mips;
 mod table;
 mod traits;
 mod x86_64;
@@ -13,7 +14,7 @@ pub(crate) use description::*;
 pub(crate) use table::*;
 pub(crate) use traits::*;
 
-static TARGETS: &[&dyn Target] = &[&x86_64::X86_64, &aarch64::AArch64, &arm::Arm];
+static TARGETS: &[&dyn Target] = &[&x86_64::X86_64, &aarch64::AArch64, &arm::Arm, &mips::Mips];
 
 /// The target for a triple, or for the host. The error lists the targets that there are.
 pub(crate) fn find(triple: Option<&str>) -> Result<&'static dyn Target, String> {

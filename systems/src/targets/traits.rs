@@ -131,6 +131,16 @@ pub(crate) trait Moves {
     /// Improves an allocated instruction, or expands a pseudo one; it may erase `entity` and those before it.
     /// Blocks are visited from the end, and `flags_are_live` is about the point after `entity`.
     fn simplify(&self, function: &mut Function, entity: Entity, flags_are_live: bool);
+
+    /// What goes in a delay slot that nothing else fills, if the target has delay slots.
+    fn empty_delay_slot(&self) -> Option<Instruction> {
+        None
+    }
+
+    /// Whether an instruction can be in a delay slot, whichever form the branch before it takes.
+    fn fits_delay_slot(&self, _instruction: &Instruction) -> bool {
+        false
+    }
 }
 
 pub(crate) trait Framing {

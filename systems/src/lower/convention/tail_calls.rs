@@ -4,6 +4,7 @@ use clew_engine::generic::{G_BR, G_PARAMETERS, G_RETURN};
 use clew_engine::{Entity, Function, Operand, Passing};
 
 use super::Applied;
+use crate::targets::ArgumentPlace;
 
 /// Whether the callee can return straight to this function's caller. `musttail` promises matching signatures, so
 /// its stack arguments fit where this function's were.
@@ -12,6 +13,8 @@ pub(super) fn conventions_allow(own: &Applied, callee: &Applied, is_required: bo
     if is_required {
         return preserves_enough && callee.convention.stack_bytes <= own.convention.stack_bytes;
     }
+    // Room that a convention keeps for register arguments is there in every call, so in this function's too.
+    let is_in_register = |place: &ArgumentPlace| matches!(place, ArgumentPlace::Register(_));
     let mut results = own.signature.results.iter().zip(&callee.signature.results);
     let extends_alike = results.all(|(ours, theirs)| ours.passing == Passing::Plain || ours == theirs);
     // A result on a register stack must be taken off, even if nobody wants it.
@@ -19,7 +22,7 @@ pub(super) fn conventions_allow(own: &Applied, callee: &Applied, is_required: bo
     preserves_enough
         && extends_alike
         && unwanted.all(|register| register.unit.is_tracked())
-        && callee.convention.stack_bytes == 0
+        && (callee.convention.stack_bytes == 0 || callee.convention.arguments.iter().all(is_in_register))
         && callee.result_registers().starts_with(own.result_registers())
         && !own.returns_through_pointer()
         && !callee.returns_through_pointer()

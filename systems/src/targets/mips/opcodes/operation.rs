@@ -1,0 +1,92 @@
+//! How an opcode is declared: its fixed bits, and the field that each operand fills.
+
+use clew_engine::{Computes, Effects, OperandKind};
+
+use crate::targets::{Declaration, OperandKinds};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(in super::super) enum Form {
+    Only,
+    /// On floats.
+    S,
+    /// On doubles.
+    D,
+}
+
+/// What one operand is, and where it goes in the instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(in super::super) enum Field {
+    /// A general register, at that bit.
+    General(u8),
+    Single(u8),
+    Double(u8),
+    /// As wide as the form says.
+    Float(u8),
+    /// The first result's register, which keeps its value unless a condition holds.
+    Tied,
+    /// A register of that size, which a pseudo instruction places itself.
+    Loose(u8),
+    /// An unsigned number: its position and width.
+    Number(u8, u8),
+    /// A signed 16-bit number.
+    Signed,
+    /// The offset of a symbol's entry in the GOT.
+    GotOffset,
+    /// Anything that has no field, or that a pseudo instruction or a branch places itself.
+    Other,
+}
+
+#[derive(Clone, Copy)]
+pub(in super::super) struct Operation {
+    /// `None` for a pseudo instruction, which may take any number of words.
+    pub bits: Option<u32>,
+    pub results: &'static [Field],
+    pub inputs: &'static [Field],
+    effects: Effects,
+    computes: Option<Computes>,
+}
+
+/// The bit of the format field that turns an operation on floats into one on doubles.
+const DOUBLE_FORMAT: u32 = 1 << 21;
+
+pub(super) const fn word(bits: u32, results: &'static [Field], inputs: &'static [Field]) -> Operation {
+    Operation { bits: Some(bits), ..pseudo(results, inputs) }
+}
+
+pub(super) const fn pseudo(results: &'static [Field], inputs: &'static [Field]) -> Operation {
+    Operation { bits: None, results, inputs, effects: Effects::empty(), computes: None }
+}
+
+impl Operation {
+    pub(super) const fn with(self, effects: Effects) -> Self {
+        Self { effects: self.effects.union(effects), ..self }
+    }
+
+    pub(super) const fn computing(self, computes: Computes) -> Self {
+        Self { computes: Some(computes), ..self }
+    }
+
+    pub(super) const fn declare(mut self, form: Form) -> Declaration<Self> {
+        if let (Form::D, Some(bits)) = (form, self.bits) {
+            self.bits = Some(bits | DOUBLE_FORMAT);
+        }
+        let (results, inputs) = (kinds(self.results, form), kinds(self.inputs, form));
+        Declaration { effects: self.effects, results, inputs, computes: self.computes, details: self }
+    }
+}
+
+const fn kinds(mut fields: &[Field], form: Form) -> OperandKinds {
+    let (mut kinds, bytes) = (OperandKinds::EMPTY, if matches!(form, Form::D) { 8 } else { 4 });
+    while let [field, rest @ ..] = fields {
+        kinds = kinds.and(&[match *field {
+            Field::General(_) | Field::Single(_) => OperandKind::Register(4),
+            Field::Double(_) => OperandKind::Register(8),
+            Field::Float(_) => OperandKind::Register(bytes),
+            Field::Tied => OperandKind::Tied(bytes),
+            Field::Loose(bytes) => OperandKind::Register(bytes),
+            Field::Number(..) | Field::Signed | Field::GotOffset | Field::Other => OperandKind::Other,
+        }]);
+        fields = rest;
+    }
+    kinds
+}

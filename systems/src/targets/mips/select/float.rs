@@ -1,0 +1,53 @@
+//! Floating-point arithmetic, conversions, and moves between the register files.
+
+use clew_engine::generic::*;
+use clew_engine::{Fault, Operand, Type};
+use smallvec::SmallVec;
+
+use super::super::opcodes::*;
+use super::{by_precision, word};
+use crate::select::Selector;
+
+pub(super) fn select(selector: &mut Selector) -> Result<(), Fault> {
+    let single = match selector.original.opcode {
+        G_FADD => FADD_S,
+        G_FSUB => FSUB_S,
+        G_FMUL => FMUL_S,
+        G_FDIV => FDIV_S,
+        G_FNEG => FNEG_S,
+        G_FSQRT => FSQRT_S,
+        G_FPEXT => CVT_D32_S,
+        G_FPTRUNC => CVT_S_D32,
+        G_FPTOSI => TRUNC_W_S,
+        _ => return Err(selector.unsupported()),
+    };
+    let opcode = by_precision(single, selector.ty());
+    let inputs: SmallVec<[Operand; 2]> =
+        (0..selector.original.inputs().len()).map(|at| selector.input_register(at)).collect();
+    if single == TRUNC_W_S {
+        let converted = selector.emit(opcode, Type::F32, &inputs);
+        selector.finish(MFC1, &[converted]);
+    } else {
+        selector.finish(opcode, &inputs);
+    }
+    Ok(())
+}
+
+pub(super) fn from_integer(selector: &mut Selector) {
+    let integer = word(selector, selector.input(0));
+    let moved = selector.emit(MTC1, Type::F32, &[integer]);
+    selector.finish(if selector.result_type() == Type::F64 { CVT_D32_W } else { CVT_S_W }, &[moved]);
+}
+
+/// `G_BITCAST`, and `G_JOIN` and `G_HALF` of words.
+pub(super) fn move_bits(selector: &mut Selector) {
+    let source = selector.input_register(0);
+    match selector.original.opcode {
+        G_JOIN => {
+            let high = word(selector, selector.input(1));
+            selector.finish(BuildPairF64, &[source, high]);
+        }
+        G_HALF if selector.input(1) != 0.into() => selector.finish(MFHC1_D32, &[source]),
+        _ => selector.finish(if selector.result_type().is_float() { MTC1 } else { MFC1 }, &[source]),
+    }
+}
