@@ -8,7 +8,6 @@ use std::process::Command;
 use crate::support::{AARCH64, LEVELS, Target, Workshop, X86_64, output_of};
 use crate::{input, text_of};
 
-
 const READER: &str = include_str!("../../../systems/examples/deoptimise/stack_maps.h");
 const MOVED: &str = "100 100 4102\n7 7 50\n";
 /// More than any target has registers.
