@@ -1,13 +1,12 @@
 //! Every opcode, with LLVM's name and explicit operands. The flags are effects here, not operands.
 
 mod computes;
-pub(super) mod immediates;
 mod operands;
 mod operation;
 mod patterns;
 
 use clew_engine::{Effects, Opcode};
-pub(super) use operands::{Extension, FlagTest, Shift};
+pub(super) use operands::{Extension, FlagTest, Shift, immediates};
 use operation::Field::*;
 use operation::View::{LaneGeneral, LaneVector, Own};
 pub(super) use operation::{Details, Field, Form};

@@ -8,12 +8,14 @@ mod float;
 mod integer;
 mod lanes;
 mod memory;
+mod operands;
 mod shuffle;
 mod vector;
-mod x87;
 
 use clew_engine::generic::*;
-use clew_engine::{Entity, Fault, Function, Opcode, Type};
+use clew_engine::{Entity, Fault, Function, Type};
+use float::x87;
+use operands::{by_size, by_width};
 
 use super::X86_64;
 use super::opcodes::{INT3, TRAP};
@@ -53,14 +55,4 @@ impl Selection for X86_64 {
         }
         Ok(())
     }
-}
-
-/// The opcode for types of up to 32 bits, or the one for 64.
-fn by_width(ty: Type, [narrow, wide]: [Opcode; 2]) -> Opcode {
-    if ty.bits() > 32 { wide } else { narrow }
-}
-
-/// The opcode for 8, 16, 32 or 64 bits.
-fn by_size(ty: Type, opcodes: [Opcode; 4]) -> Opcode {
-    opcodes[ty.bytes().next_power_of_two().ilog2().min(3) as usize]
 }
