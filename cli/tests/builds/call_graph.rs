@@ -41,6 +41,19 @@ fn every_call_is_an_edge(target: &Target) {
     }
 }
 
+/// For ARM and AArch64, GNU ld lets no unloaded section name a function of a shared library, or an ifunc.
+fn linker_flags(target: &Target) -> Vec<String> {
+    match target.architecture {
+        "arm" => vec!["-static".into()],
+        "aarch64" => {
+            let lld = crate::support::output_of(std::process::Command::new("clang-22").arg("-print-prog-name=ld.lld"));
+            let folder = Path::new(str::from_utf8(&lld).unwrap().trim()).parent().unwrap();
+            vec!["-pie".into(), "-fuse-ld=lld".into(), format!("-B{}", folder.display())]
+        }
+        _ => vec!["-pie".into()],
+    }
+}
+
 fn a_linker_keeps_the_records_of_what_it_keeps(target: &Target) {
     let workshop = Workshop::new(target);
     let options = ["--call-graph-section", "--function-sections"];
@@ -49,9 +62,9 @@ fn a_linker_keeps_the_records_of_what_it_keeps(target: &Target) {
     let objects =
         [("a.ll", GRAPH), ("b.ll", &second)].map(|(name, ir)| workshop.compile(&workshop.write(name, ir), &options));
 
-    // For ARM and AArch64, GNU ld lets no unloaded section name a function of a shared library.
-    let mode = Path::new(if matches!(target.architecture, "arm" | "aarch64") { "-static" } else { "-pie" });
-    let program = workshop.link(&[&objects[0], &objects[1], mode]);
+    let flags = linker_flags(target);
+    let link = |inputs: &[&Path]| workshop.link(&[inputs, &flags.iter().map(Path::new).collect::<Vec<_>>()].concat());
+    let program = link(&[&objects[0], &objects[1]]);
     workshop.run(&program, b"");
     let graph = graph_of(&program);
     assert_eq!(graph.len(), 15, "one copy of the comdat goes");
@@ -61,7 +74,7 @@ fn a_linker_keeps_the_records_of_what_it_keeps(target: &Target) {
     );
     assert_eq!(first.indirect_calls[0].targets.len(), 5);
 
-    let graph = graph_of(&workshop.link(&[&objects[0], mode, Path::new("-Wl,--gc-sections")]));
+    let graph = graph_of(&link(&[&objects[0], Path::new("-Wl,--gc-sections")]));
     assert_eq!(named(&graph, "main").direct_callees, ["shared"]);
     assert!(graph.iter().all(|function| function.name != "dispatch"), "{graph:#?}");
 }
