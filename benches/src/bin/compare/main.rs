@@ -29,6 +29,9 @@ struct Arguments {
     /// Where to draw the scaling figures, as SVG.
     #[arg(long)]
     plot: Option<PathBuf>,
+    /// Only write the generated modules.
+    #[arg(long, hide = true)]
+    generate: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -44,6 +47,9 @@ enum Part {
 fn main() -> Result<()> {
     let arguments = Arguments::parse();
     std::fs::create_dir_all(&arguments.work)?;
+    if arguments.generate {
+        return scaling::generate(&arguments);
+    }
     let wants = |part| arguments.parts.is_empty() || arguments.parts.contains(&part);
     if wants(Part::Programs) {
         programs::compare_back_ends(&arguments)?;

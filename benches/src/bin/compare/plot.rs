@@ -16,7 +16,7 @@ pub fn draw(path: &Path, all: &[Series]) -> Result<()> {
         .margin(30)
         .x_label_area_size(40)
         .y_label_area_size(60)
-        .build_cartesian_2d(sizes.log_scale(), (0.001..20.0).log_scale())?;
+        .build_cartesian_2d(sizes.log_scale(), (0.005..50.0).log_scale())?;
     let plain = |number: &f64| number.to_string();
     chart
         .configure_mesh()
