@@ -63,7 +63,7 @@ impl DeoptState {
 pub enum Recorded {
     /// A value of this type. Once allocated, a spill slot stands for what it holds.
     Value(Type),
-    /// A frame object that holds a value of this type, which a collector may change.
+    /// A frame object that holds a value of this type: one that no register holds, or that a collector may change.
     Stored(Type),
 }
 

@@ -1,9 +1,9 @@
 //! Clew in other people's builds: batches, `clew cc`, and what `clew inspect` finds in the results.
 
-mod aapcs64;
 mod batch;
 mod call_graph;
 mod cc;
+mod conventions;
 mod inspect;
 mod stack_maps;
 #[path = "../support/mod.rs"]

@@ -2,42 +2,63 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Command, Stdio};
+use std::thread;
+use std::time::Duration;
 
 use object::{Object, ObjectSection};
 
-use crate::support::{LEVELS, Workshop, X86_64, output_of};
+use crate::support::{LEVELS, Target, Workshop, X86_64, on_each_target, output_of};
 use crate::{input, text_of};
 
-struct Program {
-    workshop: Workshop<'static>,
+struct Program<'target> {
+    target: &'target Target,
+    workshop: Workshop<'target>,
     object: PathBuf,
 }
 
-impl Program {
+impl<'target> Program<'target> {
     /// Takes a source through clang with those options, then through Clew at `level`.
-    fn compile(name: &str, options: &[&str], level: &str) -> Self {
-        Self::of_ir(Command::new("clang-22").args(["-S", "-emit-llvm", "-o-"]).args(options).arg(input(name)), level)
+    fn compile(target: &'target Target, name: &str, options: &[&str], level: &str) -> Self {
+        let mut clang = Command::new("clang-22");
+        clang.args(["-S", "-emit-llvm", "-o-", "-target", target.triple]).args(options).arg(input(name));
+        Self::of_ir(target, &mut clang, level)
     }
 
-    fn of_ir(front_end: &mut Command, level: &str) -> Self {
-        let workshop = Workshop::new(&X86_64);
+    fn of_ir(target: &'target Target, front_end: &mut Command, level: &str) -> Self {
+        let workshop = Workshop::new(target);
         let object = workshop.compile(&workshop.write("module.ll", output_of(front_end)), &[level]);
         output_of(Command::new("llvm-dwarfdump-22").arg("--verify").arg(&object));
-        Self { workshop, object }
+        Self { target, workshop, object }
     }
 
     fn link(&self) -> PathBuf {
         self.workshop.link(&[&self.object, Path::new("-lstdc++")])
     }
 
+    /// On another machine than the host, the program waits in qemu at its first instruction.
     fn gdb(&self, commands: &[&str]) -> Transcript {
-        self.gdb_on(&self.link(), commands)
+        let program = self.link();
+        if self.target.is_native() {
+            return self.gdb_on("gdb", &program, commands);
+        }
+        let (socket, mut qemu) = (program.with_extension("socket"), Command::new(self.target.emulator));
+        qemu.arg("-L").arg(self.target.root()).arg("-g").arg(&socket).arg(&program);
+        let mut qemu = qemu.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+        while !socket.exists() && qemu.try_wait().unwrap().is_none() {
+            thread::sleep(Duration::from_millis(5));
+        }
+        let connect = format!("set sysroot {}\ntarget remote {}", self.target.root().display(), socket.display());
+        let commands = commands.iter().map(|&command| if command == "run" { "continue" } else { command });
+        let transcript =
+            self.gdb_on("gdb-multiarch", &program, &[&*connect].into_iter().chain(commands).collect::<Vec<_>>());
+        qemu.wait().unwrap();
+        transcript
     }
 
-    fn gdb_on(&self, file: &Path, commands: &[&str]) -> Transcript {
+    fn gdb_on(&self, gdb: &str, file: &Path, commands: &[&str]) -> Transcript {
         let script = self.workshop.write("script.gdb", commands.join("\n") + "\n");
-        Transcript(text_of(Command::new("gdb").args(["-nx", "-batch", "-x"]).arg(script).arg(file)))
+        Transcript(text_of(Command::new(gdb).args(["-nx", "-batch", "-x"]).arg(script).arg(file)))
     }
 
     fn lldb(&self, commands: &[&str]) -> Transcript {
@@ -47,31 +68,13 @@ impl Program {
         Transcript(text_of(Command::new("lldb-22").args(["-x", "-b", "-s"]).arg(script).arg(self.link())))
     }
 
-    /// From each debugger, the backtrace at one of the stops of frames.c, counted from 0, once `stop` has
-    /// overwritten the registers.
-    fn backtraces(&self, stop: usize) -> [Transcript; 2] {
-        [
-            self.gdb(&[
-                "set print entry-values no",
-                "break stop",
-                &format!("ignore 1 {stop}"),
-                "run",
-                "next",
-                "next",
-                "next",
-                "bt full",
-            ]),
-            self.lldb(&[
-                &format!("breakpoint set -n stop -i {stop}"),
-                "run",
-                "next",
-                "next",
-                "next",
-                "bt",
-                "up",
-                "frame variable",
-            ]),
-        ]
+    /// The backtrace at one of the stops of frames.c, counted from 0, once `stop` has overwritten the registers: from
+    /// gdb, and on the host from lldb too.
+    fn backtraces(&self, stop: usize) -> Vec<Transcript> {
+        let (ignore, breakpoint) = (format!("ignore 1 {stop}"), format!("breakpoint set -n stop -i {stop}"));
+        let gdb = ["set print entry-values no", "break stop", &ignore, "run", "next", "next", "next", "bt full"];
+        let lldb = [&breakpoint, "run", "next", "next", "next", "bt", "up", "frame variable"];
+        [self.gdb(&gdb)].into_iter().chain(self.target.is_native().then(|| self.lldb(&lldb))).collect()
     }
 }
 
@@ -89,40 +92,42 @@ impl Transcript {
     }
 }
 
-fn optimised_frames() -> [Program; 2] {
-    ["-gdwarf-5", "-gdwarf-4"].map(|version| Program::compile("frames.c", &["-O2", version], "-O2"))
+on_each_target!(ignore = "needs clang-22, llvm-dwarfdump-22, lldb-22, gdb-multiarch, a cross gcc and qemu-user":
+    parameters_are_recovered_through_their_entry_values,
+    a_frame_is_recovered_across_a_tail_call,
+    an_inlined_frame_has_its_variables,
+    an_argument_is_never_read_from_a_local_that_the_callee_overwrote,
+    the_stack_unwinds_at_every_instruction,
+    debug_information_changes_no_code,
+    a_call_through_an_outlined_body_keeps_its_line_and_entry_values,
+);
+
+fn optimised_frames(target: &Target) -> [Program<'_>; 2] {
+    ["-gdwarf-5", "-gdwarf-4"].map(|version| Program::compile(target, "frames.c", &["-O2", version], "-O2"))
 }
 
-#[test]
-#[ignore = "needs clang-22, llvm-dwarfdump-22, gdb and lldb-22"]
-fn parameters_are_recovered_through_their_entry_values() {
-    for transcript in optimised_frames().iter().flat_map(|program| program.backtraces(0)) {
+fn parameters_are_recovered_through_their_entry_values(target: &Target) {
+    for transcript in optimised_frames(target).iter().flat_map(|program| program.backtraces(0)) {
         transcript.shows(&["forgets", "(count=41, ratio=2.5)", "frames.c:20", "main", "frames.c:55"]);
     }
 }
 
-#[test]
-#[ignore = "needs clang-22, llvm-dwarfdump-22, gdb and lldb-22"]
-fn a_frame_is_recovered_across_a_tail_call() {
-    for [gdb, lldb] in optimised_frames().map(|program| program.backtraces(1)) {
-        gdb.shows(&["forgets (count=17, ratio=0.5)", "jumps (count=16)", "frames.c:26", "main", "frames.c:56"]);
-        lldb.shows(&["forgets(", "jumps(", "frames.c:26", "main", "frames.c:56"]);
+fn a_frame_is_recovered_across_a_tail_call(target: &Target) {
+    for transcripts in optimised_frames(target).map(|program| program.backtraces(1)) {
+        transcripts[0].shows(&["forgets (count=17, ratio=0.5)", "jumps (count=16)"]);
+        transcripts.iter().for_each(|it| it.shows(&["forgets", "jumps", "frames.c:26", "main", "frames.c:56"]));
     }
 }
 
-#[test]
-#[ignore = "needs clang-22, llvm-dwarfdump-22, gdb and lldb-22"]
-fn an_inlined_frame_has_its_variables() {
-    for transcript in optimised_frames().iter().flat_map(|program| program.backtraces(2)) {
+fn an_inlined_frame_has_its_variables(target: &Target) {
+    for transcript in optimised_frames(target).iter().flat_map(|program| program.backtraces(2)) {
         transcript.shows(&["scale", "(factor=7)", "frames.c:31", "inlines", "(factor=7)", "frames.c:37", "main"]);
         transcript.shows(&["product = "]);
     }
 }
 
-#[test]
-#[ignore = "needs clang-22, llvm-dwarfdump-22, gdb and lldb-22"]
-fn an_argument_is_never_read_from_a_local_that_the_callee_overwrote() {
-    for Transcript(text) in optimised_frames().iter().flat_map(|program| program.backtraces(3)) {
+fn an_argument_is_never_read_from_a_local_that_the_callee_overwrote(target: &Target) {
+    for Transcript(text) in optimised_frames(target).iter().flat_map(|program| program.backtraces(3)) {
         let honest = ["old=5)", "old=<optimized out>)", "old=<unavailable>)"];
         assert!(honest.iter().any(|value| text.contains(value)), "{text}");
     }
@@ -131,17 +136,21 @@ fn an_argument_is_never_read_from_a_local_that_the_callee_overwrote() {
 #[test]
 #[ignore = "needs clang-22, llvm-dwarfdump-22, gdb and lldb-22"]
 fn line_tables_alone_give_backtraces() {
-    let program = Program::compile("frames.c", &["-O2", "-gline-tables-only"], "-O2");
+    let program = Program::compile(&X86_64, "frames.c", &["-O2", "-gline-tables-only"], "-O2");
     let gdb = program.gdb(&["break stop", "ignore 1 2", "run", "bt"]);
     for transcript in [gdb, program.lldb(&["breakpoint set -n stop -i 2", "run", "bt"])] {
         transcript.shows(&["scale", "frames.c:31", "inlines", "frames.c:37", "main", "frames.c:57"]);
     }
 }
 
-#[test]
-#[ignore = "needs clang-22, llvm-dwarfdump-22 and gdb"]
-fn the_stack_unwinds_at_every_instruction() {
-    let state = r#"printf "state %p %p %p %p %p %p %p %p\n", $pc, $sp, $rbx, $rbp, $r12, $r13, $r14, $r15"#;
+fn the_stack_unwinds_at_every_instruction(target: &Target) {
+    let saved = match target.architecture {
+        "x86_64" => "$rbx, $rbp, $r12, $r13, $r14, $r15",
+        "aarch64" => "$x19, $x20, $x21, $x22, $x23, $x29",
+        "arm" => "$r4, $r5, $r6, $r7, $r10, $r11",
+        _ => "$s0, $s1, $s2, $s3, $s7, $s8",
+    };
+    let state = &*format!(r#"printf "state %p %p %p %p %p %p %p %p\n", $pc, $sp, {saved}"#);
     // The registers of `main`, unwound at each step, must be those that it finds when `all` returns.
     let start = ["break *all", "run", "up", "set $end = $pc", "down"];
     let commands =
@@ -149,7 +158,7 @@ fn the_stack_unwinds_at_every_instruction() {
     let variants =
         [("-O0", "-fno-omit-frame-pointer"), ("-O2", "-fomit-frame-pointer"), ("-O2", "-fno-omit-frame-pointer")];
     for (level, frames) in variants {
-        let Transcript(text) = Program::compile("unwinding.c", &[level, frames, "-g"], level).gdb(&commands);
+        let Transcript(text) = Program::compile(target, "unwinding.c", &[level, frames, "-g"], level).gdb(&commands);
         let states: Vec<_> = text.lines().filter(|line| line.starts_with("state ")).collect();
         assert!(states.len() > 300, "{text}");
         assert_eq!(states.iter().find(|state| state != &&states[0]), None, "{level} {frames}: {}", states[0]);
@@ -182,7 +191,7 @@ fn gdb_prints_c_values_and_steps_by_line() {
     ];
     let (commands, parts): (Vec<_>, Vec<_>) = expectations.into_iter().unzip();
     for version in ["-gdwarf-5", "-gdwarf-4", "-gdwarf-3", "-gdwarf-2"] {
-        Program::compile("types.c", &[version], "-O0")
+        Program::compile(&X86_64, "types.c", &[version], "-O0")
             .gdb(&[&["break stop", "run"], &commands[..]].concat())
             .shows(&parts);
     }
@@ -194,13 +203,13 @@ fn lldb_prints_c_values() {
     let commands = ["b stop", "run", "up", "target variable ring paint per_thread", "frame variable both visits mark"];
     let parts =
         ["low = 5", "high = 100", "real = 1.5", "paint = RED", "per_thread = 77", "right = 'z'", "visits = 3", "'q'"];
-    Program::compile("types.c", &["-g"], "-O0").lldb(&commands).shows(&parts);
+    Program::compile(&X86_64, "types.c", &["-g"], "-O0").lldb(&commands).shows(&parts);
 }
 
 #[test]
 #[ignore = "needs clang-22, llvm-dwarfdump-22, gdb and lldb-22"]
 fn debuggers_print_cpp_values() {
-    let program = Program::compile("classes.cpp", &["-g", "-fno-exceptions"], "-O0");
+    let program = Program::compile(&X86_64, "classes.cpp", &["-g", "-fno-exceptions"], "-O0");
     let expectations = [
         ("up", "shapes::Square::area (this="),
         ("print *this", "id = 1,"),
@@ -225,18 +234,20 @@ fn gdb_prints_rust_enumerations() {
     let mut rustc = Command::new("rustc");
     rustc.args(["--edition=2024", "--crate-type=lib", "-g", "--emit=llvm-ir=-"]).arg(input("variants.rs"));
     let commands = ["set language rust", "print variants::SHAPE", "print variants::PRESENT", "print variants::ABSENT"];
-    let library = Program::of_ir(&mut rustc, "-O0");
-    library.gdb_on(&library.object, &commands).shows(&["Box{width: 3, height: -4}", "::Some(120 'x')", "::None"]);
+    let library = Program::of_ir(&X86_64, &mut rustc, "-O0");
+    library.gdb_on("gdb", &library.object, &commands).shows(&[
+        "Box{width: 3, height: -4}",
+        "::Some(120 'x')",
+        "::None",
+    ]);
 }
 
-#[test]
-#[ignore = "needs clang-22 and llvm-dwarfdump-22"]
-fn debug_information_changes_no_code() {
+fn debug_information_changes_no_code(target: &Target) {
     for (name, level) in
         ["frames.c", "types.c", "unwinding.c"].into_iter().flat_map(|name| LEVELS.map(|level| (name, level)))
     {
         let [with, without] = ["-g", "-g0"].map(|debug| {
-            let program = Program::compile(name, &[level, debug], level);
+            let program = Program::compile(target, name, &[level, debug], level);
             let bytes = fs::read(&program.object).unwrap();
             object::File::parse(&*bytes).unwrap().section_by_name(".text").unwrap().data().unwrap().to_vec()
         });
@@ -244,10 +255,8 @@ fn debug_information_changes_no_code() {
     }
 }
 
-#[test]
-#[ignore = "needs clang-22, llvm-dwarfdump-22, gdb and lldb-22"]
-fn a_call_through_an_outlined_body_keeps_its_line_and_entry_values() {
-    let program = Program::compile("repeats.c", &["-O2", "-g"], "--outline");
+fn a_call_through_an_outlined_body_keeps_its_line_and_entry_values(target: &Target) {
+    let program = Program::compile(target, "repeats.c", &["-O2", "-g"], "--outline");
     let gdb = program.gdb(&["info functions OUTLINED", "break stop", "ignore 1 1", "run", "bt"]);
     gdb.shows(&["OUTLINED_FUNCTION_0", "#1", "report (first=first@entry=8,", "#2", "main () at", "repeats.c:16"]);
 }

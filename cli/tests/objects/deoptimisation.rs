@@ -2,31 +2,20 @@
 
 use std::fmt::Write;
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::support::{AARCH64, LEVELS, Target, Workshop, X86_64, output_of};
+use crate::support::{LEVELS, Target, Workshop, X86_64, on_each_target, output_of};
 use crate::{input, text_of};
 
 const READER: &str = include_str!("../../../systems/examples/deoptimise/stack_maps.h");
 const MOVED: &str = "100 100 4102\n7 7 50\n";
+/// ARM's C compiler leaves them out otherwise.
+const UNWIND_TABLES: &str = "-funwind-tables";
 /// More than any target has registers.
 const VALUE_COUNT: u64 = 60;
 
-// Both record `i64` values, which a 32-bit target refuses.
-#[test]
-#[cfg_attr(not(target_arch = "x86_64"), ignore = "needs a cross gcc and qemu-user")]
-fn frames_are_read_on_x86_64() {
-    every_deopt_value_is_recovered(&X86_64);
-    a_collector_moves_objects(&X86_64);
-}
-
-#[test]
-#[cfg_attr(not(target_arch = "aarch64"), ignore = "needs a cross gcc and qemu-user")]
-fn frames_are_read_on_aarch64() {
-    every_deopt_value_is_recovered(&AARCH64);
-    a_collector_moves_objects(&AARCH64);
-}
+on_each_target!(every_deopt_value_is_recovered, a_collector_moves_objects);
 
 /// Puts a C source beside the stack map reader.
 fn runtime(workshop: &Workshop, name: &str) -> PathBuf {
@@ -38,17 +27,18 @@ fn every_deopt_value_is_recovered(target: &Target) {
     let workshop = Workshop::new(target);
     let runtime = runtime(&workshop, "recover.c");
     for (object, seed) in ["i64", "i64, i64 %x", "i64, align 64", "i64, i64 %x, align 64"].into_iter().zip(0..) {
-        let (ir, expected) = generated_state(object, seed);
+        let (ir, expected) = generated_state(target, object, seed);
         let source = workshop.write("state.ll", ir);
         for options in LEVELS.into_iter().flat_map(|level| [vec![level], vec![level, "--deopt-in-registers"]]) {
-            let program = workshop.link(&[&workshop.compile(&source, &options), &runtime]);
+            let program = workshop.link(&[&workshop.compile(&source, &options), &runtime, Path::new(UNWIND_TABLES)]);
             assert_eq!(String::from_utf8_lossy(&workshop.run(&program, b"")), expected, "{object} {options:?}");
         }
     }
 }
 
 /// A function whose two calls record the same values and pass some on the stack, and what the runtime must print.
-fn generated_state(object: &str, seed: u64) -> (String, String) {
+fn generated_state(target: &Target, object: &str, seed: u64) -> (String, String) {
+    let pointer_bits = if target.architecture.ends_with("64") { 64 } else { 32 };
     let mut body = format!("  %object = alloca {object}\n  store i64 77, ptr %object\n");
     let (mut state, mut line) = ("ptr %object, ptr @inputs".to_owned(), "77 1".to_owned());
     for index in 0..VALUE_COUNT {
@@ -58,12 +48,12 @@ fn generated_state(object: &str, seed: u64) -> (String, String) {
             _ = writeln!(body, "  %v{index} = {how} to {ty}");
             (format!("{ty} %v{index}"), bits << (64 - width) >> (64 - width))
         };
-        let (value, expected) = match (index * 7 + seed) % 12 {
+        let (value, expected) = match (index * 7 + seed) % 15 {
             kind @ 0..5 => {
                 let width = [1, 8, 16, 20, 32][kind as usize];
                 convert(&format!("i{width}"), format!("trunc i64 %w{index}"), width)
             }
-            5 => convert("ptr", format!("inttoptr i64 %w{index}"), 64),
+            5 => convert("ptr", format!("inttoptr i64 %w{index}"), pointer_bits),
             6 => convert("double", format!("bitcast i64 %w{index}"), 64),
             7 => {
                 _ = writeln!(body, "  %v{index} = load float, ptr getelementptr (i64, ptr @inputs, i64 {index})");
@@ -72,6 +62,9 @@ fn generated_state(object: &str, seed: u64) -> (String, String) {
             8 => (format!("i64 {}", bits as i64), bits),
             9 => (format!("i32 {}", -(index as i64)), index.wrapping_neg()),
             10 => (format!("double {index}.5"), (index as f64 + 0.5).to_bits()),
+            11 => convert("i40", format!("trunc i64 %w{index}"), 40),
+            12 => convert("i128", format!("sext i64 %w{index}"), 64),
+            13 => convert("<2 x i32>", format!("bitcast i64 %w{index}"), 64),
             _ => (format!("i64 %w{index}"), bits),
         };
         _ = write!(state, ", {value}");
@@ -91,7 +84,7 @@ fn a_collector_moves_objects(target: &Target) {
     let (source, runtime) =
         (workshop.write("moving.ll", include_str!("inputs/moving.ll")), runtime(&workshop, "moving.c"));
     for level in LEVELS {
-        let program = workshop.link(&[&workshop.compile(&source, &[level]), &runtime]);
+        let program = workshop.link(&[&workshop.compile(&source, &[level]), &runtime, Path::new(UNWIND_TABLES)]);
         assert_eq!(String::from_utf8_lossy(&workshop.run(&program, b"")), MOVED, "{level}");
     }
 }

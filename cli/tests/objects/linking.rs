@@ -5,7 +5,8 @@ use std::process::Command;
 use crate::support::{LEVELS, Target, Workshop, X86_64, on_each_target, output_of};
 use crate::{FRAMES, GLOBALS};
 
-on_each_target!(globals_hold_their_values);
+on_each_target!(globals_hold_their_values, the_system_linker_takes_objects);
+on_each_target!(ignore = "needs clang-22, lld-22, a cross gcc and qemu-user": lld_takes_objects);
 
 /// A second copy of the comdat in `GLOBALS`, which the linker must drop whole.
 fn duplicate_comdat() -> String {
@@ -23,14 +24,15 @@ fn globals_hold_their_values(target: &Target) {
 }
 
 /// Links without a warning or a text relocation, and runs `main` wherever that ended up.
-fn link_each_way(driver: &[&str]) {
-    let workshop = Workshop::new(&X86_64);
+fn link_each_way(target: &Target, driver: &[&str]) {
+    let workshop = Workshop::new(target);
     let link = || {
         let mut command = Command::new(driver[0]);
         command.args(&driver[1..]).arg("-Wl,--fatal-warnings,-z,text,--gc-sections");
         command
     };
-    for ir in [GLOBALS, FRAMES] {
+    // clang made the second module for x86-64.
+    for ir in [GLOBALS].into_iter().chain((target.triple == X86_64.triple).then_some(FRAMES)) {
         let source = workshop.write("module.ll", ir);
         let (program, library) = (source.with_extension("out"), source.with_extension("so"));
         for (options, output) in
@@ -48,14 +50,10 @@ fn link_each_way(driver: &[&str]) {
     }
 }
 
-#[test]
-#[cfg_attr(not(target_arch = "x86_64"), ignore = "needs an x86-64 host")]
-fn the_system_linker_takes_objects() {
-    link_each_way(&["cc"]);
+fn the_system_linker_takes_objects(target: &Target) {
+    link_each_way(target, &[&target.compiler()]);
 }
 
-#[test]
-#[ignore = "needs clang-22 and lld-22"]
-fn lld_takes_objects() {
-    link_each_way(&["clang-22", "-fuse-ld=lld"]);
+fn lld_takes_objects(target: &Target) {
+    link_each_way(target, &["clang-22", "-fuse-ld=lld", "-target", target.triple]);
 }

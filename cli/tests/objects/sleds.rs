@@ -14,7 +14,9 @@ fn the_tables_list_what_the_attributes_ask_for(target: &Target) {
     for options in [&[][..], &["--function-sections"]] {
         let program = workshop.link(&[&workshop.compile(&source, options), &input("sleds.c")]);
         let output = String::from_utf8(workshop.run(&program, b"")).unwrap();
-        assert_eq!(output, "15\nalways!: 0 1\njumps: 0 2\nloops: 0\nleaves: 1\n");
+        // A tail call wouldn't survive the runtime of MIPS.
+        let exit = if target.architecture == "mips" { 1 } else { 2 };
+        assert_eq!(output, format!("15\nalways!: 0 1\njumps: 0 {exit}\nloops: 0\nleaves: 1\n"));
     }
 }
 

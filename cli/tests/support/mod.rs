@@ -16,9 +16,25 @@ pub struct Target {
     pub emulator: &'static str,
 }
 
+impl Target {
+    pub fn is_native(&self) -> bool {
+        self.architecture == std::env::consts::ARCH
+    }
+
+    pub fn compiler(&self) -> String {
+        if self.is_native() { "cc".to_owned() } else { format!("{}-gcc", self.triple) }
+    }
+
+    /// Where its cross compiler's libraries are.
+    pub fn root(&self) -> PathBuf {
+        Path::new("/usr").join(self.triple)
+    }
+}
+
 pub const X86_64: Target = Target { triple: "x86_64-linux-gnu", architecture: "x86_64", emulator: "qemu-x86_64" };
 pub const AARCH64: Target = Target { triple: "aarch64-linux-gnu", architecture: "aarch64", emulator: "qemu-aarch64" };
 pub const ARM: Target = Target { triple: "arm-linux-gnueabihf", architecture: "arm", emulator: "qemu-arm" };
+pub const MIPS: Target = Target { triple: "mipsel-linux-gnu", architecture: "mips", emulator: "qemu-mipsel" };
 
 /// Declares a test on each target for each of these functions, which take the [`Target`].
 /// Tests that need more tools start with `ignore = "needs ...":`.
@@ -47,6 +63,12 @@ macro_rules! on_each_target {
             #[cfg_attr(any($needs_tools, not(target_arch = "arm")), ignore = $reason)]
             fn arm() {
                 super::$test(&$crate::support::ARM);
+            }
+
+            #[test]
+            #[cfg_attr(any($needs_tools, not(target_arch = "mips")), ignore = $reason)]
+            fn mips() {
+                super::$test(&$crate::support::MIPS);
             }
         }
     )+};
@@ -84,22 +106,17 @@ impl<'target> Workshop<'target> {
     /// Links objects and C sources, and gives the program.
     pub fn link(&self, inputs: &[&Path]) -> PathBuf {
         let program = self.folder.path().join("program");
-        let compiler = if self.is_native() { "cc".to_owned() } else { format!("{}-gcc", self.target.triple) };
-        output_of(Command::new(compiler).args(inputs).args(["-lm", "-latomic", "-o"]).arg(&program));
+        output_of(Command::new(self.target.compiler()).args(inputs).args(["-lm", "-latomic", "-o"]).arg(&program));
         program
     }
 
     /// Runs a program that must succeed, and gives what it prints.
     pub fn run(&self, program: &Path, input: &[u8]) -> Vec<u8> {
-        let mut command = Command::new(if self.is_native() { program } else { Path::new(self.target.emulator) });
-        if !self.is_native() {
-            command.arg("-L").arg(Path::new("/usr").join(self.target.triple)).arg(program);
+        let mut command = Command::new(if self.target.is_native() { program } else { Path::new(self.target.emulator) });
+        if !self.target.is_native() {
+            command.arg("-L").arg(self.target.root()).arg(program);
         }
         output_of(command.stdin(File::open(self.write("input", input)).expect("the input was just written")))
-    }
-
-    fn is_native(&self) -> bool {
-        self.target.architecture == std::env::consts::ARCH
     }
 }
 

@@ -1,4 +1,4 @@
-// Lets a running 64-bit program find its own stack maps, and read the frames that they describe.
+// Lets a running program find its own stack maps, and read the frames that they describe.
 #define _GNU_SOURCE
 #include <link.h>
 #include <stdint.h>
@@ -8,10 +8,14 @@
 #include <sys/auxv.h>
 #include <unwind.h>
 
-#ifdef __x86_64__
+#if defined __x86_64__
 enum { STACK_POINTER = 7, PUSHED_BY_CALL = 8 };
-#else
+#elif defined __aarch64__
 enum { STACK_POINTER = 31, PUSHED_BY_CALL = 0 };
+#elif defined __mips__
+enum { STACK_POINTER = 29, PUSHED_BY_CALL = 0 };
+#else
+enum { STACK_POINTER = 13, PUSHED_BY_CALL = 0 };
 #endif
 
 enum { IN_REGISTER = 1, ADDRESS, IN_MEMORY, CONSTANT, POOLED };
@@ -40,8 +44,8 @@ static void read_at(FILE *file, size_t offset, void *buffer, size_t size) {
 // Section headers aren't loaded, so they come from the file.
 __attribute__((constructor)) static void find_stack_maps(void) {
     FILE *file = fopen((const char *)getauxval(AT_EXECFN), "rb");
-    Elf64_Ehdr elf;
-    Elf64_Shdr names, section;
+    ElfW(Ehdr) elf;
+    ElfW(Shdr) names, section;
     char name[sizeof ".llvm_stackmaps"];
     read_at(file, 0, &elf, sizeof elf);
     read_at(file, elf.e_shoff + elf.e_shstrndx * sizeof names, &names, sizeof names);
@@ -75,10 +79,19 @@ static int find_record(uintptr_t return_address, struct frame *frame) {
     return 0;
 }
 
-// A location's register plus its offset. The unwinder's CFA is the callee's, which is this frame's stack pointer.
+// ARM's unwinder tracks the stack pointer. Any other gives the callee's CFA, which is the same.
+static uintptr_t stack_pointer_of(const struct frame *frame) {
+#ifdef __arm__
+    return _Unwind_GetGR(frame->registers, STACK_POINTER);
+#else
+    return _Unwind_GetCFA(frame->registers);
+#endif
+}
+
+// A location's register plus its offset.
 static char *address_of(const struct frame *frame, int index) {
     const struct location *at = &frame->record->locations[index];
-    uintptr_t base = at->reg == STACK_POINTER ? _Unwind_GetCFA(frame->registers) : _Unwind_GetGR(frame->registers, at->reg);
+    uintptr_t base = at->reg == STACK_POINTER ? stack_pointer_of(frame) : _Unwind_GetGR(frame->registers, at->reg);
     return (char *)base + at->offset;
 }
 

@@ -371,7 +371,9 @@ impl Reader<'_, '_> {
                 _ if instruction.opcode == G_BR => Role::Argument,
                 (_, None) if effects.contains(Effects::CALL) => {
                     self.program.variables[variable.index()].is_rematerialisable = false;
-                    Role::Recorded { needs_slot: !self.context.options.deopt_in_registers }
+                    // An unwinder gives a word for each register, which on a 32-bit target is half a float register.
+                    let is_recovered = self.context.pointer().bytes() == 8 || self.function.type_of(value).is_integer();
+                    Role::Recorded { needs_slot: !(self.context.options.deopt_in_registers && is_recovered) }
                 }
                 _ if may_fold && self.context.target.accepts_slot(instruction, index) => Role::Foldable,
                 _ => Role::Use,

@@ -58,7 +58,12 @@ pub(crate) struct Code {
 impl Code {
     /// Relocates the bytes that are appended next.
     pub fn relocate(&mut self, kind: RelocationKind, symbol: Symbol, addend: i64) {
-        self.relocations.push(Relocation { offset: self.bytes.len() as u32, kind, symbol, addend });
+        self.relocations.push(Relocation { offset: self.bytes.len() as u32, kind, symbol, addend, is_callee: false });
+    }
+
+    /// Likewise, for an instruction that fetches a function's address only so that a later one can call it.
+    pub fn relocate_callee(&mut self, kind: RelocationKind, symbol: Symbol) {
+        self.relocations.push(Relocation { offset: self.bytes.len() as u32, kind, symbol, addend: 0, is_callee: true });
     }
 }
 
@@ -72,6 +77,8 @@ pub(crate) struct Relocation {
     pub kind: RelocationKind,
     pub symbol: Symbol,
     pub addend: i64,
+    /// Whether [`Code::relocate_callee`] made it.
+    pub is_callee: bool,
 }
 
 /// Where encoding put each instruction, for the collect stage.

@@ -35,18 +35,32 @@ enum Filler {
 }
 
 pub(crate) fn encode(function: &mut Function, context: &Context) -> Result<(), Fault> {
-    let limit = function.block_limit();
-    let mut placement = Placement {
-        instructions: Vec::with_capacity(function.instruction_count()),
-        blocks: vec![0..0; limit],
-        block_starts: vec![0; limit],
-    };
+    let mut placement = empty_placement(function);
     let (fixed, mut gaps) = encode_fixed(function, context, &mut placement)?;
     relax(function, &mut gaps, &mut placement.block_starts)?;
     let code = assemble(function, context, fixed, &gaps, &mut placement);
     *function.resource_mut() = compiled(function, context, code, &placement.block_starts);
     *function.resource_mut() = placement;
     Ok(())
+}
+
+/// The most bytes that a function takes if its branches are all short, and its delay slots are still to be filled.
+pub(crate) fn size_with_short_branches(function: &Function, context: &Context) -> Result<u64, Fault> {
+    let (fixed, gaps) = encode_fixed(function, context, &mut empty_placement(function))?;
+    let gap_bytes = gaps.iter().map(|gap| match gap.filler {
+        Filler::Label(block) => (1 << function.facts(block).alignment_log2) - 1,
+        Filler::Branch { forms, .. } => u64::from(forms[0].bytes),
+    });
+    let slots = function.all_instructions().filter(|&it| function.effects(it).contains(Effects::DELAY_SLOT)).count();
+    Ok(fixed.bytes.len() as u64 + gap_bytes.sum::<u64>() + slots as u64 * u64::from(context.target.nop_bytes()))
+}
+
+fn empty_placement(function: &Function) -> Placement {
+    Placement {
+        instructions: Vec::with_capacity(function.instruction_count()),
+        blocks: vec![0..0; function.block_limit()],
+        block_starts: vec![0; function.block_limit()],
+    }
 }
 
 fn encode_fixed(function: &Function, context: &Context, placement: &mut Placement) -> Result<(Code, Vec<Gap>), Fault> {
@@ -80,9 +94,7 @@ fn encode_fixed(function: &Function, context: &Context, placement: &mut Placemen
                 }
                 None if function.is_patch_area(entity) => encode_patch_area(function, context, entity, &mut code)?,
                 None if let Some(kind) = SledKind::of(instruction.opcode) => {
-                    let forms =
-                        context.target.sled_forms().ok_or_else(|| Fault::unsupported(function, entity, "XRay"))?;
-                    code.bytes.extend_from_slice(forms.bytes(kind));
+                    code.bytes.extend_from_slice(context.target.sled_forms().bytes(kind));
                 }
                 None => context
                     .target

@@ -15,8 +15,8 @@ const WINDOW: usize = 6;
 pub(crate) fn fill_delay_slots(function: &mut Function, context: &Context) -> Result<(), Fault> {
     let Some(empty) = context.target.empty_delay_slot() else { return Ok(()) };
     let is_slot = |entity| function.instruction(entity).flags.contains(Flags::IN_DELAY_SLOT);
-    let lacks_slot =
-        |&it: &Entity| function.effects(it).contains(Effects::DELAY_SLOT) && !function.next(it).is_some_and(is_slot);
+    let has_slot = |entity| function.effects(entity).contains(Effects::DELAY_SLOT) && !function.is_patch_area(entity);
+    let lacks_slot = |&entity: &Entity| has_slot(entity) && !function.next(entity).is_some_and(is_slot);
     for owner in function.all_instructions().filter(lacks_slot).collect::<Vec<_>>() {
         let Some(filler) = context.optimises().then(|| find_filler(function, context, owner)).flatten() else {
             function.after(owner).emit(empty.clone().with_flags(Flags::IN_DELAY_SLOT));

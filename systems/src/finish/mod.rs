@@ -51,6 +51,17 @@ pub(crate) fn simplify_machine_code(function: &mut Function, context: &Context) 
     Ok(())
 }
 
+/// Erases a comparison that the flags still hold, as they do between several selects on one condition.
+pub(crate) fn erase_repeated_comparison(function: &mut Function, entity: Entity) {
+    let comparison = function.instruction(entity);
+    let only_sets_flags =
+        function.effects_of(comparison) == Effects::WRITES_FLAGS && comparison.written_units().is_empty();
+    if only_sets_flags && flag_writer(function, entity).is_some_and(|writer| function.instruction(writer) == comparison)
+    {
+        function.erase(entity);
+    }
+}
+
 /// The last instruction to set the flags, if what the comparison reads hasn't changed since.
 pub(crate) fn flag_writer(function: &Function, comparison: Entity) -> Option<Entity> {
     const WINDOW: usize = 8;

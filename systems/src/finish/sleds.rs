@@ -8,17 +8,14 @@ use clew_engine::{Effects, Entity, Fault, Flow, Function, Instruction, Opcode, O
 
 use crate::context::Context;
 use crate::module::{Instrumentation, XRay};
-use crate::targets::SledForms;
+use crate::targets::{SledForms, TailCallsAfterSled};
 
 pub(crate) fn add_sleds(function: &mut Function, context: &Context) -> Result<(), Fault> {
     let request = &context.attributes().xray;
     if !is_instrumented(function, request) {
         return Ok(());
     }
-    let Some(forms) = context.target.sled_forms() else {
-        let message = format!("XRay is not supported on {}", context.machine.triple);
-        return Err(Fault::input(context.global().position, message));
-    };
+    let forms = context.target.sled_forms();
     if !request.skips_entry {
         let entry = function.entry();
         let start = function.first(entry).map_or(Position::End(entry), Position::Before);
@@ -34,10 +31,12 @@ pub(crate) fn add_sleds(function: &mut Function, context: &Context) -> Result<()
 /// Whether a tail call to `callee` would still get there after a sled, should the function have sleds.
 pub(crate) fn sleds_allow_jump_to(context: &Context, callee: Operand) -> bool {
     let request = &context.attributes().xray;
-    matches!(callee, Operand::Symbol { offset: 0, .. })
-        || !request.is_possible()
-        || request.skips_exit
-        || context.target.sled_forms().is_none_or(|forms| forms.keeps_jump_target)
+    let survives = || match context.target.sled_forms().tail_calls {
+        TailCallsAfterSled::None => false,
+        TailCallsAfterSled::Direct => matches!(callee, Operand::Symbol { offset: 0, .. }),
+        TailCallsAfterSled::All => true,
+    };
+    !request.is_possible() || request.skips_exit || survives()
 }
 
 fn is_instrumented(function: &Function, request: &XRay) -> bool {

@@ -52,6 +52,10 @@ const TARGET_FEATURES: &[(&str, &str)] = &[
     ("+execute-only", "execute-only code"),
     ("+long-calls", "long calls"),
     ("+soft-float", "avoiding floating-point registers"),
+    ("+single-float", "avoiding double-precision instructions"),
+    ("+nan2008", "another encoding of NaNs"),
+    ("+xgot", "a large GOT"),
+    ("+noabicalls", "calls that don't follow the position-independent convention"),
     ("-sse2", "avoiding floating-point registers"),
 ];
 

@@ -1,6 +1,7 @@
 //! The select stage: hands each generic instruction to the target, users before definitions.
 
 mod selector;
+mod steps;
 
 use clew_engine::generic::*;
 use clew_engine::{Block, Builder, Entity, Fault, Flow, Function, Instruction, Opcode, Operand, Type};

@@ -110,8 +110,8 @@ pub(crate) struct Elf {
     pub absolute_32: RelocationKind,
     pub relative_pointer: RelocationKind,
     pub relative_32: RelocationKind,
-    /// A pointer-sized offset in a module's thread-local block, for debug information.
-    pub thread_offset: Option<RelocationKind>,
+    /// A pointer-sized offset in a module's thread-local block, for debug information, and the addend that it needs.
+    pub thread_offset: Option<(RelocationKind, i64)>,
     /// Whether a relocation against a local symbol may be made against its section instead.
     pub allows_section_symbol: fn(RelocationKind) -> bool,
     pub unwind_tables: UnwindTables,
@@ -240,19 +240,34 @@ pub(crate) struct SledForms {
     pub tail_call: &'static [u8],
     /// Whether `exit` takes the place of the return, rather than stands before it.
     pub exit_returns: bool,
-    /// Whether the runtime preserves the register through which an indirect tail call goes.
-    pub keeps_jump_target: bool,
+    pub tail_calls: TailCallsAfterSled,
     /// The alignment of a sled, if instructions don't have it anyway.
     pub alignment_log2: u8,
     /// What a patched sled, or the runtime's code that it calls, overwrites.
     pub scratch: &'static [Register],
 }
 
+/// The tail calls whose registers the XRay runtime preserves.
+#[derive(Clone, Copy)]
+pub(crate) enum TailCallsAfterSled {
+    None,
+    Direct,
+    All,
+}
+
 impl SledForms {
     /// One sled of every kind, which branches over itself and whose runtime saves little more than the arguments.
     pub const fn skipped(sled: &'static [u8], scratch: &'static [Register]) -> Self {
         let (entry, exit, tail_call) = (sled, sled, sled);
-        Self { entry, exit, tail_call, exit_returns: false, keeps_jump_target: false, alignment_log2: 0, scratch }
+        Self {
+            entry,
+            exit,
+            tail_call,
+            exit_returns: false,
+            tail_calls: TailCallsAfterSled::Direct,
+            alignment_log2: 0,
+            scratch,
+        }
     }
 
     pub fn bytes(&self, kind: SledKind) -> &'static [u8] {

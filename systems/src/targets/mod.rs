@@ -8,6 +8,7 @@ mod llvm_mc;
 mod mips;
 mod table;
 mod traits;
+mod transfers;
 mod x86_64;
 
 pub(crate) use description::*;

@@ -164,6 +164,11 @@ pub(crate) trait Outlining {
         None
     }
 
+    /// How many bytes ahead the call to a body can go, if real functions are larger than that.
+    fn body_reach(&self) -> Option<u64> {
+        None
+    }
+
     /// A jump, with the effects of a tail call, to where a call goes.
     fn call_as_jump(&self, _call: &Instruction) -> Option<Instruction> {
         None
@@ -176,11 +181,9 @@ pub(crate) trait Outlining {
     }
 }
 
-/// XRay. A target that supplies nothing refuses a function that needs sleds.
+/// XRay.
 pub(crate) trait Sleds {
-    fn sled_forms(&self) -> Option<&'static SledForms> {
-        None
-    }
+    fn sled_forms(&self) -> &'static SledForms;
 }
 
 pub(crate) trait Encoding {

@@ -62,14 +62,15 @@ fn add_count(bytes: &mut Vec<u8>, count: usize) {
     }
 }
 
-/// The symbols that code or data names other than in a call instruction that goes there.
+/// The symbols that code or data names other than for a direct call.
 fn taken_addresses(image: &Image, module: &Module, functions: &[PlacedFunction]) -> FxHashSet<SymbolId> {
     let mut in_calls = FxHashSet::default();
     for function in functions {
-        for site in &function.compiled.call_sites {
-            let Some(callee) = site.callee.map(|callee| function.symbols.get(module, callee)) else { continue };
-            let places = (site.start..site.return_offset).map(|offset| function.start.plus(offset));
-            in_calls.extend(places.map(|place| (place.section.index(), place.offset, callee)));
+        let direct = function.compiled.call_sites.iter().filter_map(|site| Some((site, site.callee?)));
+        let fields = direct.flat_map(|(site, callee)| (site.start..site.return_offset).map(move |at| (at, callee)));
+        for (offset, callee) in fields.chain(function.callee_fetches.iter().copied()) {
+            let place = function.start.plus(offset);
+            in_calls.insert((place.section.index(), place.offset, function.symbols.get(module, callee)));
         }
     }
     let mut taken = FxHashSet::default();

@@ -23,6 +23,8 @@ pub(super) struct PlacedFunction {
     /// The function itself, then its outlined bodies.
     pub fragments: Vec<Range<u32>>,
     pub symbols: Symbols,
+    /// Where its code names a function, ahead of a direct call to it.
+    pub callee_fetches: Vec<(u32, Symbol)>,
     /// What is left to write. The code, the pool and the jump tables are gone from it.
     pub compiled: CompiledFunction,
 }
@@ -114,12 +116,14 @@ impl<'module, 'options> Layout<'module, 'options> {
             self.image[symbol].definition = Definition::At(start.plus(offset));
         }
         self.add_mapping_symbols(start, &code.relocations, fragments[fragments.len() - 1].end);
+        let callee_fetches =
+            code.relocations.iter().filter(|it| it.is_callee).map(|it| (it.offset, it.symbol)).collect();
         for relocation in code.relocations {
             let (offset, symbol) = (start.plus(relocation.offset).offset, symbols.get(self.module, relocation.symbol));
             let fixup = Fixup { offset, kind: relocation.kind, symbol, addend: relocation.addend, field_bytes: None };
             self.image.relocate(start.section, fixup);
         }
-        PlacedFunction { id, start, fragments, symbols, compiled }
+        PlacedFunction { id, start, fragments, symbols, callee_fetches, compiled }
     }
 
     fn place_code(&mut self, global: &Global, bytes: Vec<u8>, alignment_log2: u8) -> Place {

@@ -86,8 +86,9 @@ pub(super) fn gimli_fault(error: gimli::write::Error) -> Fault {
 
 fn relocate(image: &mut Image, field: Place, number: usize, relocation: &Relocation) {
     let (symbol, addend) = (SymbolId::new(number & !THREAD_OFFSET), relocation.addend);
-    if let Some(kind) = image.machine.elf.thread_offset.filter(|_| number & THREAD_OFFSET != 0) {
-        let fixup = Fixup { offset: field.offset, kind, symbol, addend, field_bytes: Some(relocation.size) };
+    if let Some((kind, bias)) = image.machine.elf.thread_offset.filter(|_| number & THREAD_OFFSET != 0) {
+        let fixup =
+            Fixup { offset: field.offset, kind, symbol, addend: addend + bias, field_bytes: Some(relocation.size) };
         image.relocate(field.section, fixup);
     } else {
         let is_relative = relocation.eh_pe.is_some_and(|encoding| encoding.application() == gimli::DW_EH_PE_pcrel);

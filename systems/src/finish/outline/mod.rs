@@ -16,11 +16,17 @@ use rustc_hash::FxHashMap;
 
 use crate::compiled::Code;
 use crate::context::Context;
+use crate::encode::size_with_short_branches;
 use crate::targets::BodyLinkage;
 
 pub(crate) fn outline(function: &mut Function, context: &Context) -> Result<(), Fault> {
     let is_wanted = context.options.outline && !context.attributes().no_outline;
     let Some(linkage) = is_wanted.then(|| context.target.body_linkage(context)).flatten() else { return Ok(()) };
+    if let Some(reach) = context.target.body_reach()
+        && size_with_short_branches(function, context)? >= reach
+    {
+        return Ok(());
+    }
     let costs =
         Costs { call: size(function, context, &linkage.call(1))?, leave: size(function, context, &linkage.leave)? };
     let (entities, text) = spell(function, context)?;

@@ -17,22 +17,13 @@ impl<'a> Legaliser<'a, '_> {
         let Operand::Signature(id) = instruction.input(0) else { return true };
         let signature = &function.tables().signatures[id.index()];
         signature.parameters.iter().chain(&signature.results).all(|parameter| self.fits(parameter.ty))
-            && self.unfit_recorded_type(function, entity).is_none()
-    }
-
-    /// A stack map has one location for a value, so none may be split.
-    fn unfit_recorded_type(&self, function: &Function, entity: Entity) -> Option<Type> {
-        function.deopt_state(entity)?.values.iter().filter_map(|it| it.value_type()).find(|&ty| !self.fits(ty))
+            && self.recorded_values_fit(function, entity, instruction)
     }
 
     /// Makes a `G_ARGUMENTS`, `G_CALL` or `G_RETURN` pass leaves.
     pub(super) fn split_signature(&'a self, entity: Entity, instruction: &Instruction) {
         let Operand::Signature(id) = instruction.input(0) else { return };
         let signature = self.function().tables().signatures[id.index()].clone();
-        let unfit = self.unfit_recorded_type(&self.function(), entity);
-        if let Some(ty) = unfit {
-            self.refuse(format_args!("a deoptimisation value of type `{ty}`"), ty);
-        }
         let (passed, received, first): (&[Parameter], &[Parameter], _) = match instruction.opcode {
             G_ARGUMENTS => (&[], &signature.parameters, 1),
             G_CALL => (&signature.parameters, &signature.results, 2),
@@ -44,6 +35,7 @@ impl<'a> Legaliser<'a, '_> {
             inputs.extend(operands(&self.passed_leaves(self.term(parameter.ty, operand))));
         }
         inputs.extend(instruction.inputs().iter().skip(first + passed.len()));
+        self.store_recorded_values(entity, &mut inputs);
         let types: Vec<Type> = received.iter().map(|parameter| self.passed_type(parameter.ty)).collect();
         self.redefine_in_leaves(entity, instruction, &types, &inputs);
     }

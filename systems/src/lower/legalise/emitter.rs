@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::pieces::Pieces;
-use super::{Operation, Term};
+use super::{Access, Operation, Term};
 use crate::context::Context;
 
 /// Every [`Term`] shares this, which is why its state is in cells.
@@ -28,6 +28,8 @@ pub(super) struct Legaliser<'a, 'world> {
     pub block_starts: RefCell<Vec<(Block, Entity)>>,
     /// The block that the code being emitted will be in.
     pub block: Cell<Option<Block>>,
+    /// The frame objects for values that stack maps record, by their size and their count among those of that size.
+    pub recorded_objects: RefCell<FxHashMap<(u32, u32), Access>>,
     refusal: Cell<Option<Fault>>,
 }
 
@@ -42,6 +44,7 @@ impl<'a, 'world> Legaliser<'a, 'world> {
             parameter_types: RefCell::default(),
             block_starts: RefCell::default(),
             block: Cell::default(),
+            recorded_objects: RefCell::default(),
             refusal: Cell::default(),
         }
     }

@@ -20,6 +20,7 @@ mod memory;
 mod narrow;
 mod operations;
 mod pieces;
+mod recorded;
 mod term;
 mod transfers;
 mod vectors;

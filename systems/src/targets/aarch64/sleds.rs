@@ -10,7 +10,7 @@ const BRANCH: [u8; 4] = 0x1400_0008_u32.to_le_bytes();
 const NOP: [u8; 4] = super::encode::NO_OPERATION.to_le_bytes();
 
 impl Sleds for AArch64 {
-    fn sled_forms(&self) -> Option<&'static SledForms> {
-        Some(const { &SledForms::skipped(SKIPPED, &[SCRATCH, SECOND_SCRATCH]) })
+    fn sled_forms(&self) -> &'static SledForms {
+        const { &SledForms::skipped(SKIPPED, &[SCRATCH, SECOND_SCRATCH]) }
     }
 }

@@ -3,6 +3,15 @@
 use clew_engine::{Instruction, Opcode, Operand};
 
 use super::opcodes::*;
+use super::registers::FLOAT_UNITS;
+use crate::targets::transfers::Transfers;
+
+pub(super) const TRANSFERS: Transfers = Transfers {
+    loads: [LDRBi12, LDRH, LDRi12, VLDRS, VLDRD],
+    stores: [STRBi12, STRH, STRi12, VSTRS, VSTRD],
+    float_units: FLOAT_UNITS,
+    access,
+};
 
 /// The modifiers of a symbol operand.
 pub(super) mod modifier {

@@ -12,6 +12,7 @@ mod calling;
 mod encode;
 #[cfg(test)]
 mod encode_test;
+mod fold;
 mod frame;
 mod legality;
 mod moves;
@@ -26,7 +27,7 @@ use clew_engine::Type;
 use object::elf;
 use target_lexicon::{Architecture, BinaryFormat, Endianness, Triple};
 
-use super::{AbiSection, Description, Elf, Folding, MappingSymbols, MirNames, Target, UnwindTables};
+use super::{AbiSection, Description, Elf, MappingSymbols, MirNames, Target, UnwindTables};
 use crate::compiled::RelocationKind;
 
 pub(super) struct Arm;
@@ -36,8 +37,6 @@ impl Target for Arm {
         &DESCRIPTION
     }
 }
-
-impl Folding for Arm {}
 
 static DESCRIPTION: Description = Description {
     triple: "armv7-unknown-linux-gnueabihf",
@@ -62,7 +61,7 @@ static DESCRIPTION: Description = Description {
         absolute_32: relocation(elf::R_ARM_ABS32),
         relative_pointer: relocation(elf::R_ARM_REL32),
         relative_32: relocation(elf::R_ARM_REL32),
-        thread_offset: Some(relocation(elf::R_ARM_TLS_LDO32)),
+        thread_offset: Some((relocation(elf::R_ARM_TLS_LDO32), 0)),
         allows_section_symbol,
         unwind_tables: UnwindTables::ExceptionIndex,
         abi_sections: &[AbiSection {

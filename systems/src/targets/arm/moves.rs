@@ -1,9 +1,9 @@
 //! The copies, spills and jumps that shared systems insert.
 
-use clew_engine::{Block, Entity, FrameSlot, Function, Instruction, Opcode, Operand, Register};
+use clew_engine::{Block, Entity, FrameSlot, Function, Instruction, Operand, Register};
 
 use super::Arm;
-use super::address::access;
+use super::address::TRANSFERS;
 use super::opcodes::*;
 use super::registers::is_float;
 use crate::targets::Moves;
@@ -21,25 +21,15 @@ impl Moves for Arm {
     }
 
     fn load_slot(&self, destination: Register, slot: FrameSlot) -> Instruction {
-        let ([opcode, _], register) = slot_opcodes(destination);
-        access(opcode, register, Operand::frame(slot), 0)
+        TRANSFERS.restore(destination, Operand::frame(slot), 0)
     }
 
     fn store_slot(&self, source: Register, slot: FrameSlot) -> Instruction {
-        let ([_, opcode], register) = slot_opcodes(source);
-        access(opcode, register, Operand::frame(slot), 0)
+        TRANSFERS.save(source, Operand::frame(slot), 0)
     }
 
     fn transferred_register(&self, instruction: &Instruction) -> Option<Register> {
-        let bytes = match instruction.opcode {
-            LDRBi12 | STRBi12 => 1,
-            LDRH | STRH => 2,
-            LDRi12 | STRi12 | VLDRS | VSTRS => 4,
-            VLDRD | VSTRD => 8,
-            _ => return None,
-        };
-        let register = instruction.operands().first()?.register().filter(|_| !is_predicated(instruction))?;
-        Some(Register { bytes, ..register })
+        TRANSFERS.transferred_register(instruction).filter(|_| !is_predicated(instruction))
     }
 
     fn jump(&self, target: Block) -> Instruction {
@@ -60,14 +50,4 @@ impl Moves for Arm {
     fn simplify(&self, function: &mut Function, entity: Entity, _: bool) {
         super::simplify::simplify(function, entity);
     }
-}
-
-/// The load and the store, and the register as they name it.
-fn slot_opcodes(register: Register) -> ([Opcode; 2], Operand) {
-    let (opcodes, bytes) = match (is_float(register.unit), register.bytes) {
-        (false, _) => ([LDRi12, STRi12], 4),
-        (true, ..=4) => ([VLDRS, VSTRS], 4),
-        (true, _) => ([VLDRD, VSTRD], 8),
-    };
-    (opcodes, Register { bytes, ..register }.into())
 }

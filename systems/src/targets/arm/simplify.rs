@@ -4,6 +4,7 @@ use clew_engine::{Entity, Function, Instruction, Operand, Register};
 
 use super::opcodes::*;
 use super::registers::*;
+use crate::finish::erase_repeated_comparison;
 
 pub(super) fn simplify(function: &mut Function, entity: Entity) {
     let current = function.instruction(entity);
@@ -25,7 +26,7 @@ pub(super) fn simplify(function: &mut Function, entity: Entity) {
             function.before(entity).emit(instruction(MOVr, &[SCRATCH.into()], &[target.into()]));
             function.set_input(entity, 0, SCRATCH.into());
         }
-        _ => {}
+        _ => erase_repeated_comparison(function, entity),
     }
 }
 

@@ -10,7 +10,7 @@ const BRANCH: [u8; 4] = 0xea00_0005_u32.to_le_bytes();
 const NOP: [u8; 4] = super::encode::NOP.to_le_bytes();
 
 impl Sleds for Arm {
-    fn sled_forms(&self) -> Option<&'static SledForms> {
-        Some(const { &SledForms::skipped(SKIPPED, &[SCRATCH]) })
+    fn sled_forms(&self) -> &'static SledForms {
+        const { &SledForms::skipped(SKIPPED, &[SCRATCH]) }
     }
 }

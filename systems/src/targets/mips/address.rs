@@ -2,13 +2,18 @@
 
 use clew_engine::{Instruction, Opcode, Operand};
 
-use super::opcodes::OPCODES;
+use super::opcodes::*;
+use super::registers::FLOAT_UNITS;
+use crate::targets::transfers::Transfers;
+
+pub(super) const TRANSFERS: Transfers =
+    Transfers { loads: [LBu, LHu, LW, LWC1, LDC1], stores: [SB, SH, SW, SWC1, SDC1], float_units: FLOAT_UNITS, access };
 
 /// The modifiers of a symbol operand. Each names an entry of the GOT.
 pub(super) mod modifier {
     /// The symbol's address.
     pub const GOT: u8 = 1;
-    /// Where to call the symbol, which may be a stub that binds it.
+    /// Where to call the symbol, which may be a stub that binds it. This doesn't take the symbol's address.
     pub const GOT_CALL: u8 = 2;
     /// The pair of entries that `__tls_get_addr` takes.
     pub const TLS_VARIABLE: u8 = 3;

@@ -7,6 +7,7 @@ use object::elf;
 use super::address::{high_and_low, is_short, modifier};
 use super::opcodes::*;
 use super::registers::*;
+use super::sleds::SLED;
 use super::{Mips, relocation};
 use crate::compiled::Code;
 use crate::context::Context;
@@ -22,7 +23,7 @@ const UNSIGNED: u32 = 1;
 const LINK_TO_NEXT: u32 = 0x0411_0001;
 const READ_USER_LOCAL: u32 = 0x7c00_e83b;
 
-const NEAR: BranchForm = BranchForm { bytes: 4, reach: (4 - (1 << 17), 1 << 17) };
+pub(super) const NEAR: BranchForm = BranchForm { bytes: 4, reach: (4 - (1 << 17), 1 << 17) };
 const FAR_JUMP: BranchForm = BranchForm { bytes: 28, reach: (i32::MIN as i64, i32::MAX as i64) };
 const FAR_BRANCH: BranchForm = BranchForm { bytes: FAR_JUMP.bytes + 4, ..FAR_JUMP };
 
@@ -103,8 +104,9 @@ impl Encoder<'_> {
             SIGNED_REMAINDER => self.through_accumulator(instruction, DIVIDE, MOVE_FROM_HIGH),
             UNSIGNED_REMAINDER => self.through_accumulator(instruction, DIVIDE | UNSIGNED, MOVE_FROM_HIGH),
             FIND_GLOBAL_POINTER => {
-                // The linker gives the distance from here, and the register holds the function's start.
-                let displacement = second.displaced(self.0.bytes.len() as i64)?;
+                // The linker gives the distance from here, and the register holds the start, or the end of a sled there.
+                let since_start = self.0.bytes.strip_prefix(SLED).unwrap_or(&self.0.bytes).len();
+                let displacement = second.displaced(since_start as i64)?;
                 self.halves(AT, displacement, [elf::R_MIPS_HI16, elf::R_MIPS_LO16])?;
                 self.emit(ADDu, &[result], &[AT, first])
             }
@@ -116,6 +118,10 @@ impl Encoder<'_> {
                 self.emit(ADDiu, &[result], &[result, low.into()])
             }
             THREAD_OFFSET => self.halves(result, first, [elf::R_MIPS_TLS_TPREL_HI16, elf::R_MIPS_TLS_TPREL_LO16]),
+            BAL_BR => {
+                let addend = self.relocate(elf::R_MIPS_PC16, first)?;
+                self.branch(instruction, addend)
+            }
             TLS_CALL => {
                 self.emit(JALRPseudo, &[], &[CALLEE.into()])?;
                 self.emit(NOP, &[], &[])
@@ -138,8 +144,11 @@ impl Encoder<'_> {
 
     /// Relocates the next word, and gives the addend.
     fn relocate(&mut self, kind: elf::RelocationType, target: Operand) -> Option<i64> {
-        let Operand::Symbol { symbol, offset, .. } = target else { return None };
-        self.0.relocate(relocation(kind), symbol, offset.into());
+        let Operand::Symbol { symbol, offset, modifier } = target else { return None };
+        match (modifier, offset) {
+            (modifier::GOT_CALL, 0) => self.0.relocate_callee(relocation(kind), symbol),
+            _ => self.0.relocate(relocation(kind), symbol, offset.into()),
+        }
         Some(offset.into())
     }
 

@@ -5,8 +5,8 @@ use clew_engine::{Builder, Entity, Flags, Function, Instruction, Opcode, Operand
 use smallvec::SmallVec;
 
 use super::Mips;
-use super::address::{access, high_and_low, is_short};
-use super::moves::{copy_word, slot_opcodes};
+use super::address::{TRANSFERS, high_and_low, is_short};
+use super::moves::copy_word;
 use super::opcodes::*;
 use super::registers::*;
 use crate::context::Context;
@@ -24,8 +24,7 @@ impl Framing for Mips {
         let step = first_step(plan);
         move_stack(frame, step as u32);
         for (register, depth) in saved(plan) {
-            let ([_, store], operand) = slot_opcodes(register);
-            frame.emit(access(store, operand, STACK_POINTER.into(), step - depth));
+            frame.emit(TRANSFERS.save(register, STACK_POINTER.into(), step - depth));
             for (part, offset) in unwound_parts(register) {
                 frame.state(Unwind::Saved(part, offset - depth as i32));
             }
@@ -59,8 +58,7 @@ impl Framing for Mips {
             (frame.depth, frame.cfa_follows_stack) = (step as u32, true);
         }
         for (register, depth) in saved(plan) {
-            let ([load, _], operand) = slot_opcodes(register);
-            frame.emit(access(load, operand, STACK_POINTER.into(), step - depth));
+            frame.emit(TRANSFERS.restore(register, STACK_POINTER.into(), step - depth));
         }
         move_stack(frame, 0);
         for (part, _) in saved(plan).into_iter().flat_map(|(register, _)| unwound_parts(register)) {

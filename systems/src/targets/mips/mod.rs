@@ -12,18 +12,24 @@
 mod address;
 mod calling;
 mod encode;
+#[cfg(test)]
+mod encode_test;
+mod fold;
 mod frame;
 mod legality;
 mod moves;
 mod opcodes;
+mod outline;
 mod registers;
 mod select;
+mod simplify;
+mod sleds;
 
 use clew_engine::Type;
 use object::elf;
 use target_lexicon::{Architecture, BinaryFormat, Environment, Mips32Architecture, Triple};
 
-use super::{AbiSection, Description, Elf, Folding, MirNames, Outlining, Sleds, Target, UnwindTables};
+use super::{AbiSection, Description, Elf, MirNames, Target, UnwindTables};
 use crate::compiled::RelocationKind;
 
 pub(super) struct Mips;
@@ -33,12 +39,6 @@ impl Target for Mips {
         &DESCRIPTION
     }
 }
-
-impl Folding for Mips {}
-
-impl Outlining for Mips {}
-
-impl Sleds for Mips {}
 
 const R_MIPS_PC32: RelocationKind = RelocationKind(248);
 const SHT_MIPS_ABIFLAGS: elf::SectionType = elf::SectionType(0x7000_002a);
@@ -70,7 +70,8 @@ static DESCRIPTION: Description = Description {
         absolute_32: relocation(elf::R_MIPS_32),
         relative_pointer: R_MIPS_PC32,
         relative_32: R_MIPS_PC32,
-        thread_offset: None,
+        // The relocation counts from 32 KiB into the block.
+        thread_offset: Some((relocation(elf::R_MIPS_TLS_DTPREL32), 0x8000)),
         allows_section_symbol: |kind| [relocation(elf::R_MIPS_32), R_MIPS_PC32].contains(&kind),
         unwind_tables: UnwindTables::EhFrame,
         abi_sections: &[AbiSection {

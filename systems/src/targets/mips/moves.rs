@@ -1,9 +1,9 @@
 //! The copies, spills, jumps and delay slots that shared systems insert.
 
-use clew_engine::{Block, Entity, FrameSlot, Function, Instruction, Opcode, Operand, Register};
+use clew_engine::{Block, Entity, FrameSlot, Function, Instruction, Operand, Register};
 
 use super::Mips;
-use super::address::access;
+use super::address::TRANSFERS;
 use super::opcodes::*;
 use super::registers::{SCRATCH, ZERO, is_float};
 use crate::targets::Moves;
@@ -21,25 +21,15 @@ impl Moves for Mips {
     }
 
     fn load_slot(&self, destination: Register, slot: FrameSlot) -> Instruction {
-        let ([opcode, _], register) = slot_opcodes(destination);
-        access(opcode, register, Operand::frame(slot), 0)
+        TRANSFERS.restore(destination, Operand::frame(slot), 0)
     }
 
     fn store_slot(&self, source: Register, slot: FrameSlot) -> Instruction {
-        let ([_, opcode], register) = slot_opcodes(source);
-        access(opcode, register, Operand::frame(slot), 0)
+        TRANSFERS.save(source, Operand::frame(slot), 0)
     }
 
     fn transferred_register(&self, instruction: &Instruction) -> Option<Register> {
-        let bytes = match instruction.opcode {
-            LBu | SB => 1,
-            LHu | SH => 2,
-            LW | SW | LWC1 | SWC1 => 4,
-            LDC1 | SDC1 => 8,
-            _ => return None,
-        };
-        let register = instruction.operands().first()?.register().filter(|&it| it != ZERO)?;
-        Some(Register { bytes, ..register })
+        TRANSFERS.transferred_register(instruction)
     }
 
     fn jump(&self, target: Block) -> Instruction {
@@ -58,7 +48,9 @@ impl Moves for Mips {
         None
     }
 
-    fn simplify(&self, _: &mut Function, _: Entity, _: bool) {}
+    fn simplify(&self, function: &mut Function, entity: Entity, _: bool) {
+        super::simplify::simplify(function, entity);
+    }
 
     fn empty_delay_slot(&self) -> Option<Instruction> {
         Some(Instruction::new(NOP, &[], &[]))
@@ -73,14 +65,4 @@ impl Moves for Mips {
 
 pub(super) fn copy_word(destination: Operand, source: Operand) -> Instruction {
     Instruction::new(OR, &[destination], &[source, ZERO.into()])
-}
-
-/// The load and the store, and the register as they name it.
-pub(super) fn slot_opcodes(register: Register) -> ([Opcode; 2], Operand) {
-    let (opcodes, bytes) = match (is_float(register.unit), register.bytes) {
-        (false, _) => ([LW, SW], 4),
-        (true, ..=4) => ([LWC1, SWC1], 4),
-        (true, _) => ([LDC1, SDC1], 8),
-    };
-    (opcodes, register.unit.view(bytes).into())
 }

@@ -59,7 +59,7 @@ static DESCRIPTION: Description = Description {
         absolute_32: relocation(elf::R_X86_64_32),
         relative_pointer: relocation(elf::R_X86_64_PC64),
         relative_32: relocation(elf::R_X86_64_PC32),
-        thread_offset: Some(relocation(elf::R_X86_64_DTPOFF64)),
+        thread_offset: Some((relocation(elf::R_X86_64_DTPOFF64), 0)),
         allows_section_symbol,
         unwind_tables: super::UnwindTables::EhFrame,
         abi_sections: &[],

@@ -2,7 +2,7 @@
 
 use super::X86_64;
 use super::registers::R10;
-use crate::targets::{SledForms, Sleds};
+use crate::targets::{SledForms, Sleds, TailCallsAfterSled};
 
 /// A jump over a nine-byte nop.
 const SKIPPED: &[u8] = &[0xEB, 0x09, 0x66, 0x0F, 0x1F, 0x84, 0, 0, 0, 0, 0];
@@ -10,16 +10,16 @@ const SKIPPED: &[u8] = &[0xEB, 0x09, 0x66, 0x0F, 0x1F, 0x84, 0, 0, 0, 0, 0];
 const RETURNING: &[u8] = &[0xC3, 0x66, 0x2E, 0x0F, 0x1F, 0x84, 0, 0, 0, 0, 0];
 
 impl Sleds for X86_64 {
-    fn sled_forms(&self) -> Option<&'static SledForms> {
+    fn sled_forms(&self) -> &'static SledForms {
         const FORMS: SledForms = SledForms {
             entry: SKIPPED,
             exit: RETURNING,
             tail_call: SKIPPED,
             exit_returns: true,
-            keeps_jump_target: true,
+            tail_calls: TailCallsAfterSled::All,
             alignment_log2: 1,
             scratch: &[R10.view(8)],
         };
-        Some(&FORMS)
+        &FORMS
     }
 }

@@ -16,7 +16,7 @@ use clew_engine::{Entity, Fault, Function};
 pub(super) use float::float_opcodes;
 
 use super::AArch64;
-use super::opcodes::BRK;
+use super::opcodes::{BR, BRK};
 use crate::context::Context;
 use crate::select::Selector;
 use crate::targets::Selection;
@@ -35,7 +35,7 @@ impl Selection for AArch64 {
             G_LOWERED_CALL | G_LOWERED_TAIL_CALL => control::call(selector),
             G_LOWERED_RETURN => control::leave(selector),
             G_BRJT => control::jump_through_table(selector),
-            G_BRINDIRECT => control::jump_indirectly(selector),
+            G_BRINDIRECT => selector.jump_indirectly(BR),
             G_STACKSAVE | G_STACKRESTORE => control::move_stack_pointer(selector),
             G_TLS_ADDRESS => constant::thread_local_address(selector),
             G_TRAP => selector.finish(BRK, &[1.into()]),

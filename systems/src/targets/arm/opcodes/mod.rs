@@ -6,88 +6,17 @@
 mod computes;
 mod operands;
 mod operation;
+mod patterns;
 
 use Field::*;
 use clew_engine::{Effects, Instruction, Opcode, Operand};
 pub(super) use operands::*;
 pub(super) use operation::{Details, Field, FloatField, Form};
-use operation::{Operation, pseudo, unconditional, word};
+use operation::{pseudo, unconditional, word};
+use patterns::*;
 
 use super::registers::STATUS;
 use crate::targets::opcode_table;
-
-const VD: FloatField = FloatField(12, 22);
-const VN: FloatField = FloatField(16, 7);
-const VM: FloatField = FloatField(0, 5);
-
-const CONSTANT: Effects = Effects::REMATERIALISABLE;
-const READS_FLAGS: Effects = Effects::READS_FLAGS;
-const WRITES_FLAGS: Effects = Effects::WRITES_FLAGS;
-const RETURN: Effects = Effects::RETURN.union(Effects::BARRIER);
-const COMPUTED_JUMP: Effects = Effects::JUMP.union(Effects::INDIRECT);
-const ATOMIC: Effects = Effects::LOAD.union(Effects::STORE).union(Effects::SIDE_EFFECT).union(WRITES_FLAGS);
-const SETS_FLAGS_BIT: u32 = 1 << 20;
-
-/// Arithmetic or logic on a register and a flexible operand.
-const fn binary(code: u32) -> Operation {
-    word(code << 21, &[Core(12)], &[Core(16)]).may_set_flags().computing(computes::data_processing)
-}
-
-/// Likewise, always setting the flags.
-const fn binary_with_flags(code: u32) -> Operation {
-    word(code << 21 | SETS_FLAGS_BIT, &[Core(12)], &[Core(16)]).with(WRITES_FLAGS).computing(computes::data_processing)
-}
-
-const fn moving(code: u32) -> Operation {
-    word(code << 21, &[Core(12)], &[]).may_set_flags().with(CONSTANT).computing(computes::data_processing)
-}
-
-const fn comparing(code: u32) -> Operation {
-    word(code << 21 | SETS_FLAGS_BIT, &[], &[Core(16)]).with(WRITES_FLAGS)
-}
-
-const fn unary(bits: u32) -> Operation {
-    word(bits, &[Core(12)], &[Core(0)])
-}
-
-const fn extending(bits: u32) -> Operation {
-    word(bits, &[Core(12)], &[Core(0), Number(10, 2)]).computing(computes::extension)
-}
-
-const fn field_of(bits: u32) -> Operation {
-    word(bits, &[Core(12)], &[Core(0), Number(7, 5), Number(16, 5)])
-}
-
-const fn long_product(bits: u32) -> Operation {
-    word(bits, &[Core(12), Core(16)], &[Core(0), Core(8)]).may_set_flags()
-}
-
-const fn half_load(bits: u32) -> Operation {
-    word(bits, &[Core(12)], &[Core(16), HalfIndex, HalfOffset]).with(Effects::LOAD)
-}
-
-const fn float_binary(bits: u32) -> Operation {
-    word(bits, &[Float(VD)], &[Float(VN), Float(VM)])
-}
-
-const fn float_unary(bits: u32) -> Operation {
-    word(bits, &[Float(VD)], &[Float(VM)])
-}
-
-/// Takes the list of registers as further results or inputs.
-const fn multiple(bits: u32, effects: Effects) -> Operation {
-    word(bits, &[Core(16)], &[Core(16)]).with(effects)
-}
-
-/// A constant or an address, in several instructions.
-const fn materialising(result: &'static [Field]) -> Operation {
-    pseudo(result, &[Other]).with(CONSTANT).computing(computes::copy)
-}
-
-/// A loop of exclusive accesses. It takes an address, its operands, and the size of the cell.
-const fn exclusive(results: &'static [Field], inputs: &'static [Field]) -> Operation {
-    pseudo(results, inputs).with(ATOMIC).with(Effects::EARLY_CLOBBER)
-}
 
 opcode_table! {
     Form, Details;

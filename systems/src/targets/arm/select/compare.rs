@@ -7,7 +7,7 @@ use clew_engine::{Instruction, Operand, Type};
 use super::super::opcodes::*;
 use super::constant::integer_constant;
 use super::integer::{Flexible, either_way};
-use super::{by_precision, word};
+use super::operands::{by_precision, word};
 use crate::select::Selector;
 
 /// A comparison holds if the flags pass any of these.

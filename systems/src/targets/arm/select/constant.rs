@@ -1,12 +1,12 @@
 //! Constants and addresses. Each is one instruction, so that the allocator can repeat it instead of spilling it.
 
-use clew_engine::generic::G_ADD;
+use clew_engine::generic::IMPLICIT_DEF;
 use clew_engine::{Flags, Opcode, Operand, Symbol, Type, UnitSet};
 
 use super::super::address::{MAX_SYMBOL_OFFSET, modifier};
 use super::super::opcodes::*;
 use super::super::registers::{CALLEE_SAVED, R0, STACK_POINTER};
-use super::{by_precision, emit, finish};
+use super::operands::{by_precision, emit, finish};
 use crate::module::TlsModel;
 use crate::select::Selector;
 
@@ -23,7 +23,7 @@ pub(super) fn constant(selector: &mut Selector) {
         }
         Operand::Symbol { symbol, offset, .. } => symbol_address(selector, symbol, offset),
         frame @ Operand::Frame { .. } => finish(selector, ADDri, &[frame, 0.into()]),
-        Operand::Undefined => selector.finish(clew_engine::generic::IMPLICIT_DEF, &[]),
+        Operand::Undefined => selector.finish(IMPLICIT_DEF, &[]),
         value => selector.finish_as(value),
     }
 }
@@ -44,7 +44,7 @@ fn symbol_address(selector: &mut Selector, symbol: Symbol, offset: i32) {
     let is_direct = is_static || selector.context.is_near(symbol);
     if offset.unsigned_abs() > if is_direct { MAX_SYMBOL_OFFSET } else { 0 } {
         let start = selector.register(Operand::symbol(symbol), Type::I32);
-        finish_displaced(selector, start, offset);
+        selector.finish_displaced(start, offset);
     } else if is_direct {
         finish(
             selector,
@@ -71,7 +71,7 @@ pub(super) fn thread_local_address(selector: &mut Selector) {
         let thread_pointer = emit(selector, READ_THREAD_POINTER, Type::I32, &[]);
         emit(selector, ADDrr, Type::I32, &[thread_pointer, literal])
     };
-    finish_displaced(selector, start, offset);
+    selector.finish_displaced(start, offset);
 }
 
 fn ask_loader(selector: &mut Selector, entry: Operand) -> Operand {
@@ -82,9 +82,4 @@ fn ask_loader(selector: &mut Selector, entry: Operand) -> Operand {
     selector.insert(call.with_flags(Flags::VOLATILE));
     // A value that arrives in a fixed register can't take the place of the original's.
     emit(selector, MOVr, Type::I32, &[address])
-}
-
-fn finish_displaced(selector: &mut Selector, start: Operand, offset: i32) {
-    let sum = if offset == 0 { start } else { selector.emit(G_ADD, Type::I32, &[start, i64::from(offset).into()]) };
-    selector.finish_as(sum);
 }

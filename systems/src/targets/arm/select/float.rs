@@ -1,11 +1,10 @@
 //! Floating-point arithmetic, conversions, and moves between the register files.
 
 use clew_engine::generic::*;
-use clew_engine::{Fault, Operand, Type};
-use smallvec::SmallVec;
+use clew_engine::{Fault, Type};
 
 use super::super::opcodes::*;
-use super::{by_precision, emit, finish, word};
+use super::operands::{by_precision, emit, finish, word};
 use crate::select::Selector;
 
 pub(super) fn select(selector: &mut Selector) -> Result<(), Fault> {
@@ -24,8 +23,7 @@ pub(super) fn select(selector: &mut Selector) -> Result<(), Fault> {
         _ => return Err(selector.unsupported()),
     };
     let opcode = by_precision(single, selector.ty());
-    let inputs: SmallVec<[Operand; 2]> =
-        (0..selector.original.inputs().len()).map(|at| selector.input_register(at)).collect();
+    let inputs = selector.input_registers();
     if selector.result_type().is_float() {
         finish(selector, opcode, &inputs);
     } else {

@@ -4,7 +4,7 @@ use clew_engine::generic::*;
 use clew_engine::{Effects, Fault, Instruction, Opcode, Operand, Type};
 
 use super::super::opcodes::*;
-use super::{emit, finish, word};
+use super::operands::{emit, finish, word};
 use crate::select::Selector;
 
 /// A second operand: the form that takes it, and its inputs.

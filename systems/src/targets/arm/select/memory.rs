@@ -3,11 +3,11 @@
 use clew_engine::generic::*;
 use clew_engine::{Fault, Flags, Instruction, Opcode, Operand, Type};
 
-use super::super::address::{Mode, access, indexed_access};
+use super::super::address::{Mode, TRANSFERS, access, indexed_access};
 use super::super::opcodes::*;
 use super::super::registers::core;
 use super::integer::{self, Flexible};
-use super::{by_precision, emit, finish, word};
+use super::operands::{emit, finish, word};
 use crate::select::Selector;
 
 /// `dmb ish`
@@ -28,7 +28,7 @@ pub(super) fn load(selector: &mut Selector) {
     let opcode = match (selector.original.opcode, ty) {
         (G_SEXTLOAD, Type::I8) => LDRSB,
         (G_SEXTLOAD, Type::I16) => LDRSH,
-        _ => load_opcode(ty),
+        _ => TRANSFERS.load_of(ty),
     };
     let load = access_at(selector, opcode, selector.original.result(0), address);
     selector.finish_with(load);
@@ -44,7 +44,7 @@ pub(super) fn store(selector: &mut Selector) {
         }
         (STRi12, float_word(selector, value, i64::from(ty == Type::F64)))
     } else {
-        (store_opcode(ty), selector.register(value, if ty.is_float() { ty } else { Type::I32 }))
+        (TRANSFERS.store_of(ty), selector.register(value, if ty.is_float() { ty } else { Type::I32 }))
     };
     let store = access_at(selector, opcode, register, address);
     selector.finish_with(store);
@@ -76,23 +76,6 @@ fn float_word(selector: &mut Selector, float: Operand, index: i64) -> Operand {
                 emit(selector, VGETLNi32, Type::I32, &inputs)
             }
         }
-    }
-}
-
-fn load_opcode(ty: Type) -> Opcode {
-    by_type(ty, [LDRBi12, LDRH, LDRi12, VLDRS])
-}
-
-fn store_opcode(ty: Type) -> Opcode {
-    by_type(ty, [STRBi12, STRH, STRi12, VSTRS])
-}
-
-fn by_type(ty: Type, [byte, half, word, float]: [Opcode; 4]) -> Opcode {
-    match ty.bytes() {
-        _ if ty.is_float() => by_precision(float, ty),
-        1 => byte,
-        2 => half,
-        _ => word,
     }
 }
 
@@ -136,27 +119,14 @@ fn scaled_sum(selector: &mut Selector, address: Address) -> Operand {
     sum
 }
 
-/// A barrier comes before an operation that releases, and after one that acquires.
 pub(super) fn atomic(selector: &mut Selector) -> Result<(), Fault> {
-    let (opcode, barrier) = (selector.original.opcode, instruction(DMB, &[], &[INNER_SHAREABLE.into()]));
-    let position = match opcode {
-        G_FENCE => 0,
-        G_ATOMIC_STORE | G_ATOMIC_RMW => 2,
-        _ => selector.original.inputs().len() - 1,
-    };
-    let ordering = Ordering::of(selector.input(position)).unwrap_or(Ordering::SequentiallyConsistent);
-    let operation = match opcode {
-        G_FENCE if ordering == Ordering::Relaxed => instruction(COMPILER_BARRIER, &[], &[]),
+    let barrier = instruction(DMB, &[], &[INNER_SHAREABLE.into()]);
+    let operation = match selector.original.opcode {
+        G_FENCE if selector.ordering() == Ordering::Relaxed => instruction(COMPILER_BARRIER, &[], &[]),
         G_FENCE => barrier,
         G_PREFETCH => instruction(PLDi12, &[], &[word(selector, selector.input(0)), 0.into()]),
         _ => {
-            let only_loads = matches!(opcode, G_ATOMIC_LOAD | G_ATOMIC_LOAD_PAIR);
-            if !only_loads && !matches!(ordering, Ordering::Relaxed | Ordering::Acquire) {
-                selector.insert(barrier.clone());
-            }
-            if !matches!(ordering, Ordering::Relaxed | Ordering::Release) {
-                selector.function.after(selector.entity).emit(barrier);
-            }
+            selector.surround_with(barrier);
             atomic_access(selector).ok_or_else(|| selector.unsupported())?.with_flags(Flags::VOLATILE)
         }
     };
@@ -169,8 +139,8 @@ fn atomic_access(selector: &mut Selector) -> Option<Instruction> {
     let size = i64::from(ty.bytes()).into();
     let old_pair = [0, 1].map(|half| Selector::pinned(selector.original.result(half.into()), core(half)));
     Some(match selector.original.opcode {
-        G_ATOMIC_LOAD => access(load_opcode(ty), old, address, 0),
-        G_ATOMIC_STORE => access(store_opcode(ty), word(selector, selector.input(1)), address, 0),
+        G_ATOMIC_LOAD => access(TRANSFERS.load_of(ty), old, address, 0),
+        G_ATOMIC_STORE => access(TRANSFERS.store_of(ty), word(selector, selector.input(1)), address, 0),
         G_ATOMIC_RMW => {
             let operand = selector.input(1);
             let addend = match AtomicOperation::of(selector.input(3))? {

@@ -6,9 +6,11 @@ mod control;
 mod float;
 mod integer;
 mod memory;
+mod operands;
 
 use clew_engine::generic::*;
-use clew_engine::{Entity, Fault, Function, Opcode, Operand, Type};
+use clew_engine::{Entity, Fault, Function};
+use operands::finish;
 
 use super::Arm;
 use super::opcodes::*;
@@ -31,7 +33,7 @@ impl Selection for Arm {
             G_LOWERED_CALL | G_LOWERED_TAIL_CALL => control::call(selector),
             G_LOWERED_RETURN => control::leave(selector),
             G_BRJT => control::jump_through_table(selector),
-            G_BRINDIRECT => control::jump_indirectly(selector),
+            G_BRINDIRECT => selector.jump_indirectly(BX),
             G_STACKSAVE | G_STACKRESTORE => control::move_stack_pointer(selector),
             G_TRAP => finish(selector, TRAP, &[]),
             G_DEBUGTRAP => finish(selector, BKPT, &[0.into()]),
@@ -50,26 +52,4 @@ impl Selection for Arm {
         }
         Ok(())
     }
-}
-
-/// Emits an unpredicated instruction that defines a new value.
-fn emit(selector: &mut Selector, opcode: Opcode, ty: Type, inputs: &[Operand]) -> Operand {
-    let value = selector.temporary(ty);
-    selector.insert(instruction(opcode, &[value], inputs));
-    value
-}
-
-/// Ends with an unpredicated instruction that has the original's results.
-fn finish(selector: &mut Selector, opcode: Opcode, inputs: &[Operand]) {
-    selector.finish_with(instruction(opcode, selector.original.results(), inputs));
-}
-
-/// An operand in a core register.
-fn word(selector: &mut Selector, operand: Operand) -> Operand {
-    selector.register(operand, Type::I32)
-}
-
-/// The member of a floating-point family for that type.
-fn by_precision(single: Opcode, ty: Type) -> Opcode {
-    TABLE.sibling(single, Form::D).filter(|_| ty == Type::F64).unwrap_or(single)
 }

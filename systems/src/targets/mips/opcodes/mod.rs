@@ -1,76 +1,18 @@
 //! Every opcode, with LLVM's name and operands where LLVM has one.
 
 mod computes;
+mod operands;
 mod operation;
+mod patterns;
 
 use Field::*;
 use clew_engine::Effects;
-pub(super) use operation::{Field, Form};
+pub(super) use operands::Field;
+pub(super) use operation::Form;
 use operation::{Operation, pseudo, word};
+use patterns::*;
 
 use crate::targets::opcode_table;
-
-const RS: Field = General(21);
-const RT: Field = General(16);
-const RD: Field = General(11);
-const FT: Field = Float(16);
-const FS: Field = Float(11);
-const FD: Field = Float(6);
-const WORD: Field = Loose(4);
-
-const CONSTANT: Effects = Effects::REMATERIALISABLE;
-const READS_FLAGS: Effects = Effects::READS_FLAGS;
-const BRANCH: Effects = Effects::BRANCH.union(Effects::DELAY_SLOT);
-const CALL: Effects = Effects::CALL.union(Effects::DELAY_SLOT);
-const RETURN: Effects = Effects::RETURN.union(Effects::BARRIER).union(Effects::DELAY_SLOT);
-const ATOMIC: Effects = Effects::LOAD.union(Effects::STORE).union(Effects::SIDE_EFFECT).union(Effects::EARLY_CLOBBER);
-/// The first coprocessor's opcode, with the format of a float.
-const SINGLE: u32 = 0x4600_0000;
-
-const fn binary(bits: u32) -> Operation {
-    word(bits, &[RD], &[RS, RT]).computing(computes::binary)
-}
-
-const fn with_signed(code: u32) -> Operation {
-    word(code << 26, &[RT], &[RS, Signed]).computing(computes::binary)
-}
-
-const fn with_unsigned(code: u32) -> Operation {
-    word(code << 26, &[RT], &[RS, Number(0, 16)]).computing(computes::binary)
-}
-
-const fn shift(bits: u32) -> Operation {
-    word(bits, &[RD], &[RT, Number(6, 5)]).computing(computes::binary)
-}
-
-const fn variable_shift(bits: u32) -> Operation {
-    word(bits, &[RD], &[RT, RS])
-}
-
-const fn load(code: u32, result: &'static [Field]) -> Operation {
-    word(code << 26, result, &[RS, Signed]).with(Effects::LOAD)
-}
-
-const fn store(code: u32) -> Operation {
-    word(code << 26, &[], &[RT, RS, Signed]).with(Effects::STORE)
-}
-
-const fn float_binary(function: u32) -> Operation {
-    word(SINGLE | function, &[FD], &[FS, FT])
-}
-
-const fn float_unary(function: u32) -> Operation {
-    word(SINGLE | function, &[FD], &[FS])
-}
-
-/// A multiplication or division, and the move of its outcome from `$hi` or `$lo`.
-const fn through_accumulator() -> Operation {
-    pseudo(&[WORD], &[WORD, WORD])
-}
-
-const fn materialising(result: &'static [Field]) -> Operation {
-    pseudo(result, &[Other]).with(CONSTANT).computing(computes::copy)
-}
 
 opcode_table! {
     Form, Operation;
@@ -158,6 +100,7 @@ opcode_table! {
     word(0x08, &[], &[RS]).with(RETURN) => PseudoReturn: Only;
     word(0x08, &[], &[RS]).with(CALL).with(RETURN) => TAILCALLREG: Only;
     word(0xf809, &[], &[RS]).with(CALL) => JALRPseudo: Only;
+    word(0x0411_0000, &[], &[Other]).with(CALL) => BAL_BR: Only;
 
     word(0, &[], &[]) => NOP: Only;
     word(0x0f, &[], &[Number(6, 5)]).with(Effects::SIDE_EFFECT) => SYNC: Only;

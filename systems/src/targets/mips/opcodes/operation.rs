@@ -1,7 +1,8 @@
 //! How an opcode is declared: its fixed bits, and the field that each operand fills.
 
-use clew_engine::{Computes, Effects, OperandKind};
+use clew_engine::{Computes, Effects};
 
+use super::operands::Field;
 use crate::targets::{Declaration, OperandKinds};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -11,29 +12,6 @@ pub(in super::super) enum Form {
     S,
     /// On doubles.
     D,
-}
-
-/// What one operand is, and where it goes in the instruction.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in super::super) enum Field {
-    /// A general register, at that bit.
-    General(u8),
-    Single(u8),
-    Double(u8),
-    /// As wide as the form says.
-    Float(u8),
-    /// The first result's register, which keeps its value unless a condition holds.
-    Tied,
-    /// A register of that size, which a pseudo instruction places itself.
-    Loose(u8),
-    /// An unsigned number: its position and width.
-    Number(u8, u8),
-    /// A signed 16-bit number.
-    Signed,
-    /// The offset of a symbol's entry in the GOT.
-    GotOffset,
-    /// Anything that has no field, or that a pseudo instruction or a branch places itself.
-    Other,
 }
 
 #[derive(Clone, Copy)]
@@ -78,14 +56,7 @@ impl Operation {
 const fn kinds(mut fields: &[Field], form: Form) -> OperandKinds {
     let (mut kinds, bytes) = (OperandKinds::EMPTY, if matches!(form, Form::D) { 8 } else { 4 });
     while let [field, rest @ ..] = fields {
-        kinds = kinds.and(&[match *field {
-            Field::General(_) | Field::Single(_) => OperandKind::Register(4),
-            Field::Double(_) => OperandKind::Register(8),
-            Field::Float(_) => OperandKind::Register(bytes),
-            Field::Tied => OperandKind::Tied(bytes),
-            Field::Loose(bytes) => OperandKind::Register(bytes),
-            Field::Number(..) | Field::Signed | Field::GotOffset | Field::Other => OperandKind::Other,
-        }]);
+        kinds = kinds.and(&[field.kind(bytes)]);
         fields = rest;
     }
     kinds

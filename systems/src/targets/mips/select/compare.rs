@@ -7,7 +7,7 @@ use super::super::address::is_short;
 use super::super::opcodes::*;
 use super::super::registers::{CONDITION, ZERO};
 use super::integer::binary;
-use super::{by_precision, word};
+use super::operands::{by_precision, word};
 use crate::select::Selector;
 
 /// Where a comparison leaves its outcome.

@@ -1,6 +1,6 @@
 //! Constants, and addresses, which come from the GOT.
 
-use clew_engine::generic::{G_ADD, IMPLICIT_DEF};
+use clew_engine::generic::IMPLICIT_DEF;
 use clew_engine::{Flags, FrameObjectKind, Instruction, Opcode, Operand, SourceLocation, Symbol, Type, UnitSet};
 use clew_engine::{Position, Value};
 
@@ -28,7 +28,7 @@ pub(super) fn constant(selector: &mut Selector) {
         }
         Operand::Symbol { symbol, offset, .. } => {
             let start = from_got(selector, LOAD_GOT_ENTRY, symbol, modifier::GOT);
-            finish_displaced(selector, start, offset);
+            selector.finish_displaced(start, offset);
         }
         frame @ Operand::Frame { .. } => selector.finish(ADDiu, &[frame, 0.into()]),
         Operand::Undefined => selector.finish(IMPLICIT_DEF, &[]),
@@ -49,6 +49,11 @@ pub(super) fn is_local(selector: &Selector, symbol: Symbol) -> bool {
 pub(super) fn linked_callee(selector: &mut Selector, symbol: Symbol) -> [Operand; 2] {
     let address = from_got(selector, LOAD_GOT_ENTRY, symbol, modifier::GOT_CALL);
     [Selector::pinned(address, CALLEE), Selector::pinned(global_pointer(selector), GLOBAL_POINTER)]
+}
+
+/// The fixed input of a call to a local function.
+pub(super) fn local_callee(selector: &mut Selector, symbol: Symbol) -> Operand {
+    Selector::pinned(from_got(selector, LOCAL_ADDRESS, symbol, modifier::GOT_CALL), CALLEE)
 }
 
 fn from_got(selector: &mut Selector, opcode: Opcode, symbol: Symbol, modifier: u8) -> Operand {
@@ -87,12 +92,12 @@ pub(super) fn thread_local_address(selector: &mut Selector) {
         TlsModel::InitialExec => from_got(selector, LOAD_GOT_ENTRY, symbol, modifier::GOT_THREAD_OFFSET),
         TlsModel::LocalDynamic | TlsModel::GeneralDynamic => {
             let start = ask_loader(selector, symbol);
-            return finish_displaced(selector, start, offset);
+            return selector.finish_displaced(start, offset);
         }
     };
     let thread_pointer = selector.emit(READ_THREAD_POINTER, Type::I32, &[]);
     let start = selector.emit(ADDu, Type::I32, &[thread_pointer, distance]);
-    finish_displaced(selector, start, offset);
+    selector.finish_displaced(start, offset);
 }
 
 fn ask_loader(selector: &mut Selector, variable: Symbol) -> Operand {
@@ -126,9 +131,4 @@ fn insert_with_home_area(selector: &mut Selector, call: Instruction) {
     for instruction in [moving(-(HOME_BYTES as i64)), call, moving(HOME_BYTES as i64)] {
         selector.insert(instruction);
     }
-}
-
-fn finish_displaced(selector: &mut Selector, start: Operand, offset: i32) {
-    let sum = if offset == 0 { start } else { selector.emit(G_ADD, Type::I32, &[start, i64::from(offset).into()]) };
-    selector.finish_as(sum);
 }

@@ -5,7 +5,7 @@ use clew_engine::{Effects, Fault, Opcode, Operand, Type};
 
 use super::super::address::is_short;
 use super::super::opcodes::*;
-use super::word;
+use super::operands::word;
 use crate::select::Selector;
 
 pub(super) fn select(selector: &mut Selector) -> Result<(), Fault> {

@@ -6,13 +6,14 @@ mod control;
 mod float;
 mod integer;
 mod memory;
+mod operands;
 
 use clew_engine::generic::*;
-use clew_engine::{Entity, Fault, Function, Opcode, Operand, Type};
+use clew_engine::{Entity, Fault, Function};
 
 use super::Mips;
+use super::moves::copy_word;
 use super::opcodes::*;
-use super::registers::ZERO;
 use crate::context::Context;
 use crate::select::Selector;
 use crate::targets::Selection;
@@ -32,12 +33,11 @@ impl Selection for Mips {
             G_LOWERED_CALL | G_LOWERED_TAIL_CALL => control::call(selector),
             G_LOWERED_RETURN => control::leave(selector),
             G_BRJT => control::jump_through_table(selector),
-            G_BRINDIRECT => control::jump_indirectly(selector),
-            G_STACKSAVE | G_STACKRESTORE => control::move_stack_pointer(selector),
+            G_BRINDIRECT => selector.jump_indirectly(PseudoIndirectBranch),
+            G_STACKSAVE | G_STACKRESTORE => selector.move_stack_pointer(copy_word),
             G_TRAP | G_DEBUGTRAP => selector.finish(TRAP, &[]),
-            G_ATOMIC_LOAD | G_ATOMIC_STORE | G_ATOMIC_RMW | G_ATOMIC_CMPXCHG | G_FENCE => {
-                return memory::atomic(selector);
-            }
+            G_ATOMIC_LOAD | G_ATOMIC_STORE | G_ATOMIC_RMW | G_ATOMIC_CMPXCHG => return memory::atomic(selector),
+            G_FENCE => memory::fence(selector),
             G_BITCAST | G_JOIN | G_HALF => float::move_bits(selector),
             G_SITOFP => float::from_integer(selector),
             _ if selector.ty().is_float() => return float::select(selector),
@@ -45,14 +45,4 @@ impl Selection for Mips {
         }
         Ok(())
     }
-}
-
-/// An operand in a general register, which may be the zero register.
-fn word(selector: &mut Selector, operand: Operand) -> Operand {
-    if operand == 0.into() { ZERO.into() } else { selector.register(operand, Type::I32) }
-}
-
-/// The member of a floating-point family for that type.
-fn by_precision(single: Opcode, ty: Type) -> Opcode {
-    TABLE.sibling(single, Form::D).filter(|_| ty == Type::F64).unwrap_or(single)
 }

@@ -1,11 +1,11 @@
 //! Calls, returns, computed jumps and the stack pointer.
 
 use clew_engine::generic::*;
-use clew_engine::{Flags, Instruction, Operand, Symbol, Type};
+use clew_engine::{Instruction, Operand, Symbol, Type};
 
 use super::super::address::{Memory, modifier};
 use super::super::opcodes::*;
-use super::super::registers::{R11, STACK_POINTER};
+use super::super::registers::R11;
 use super::memory::{compute_at, memory};
 use super::x87;
 use crate::context::Context;
@@ -55,17 +55,6 @@ pub(super) fn jump_through_table(selector: &mut Selector) {
     selector.finish(JMP64r, &[target, table]);
 }
 
-pub(super) fn jump_indirectly(selector: &mut Selector) {
-    let mut jump = Instruction::new(JMP64r, &[], selector.original.inputs());
-    jump.inputs_mut()[0] = selector.register(selector.input(0), Type::I64);
-    selector.finish_with(jump);
-}
-
-/// Volatile keeps these in order with each other.
 pub(super) fn move_stack_pointer(selector: &mut Selector) {
-    let (destination, source) = match selector.original.opcode {
-        G_STACKSAVE => (selector.original.result(0), STACK_POINTER.into()),
-        _ => (STACK_POINTER.into(), selector.register(selector.input(0), Type::I64)),
-    };
-    selector.finish_with(Instruction::new(MOV64rr, &[destination], &[source]).with_flags(Flags::VOLATILE));
+    selector.move_stack_pointer(|destination, source| Instruction::new(MOV64rr, &[destination], &[source]));
 }

@@ -38,7 +38,7 @@ impl Selection for X86_64 {
             G_LOWERED_CALL | G_LOWERED_TAIL_CALL => control::call(selector),
             G_LOWERED_RETURN => control::leave(selector),
             G_BRJT => control::jump_through_table(selector),
-            G_BRINDIRECT => control::jump_indirectly(selector),
+            G_BRINDIRECT => selector.jump_indirectly(super::opcodes::JMP64r),
             G_STACKSAVE | G_STACKRESTORE => control::move_stack_pointer(selector),
             G_TLS_ADDRESS => constant::thread_local_address(selector),
             G_TRAP => selector.finish(TRAP, &[]),

@@ -1,4 +1,4 @@
-//! Calls between Clew's code and gcc's on AArch64, both ways, with generated signatures.
+//! Calls between Clew's code and gcc's on each target, both ways, with generated signatures.
 //!
 //! One C source is compiled by each. Its callers take their arguments from `given` and call the other side, whose
 //! callees put what they receive in `seen`, a row for each. The result goes back through the last row.
@@ -6,33 +6,49 @@
 use std::fmt::Write;
 use std::process::Command;
 
-use crate::support::{AARCH64, LEVELS, Workshop, output_of};
+use crate::support::{LEVELS, Target, Workshop, on_each_target, output_of};
 
 const SIGNATURES: usize = 60;
 const ROWS: usize = 20;
 
-/// None has padding. Those that `...` doesn't promote come first.
-const TYPES: [&str; 18] = [
+/// Those that `...` promotes. No type has padding.
+const PROMOTED_TYPES: &[&str] = &["signed char", "unsigned short", "float"];
+const COMMON_TYPES: &[&str] = &[
     "int",
-    "long",
+    "long long",
     "double",
-    "long double",
-    "__int128",
-    "float __attribute__((vector_size(16)))",
-    "short __attribute__((vector_size(8)))",
+    "_Complex float",
+    "_Complex double",
+    "struct { char members[3]; }",
+    "struct { short members[7]; }",
+    "struct { int members[3]; }",
+    "struct { long long member; }",
+    "struct { long long members[5]; }",
     "struct { float members[3]; }",
     "struct { double members[4]; }",
-    "struct { int __attribute__((vector_size(16))) members[2]; }",
-    "struct { int members[3]; }",
-    "struct { __int128 member; }",
-    "struct { long members[5]; }",
-    "_Complex float",
-    "signed char",
-    "unsigned short",
-    "float",
-    "_Float16",
+    "struct { double real; int whole[2]; }",
 ];
-const UNPROMOTED_TYPES: usize = 14;
+
+/// The types that only some targets have, or that gcc and clang pass alike only there.
+fn own_types(target: &Target) -> &'static [&'static str] {
+    match target.architecture {
+        "aarch64" => &[
+            "long double",
+            "__int128",
+            "struct { __int128 member; }",
+            "struct { _Float16 members[2]; }",
+            "float __attribute__((vector_size(16)))",
+            "short __attribute__((vector_size(8)))",
+            "struct { int __attribute__((vector_size(16))) members[2]; }",
+        ],
+        "arm" => &[
+            "float __attribute__((vector_size(16)))",
+            "short __attribute__((vector_size(8)))",
+            "struct { int __attribute__((vector_size(16))) members[2]; }",
+        ],
+        _ => &[],
+    }
+}
 
 const PRELUDE: &str = r#"
 #include <stdarg.h>
@@ -59,19 +75,21 @@ void start(void) {
 #endif
 "#;
 
-#[test]
-#[ignore = "needs clang-22, a cross gcc and qemu-user"]
-fn aarch64_agrees_with_gcc() {
+on_each_target!(ignore = "needs clang-22, a cross gcc and qemu-user": calls_agree_with_gcc);
+
+fn calls_agree_with_gcc(target: &Target) {
+    let half: &[&str] = if target.architecture == "aarch64" { &["_Float16"] } else { &[] };
+    let (unpromoted, promoted) = ([COMMON_TYPES, own_types(target)].concat(), [PROMOTED_TYPES, half].concat());
     let mut c = format!("#define ROWS {ROWS}\n{PRELUDE}");
-    c.extend(TYPES.iter().enumerate().map(|(index, ty)| format!("typedef {ty} type{index};\n")));
-    c.extend((0..SIGNATURES).map(functions));
+    c.extend(unpromoted.iter().chain(&promoted).enumerate().map(|(index, ty)| format!("typedef {ty} type{index};\n")));
+    c.extend((0..SIGNATURES).map(|number| functions(number, unpromoted.len(), unpromoted.len() + promoted.len())));
     let checks: String = (0..SIGNATURES).map(|it| format!("OURS(check{it})(); THEIRS(check{it})();")).collect();
     _ = writeln!(c, "#ifndef __clang__\nint main(void) {{ {checks} puts(\"done\"); }}\n#endif");
 
-    let workshop = Workshop::new(&AARCH64);
+    let workshop = Workshop::new(target);
     let source = workshop.write("calls.c", c);
     let mut clang = Command::new("clang-22");
-    clang.args(["-target", AARCH64.triple, "-O1", "-fno-strict-aliasing", "-S", "-emit-llvm", "-o", "-"]);
+    clang.args(["-target", target.triple, "-O1", "-fno-strict-aliasing", "-S", "-emit-llvm", "-o", "-"]);
     let module = workshop.write("calls.ll", output_of(clang.arg(&source)));
     for level in LEVELS {
         let program = workshop.link(&[&workshop.compile(&module, &[level]), &source]);
@@ -79,8 +97,8 @@ fn aarch64_agrees_with_gcc() {
     }
 }
 
-/// A callee, and a caller of the other side's.
-fn functions(number: usize) -> String {
+/// A callee, and a caller of the other side's. Of `all` types, `...` leaves the first `unpromoted` as they are.
+fn functions(number: usize, unpromoted: usize, all: usize) -> String {
     let mut state = number as u64;
     let mut pick = |limit: usize| {
         state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
@@ -89,9 +107,9 @@ fn functions(number: usize) -> String {
     let count = 1 + pick(ROWS - 1);
     let named = if number.is_multiple_of(3) { 1 + pick(count) } else { count };
     // `va_start` names the last named argument, which mustn't be promoted either.
-    let choices = |row| if named < count && row + 1 >= named { UNPROMOTED_TYPES } else { TYPES.len() };
+    let choices = |row| if named < count && row + 1 >= named { unpromoted } else { all };
     let types: Vec<String> = (0..count).map(|row| format!("type{}", pick(choices(row)))).collect();
-    let (result, last) = (format!("type{}", pick(TYPES.len())), ROWS - 1);
+    let (result, last) = (format!("type{}", pick(all)), ROWS - 1);
     let each = |rows: std::ops::Range<usize>, separator, text: &dyn Fn(usize, &str) -> String| {
         rows.map(|row| text(row, &types[row])).collect::<Vec<_>>().join(separator)
     };
