@@ -33,11 +33,10 @@ fn sources_become_a_program(target: &Target) {
 }
 
 fn cplusplus_finds_its_library(target: &Target) {
-    let source = "#include <iostream>\nint main() { std::cout << 6 * 7; }";
-    let project = Project::with(&[("main.cpp", source)]);
+    let project = Project::with(&[("main.cpp", include_str!("inputs/containers.cpp"))]);
     project.succeed(&format!("clew c++ --target={} -O1 main.cpp", target.triple));
     assert!(is_clews(&project, "a.out"));
-    assert_eq!(Workshop::new(target).run(&project.path("a.out"), b""), b"42");
+    assert_eq!(Workshop::new(target).run(&project.path("a.out"), b""), b"be=2 not=1 or=1 to=2 3 0.75 missing");
 }
 
 #[test]

@@ -4,10 +4,22 @@ use clew_systems::{Compiler, Emit, Error, Level, Options, Source, Stage};
 
 use crate::{Folder, VARIED, assert_says};
 
+const TRIPLES: [&str; 4] = ["x86_64-linux-gnu", "aarch64-linux-gnu", "arm-linux-gnueabihf", "mipsel-linux-gnu"];
+
 fn compile(name: &str, text: &[u8], level: Level, stop_after: Option<Stage>) -> Result<Vec<u8>, Error> {
+    compile_for(TRIPLES[0], name, text, level, stop_after)
+}
+
+fn compile_for(
+    triple: &str,
+    name: &str,
+    text: &[u8],
+    level: Level,
+    stop_after: Option<Stage>,
+) -> Result<Vec<u8>, Error> {
     let mut options = Options::default();
     (options.level, options.stop_after, options.verify) = (level, stop_after, true);
-    options.target = Some("x86_64-linux-gnu".to_owned());
+    options.target = Some(triple.to_owned());
     options.emit = if stop_after.is_some() { Emit::Mir } else { Emit::Object };
     Compiler::new(options).compile(&Source::new(name, text)).map(|output| output.bytes)
 }
@@ -18,16 +30,16 @@ fn varied_after(stage: Stage, level: Level) -> String {
 
 #[test]
 fn resuming_after_any_stage_gives_the_same_text_and_the_same_object() {
-    for level in [Level::O0, Level::O2] {
-        let object = compile("in.ll", VARIED.as_bytes(), level, None).unwrap();
+    for (triple, level) in TRIPLES.into_iter().flat_map(|triple| [(triple, Level::O0), (triple, Level::O2)]) {
+        let compile = |name, text: &str, stop| compile_for(triple, name, text.as_bytes(), level, stop);
+        let object = compile("in.ll", VARIED, None).unwrap();
         for stage in Stage::ALL.into_iter().filter(|&stage| stage <= Stage::Finish) {
-            let mir = varied_after(stage, level);
-            let resume =
-                |stop| compile("in.mir", mir.as_bytes(), level, stop).unwrap_or_else(|it| panic!("{it}\n{mir}"));
+            let mir = String::from_utf8(compile("in.ll", VARIED, Some(stage)).unwrap()).unwrap();
+            let resume = |stop| compile("in.mir", &mir, stop).unwrap_or_else(|it| panic!("{it}\n{mir}"));
             let reprinted = String::from_utf8(resume(Some(stage))).unwrap();
             assert_eq!(reprinted.lines().zip(mir.lines()).find(|(new, old)| new != old), None, "after {stage}");
             assert_eq!(reprinted.len(), mir.len());
-            assert!(resume(None) == object, "another object after {stage} at {level:?}");
+            assert!(resume(None) == object, "another object after {stage} at {level:?} on {triple}");
         }
     }
 }

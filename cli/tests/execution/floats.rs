@@ -1,6 +1,7 @@
 //! Every floating-point operation and conversion, against a software model of each format.
 
 use std::cmp::Ordering;
+use std::ops::Range;
 
 use num_bigint::{BigInt, Sign};
 use rustc_apfloat::ieee::{Double, Half, Quad, Single};
@@ -14,28 +15,38 @@ use crate::values::{Bits, Type, float, integer, integer_boundaries, ones, wrap};
 on_each_target!(every_operation, conversions_between_floats, conversions_with_integers);
 
 fn every_operation(target: &Target) {
-    let quad = if has_quad_floats(target) { operations::<Quad>() } else { Vec::new() };
-    run(target, [operations::<Half>(), operations::<Single>(), operations::<Double>(), quad].concat());
+    let formats = [operations::<Half>, operations::<Single>, operations::<Double>, operations::<Quad>];
+    run(target, formats[linkable_formats(target)].iter().flat_map(|checks| checks()));
 }
 
 fn conversions_between_floats(target: &Target) {
-    let mut pairs = vec![resizes::<Half, Single>(), resizes::<Half, Double>(), resizes::<Single, Double>()];
-    if has_quad_floats(target) {
-        pairs.extend([resizes::<Half, Quad>(), resizes::<Single, Quad>(), resizes::<Double, Quad>()]);
-    }
-    run(target, pairs.concat());
+    let formats = linkable_formats(target);
+    let pairs: [(_, _, fn() -> Vec<Check>); 6] = [
+        (0, 1, resizes::<Half, Single>),
+        (0, 2, resizes::<Half, Double>),
+        (1, 2, resizes::<Single, Double>),
+        (0, 3, resizes::<Half, Quad>),
+        (1, 3, resizes::<Single, Quad>),
+        (2, 3, resizes::<Double, Quad>),
+    ];
+    let linkable = pairs.iter().filter(|(narrow, wide, _)| formats.contains(narrow) && formats.contains(wide));
+    run(target, linkable.flat_map(|(_, _, checks)| checks()));
 }
 
 fn conversions_with_integers(target: &Target) {
     let formats = [conversions::<Half>, conversions::<Single>, conversions::<Double>, conversions::<Quad>];
-    let formats = &formats[..if has_quad_floats(target) { 4 } else { 3 }];
+    let formats = &formats[linkable_formats(target)];
     let widths = [1, 8, 24, 32, 33, 64, 65, 128, 200];
     run(target, widths.into_iter().flat_map(|width| formats.iter().flat_map(move |it| it(width))));
 }
 
-/// Whether C has a 128-bit float there, and so libgcc has the routines for `fp128`.
-fn has_quad_floats(target: &Target) -> bool {
-    target.architecture.ends_with("64")
+/// Those of `half`, `float`, `double` and `fp128` for which the target's libgcc has the routines.
+pub fn linkable_formats(target: &Target) -> Range<usize> {
+    match target.architecture {
+        "mips" => 1..3,
+        "arm" => 0..3,
+        _ => 0..4,
+    }
 }
 
 fn type_of<F: Float>() -> Type {

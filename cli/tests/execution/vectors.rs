@@ -47,7 +47,8 @@ fn integer_operations(target: &Target) {
 fn float_operations(target: &Target) {
     let (singles, doubles) =
         (in_lanes(floats::operations::<Single>(), &[2, 3, 4, 8]), in_lanes(floats::operations::<Double>(), &[2, 4]));
-    run(target, [singles, doubles, in_lanes(floats::operations::<Half>(), &[2])].concat());
+    let halves = floats::linkable_formats(target).contains(&0).then(|| in_lanes(floats::operations::<Half>(), &[2]));
+    run(target, [singles, doubles, halves.unwrap_or_default()].concat());
 }
 
 fn conversions(target: &Target) {

@@ -106,15 +106,28 @@ fn optimised_frames(target: &Target) -> [Program<'_>; 2] {
     ["-gdwarf-5", "-gdwarf-4"].map(|version| Program::compile(target, "frames.c", &["-O2", version], "-O2"))
 }
 
+/// What each of [`optimised_frames`] shows of a `double` that follows an integer argument. MIPS passes that in two
+/// registers, and ARM needs the typed operations of DWARF 5.
+fn recovered_double(target: &Target, value: &'static str) -> [&'static str; 2] {
+    match target.architecture {
+        "mips" => ["<optimized out>"; 2],
+        "arm" => [value, "<optimized out>"],
+        _ => [value; 2],
+    }
+}
+
 fn parameters_are_recovered_through_their_entry_values(target: &Target) {
-    for transcript in optimised_frames(target).iter().flat_map(|program| program.backtraces(0)) {
-        transcript.shows(&["forgets", "(count=41, ratio=2.5)", "frames.c:20", "main", "frames.c:55"]);
+    for (program, ratio) in optimised_frames(target).iter().zip(recovered_double(target, "2.5")) {
+        for transcript in program.backtraces(0) {
+            transcript.shows(&["forgets", &format!("(count=41, ratio={ratio})"), "frames.c:20", "main", "frames.c:55"]);
+        }
     }
 }
 
 fn a_frame_is_recovered_across_a_tail_call(target: &Target) {
-    for transcripts in optimised_frames(target).map(|program| program.backtraces(1)) {
-        transcripts[0].shows(&["forgets (count=17, ratio=0.5)", "jumps (count=16)"]);
+    for (program, ratio) in optimised_frames(target).iter().zip(recovered_double(target, "0.5")) {
+        let transcripts = program.backtraces(1);
+        transcripts[0].shows(&[&format!("forgets (count=17, ratio={ratio})"), "jumps (count=16)"]);
         transcripts.iter().for_each(|it| it.shows(&["forgets", "jumps", "frames.c:26", "main", "frames.c:56"]));
     }
 }
@@ -184,8 +197,8 @@ fn gdb_prints_c_values_and_steps_by_line() {
         ("print both", "{left = 113 'q', right = 122 'z'}"),
         ("print length", "= -9"),
         ("down", "stop ()"),
-        ("next", "29\t"),
-        ("next", "32\t"),
+        ("next", "31\t"),
+        ("next", "34\t"),
         ("print length", "= 4"),
         ("break visit:done", "line 3"),
     ];

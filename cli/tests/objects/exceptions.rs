@@ -2,8 +2,8 @@
 
 use std::process::Command;
 
-use crate::input;
 use crate::support::{LEVELS, Target, Workshop, on_each_target, output_of};
+use crate::{input, strict_linking};
 
 on_each_target!(ignore = "needs clang-22, lld-22, libstdc++ and qemu-user": exceptions_go_where_they_do_with_clang);
 
@@ -22,8 +22,7 @@ fn exceptions_go_where_they_do_with_clang(target: &Target) {
         output_of(clang().args(["-g", "-S", "-emit-llvm", ir_level]).arg(&source).arg("-o").arg(&ir));
         for options in [&["-O0"][..], &["-O2"], &["-O2", "--function-sections", "--outline"]] {
             let object = workshop.compile(&ir, options);
-            let strictly = "-Wl,--fatal-warnings,-z,text,--gc-sections";
-            output_of(clang().args([linker, strictly]).arg(object).arg("-o").arg(&program));
+            output_of(clang().args([linker, &strict_linking(target)]).arg(object).arg("-o").arg(&program));
             assert_eq!(String::from_utf8_lossy(&workshop.run(&program, b"")), expected, "{ir_level} {options:?}");
         }
     }

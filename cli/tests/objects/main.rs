@@ -15,10 +15,16 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use support::{Workshop, output_of};
+use support::{Target, Workshop, output_of};
 
 const GLOBALS: &str = include_str!("inputs/globals.ll");
 const FRAMES: &str = include_str!("inputs/frames.ll");
+
+/// Makes a linker refuse warnings and text relocations. The C library of MIPS needs an executable stack.
+fn strict_linking(target: &Target) -> String {
+    let stack = if target.architecture == "mips" { ",-z,execstack" } else { "" };
+    format!("-Wl,--fatal-warnings,-z,text,--gc-sections{stack}")
+}
 
 fn input(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/objects/inputs").join(name)

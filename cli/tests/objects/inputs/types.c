@@ -13,7 +13,9 @@ short grid[2][3] = {{1, 2, 3}, {4, 5, -6}};
 int (*printer)(const char *, ...);
 _Thread_local int first_local = 1, per_thread = 77;
 _Complex double wave = 1.0 + 2.0i;
+#ifdef __SIZEOF_INT128__
 __int128 huge = (__int128)1 << 100;
+#endif
 int lanes __attribute__((vector_size(16))) = {1, 2, 3, 4};
 
 void stop(void) {}

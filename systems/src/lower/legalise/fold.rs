@@ -2,7 +2,7 @@
 //! value, are mostly zero.
 
 use clew_engine::generic::*;
-use clew_engine::{Effects, Opcode};
+use clew_engine::{Condition, Effects, Opcode};
 
 use super::integers::funnel_shift_by;
 use super::{Operation, Term};
@@ -17,7 +17,11 @@ pub(super) fn fold<'a>(operation: Operation<'a, '_>) -> Option<Term<'a>> {
             None => (if_set.operand == if_clear.operand).then_some(if_set),
         },
         (G_ICMP, &[_, left, right]) if is_small => {
-            let holds = operation.condition().evaluate(left.constant()?, right.constant()?, ty.lane().bits())?;
+            let holds = match (operation.condition(), right.constant()?) {
+                (Condition::UnsignedLess, 0) => false,
+                (Condition::UnsignedGreaterOrEqual, 0) => true,
+                (condition, right) => condition.evaluate(left.constant()?, right, ty.lane().bits())?,
+            };
             Some(number(-i64::from(holds)))
         }
         (G_SEXT | G_TRUNC, &[source]) => Some(number(source.constant()?)),

@@ -45,7 +45,7 @@ impl Encoder<'_> {
     /// An expression that computes a value of that many bytes.
     pub fn value(&self, steps: &[Term], bytes: u8) -> Option<Expression> {
         let mut code = Bytecode::default();
-        if bytes > self.encoding.address_size && self.wide_type.is_some() {
+        if bytes > self.encoding.address_size {
             self.wide_value(&mut code, steps)?;
         } else {
             self.steps(&mut code, steps)?;

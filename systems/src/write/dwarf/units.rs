@@ -28,6 +28,7 @@ pub(super) struct Unit {
     /// Its code, in source order.
     pub runs: Vec<Run>,
     /// A 64-bit integer type, if addresses are narrower, for values that DWARF's untyped stack would cut short.
+    /// Before version 5, typed operations are extensions that LLVM's tools reject.
     pub wide_type: Option<UnitEntryId>,
 }
 
@@ -111,7 +112,7 @@ impl Unit {
         if let Some(language) = node.integer(Key::Language) {
             unit.get_mut(root).set(gimli::DW_AT_language, AttributeValue::Data2(language as u16));
         }
-        let wide_type = (encoding.address_size < 8).then(|| {
+        let wide_type = (encoding.address_size < 8 && encoding.version >= 5).then(|| {
             let id = unit.add(root, gimli::DW_TAG_base_type);
             let entry = unit.get_mut(id);
             entry.set(gimli::DW_AT_name, AttributeValue::StringRef(dwarf.strings.add("__uint64")));

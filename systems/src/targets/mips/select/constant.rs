@@ -78,11 +78,9 @@ fn global_pointer(selector: &mut Selector) -> Operand {
         value
     });
     let inputs = [own_address.into(), Operand::symbol(function.tables_mut().external("_gp_disp"))];
-    function.builder(Position::After(live_in), SourceLocation::default()).compute(
-        FIND_GLOBAL_POINTER,
-        Type::I32,
-        &inputs,
-    )
+    // After the debug refs of the parameters, which hold from the function's first byte.
+    let position = function.next(live_in).map_or(Position::After(live_in), Position::Before);
+    function.builder(position, SourceLocation::default()).compute(FIND_GLOBAL_POINTER, Type::I32, &inputs)
 }
 
 pub(super) fn thread_local_address(selector: &mut Selector) {
