@@ -41,6 +41,10 @@ index_type! {
     pub SignatureId
 }
 index_type! {
+    /// An entry of [`Tables::assemblies`](crate::Tables::assemblies).
+    pub AssemblyId
+}
+index_type! {
     /// An entry of [`Tables::handlers`](crate::Tables::handlers).
     pub HandlerId
 }

@@ -3,7 +3,9 @@
 use bevy_ecs::component::Component;
 use smallvec::SmallVec;
 
-use crate::{Block, Condition, FrameSlot, Opcode, Register, SignatureId, Symbol, Type, UnitSet, Value, hooks};
+use crate::{
+    AssemblyId, Block, Condition, FrameSlot, Opcode, Register, SignatureId, Symbol, Type, UnitSet, Value, hooks,
+};
 
 /// A result or an input of an instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -46,6 +48,8 @@ pub enum Operand {
     Clobbers(UnitSet),
     /// The types and attributes of a call, return or entry that is still to be lowered.
     Signature(SignatureId),
+    /// The text and constraints of inline assembly.
+    Assembly(AssemblyId),
 }
 
 impl Operand {

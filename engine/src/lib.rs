@@ -5,6 +5,7 @@
 //! [`InstrNumber`]. Passes change the function through [`Function`], or simply despawn entities: component hooks
 //! keep every index right either way.
 
+mod assembly;
 mod body;
 mod call;
 mod condition;
@@ -28,6 +29,7 @@ mod types;
 mod uses;
 mod verify;
 
+pub use assembly::{Assembly, AssemblyOperand, Binding};
 pub use bevy_ecs;
 pub use bevy_ecs::entity::Entity;
 pub use body::Anchor;
@@ -43,7 +45,7 @@ pub use fault::Fault;
 pub use flow::{Dominators, Flow, LoopId, Loops};
 pub use formula::{Formula, Operator, Step};
 pub use ids::{
-    Block, ExpressionId, FrameSlot, GlobalId, HandlerId, MetadataId, SignatureId, Symbol, TextOffset, Value,
+    AssemblyId, Block, ExpressionId, FrameSlot, GlobalId, HandlerId, MetadataId, SignatureId, Symbol, TextOffset, Value,
 };
 pub use instruction::{Flags, Instruction, Operand};
 pub use opcode::{Computes, Effects, Opcode, OpcodeInfo, OperandKind};

@@ -5,7 +5,8 @@ use std::borrow::Cow;
 use rustc_hash::FxHashMap;
 
 use crate::{
-    Block, ExpressionId, FrameSlot, GlobalId, HandlerId, Operand, Signature, SignatureId, Symbol, Unit, UnitSet,
+    Assembly, AssemblyId, Block, ExpressionId, FrameSlot, GlobalId, HandlerId, Instruction, Operand, Signature,
+    SignatureId, Symbol, Unit, UnitSet,
 };
 
 /// A function's frame, pools and other tables.
@@ -21,6 +22,8 @@ pub struct Tables {
     pub externals: Interner<Cow<'static, str>>,
     /// The signatures that calls name until they are lowered.
     pub signatures: Vec<Signature>,
+    /// The statements of inline assembly.
+    pub assemblies: Interner<Assembly>,
     /// Debug expressions, as the words of a `DIExpression`.
     pub expressions: Interner<Vec<u64>>,
     /// The types of exception that the function names; `None` stands for all. A type's selector is its index plus 1.
@@ -55,6 +58,20 @@ impl Tables {
     pub fn signature(&mut self, signature: Signature) -> Operand {
         self.signatures.push(signature);
         Operand::Signature(SignatureId::new(self.signatures.len() - 1))
+    }
+
+    /// An operand that names `assembly`.
+    pub fn add_assembly(&mut self, assembly: &Assembly) -> Operand {
+        Operand::Assembly(AssemblyId::new(self.assemblies.intern(assembly)))
+    }
+
+    /// The statement that an instruction runs, if it is inline assembly.
+    #[inline]
+    pub fn assembly(&self, instruction: &Instruction) -> Option<&Assembly> {
+        match (instruction.opcode, instruction.input(0)) {
+            (crate::generic::INLINEASM, Operand::Assembly(id)) => Some(&self.assemblies[id.index()]),
+            _ => None,
+        }
     }
 
     /// The number by which a landing pad is told that an exception has this type.

@@ -2,6 +2,7 @@
 
 mod allocate;
 mod analysis;
+mod assembly;
 mod collect;
 mod combine;
 mod compiled;

@@ -1,5 +1,7 @@
 //! Clew in other people's builds: batches, `clew cc`, and what `clew inspect` finds in the results.
 
+mod aapcs64;
+mod assembly;
 mod batch;
 mod call_graph;
 mod cc;

@@ -48,6 +48,9 @@ generic_opcodes! {
     LIVE_IN [SIDE_EFFECT | NO_CODE],
     /// Changes the unwind rules from here on; its inputs are an [`Unwind`].
     CFI_INSTRUCTION [SIDE_EFFECT | NO_CODE],
+    /// `outputs... = assembly, inputs...`: an [`Assembly`](crate::Assembly), which is volatile if it has effects or
+    /// touches memory. It outlives selection, which adds a result for each other register that it may write.
+    INLINEASM [WRITES_FLAGS | MAY_TRAP],
 
     /// `value = constant`: an immediate, a symbol or a frame address. An integer or float wider than 64 bits
     /// takes one immediate for each 64, lowest first.

@@ -14,6 +14,7 @@ use clew_engine::{
 
 use super::occupancy::Occupancy;
 use crate::analysis::EdgeFrequencies;
+use crate::assembly;
 use crate::context::Context;
 use crate::finish::reserved_units;
 use crate::targets::RegisterClass;
@@ -337,6 +338,11 @@ impl Reader<'_, '_> {
         let is_tied = info.inputs.iter().any(|kind| matches!(kind, OperandKind::Tied(_)));
         let is_early = effects.contains(Effects::EARLY_CLOBBER) || instruction.opcode == LIVE_IN;
         let (mut read, mut written) = (UnitSet::EMPTY, UnitSet::EMPTY);
+        let statement = self.function.tables().assembly(instruction);
+        if let Some(statement) = statement {
+            assembly::check_room(self.function, self.context, entity, self.reserved)?;
+            read = assembly::early_units(statement);
+        }
         for (index, &operand) in instruction.results().iter().enumerate() {
             written |= operand.register().map_or(UnitSet::EMPTY, |register| UnitSet::single(register.unit));
             let Some(value) = operand.value() else { continue };
@@ -344,6 +350,7 @@ impl Reader<'_, '_> {
                 Operand::Fixed(_, register) => Role::FixedDefinition(register.unit),
                 _ if instruction.opcode == G_PARAMETERS => Role::Parameter,
                 _ if is_early || is_tied && index == 0 => Role::EarlyDefinition,
+                _ if statement.is_some_and(|it| assembly::writes_early(it, index)) => Role::EarlyDefinition,
                 _ => Role::Definition,
             };
             let variable =
@@ -369,6 +376,9 @@ impl Reader<'_, '_> {
                     is_commutative: index == 0 && effects.contains(Effects::COMMUTATIVE),
                 },
                 _ if instruction.opcode == G_BR => Role::Argument,
+                _ if let Some(result) = statement.and_then(|it| assembly::tied_result(it, index)) => {
+                    Role::Tied { result: first_mention + result, is_commutative: false }
+                }
                 (_, None) if effects.contains(Effects::CALL) => {
                     self.program.variables[variable.index()].is_rematerialisable = false;
                     // An unwinder gives a word for each register, which on a 32-bit target is half a float register.

@@ -5,6 +5,7 @@
 
 use clew_engine::{Block, Effects, Entity, Fault, Function};
 
+use crate::assembly;
 use crate::compiled::{Code, CompiledFunction, Placed, Placement, SledKind};
 use crate::context::Context;
 use crate::targets::BranchForm;
@@ -26,6 +27,8 @@ struct Gap {
 enum Filler {
     /// Padding, after which a block starts.
     Label(Block),
+    /// Padding up to that power of two, after which inline assembly starts.
+    Alignment(u8),
     Branch {
         entity: Entity,
         target: Block,
@@ -39,7 +42,13 @@ pub(crate) fn encode(function: &mut Function, context: &Context) -> Result<(), F
     let (fixed, mut gaps) = encode_fixed(function, context, &mut placement)?;
     relax(function, &mut gaps, &mut placement.block_starts)?;
     let code = assemble(function, context, fixed, &gaps, &mut placement);
-    *function.resource_mut() = compiled(function, context, code, &placement.block_starts);
+    let mut compiled = compiled(function, context, code, &placement.block_starts);
+    for gap in &gaps {
+        if let Filler::Alignment(log2) = gap.filler {
+            compiled.alignment_log2 = compiled.alignment_log2.max(log2);
+        }
+    }
+    *function.resource_mut() = compiled;
     *function.resource_mut() = placement;
     Ok(())
 }
@@ -49,6 +58,7 @@ pub(crate) fn size_with_short_branches(function: &Function, context: &Context) -
     let (fixed, gaps) = encode_fixed(function, context, &mut empty_placement(function))?;
     let gap_bytes = gaps.iter().map(|gap| match gap.filler {
         Filler::Label(block) => (1 << function.facts(block).alignment_log2) - 1,
+        Filler::Alignment(log2) => (1 << log2) - 1,
         Filler::Branch { forms, .. } => u64::from(forms[0].bytes),
     });
     let slots = function.all_instructions().filter(|&it| function.effects(it).contains(Effects::DELAY_SLOT)).count();
@@ -92,6 +102,14 @@ fn encode_fixed(function: &Function, context: &Context, placement: &mut Placemen
                         filler,
                     });
                 }
+                None if let Some(statement) = function.tables().assembly(instruction) => {
+                    let piece = assembly::assemble(statement, instruction, context.target)
+                        .map_err(|construct| Fault::unsupported(function, entity, construct))?;
+                    let (instructions, filler) =
+                        (placement.instructions.len() as u32, Filler::Alignment(piece.alignment_log2));
+                    gaps.push(Gap { at: start, instructions, start: 0, size: 0, filler });
+                    code.bytes.extend(piece.bytes);
+                }
                 None if function.is_patch_area(entity) => encode_patch_area(function, context, entity, &mut code)?,
                 None if let Some(kind) = SledKind::of(instruction.opcode) => {
                     code.bytes.extend_from_slice(context.target.sled_forms().bytes(kind));
@@ -125,6 +143,7 @@ fn relax(function: &Function, gaps: &mut [Gap], block_starts: &mut [u32]) -> Res
             gap.start = gap.at + added;
             gap.size = match gap.filler {
                 Filler::Branch { forms, form, .. } => forms[form].bytes.into(),
+                Filler::Alignment(log2) => gap.start.next_multiple_of(1 << log2) - gap.start,
                 Filler::Label(block) => {
                     block_starts[block.index()] = gap.start.next_multiple_of(1 << function.facts(block).alignment_log2);
                     block_starts[block.index()] - gap.start
@@ -160,7 +179,7 @@ fn assemble(function: &Function, context: &Context, fixed: Code, gaps: &[Gap], p
     for (index, gap) in gaps.iter().enumerate() {
         let mut first = gap.instructions as usize;
         match gap.filler {
-            Filler::Label(_) => context.target.encode_padding(gap.size as usize, &mut bytes),
+            Filler::Label(_) | Filler::Alignment(_) => context.target.encode_padding(gap.size as usize, &mut bytes),
             Filler::Branch { entity, target, form, .. } => {
                 let distance = i64::from(placement.block_starts[target.index()]) - i64::from(gap.start);
                 context.target.encode_branch(function.instruction(entity), form, distance, &mut bytes);

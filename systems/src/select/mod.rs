@@ -48,8 +48,10 @@ fn select_block(function: &mut Function, context: &Context, block: Block) -> Res
                 return Err(Fault::internal(format!("{} was left unselected", function.info(opcode).name)));
             }
         } else {
-            if opcode == G_BR {
-                materialise_arguments(function, entity);
+            match opcode {
+                G_BR => materialise_arguments(function, entity),
+                INLINEASM => crate::assembly::pin(function, context, entity),
+                _ => {}
             }
             done = Some(entity);
         }
@@ -58,7 +60,7 @@ fn select_block(function: &mut Function, context: &Context, block: Block) -> Res
 }
 
 pub(crate) fn outlives_selection(opcode: Opcode) -> bool {
-    matches!(opcode, COPY | IMPLICIT_DEF | G_PARAMETERS | LIVE_IN | CFI_INSTRUCTION | G_BR | G_UNREACHABLE)
+    matches!(opcode, COPY | IMPLICIT_DEF | G_PARAMETERS | LIVE_IN | CFI_INSTRUCTION | INLINEASM | G_BR | G_UNREACHABLE)
 }
 
 /// Turns the constants that a stack map can't state into values.

@@ -6,12 +6,14 @@ mod description;
 #[cfg(test)]
 mod llvm_mc;
 mod mips;
+mod syntax;
 mod table;
 mod traits;
 mod transfers;
 mod x86_64;
 
 pub(crate) use description::*;
+pub(crate) use syntax::*;
 pub(crate) use table::*;
 pub(crate) use traits::*;
 

@@ -199,6 +199,11 @@ pub(crate) trait Encoding {
     /// Appends that many bytes that do nothing.
     fn encode_padding(&self, count: usize, bytes: &mut Vec<u8>);
 
+    /// Its assembly language. Without one, inline assembly must have no instructions.
+    fn syntax(&self) -> Option<&'static super::Syntax> {
+        None
+    }
+
     /// The size of the shortest instruction that does nothing.
     fn nop_bytes(&self) -> u32 {
         4

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use clew_engine::generic::INLINEASM;
 use clew_engine::{
     Anchor, Block, DebugOperand, DebugRef, Effects, Entity, Flags, Flow, Formula, FrameObjectKind, FrameSlot, Function,
     Instruction, NumberedValue, Operand, Place, Register, Step, Symbol, UnitSet,
@@ -157,6 +158,11 @@ impl<'it, 'world> Digester<'it, 'world> {
             let units = written.fold(UnitSet::EMPTY, |units, it| units | UnitSet::single(it.unit));
             self.push(Event::Clobber(units | self.context.machine.registers.upper_halves(units)));
             is_call = !self.function.call_site(placed.entity).is_some_and(is_added_call);
+        }
+        if instruction.opcode == INLINEASM {
+            // A debugger may stop anywhere inside, so what it writes is gone after its first byte.
+            self.advance(end.min(placed.start + 1));
+            self.push(Event::Clobber(instruction.written_units() & self.units));
         }
         if is_call {
             self.push(Event::Call(self.calls));

@@ -1,75 +1,196 @@
-//! Inline assembly without instructions, which libraries use to hide a value from the optimiser or to order accesses.
+//! Inline assembly, and the intrinsics that a target writes as that.
 
-use clew_engine::generic::{G_BITCAST, G_FENCE, IMPLICIT_DEF, Ordering};
-use clew_engine::{Fault, Operand, Signature, Type};
+use clew_engine::generic::{Address, G_BITCAST, G_FENCE, G_STORE, G_ZEXT, IMPLICIT_DEF, INLINEASM, Ordering};
+use clew_engine::{Assembly, Binding, Fault, Flags, Instruction, Operand, Signature, Type, zero_extend};
 
 use super::bundles::Bundling;
 use super::calls::Call;
-use super::{Loader, Typed};
-use crate::read::cursor::decimal;
+use super::operands::defined;
+use super::{Leaves, Loader, Typed};
+use crate::assembly::{Constraint, Constraints, Given, is_blank};
 use crate::read::{Result, unsupported};
+use crate::targets::{Definition, Syntax};
 
-/// One entry of a constraint string that stands for an operand.
-struct Constraint<'text> {
-    text: &'text [u8],
-    /// Whether it is among the call's results rather than its arguments.
-    is_result: bool,
+/// What a call has for one constraint: an argument with its type, or the type of a result.
+#[derive(Clone, Copy)]
+struct Slot<'text> {
+    constraint: Constraint<'text>,
+    ty: Type,
+    argument: Operand,
 }
 
 impl Loader<'_, '_> {
     /// Reads the rest of a call, from `asm`.
     pub(super) fn inline_assembly(&mut self, mut call: Call) -> Result<Typed> {
         self.input.expect_word("asm")?;
-        let has_effects = self.input.eat_word("sideeffect");
-        for hint in ["alignstack", "inteldialect", "unwind"] {
-            self.input.eat_word(hint);
-        }
-        if !self.input.string()?.split(|&byte| byte == b'\n').all(is_blank_or_comment) {
-            return Err(unsupported(call.position, "inline assembly with instructions"));
-        }
+        let [has_effects, _, is_intel, _] =
+            ["sideeffect", "alignstack", "inteldialect", "unwind"].map(|word| self.input.eat_word(word));
+        let template = String::from_utf8_lossy(&self.input.string()?).into_owned();
         self.input.expect(b',')?;
-        let text = self.input.string()?;
+        let text = String::from_utf8_lossy(&self.input.string()?).into_owned();
         self.call_arguments(&mut call)?;
         self.call_suffix(&mut call, Bundling::Intrinsic)?;
-        let mut signature = Signature::default();
-        self.describe(&mut signature, call.result, &call.parameters, call.position)?;
+        let (constraints, position) = (Constraints::parse(&text), call.position);
+        let mismatch = || Fault::input(position, "the constraints don't match the operands of this inline assembly");
+        let signature = self.signature_of(&call)?;
+        let slots = self.slots(&constraints, &signature, &call.arguments).ok_or_else(mismatch)?;
+        let is_ordered = has_effects || constraints.touches_memory();
+        let leaves = match self.context.target.syntax() {
+            Some(syntax) if !is_blank(&template) || constraints.names_registers(syntax) => {
+                let unsettled = Assembly { template, is_intel, ..Assembly::default() };
+                self.statement_of(unsettled, &constraints, &slots, is_ordered, syntax)
+            }
+            _ if is_blank(&template) => self.pass_through(&constraints, &slots, is_ordered),
+            _ => Err(format!("inline assembly with instructions (`{}`) on this target", first_words(&template))),
+        };
+        Ok(Typed { ty: call.result.0, leaves: leaves.map_err(|construct| unsupported(position, construct))? })
+    }
 
-        let entries = text.split(|&byte| byte == b',');
-        let operands = entries.clone().filter(|entry| entry.first().is_some_and(|&first| first != b'~'));
-        let constraints: Vec<_> = operands
-            .map(|text| Constraint { text, is_result: text.starts_with(b"=") && !text.contains(&b'*') })
-            .collect();
-        let (outputs, inputs): (Vec<_>, Vec<_>) = constraints.iter().enumerate().partition(|it| it.1.is_result);
-        if outputs.len() != signature.results.len() || inputs.len() != signature.parameters.len() {
-            return Err(Fault::input(
-                call.position,
-                "the constraints don't match the operands of this inline assembly",
-            ));
+    /// The ways in which the target can write an intrinsic.
+    pub(super) fn target_definitions(&self, name: &[u8]) -> Vec<Definition> {
+        let stem = str::from_utf8(name).ok().and_then(|name| name.strip_prefix("llvm."));
+        self.context.target.syntax().zip(stem).map(|(syntax, stem)| (syntax.intrinsic)(stem)).unwrap_or_default()
+    }
+
+    /// Reads a call of one of the target's intrinsics, from its arguments on.
+    pub(super) fn target_intrinsic(
+        &mut self,
+        definitions: Vec<Definition>,
+        name: &[u8],
+        mut call: Call,
+    ) -> Result<Typed> {
+        self.call_arguments(&mut call)?;
+        self.call_suffix(&mut call, Bundling::Intrinsic)?;
+        let signature = self.signature_of(&call)?;
+        let leaves = definitions.into_iter().find_map(|Definition { template, constraints }| {
+            let (constraints, syntax) = (Constraints::parse(constraints), self.context.target.syntax()?);
+            let slots = self.slots(&constraints, &signature, &call.arguments)?;
+            let unsettled = Assembly { template, is_intel: true, ..Assembly::default() };
+            self.statement_of(unsettled, &constraints, &slots, constraints.touches_memory(), syntax).ok()
+        });
+        let refusal = || unsupported(call.position, format_args!("`{}` with these operands", name.escape_ascii()));
+        Ok(Typed { ty: call.result.0, leaves: leaves.ok_or_else(refusal)? })
+    }
+
+    fn signature_of(&self, call: &Call) -> Result<Signature> {
+        let mut signature = Signature::default();
+        self.describe(&mut signature, call.result, &call.parameters, call.position).map(|()| signature)
+    }
+
+    /// Pairs each constraint with a result or an argument, if they come out even.
+    fn slots<'text>(
+        &self,
+        constraints: &Constraints<'text>,
+        signature: &Signature,
+        arguments: &[Operand],
+    ) -> Option<Vec<Slot<'text>>> {
+        let (mut results, mut inputs) = (signature.results.iter(), signature.parameters.iter().zip(arguments));
+        let slot = |&constraint: &Constraint<'text>| {
+            let (parameter, &argument) =
+                if constraint.is_result() { (results.next()?, &Operand::None) } else { inputs.next()? };
+            let slot = Slot { constraint, ty: parameter.ty, argument: defined(argument) };
+            (!constraint.is_indirect() || slot.ty == self.pointer).then_some(slot)
+        };
+        let slots = constraints.operands.iter().map(slot).collect::<Option<_>>()?;
+        (results.next().is_none() && inputs.next().is_none()).then_some(slots)
+    }
+
+    /// Emits nothing if it fails. The error names what is not supported.
+    fn statement_of(
+        &mut self,
+        unsettled: Assembly,
+        constraints: &Constraints,
+        slots: &[Slot],
+        is_ordered: bool,
+        syntax: &Syntax,
+    ) -> std::result::Result<Leaves, String> {
+        let given: Vec<_> = slots.iter().map(|slot| Given { ty: slot.ty, constant: slot.constant() }).collect();
+        let assembly = constraints.settle(unsettled, &given, self.context, syntax)?;
+        let mut statement = Instruction::new(INLINEASM, &[], &[self.function.tables_mut().add_assembly(&assembly)]);
+        for (slot, operand) in slots.iter().zip(&assembly.operands) {
+            match operand.binding {
+                Binding::Output | Binding::EarlyOutput => {
+                    statement.push_result(self.function.new_value(operand.ty).into())
+                }
+                Binding::Constant => statement.push_input(slot.constant().map_or(slot.argument, Operand::from)),
+                Binding::Memory if slot.constraint.is_indirect() => statement.push_input(slot.argument),
+                Binding::Memory => {
+                    let copy = self.frame_object(slot.ty.bytes().into(), 4);
+                    self.store_at(copy, slot.ty, slot.argument);
+                    statement.push_input(copy);
+                }
+                Binding::Input | Binding::Tied(_) => {
+                    statement.push_input(self.reinterpret(slot.ty, operand.ty, slot.argument))
+                }
+            }
         }
-        if has_effects || text.contains(&b'*') || entries.clone().any(|entry| entry == b"~{memory}") {
+        let reads_memory = assembly.operands.iter().any(|operand| operand.binding == Binding::Memory);
+        statement.flags.set(Flags::VOLATILE, is_ordered || reads_memory);
+        let results = Leaves::from_slice(statement.results());
+        self.pending.push(statement);
+        let mut leaves = Leaves::new();
+        let outputs = slots.iter().zip(&assembly.operands).filter(|(_, operand)| operand.binding.is_output());
+        for ((slot, operand), result) in outputs.zip(results) {
+            match slot.constraint.is_indirect() {
+                true => self.store_at(slot.argument, operand.ty, result),
+                false => leaves.push(self.reinterpret(operand.ty, slot.ty, result)),
+            }
+        }
+        Ok(leaves)
+    }
+
+    /// Without instructions, a statement only hides values from the optimiser or orders accesses.
+    fn pass_through(
+        &mut self,
+        constraints: &Constraints,
+        slots: &[Slot],
+        is_ordered: bool,
+    ) -> std::result::Result<Leaves, String> {
+        if let Some(constraint) = constraints.reading_a_register() {
+            return Err(format!("reading a register through inline assembly ({constraint})"));
+        }
+        if is_ordered {
             self.effect(G_FENCE, Type::NONE, &[Ordering::Relaxed.operand()]);
         }
-        let mut leaves = super::Leaves::new();
-        for ((position, output), result) in outputs.into_iter().zip(&signature.results) {
-            let tied = inputs.iter().position(|input| decimal(input.1.text) == Some(position as u64));
-            let source: Option<(Type, Operand)> = tied.map(|at| (signature.parameters[at].ty, call.arguments[at]));
-            leaves.push(match source {
-                Some((ty, operand)) if ty.bits() == result.ty.bits() => {
-                    self.convert(G_BITCAST, ty, result.ty, &[operand])
-                }
-                Some(_) => return Err(unsupported(call.position, "tying operands of different sizes")),
-                None if output.text.contains(&b'{') => {
-                    return Err(unsupported(call.position, "reading a register through inline assembly"));
-                }
-                None => self.compute(IMPLICIT_DEF, result.ty, &[]),
-            });
+        let mut leaves = Leaves::new();
+        for (number, output) in slots.iter().enumerate().filter(|(_, slot)| slot.constraint.is_output()) {
+            match (constraints.tied_to(number).map(|input| slots[input]), output.constraint.is_indirect()) {
+                (Some(input), true) => self.store_at(output.argument, input.ty, input.argument),
+                (Some(input), false) => leaves.push(self.reinterpret(input.ty, output.ty, input.argument)),
+                (None, true) => {}
+                (None, false) => leaves.push(self.compute(IMPLICIT_DEF, output.ty, &[])),
+            }
         }
-        Ok(Typed { ty: call.result.0, leaves })
+        Ok(leaves)
+    }
+
+    /// The same bits as another type, cut short or followed by zeros.
+    fn reinterpret(&mut self, from: Type, to: Type, source: Operand) -> Operand {
+        let (from_bits, to_bits) = (Type::integer(from.bits()), Type::integer(to.bits()));
+        if from == to {
+            source
+        } else if from_bits == to_bits {
+            self.convert(G_BITCAST, from, to, &[source])
+        } else {
+            let bits = self.reinterpret(from, from_bits, source);
+            let resized = self.resize(G_ZEXT, from_bits, to_bits, bits);
+            self.reinterpret(to_bits, to, resized)
+        }
+    }
+
+    fn store_at(&mut self, pointer: Operand, ty: Type, value: Operand) {
+        self.effect(G_STORE, ty, &Address::at(pointer, 0).operands()).push_input(value);
     }
 }
 
-fn is_blank_or_comment(line: &[u8]) -> bool {
-    let line = line.trim_ascii();
-    let enclosed = line.strip_prefix(b"/*").and_then(|rest| rest.strip_suffix(b"*/"));
-    line.is_empty() || line.starts_with(b"#") || enclosed.is_some_and(|inside| !inside.contains(&b'*'))
+impl Slot<'_> {
+    fn constant(&self) -> Option<i64> {
+        let value = self.argument.immediate().filter(|_| self.ty.is_integer())?;
+        Some(if self.ty == Type::I1 { zero_extend(value, 1) } else { value })
+    }
+}
+
+/// Enough of a template to tell which it is.
+fn first_words(template: &str) -> String {
+    template.split_whitespace().take(4).collect::<Vec<_>>().join(" ")
 }

@@ -47,8 +47,13 @@ impl Loader<'_, '_> {
             if let Some(read) = Self::statepoint_intrinsic(&name) {
                 return read(self, call);
             }
-            let intrinsic = intrinsic_table::find(&name, position)?;
-            return self.intrinsic(intrinsic, &name, call);
+            return match intrinsic_table::find(&name, position) {
+                Ok(intrinsic) => self.intrinsic(intrinsic, &name, call),
+                Err(unknown) => match self.target_definitions(&name) {
+                    none if none.is_empty() => Err(unknown),
+                    definitions => self.target_intrinsic(definitions, &name, call),
+                },
+            };
         }
         if self.input.peek_word() == b"asm" {
             return self.inline_assembly(call);

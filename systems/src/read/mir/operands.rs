@@ -1,7 +1,8 @@
 //! Operands and signatures.
 
 use clew_engine::{
-    Block, Condition, FrameSlot, Operand, Origin, Parameter, Passing, Register, Signature, Symbol, Type, UnitSet, Value,
+    Assembly, AssemblyOperand, Binding, Block, Condition, FrameSlot, Operand, Origin, Parameter, Passing, Register,
+    Signature, Symbol, Type, UnitSet, Value,
 };
 
 use super::{Cursor, Parsed, Reader};
@@ -52,12 +53,11 @@ impl Reader<'_, '_> {
             "undef" => skip_word(cursor, Operand::Undefined),
             "intpred" | "floatpred" => condition(cursor)?.into(),
             "signature" => self.function.tables_mut().signature(signature(cursor)?),
-            "CustomRegMask" => {
-                let mut preserved = UnitSet::EMPTY;
-                skip_word(cursor, ());
-                cursor.list(|cursor| self.register(cursor).map(|register| preserved.insert(register.unit)))?;
-                Operand::Clobbers(!preserved)
+            "asm" => {
+                let assembly = self.assembly(cursor)?;
+                self.function.tables_mut().add_assembly(&assembly)
             }
+            "CustomRegMask" => Operand::Clobbers(!self.units_after("CustomRegMask", cursor)?),
             // llc names a mask after its convention. Only the C convention's is known, or one that preserves nothing.
             mask if mask.starts_with("csr_") => {
                 let preserves_nothing = mask.ends_with("noregs") || mask.ends_with("noneregs");
@@ -80,6 +80,39 @@ impl Reader<'_, '_> {
                 Operand::Symbol { symbol: self.symbol(cursor)?, offset: offset(cursor)?, modifier }
             }
         })
+    }
+
+    /// The registers in the list after `word`, if that is next.
+    fn units_after(&self, word: &str, cursor: &mut Cursor) -> Parsed<UnitSet> {
+        let mut units = UnitSet::EMPTY;
+        if cursor.eat_word(word) {
+            cursor.list(|cursor| self.register(cursor).map(|register| units.insert(register.unit)))?;
+        }
+        Ok(units)
+    }
+
+    fn assembly(&self, cursor: &mut Cursor) -> Parsed<Assembly> {
+        cursor.word();
+        let is_intel = cursor.eat_word("intel");
+        let (template, mut operands) = (String::from_utf8_lossy(&cursor.name()?).into_owned(), Vec::new());
+        cursor.list(|cursor| {
+            let start = *cursor;
+            let binding = match cursor.word() {
+                "out" => Binding::Output,
+                "early" => Binding::EarlyOutput,
+                "in" => Binding::Input,
+                "tied" => Binding::Tied(cursor.enclosed(Cursor::number)?),
+                "const" => Binding::Constant,
+                "memory" => Binding::Memory,
+                _ => return Err(start.expected("`out`, `early`, `in`, `tied`, `const` or `memory`")),
+            };
+            let ty = cursor.ty()?;
+            let unit = cursor.starts_with("$").then(|| self.register(cursor)).transpose()?.map(|it| it.unit);
+            operands.push(AssemblyOperand { binding, ty, unit });
+            Ok(())
+        })?;
+        let (clobbers, borrowed) = (self.units_after("clobbers", cursor)?, self.units_after("borrows", cursor)?);
+        Ok(Assembly { template, is_intel, operands, clobbers, borrowed })
     }
 
     pub(super) fn register(&self, cursor: &mut Cursor) -> Parsed<Register> {

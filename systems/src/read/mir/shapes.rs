@@ -1,7 +1,9 @@
 //! Checks that an instruction has the operands that its opcode and the stage allow, which systems take for granted.
 
 use clew_engine::generic::*;
-use clew_engine::{Effects, Instruction, Opcode, OpcodeInfo, Operand, OperandKind, Stage, Type};
+use clew_engine::{
+    AssemblyOperand, Binding, Effects, Instruction, Opcode, OpcodeInfo, Operand, OperandKind, Stage, Type,
+};
 
 use super::Reader;
 use super::instruction::InstructionLine;
@@ -83,6 +85,9 @@ impl Reader<'_, '_> {
         if self.stage >= Stage::Erase && opcode != G_FALLTHROUGH && !crate::select::outlives_selection(opcode) {
             return Err(format!("can't remain after `{}`", self.stage));
         }
+        if opcode == INLINEASM {
+            return self.check_assembly(instruction);
+        }
         let Some((results, pattern)) = generic_shape(opcode) else { return Ok(()) };
         let (required, is_open) = pattern.strip_suffix('*').map_or((pattern, false), |required| (required, true));
         let inputs = instruction.inputs();
@@ -98,6 +103,27 @@ impl Reader<'_, '_> {
             }
         }
         self.check_signature(instruction)
+    }
+
+    /// Inline assembly has an operand of the right kind for each that it declares.
+    fn check_assembly(&self, instruction: &Instruction) -> Verdict {
+        let assembly = self.function.tables().assembly(instruction).ok_or("takes `asm` as input 0")?;
+        let (outputs, inputs) = (assembly.outputs().count(), &instruction.inputs()[1..]);
+        let fits = |(declared, &operand): (&AssemblyOperand, &Operand)| {
+            let is_held = declared.ty.bytes() <= 16 && self.context.target.register_class(declared.ty).is_some();
+            match declared.binding {
+                Binding::Constant => operand.immediate().is_some(),
+                Binding::Tied(result) if usize::from(result) >= outputs => false,
+                _ if self.stage >= Stage::Allocate => is_held && operand.register().is_some(),
+                _ if self.stage >= Stage::Select || declared.binding.is_output() => {
+                    is_held && operand.value().is_some()
+                }
+                _ => is_held && generic_mismatch(operand, 'v').is_none(),
+            }
+        };
+        let mut pairs = assembly.outputs().zip(instruction.results()).chain(assembly.inputs().zip(inputs));
+        let has_all = outputs <= instruction.results().len() && assembly.inputs().count() <= inputs.len();
+        if has_all && pairs.all(fits) { Ok(()) } else { Err("has other operands than it declares".into()) }
     }
 
     /// An instruction with a signature has one operand for each of its parameters and results.
@@ -172,7 +198,7 @@ fn generic_shape(opcode: Opcode) -> Option<(Option<usize>, &'static str)> {
 
 fn generic_mismatch(operand: Operand, letter: char) -> Option<&'static str> {
     use Operand::*;
-    let is_value = !matches!(operand, None | Condition(_) | Block(_) | Clobbers(_) | Signature(_));
+    let is_value = !matches!(operand, None | Condition(_) | Block(_) | Clobbers(_) | Signature(_) | Assembly(_));
     let (fits, wanted) = match letter {
         'b' => (matches!(operand, Block(_)), "a block"),
         'c' => (matches!(operand, Condition(_)), "a condition"),

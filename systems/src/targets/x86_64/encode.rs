@@ -9,7 +9,7 @@ use super::registers::{FS, RAX, RBP, RIP, RSP, ST};
 use super::{X86_64, relocation};
 use crate::compiled::Code;
 use crate::context::Context;
-use crate::targets::{BranchForm, Encoding};
+use crate::targets::{BranchForm, Encoding, Syntax};
 
 impl Encoding for X86_64 {
     fn encode(&self, instruction: &Instruction, _: &Context, code: &mut Code) -> Result<(), Fault> {
@@ -37,6 +37,10 @@ impl Encoding for X86_64 {
             (None, _) => bytes.push(0xE9),
         }
         bytes.extend_from_slice(&from_end[..if form == 0 { 1 } else { 4 }]);
+    }
+
+    fn syntax(&self) -> Option<&'static Syntax> {
+        Some(&super::assembly::SYNTAX)
     }
 
     fn nop_bytes(&self) -> u32 {
@@ -98,7 +102,7 @@ pub(super) fn encode(instruction: &Instruction, code: &mut Code) -> Option<()> {
         (Layout::Load(number), _) => (number, first, second, None),
         (Layout::Store(number), _) => (number, second, first, None),
     };
-    let middle = if let Place::Register(register) = register { Some(register.unit.0 & 7) } else { digit };
+    let middle = if let Place::Register(register) = register { Some(low_bits(register)) } else { digit };
     let mut fields = Fields { code: number, middle, register, place, immediate, immediate_bytes: 0 };
     fields.choose_immediate(operation)?;
     if operation.size == 1 {
@@ -173,12 +177,17 @@ impl Fields {
         }
         bytes.extend((operation.size == 2).then_some(0x66));
         bytes.extend((operation.prefix != 0).then_some(operation.prefix));
-        bytes.extend(self.rex(operation));
+        if let Some(rex) = self.rex(operation) {
+            // Under that prefix, the numbers of `ah` to `bh` mean other registers.
+            let is_high_byte = |place| matches!(place, Place::Register(Register { offset: 1, .. }));
+            (!is_high_byte(self.register) && !is_high_byte(self.place)).then(|| bytes.push(rex))?;
+        }
         let [escape, last] = self.code.to_be_bytes();
+        bytes.extend((escape > 0x0F).then_some(0x0F));
         bytes.extend((escape != 0).then_some(escape));
         match (self.middle, self.place) {
-            (None, Place::Register(register)) => bytes.push(last + (register.unit.0 & 7)),
-            (Some(middle), Place::Register(register)) => bytes.extend([last, triple(3, middle, register.unit.0)]),
+            (None, Place::Register(register)) => bytes.push(last + low_bits(register)),
+            (Some(middle), Place::Register(register)) => bytes.extend([last, triple(3, middle, low_bits(register))]),
             (Some(middle), Place::Memory(memory)) => {
                 bytes.push(last);
                 self.write_memory(middle, memory, operation, code)?;
@@ -275,6 +284,11 @@ impl Fields {
             _ => None,
         }
     }
+}
+
+/// The part of a register's number that isn't in the REX prefix.
+fn low_bits(register: Register) -> u8 {
+    (register.unit.0 + 4 * register.offset) & 7
 }
 
 /// A ModRM or SIB byte.

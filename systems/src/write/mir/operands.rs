@@ -1,7 +1,8 @@
 //! Operands and signatures.
 
 use clew_engine::{
-    Block, FrameSlot, Operand, Origin, Parameter, Passing, Register, Signature, Symbol, Unit, UnitSet, Value,
+    Assembly, AssemblyOperand, Binding, Block, FrameSlot, Operand, Origin, Parameter, Passing, Register, Signature,
+    Symbol, Unit, UnitSet, Value,
 };
 
 use super::{Printer, put_list};
@@ -44,7 +45,36 @@ impl Printer<'_> {
                 put_list(out, self.whole_registers(!units), |out, name| put!(out, "${name}"));
                 out.push(')');
             }
+            Operand::Assembly(id) => self.assembly(out, &self.function.tables().assemblies[id.index()]),
             Operand::Signature(id) => put_signature(out, &self.function.tables().signatures[id.index()]),
+        }
+    }
+
+    fn assembly(&self, out: &mut String, assembly: &Assembly) {
+        out.push_str(if assembly.is_intel { "asm intel \"" } else { "asm \"" });
+        for byte in assembly.template.bytes() {
+            let is_plain = (b' '..=b'~').contains(&byte) && !b"\"\\;/".contains(&byte);
+            if is_plain { out.push(byte.into()) } else { put!(out, "\\{byte:02X}") }
+        }
+        out.push_str("\" (");
+        put_list(out, &assembly.operands, |out, &AssemblyOperand { binding, ty, unit }| {
+            match binding {
+                Binding::Output => put!(out, "out {ty}"),
+                Binding::EarlyOutput => put!(out, "early {ty}"),
+                Binding::Input => put!(out, "in {ty}"),
+                Binding::Tied(result) => put!(out, "tied({result}) {ty}"),
+                Binding::Constant => put!(out, "const {ty}"),
+                Binding::Memory => put!(out, "memory {ty}"),
+            }
+            unit.into_iter().for_each(|unit| put!(out, " ${}", self.unit(unit)));
+        });
+        out.push(')');
+        for (word, units) in [("clobbers", assembly.clobbers), ("borrows", assembly.borrowed)] {
+            if !units.is_empty() {
+                put!(out, " {word}(");
+                put_list(out, self.whole_registers(units), |out, name| put!(out, "${name}"));
+                out.push(')');
+            }
         }
     }
 

@@ -8,9 +8,18 @@ use crate::targets::Description;
 
 impl Printer<'_> {
     pub(super) fn tables(&self, out: &mut String, stage: Stage) {
-        // Signatures, expressions and handlers are printed where they are used.
-        let Tables { frame, jump_tables, pool, externals, exception_types, signatures: _, expressions: _, handlers: _ } =
-            self.function.tables();
+        // Inline assembly, signatures, expressions and handlers are printed where they are used.
+        let Tables {
+            assemblies: _,
+            frame,
+            jump_tables,
+            pool,
+            externals,
+            exception_types,
+            signatures: _,
+            expressions: _,
+            handlers: _,
+        } = self.function.tables();
         self.frame(out, frame, stage);
         if !pool.is_empty() {
             out.push_str("constants:\n");

@@ -29,7 +29,8 @@ pub(crate) enum Access {
     Update,
 }
 
-/// How the operands join an opcode byte. A code above 0xFF starts with the escape byte.
+/// How the operands join an opcode byte. A code above 0xFF starts with the escape byte, or with the
+/// second of two.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Layout {
     /// They don't.
@@ -180,6 +181,11 @@ impl Operation {
 
     pub const fn transfer(self) -> Self {
         Self { is_transfer: true, ..self }
+    }
+
+    /// Nothing is known of what it moves or computes.
+    pub const fn opaque(self) -> Self {
+        Self { is_transfer: false, computes: None, ..self }
     }
 
     /// Its memory operand is only an address, or memory that never changes.

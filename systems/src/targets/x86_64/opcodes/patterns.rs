@@ -83,6 +83,16 @@ pub(super) const fn bit_test(size: u8) -> Operation {
     Operation::general(Read, size).store(0x0FA3).digit(0x0FBA, 4).immediate(Immediate::Bytes(1)).writes_flags()
 }
 
+/// Tests a bit, and then sets, clears or flips it.
+pub(super) const fn bit_update(size: u8, digit: u8) -> Operation {
+    let operation = Operation::general(Update, size).store(0x0F83 + 8 * digit as u16).digit(0x0FBA, digit);
+    operation.immediate(Immediate::Bytes(1)).writes_flags()
+}
+
+pub(super) const fn bit_count(size: u8, code: u16) -> Operation {
+    Operation::general(Write, size).prefix(SS).load(code).writes_flags()
+}
+
 pub(super) const fn unary(size: u8, code: u16, digit: u8) -> Operation {
     Operation::general(Update, size).digit(code, digit)
 }
@@ -142,6 +152,16 @@ pub(super) const fn bare(layout: Layout, effects: Effects) -> Operation {
     Operation::of_one_size(Read, 8).layout(layout).with(effects)
 }
 
+/// An instruction that names no register, and that must stay as it is.
+pub(super) const fn system(code: u16) -> Operation {
+    bare(Layout::Alone(code), Effects::SIDE_EFFECT).writes_flags()
+}
+
+/// An operation on the memory at `rdi`.
+pub(super) const fn string(size: u8, code: u16) -> Operation {
+    Operation::general(Read, size).layout(Layout::Alone(code)).with(Effects::LOAD.union(Effects::STORE))
+}
+
 /// A call or jump to a symbol.
 pub(super) const fn direct(code: u16, effects: Effects) -> Operation {
     bare(Layout::Alone(code), effects).immediate(Immediate::Relative)
@@ -187,6 +207,10 @@ pub(super) const fn sse_unary(prefix: u8, code: u8) -> Operation {
 
 pub(super) const fn sse_move(prefix: u8, code: u8) -> Operation {
     sse_unary(prefix, code).store(0x0F01 + code as u16).transfer()
+}
+
+pub(super) const fn sse_store(prefix: u8, code: u8) -> Operation {
+    xmm(Write, prefix).store(0x0F00 | code as u16)
 }
 
 pub(super) const fn sse_compare(prefix: u8, bytes: u8) -> Operation {
