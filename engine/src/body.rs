@@ -7,8 +7,9 @@ use std::sync::OnceLock;
 use bevy_ecs::entity::Entity;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::edit::Spares;
 use crate::uses::{UseId, Uses};
-use crate::{Block, BlockFacts, Fate, Flow, Instruction, NumberedValue, OpcodeInfo, Tables};
+use crate::{Block, BlockFacts, Effects, Fate, Flags, Flow, Instruction, NumberedValue, OpcodeInfo, Tables};
 
 /// The two ends of a doubly linked list of entities.
 #[derive(Clone, Copy, Default)]
@@ -25,16 +26,18 @@ pub(crate) struct Link {
     /// The block of an instruction that is in one.
     pub block: Option<Block>,
     pub first_use: Option<UseId>,
-    pub is_terminator: bool,
+    /// An instruction's, kept here because control flow is read far more often than operands.
+    pub effects: Effects,
     /// An instruction's number, or 0.
     pub number: u32,
     /// The refs anchored before an instruction; for a debug ref at either end of a chain, that chain.
     pub chain: Option<ChainId>,
 }
 
-/// Chains have ids so that one can change anchor without a visit to its refs.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) struct ChainId(u32);
+crate::index_type! {
+    /// Chains have ids so that one can change anchor without a visit to its refs.
+    pub(crate) ChainId
+}
 
 pub(crate) struct BlockRecord {
     pub instructions: List,
@@ -79,6 +82,7 @@ pub(crate) struct Body {
     pub flow: OnceLock<Flow>,
     /// Whether any call has had a landing pad, which makes calls part of the control flow.
     pub has_landing_pads: bool,
+    pub spares: Spares,
 }
 
 impl Body {
@@ -90,7 +94,14 @@ impl Body {
         self.uses.clear();
         (self.instruction_count, self.last_number) = (0, 0);
         // Clearing a map costs its capacity, which one huge function would make every later one pay.
-        (self.calls, self.statepoints, self.numbered, self.fates) = Default::default();
+        macro_rules! empty {
+            ($($map:ident),*) => {$(
+                let wanted = 2 * self.$map.len();
+                self.$map.clear();
+                self.$map.shrink_to(wanted);
+            )*};
+        }
+        empty!(calls, statepoints, numbered, fates);
         (self.tables, self.flow, self.has_landing_pads) = Default::default();
     }
 
@@ -102,8 +113,9 @@ impl Body {
     /// Forgets the edges if an instruction that comes or goes between these two may bear on them.
     #[inline]
     fn note_change_between(&mut self, previous: Option<Entity>, entity: Entity, next: Option<Entity>) {
-        let is_terminator = |entity| self.link(entity).is_terminator;
-        if self.has_landing_pads || next.is_none() || is_terminator(entity) || previous.is_some_and(is_terminator) {
+        let is_terminator = |entity| self.link(entity).effects.is_terminator();
+        let may_unwind = self.has_landing_pads && self.link(entity).effects.contains(Effects::CALL);
+        if may_unwind || next.is_none() || is_terminator(entity) || previous.is_some_and(is_terminator) {
             self.forget_flow();
         }
     }
@@ -123,7 +135,7 @@ impl Body {
     pub fn admit(&mut self, entity: Entity) {
         let index = entity.index_u32() as usize;
         if index >= self.links.len() {
-            self.links.resize(index + 1, Link::default());
+            self.links.resize(index + 64, Link::default());
         }
         self.links[index] = Link::default();
     }
@@ -135,6 +147,7 @@ impl Body {
     }
 
     /// Blanks the link of an entity that is going, if it has one.
+    #[inline]
     pub fn dismiss(&mut self, entity: Entity) {
         if let Some(link) = self.links.get_mut(entity.index_u32() as usize) {
             *link = Link::default();
@@ -147,14 +160,16 @@ impl Body {
     }
 
     #[inline]
+    pub fn effects_of(&self, instruction: &Instruction) -> Effects {
+        let effects = self.info(instruction).effects;
+        if instruction.flags.contains(Flags::VOLATILE) { effects | Effects::SIDE_EFFECT } else { effects }
+    }
+
+    #[inline]
     pub fn index_operands(&mut self, entity: Entity, instruction: &Instruction) {
-        let is_terminator = self.info(instruction).effects.is_terminator();
-        let first_use = self.uses.add(entity, instruction);
+        let (effects, first_use) = (self.effects_of(instruction), self.uses.add(entity, instruction));
         let link = self.link_mut(entity);
-        link.first_use = first_use;
-        if std::mem::replace(&mut link.is_terminator, is_terminator) || is_terminator {
-            self.forget_flow();
-        }
+        (link.effects, link.first_use) = (effects, first_use);
     }
 
     #[inline]
@@ -213,7 +228,7 @@ impl Body {
             Anchor::Before(entity) => self.link(entity).chain,
             Anchor::End(block) => self.blocks[block.index()].end_chain,
         };
-        id.map_or_else(List::default, |id| self.chains[id.0 as usize])
+        id.map_or_else(List::default, |id| self.chains[id.index()])
     }
 
     #[inline]
@@ -229,13 +244,13 @@ impl Body {
     pub fn move_chain(&mut self, from: Anchor, to: Anchor) {
         let Some(moved) = self.chain_id_mut(from).take() else { return };
         if let Some(resident) = self.chain_id_mut(to).replace(moved) {
-            self.extend_chain(moved, self.chains[resident.0 as usize]);
+            self.extend_chain(moved, self.chains[resident.index()]);
         }
     }
 
     /// Makes a debug ref the last at its anchor.
     pub fn link_debug_ref(&mut self, entity: Entity, anchor: Anchor) {
-        let fresh = ChainId(self.chains.len() as u32);
+        let fresh = ChainId::new(self.chains.len());
         let id = *self.chain_id_mut(anchor).get_or_insert(fresh);
         if id == fresh {
             self.chains.push(List::default());
@@ -245,7 +260,7 @@ impl Body {
 
     fn extend_chain(&mut self, id: ChainId, tail: List) {
         if tail.first.is_some() {
-            self.join_refs(id, self.chains[id.0 as usize].last, tail.first);
+            self.join_refs(id, self.chains[id.index()].last, tail.first);
             self.join_refs(id, tail.last, None);
         }
     }
@@ -261,11 +276,11 @@ impl Body {
     fn join_refs(&mut self, id: ChainId, earlier: Option<Entity>, later: Option<Entity>) {
         match earlier {
             Some(earlier) => self.link_mut(earlier).next = later,
-            None => self.chains[id.0 as usize].first = later,
+            None => self.chains[id.index()].first = later,
         }
         match later {
             Some(later) => self.link_mut(later).previous = earlier,
-            None => self.chains[id.0 as usize].last = earlier,
+            None => self.chains[id.index()].last = earlier,
         }
         if let (Some(end), None) | (None, Some(end)) = (earlier, later) {
             self.link_mut(end).chain = Some(id);

@@ -8,21 +8,21 @@
 use bevy_ecs::entity::Entity;
 use bevy_ecs::lifecycle::HookContext;
 use bevy_ecs::resource::Resource;
-use bevy_ecs::world::{DeferredWorld, World};
+use bevy_ecs::world::DeferredWorld;
 
 use crate::body::Body;
+use crate::edit::Layout;
 use crate::{CallSiteInfo, InstrNumber, Instruction};
 
 /// Holds the indexes whenever no `Function` does.
 #[derive(Resource)]
 pub(crate) struct Indexes {
     pub body: Option<Box<Body>>,
-    /// What a `Function` holds in their place while it lends them to the hooks.
-    pub placeholder: Option<Box<Body>>,
+    pub layout: Layout,
 }
 
 fn with_body(world: &mut DeferredWorld, update: impl FnOnce(&mut Body)) {
-    if let Some(body) = &mut world.resource_mut::<Indexes>().body {
+    if let Some(body) = world.get_resource_mut::<Indexes>().and_then(|indexes| indexes.into_inner().body.as_mut()) {
         update(body);
     }
 }
@@ -30,7 +30,9 @@ fn with_body(world: &mut DeferredWorld, update: impl FnOnce(&mut Body)) {
 /// Runs `update` on an instruction that is in a block, then queues the numbers that it asked for: a hook can't
 /// add a component.
 fn with_instruction(mut world: DeferredWorld, entity: Entity, update: impl FnOnce(&mut Body, &Instruction)) {
-    let Some(mut body) = world.resource_mut::<Indexes>().body.take() else { return };
+    let Some(mut body) = world.get_resource_mut::<Indexes>().and_then(|mut indexes| indexes.body.take()) else {
+        return;
+    };
     if let (Some(instruction), Some(_)) = (world.get::<Instruction>(entity), body.block_of(entity)) {
         update(&mut body, instruction);
     }
@@ -47,6 +49,7 @@ pub(crate) fn index_instruction(mut world: DeferredWorld, HookContext { entity, 
     let mut is_call = None;
     with_instruction(world.reborrow(), entity, |body, instruction| {
         body.index_operands(entity, instruction);
+        body.forget_flow();
         is_call = Some(body.info(instruction).effects.contains(crate::Effects::CALL));
     });
     match is_call {
@@ -113,9 +116,4 @@ pub(crate) fn unlink_debug_ref(mut world: DeferredWorld, HookContext { entity, .
         body.unlink_debug_ref(entity);
         body.dismiss(entity);
     });
-}
-
-/// Takes the indexes, which idles the hooks.
-pub(crate) fn take_body(world: &mut World) -> Box<Body> {
-    world.resource_mut::<Indexes>().body.take().expect("only one `Function` can borrow a world")
 }

@@ -5,20 +5,27 @@
 macro_rules! index_type {
     ($(#[$attribute:meta])* $visibility:vis $name:ident) => {
         $(#[$attribute])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        $visibility struct $name(u32);
+        #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        $visibility struct $name(std::num::NonZeroU32);
 
         impl $name {
             /// The id of the item at `index`.
             #[inline]
             $visibility const fn new(index: usize) -> Self {
-                Self(index as u32)
+                // Counting from one makes an `Option` of it no larger.
+                Self(std::num::NonZeroU32::MIN.saturating_add(index as u32))
             }
 
             /// The item's position in its table.
             #[inline]
             $visibility const fn index(self) -> usize {
-                self.0 as usize
+                self.0.get() as usize - 1
+            }
+        }
+
+        impl std::fmt::Debug for $name {
+            fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                write!(formatter, "{}({})", stringify!($name), self.index())
             }
         }
     };

@@ -172,7 +172,7 @@ bitflags::bitflags! {
 }
 
 /// One operation. The component is immutable: it changes only through [`Function`](crate::Function).
-#[derive(Component, Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Component, Debug, PartialEq, Eq, Hash)]
 #[component(immutable)]
 #[component(on_insert = hooks::index_instruction, on_discard = hooks::release_instruction)]
 #[component(on_remove = hooks::unlink_instruction)]
@@ -188,16 +188,35 @@ pub struct Instruction {
     /// The spill or incoming-argument slot that it accesses, noted when frame operands become offsets.
     pub slot: Option<FrameSlot>,
     result_count: u32,
-    operands: SmallVec<[Operand; 7]>,
+    operands: SmallVec<[Operand; INLINE_OPERANDS]>,
+}
+
+/// Enough for a load or a store. With more, an instruction would be too large to move without calling `memcpy`.
+const INLINE_OPERANDS: usize = 6;
+
+impl Clone for Instruction {
+    #[inline]
+    fn clone(&self) -> Self {
+        Self { operands: joined(&self.operands, &[]), ..*self }
+    }
+}
+
+/// Unlike `SmallVec`'s own ways, this comes down to a few moves where the lengths are constants.
+#[inline(always)]
+fn joined(first: &[Operand], second: &[Operand]) -> SmallVec<[Operand; INLINE_OPERANDS]> {
+    let length = first.len() + second.len();
+    if length > INLINE_OPERANDS {
+        return SmallVec::from_vec([first, second].concat());
+    }
+    let operand = |index: usize| first.get(index).or_else(|| second.get(index - first.len())).copied();
+    SmallVec::from_buf_and_len(std::array::from_fn(|index| operand(index).unwrap_or(Operand::None)), length)
 }
 
 impl Instruction {
     /// An instruction with those results and inputs.
     #[inline]
     pub fn new(opcode: Opcode, results: &[Operand], inputs: &[Operand]) -> Self {
-        let mut operands = SmallVec::with_capacity(results.len() + inputs.len());
-        operands.extend_from_slice(results);
-        operands.extend_from_slice(inputs);
+        let operands = joined(results, inputs);
         let (ty, flags, result_count) = (Type::NONE, Flags::empty(), results.len() as u32);
         Self { opcode, ty, flags, alignment_log2: 0, slot: None, result_count, operands }
     }
@@ -283,6 +302,7 @@ impl Instruction {
     }
 
     /// The units that it writes or destroys, as far as they are physical.
+    #[inline]
     pub fn written_units(&self) -> UnitSet {
         let mut units = units_of(self.results());
         for operand in self.inputs() {
@@ -299,6 +319,7 @@ impl Instruction {
     }
 }
 
+#[inline]
 fn units_of(operands: &[Operand]) -> UnitSet {
     let registers = operands.iter().filter_map(|operand| operand.register());
     registers.fold(UnitSet::EMPTY, |units, register| units | UnitSet::single(register.unit))

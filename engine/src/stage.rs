@@ -10,7 +10,7 @@ use bevy_ecs::world::World;
 use serde::{Deserialize, Serialize};
 
 use crate::hooks::Indexes;
-use crate::{Fault, Function};
+use crate::{Fault, Function, OpcodeInfo};
 
 /// A phase of compilation. They run in this order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -75,6 +75,8 @@ pub struct SystemEntry {
     pub stage: Stage,
     /// Its name in timings, loss records and scenarios.
     pub name: Cow<'static, str>,
+    /// Whether it is left out at -O0, and for a function that is `optnone`.
+    pub only_optimises: bool,
     instantiate: Arc<dyn Fn() -> Running + Send + Sync>,
 }
 
@@ -86,7 +88,7 @@ impl SystemEntry {
         system: impl IntoSystem<(), (), Marker> + Clone + Send + Sync + 'static,
     ) -> Self {
         let instantiate = move || -> Running { Box::new(IntoSystem::into_system(system.clone().map(Ok))) };
-        Self { stage, name: name.into(), instantiate: Arc::new(instantiate) }
+        Self { stage, name: name.into(), only_optimises: false, instantiate: Arc::new(instantiate) }
     }
 
     /// An exclusive system that works through the edit API.
@@ -99,7 +101,7 @@ impl SystemEntry {
             let edit = edit.clone();
             Box::new(IntoSystem::into_system(move |world: &mut World| edit(&mut Function::of(world))))
         };
-        Self { stage, name: name.into(), instantiate: Arc::new(instantiate) }
+        Self { stage, name: name.into(), only_optimises: false, instantiate: Arc::new(instantiate) }
     }
 }
 
@@ -128,6 +130,7 @@ pub struct Worker {
     /// The world that holds the function.
     pub world: World,
     systems: Vec<(Cow<'static, str>, Running)>,
+    has_spares: bool,
 }
 
 impl Worker {
@@ -140,7 +143,15 @@ impl Worker {
             (entry.name.clone(), system)
         };
         let systems = pipeline.systems.iter().map(instance).collect();
-        Self { world, systems }
+        Self { world, systems, has_spares: false }
+    }
+
+    /// Drops the last function, and gives the next one's entities to fill. With `recycles` the first system to run
+    /// must be one that only uses the edit API: until it ends, the world has entities left over from before.
+    pub fn start_function(&mut self, target_opcodes: &'static [OpcodeInfo], recycles: bool) -> Function<'_> {
+        self.has_spares = recycles;
+        let start = if recycles { Function::recycle } else { Function::create };
+        start(&mut self.world, target_opcodes)
     }
 
     /// Names whatever edits the function next, for loss records.
@@ -153,7 +164,11 @@ impl Worker {
     /// Runs the system at that place in the pipeline, and applies its commands.
     pub fn run(&mut self, index: usize) -> Result<(), Fault> {
         self.announce(self.systems[index].0.clone());
-        match self.systems[index].1.run((), &mut self.world) {
+        let outcome = self.systems[index].1.run((), &mut self.world);
+        if std::mem::take(&mut self.has_spares) {
+            Function::of(&mut self.world).despawn_spares();
+        }
+        match outcome {
             Ok(outcome) => outcome,
             Err(RunSystemError::Skipped(_)) => Ok(()),
             Err(RunSystemError::Failed(error)) => Err(Fault::internal(error.to_string())),

@@ -86,13 +86,17 @@ const SYSTEMS: &[(Stage, &str, When, System)] = &[
 pub(crate) fn standard() -> Pipeline {
     let mut pipeline = Pipeline::default();
     for &(stage, name, when, system) in SYSTEMS {
-        pipeline.add(SystemEntry::editing(stage, name, move |function| {
+        let mut entry = SystemEntry::editing(stage, name, move |function| {
             let context = function.world().resource::<CurrentContext>().0.clone();
-            match when {
-                Optimising if !context.optimises() => Ok(()),
-                _ => system(function, &context),
-            }
-        }));
+            system(function, &context)
+        });
+        entry.only_optimises = matches!(when, Optimising);
+        pipeline.add(entry);
     }
     pipeline
+}
+
+/// Whether a pipeline that started as the standard one has had nothing added.
+pub(crate) fn is_standard(pipeline: &Pipeline) -> bool {
+    pipeline.systems().len() == SYSTEMS.len()
 }

@@ -32,6 +32,11 @@ impl Function<'_> {
         &mut self.body.blocks[block.index()].facts
     }
 
+    /// Says how often a block runs for each call of the function.
+    pub fn set_frequency(&mut self, block: Block, frequency: f32) {
+        self.body.blocks[block.index()].facts.frequency = frequency;
+    }
+
     /// Whether a block is still in the function.
     pub fn contains_block(&self, block: Block) -> bool {
         self.body.blocks.get(block.index()).is_some_and(|record| !record.is_erased)
@@ -125,6 +130,7 @@ impl Function<'_> {
                 }
             });
             for table in tables {
+                self.body.forget_flow();
                 self.body.tables.jump_tables[table].iter_mut().for_each(|target| *target = redirect(*target));
             }
         }

@@ -60,8 +60,13 @@ impl Function<'_> {
 
     /// Adds a debug ref after those already at `anchor`.
     pub fn add_debug_ref(&mut self, anchor: Anchor, debug_ref: DebugRef) -> Entity {
-        let entity = self.world.spawn(debug_ref).id();
-        self.refresh_queries();
+        let entity = match self.body.spares.debug_refs.pop() {
+            Some(spare) => {
+                self.set_debug_ref(spare, debug_ref);
+                spare
+            }
+            None => self.storage.change(|world| world.spawn(debug_ref).id()),
+        };
         self.body.admit(entity);
         self.body.link_debug_ref(entity, anchor);
         entity
@@ -69,15 +74,14 @@ impl Function<'_> {
 
     /// Changes what a debug ref says, keeping its place.
     pub fn set_debug_ref(&mut self, entity: Entity, debug_ref: DebugRef) {
-        self.world.entity_mut(entity).insert(debug_ref);
+        *self.storage.debug_ref_mut(entity) = debug_ref;
     }
 
     /// The debug refs at an anchor, in order.
     #[inline]
     pub fn debug_refs(&self, anchor: Anchor) -> impl Iterator<Item = (Entity, &DebugRef)> + '_ {
-        std::iter::successors(self.body.chain(anchor).first, |&entity| self.body.link(entity).next).map(|entity| {
-            (entity, self.queries().debug_refs.get_manual(self.world, entity).expect("chains hold debug refs"))
-        })
+        std::iter::successors(self.body.chain(anchor).first, |&entity| self.body.link(entity).next)
+            .map(|entity| (entity, self.storage.debug_ref(entity)))
     }
 
     /// Puts the debug refs of `from` ahead of those of `to`.

@@ -4,10 +4,10 @@ use bevy_ecs::entity::Entity;
 use smallvec::SmallVec;
 
 use super::{Function, Position};
-use crate::body::{Anchor, Body};
+use crate::body::Anchor;
 use crate::{
-    CallSiteInfo, DeoptState, Effects, Fate, InstrNumber, Instruction, NumberedValue, Operand, SourceLocation, Type,
-    Value,
+    CallSiteInfo, DeoptState, Effects, Fate, InstrNumber, Instruction, NumberedValue, Operand, SourceLocation, Symbol,
+    Type, Value,
 };
 
 impl Function<'_> {
@@ -25,12 +25,17 @@ impl Function<'_> {
     /// Adds an instruction. A call needs [`Self::insert_call`].
     #[inline]
     pub fn insert(&mut self, position: Position, instruction: Instruction, location: SourceLocation) -> Entity {
-        let spawned = self.world.spawn((instruction, location));
-        let entity = spawned.id();
-        self.refresh_queries();
+        let entity = match self.body.spares.instructions.pop() {
+            Some(spare) => {
+                *self.storage.instruction_mut(spare) = instruction;
+                self.set_location(spare, location);
+                spare
+            }
+            None => self.storage.change(|world| world.spawn((instruction, location)).id()),
+        };
         self.body.admit(entity);
+        self.body.index_operands(entity, self.storage.instruction(entity));
         self.place(entity, position);
-        self.with_indexes(entity, |body, instruction| body.index_operands(entity, instruction));
         entity
     }
 
@@ -58,8 +63,9 @@ impl Function<'_> {
     }
 
     /// Says where an instruction came from.
+    #[inline]
     pub fn set_location(&mut self, entity: Entity, location: SourceLocation) {
-        self.world.entity_mut(entity).insert(location);
+        *self.storage.location_mut(entity) = location;
     }
 
     /// Puts another instruction in this one's place. The entity and its source location stay.
@@ -70,7 +76,7 @@ impl Function<'_> {
     #[inline]
     pub fn replace(&mut self, entity: Entity, new: Instruction) {
         let is_call = self.info(new.opcode).effects.contains(Effects::CALL);
-        let old = self.overwrite(entity, new);
+        let old = self.edit_in_place(entity, |instruction| std::mem::replace(instruction, new));
         if self.body.link(entity).number != 0 {
             self.substitute_results(entity, &old);
         }
@@ -83,11 +89,7 @@ impl Function<'_> {
     /// allocation puts registers where values were.
     #[inline]
     pub fn rewrite_operands(&mut self, entity: Entity, rewrite: impl FnOnce(&mut [Operand])) {
-        self.mutate(entity, |body, instruction| {
-            body.release_operands(entity, instruction);
-            rewrite(instruction.operands_mut());
-            body.index_operands(entity, instruction);
-        });
+        self.edit_in_place(entity, |instruction| rewrite(instruction.operands_mut()));
     }
 
     /// Changes one input.
@@ -104,13 +106,11 @@ impl Function<'_> {
         }
         self.redirect_debug_refs(old, new);
         while let Some((user, input)) = self.body.uses.transfer_one(old, new.value()) {
-            self.mutate(user, |_, instruction| {
-                let operand = &mut instruction.inputs_mut()[input];
-                *operand = match (*operand, new) {
-                    (Operand::Fixed(_, register), Operand::Value(value)) => Operand::Fixed(value, register),
-                    _ => new,
-                };
-            });
+            let operand = &mut self.storage.instruction_mut(user).inputs_mut()[input];
+            *operand = match (*operand, new) {
+                (Operand::Fixed(_, register), Operand::Value(value)) => Operand::Fixed(value, register),
+                _ => new,
+            };
         }
     }
 
@@ -200,34 +200,18 @@ impl Function<'_> {
         }
     }
 
+    /// Changes an instruction in place, and the indexes with it.
     #[inline]
-    fn overwrite(&mut self, entity: Entity, new: Instruction) -> Instruction {
-        self.mutate(entity, |body, instruction| {
-            body.release_operands(entity, instruction);
-            body.index_operands(entity, &new);
-            std::mem::replace(instruction, new)
-        })
-    }
-
-    #[inline]
-    fn with_indexes(&mut self, entity: Entity, update: impl FnOnce(&mut Body, &Instruction)) {
-        let queries = self.queries.as_ref().expect("present until dropped");
-        let instruction = queries.instructions.get_manual(self.world, entity).expect("the entity is an instruction");
-        update(&mut self.body, instruction);
-    }
-
-    /// Changes an instruction in place; `change` keeps the indexes right.
-    #[inline]
-    #[expect(unsafe_code, reason = "`modify_component` runs two idle hooks, which takes a `replace` from 38 to 85 ns")]
-    fn mutate<Outcome>(
-        &mut self,
-        entity: Entity,
-        change: impl FnOnce(&mut Body, &mut Instruction) -> Outcome,
-    ) -> Outcome {
-        // SAFETY: the world is borrowed exclusively, and `Instruction` is immutable only so that its hooks see every
-        // change. They are idle while `self` holds the indexes, and `change` does their work.
-        let instruction = unsafe { self.world.entity_mut(entity).into_mut_assume_mutable::<Instruction>() };
-        change(&mut self.body, instruction.expect("the entity is an instruction").into_inner())
+    fn edit_in_place<Outcome>(&mut self, entity: Entity, change: impl FnOnce(&mut Instruction) -> Outcome) -> Outcome {
+        let (body, instruction) = (&mut *self.body, self.storage.instruction_mut(entity));
+        let old_exits = body.flow.get().and_then(|_| Exits::of(body.link(entity).effects, instruction));
+        body.release_operands(entity, instruction);
+        let outcome = change(instruction);
+        body.index_operands(entity, instruction);
+        if body.flow.get().is_some() && old_exits != Exits::of(body.link(entity).effects, instruction) {
+            body.forget_flow();
+        }
+        outcome
     }
 
     /// Tells debug refs where the results of `old`, which `entity` was until now, have gone.
@@ -239,7 +223,7 @@ impl Function<'_> {
             return;
         }
         let number = self.body.take_number(entity).expect("the caller saw a number");
-        self.world.entity_mut(entity).remove::<InstrNumber>();
+        self.storage.change(|world| _ = world.entity_mut(entity).remove::<InstrNumber>());
         for (result, &operand) in old.results().iter().enumerate() {
             let value = NumberedValue { number, result: result as u32 };
             match operand.value() {
@@ -255,6 +239,29 @@ impl Function<'_> {
             }
         }
         self.publish_numbers();
+    }
+}
+
+/// All that control flow depends on in a terminator.
+#[derive(PartialEq)]
+struct Exits {
+    effects: Effects,
+    targets: SmallVec<[Operand; 2]>,
+}
+
+impl Exits {
+    #[inline]
+    fn of(effects: Effects, instruction: &Instruction) -> Option<Self> {
+        effects.is_terminator().then(|| Self::of_terminator(effects, instruction))
+    }
+
+    fn of_terminator(effects: Effects, instruction: &Instruction) -> Self {
+        let is_target =
+            |it: &Operand| matches!(it, Operand::Block(_) | Operand::Symbol { symbol: Symbol::JumpTable(_), .. });
+        Self {
+            effects: effects & Effects::JUMP,
+            targets: instruction.inputs().iter().copied().filter(is_target).collect(),
+        }
     }
 }
 

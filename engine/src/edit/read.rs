@@ -10,21 +10,21 @@ use crate::{
 
 impl Function<'_> {
     /// An instruction.
-    #[inline]
+    #[inline(always)]
     pub fn instruction(&self, entity: Entity) -> &Instruction {
-        self.queries().instructions.get_manual(self.world, entity).expect("the entity is an instruction")
+        self.storage.instruction(entity)
     }
 
     /// Whether the entity is an instruction that is still in the function.
     #[inline]
     pub fn contains(&self, entity: Entity) -> bool {
-        self.body.block_of(entity).is_some() && self.world.entities().contains_spawned(entity)
+        self.body.block_of(entity).is_some() && self.world().entities().contains_spawned(entity)
     }
 
     /// Where an instruction came from.
     #[inline]
     pub fn location(&self, entity: Entity) -> SourceLocation {
-        self.queries().locations.get_manual(self.world, entity).copied().unwrap_or_default()
+        *self.storage.location(entity)
     }
 
     /// The declaration of an opcode.
@@ -36,19 +36,18 @@ impl Function<'_> {
     /// The effects of an instruction.
     #[inline]
     pub fn effects(&self, entity: Entity) -> Effects {
-        self.effects_of(self.instruction(entity))
+        self.body.link(entity).effects
     }
 
     /// The effects of an instruction's opcode, with [`Effects::SIDE_EFFECT`] if it is volatile.
     #[inline]
     pub fn effects_of(&self, instruction: &Instruction) -> Effects {
-        let effects = self.info(instruction.opcode).effects;
-        if instruction.flags.contains(Flags::VOLATILE) { effects | Effects::SIDE_EFFECT } else { effects }
+        self.body.effects_of(instruction)
     }
 
     /// The facts of a call.
     pub fn call_site(&self, entity: Entity) -> Option<&CallSiteInfo> {
-        self.world.get(entity)
+        self.world().get(entity)
     }
 
     /// Whether an instruction has the facts of a call.
@@ -58,11 +57,13 @@ impl Function<'_> {
     }
 
     /// The state of a statepoint.
+    #[inline]
     pub fn deopt_state(&self, entity: Entity) -> Option<&DeoptState> {
-        if self.body.statepoints.is_empty() { None } else { self.world.get(entity) }
+        if self.body.statepoints.is_empty() { None } else { self.world().get(entity) }
     }
 
     /// Whether an instruction is a statepoint whose call is left out.
+    #[inline]
     pub fn is_patch_area(&self, entity: Entity) -> bool {
         self.deopt_state(entity).is_some_and(DeoptState::replaces_call)
     }
@@ -135,30 +136,34 @@ impl Function<'_> {
     }
 
     /// The first of the instructions that end a block.
+    #[inline]
     pub fn first_terminator(&self, block: Block) -> Option<Entity> {
         self.terminators_reversed(block).last()
     }
 
     /// The branches, return or tail call that end a block, with their delay slots, last first.
+    #[inline]
     pub fn terminators_reversed(&self, block: Block) -> impl Iterator<Item = Entity> + '_ {
         self.instructions_reversed(block).take_while(|&entity| {
-            let instruction = self.instruction(entity);
-            let owner = if instruction.flags.contains(Flags::IN_DELAY_SLOT) { self.previous(entity) } else { None };
-            owner.map_or_else(|| self.effects_of(instruction), |owner| self.effects(owner)).is_terminator()
+            let ends_block = |entity| self.effects(entity).is_terminator();
+            ends_block(entity)
+                || self.previous(entity).is_some_and(ends_block)
+                    && self.instruction(entity).flags.contains(Flags::IN_DELAY_SLOT)
         })
     }
 
     /// Calls `visit` with each block that a block branches or falls to, perhaps more than once. Landing pads
     /// are not among them; [`Flow`](crate::Flow) has those too.
+    #[inline]
     pub fn for_each_target(&self, block: Block, mut visit: impl FnMut(Block)) {
         let mut falls_through = true;
-        for instruction in self.instructions_reversed(block).map(|entity| self.instruction(entity)) {
-            let effects = self.effects_of(instruction);
-            if !effects.is_terminator() && !instruction.flags.contains(Flags::IN_DELAY_SLOT) {
-                break;
-            }
+        for entity in self.terminators_reversed(block) {
+            let effects = self.effects(entity);
             falls_through &= !effects.contains(Effects::BARRIER);
-            for operand in instruction.inputs().iter().filter(|_| effects.contains(Effects::BRANCH)) {
+            if !effects.contains(Effects::BRANCH) {
+                continue;
+            }
+            for operand in self.instruction(entity).inputs() {
                 match *operand {
                     Operand::Block(target) => visit(target),
                     Operand::Symbol { symbol: Symbol::JumpTable(table), .. } => {
@@ -177,6 +182,7 @@ impl Function<'_> {
     ///
     /// # Panics
     /// If there is no block yet.
+    #[inline]
     pub fn entry(&self) -> Block {
         self.body.first_block.expect("the function has a block")
     }
@@ -210,6 +216,7 @@ impl Function<'_> {
     }
 
     /// One more than the highest value id, for sizing tables.
+    #[inline]
     pub fn value_limit(&self) -> usize {
         self.body.uses.values.len()
     }

@@ -13,8 +13,12 @@ pub struct Dominators {
 }
 
 impl Dominators {
-    /// Builds the tree.
-    pub fn of(flow: &Flow) -> Self {
+    /// The tree, which is built once for each snapshot.
+    pub fn of(flow: &Flow) -> &Self {
+        flow.0.dominators.get_or_init(|| Self::build(flow))
+    }
+
+    fn build(flow: &Flow) -> Self {
         let immediate = immediate_dominators(flow);
         let mut sizes = vec![1; immediate.len()];
         for (node, &parent) in immediate.iter().enumerate().rev().filter(|&(node, &parent)| parent as usize != node) {
@@ -103,6 +107,7 @@ struct Forest {
 
 impl Forest {
     /// The node of least semidominator on the path from `node` to its root, compressing that path.
+    #[inline]
     fn evaluate(&mut self, node: u32) -> u32 {
         let mut current = node as usize;
         while self.ancestors[current] != NONE && self.ancestors[self.ancestors[current] as usize] != NONE {

@@ -27,12 +27,16 @@ pub struct Loops {
 }
 
 impl Loops {
-    /// Finds the loops.
-    pub fn of(flow: &Flow, dominators: &Dominators) -> Self {
+    /// The loops, which are found once for each snapshot.
+    pub fn of(flow: &Flow) -> &Self {
+        flow.0.loops.get_or_init(|| Self::find(flow))
+    }
+
+    fn find(flow: &Flow) -> Self {
         let limit = flow.0.ranks.len();
         let mut loops =
             Self { loops: Vec::new(), innermost: vec![None; limit], order: Vec::new(), places: vec![u32::MAX; limit] };
-        loops.discover(flow, dominators);
+        loops.discover(flow, Dominators::of(flow));
         loops.arrange(flow);
         loops
     }

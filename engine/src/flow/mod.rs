@@ -6,7 +6,7 @@ mod loops;
 pub use dominators::Dominators;
 pub use loops::{LoopId, Loops};
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use crate::{Block, Function};
 
@@ -39,6 +39,8 @@ struct Graph {
     ranks: Vec<u32>,
     /// The blocks in the order that the search reached them, each with the place of its parent in that order.
     preorder: Vec<(Block, u32)>,
+    dominators: OnceLock<Dominators>,
+    loops: OnceLock<Loops>,
 }
 
 const UNREACHED: u32 = u32::MAX;
@@ -80,9 +82,11 @@ impl Graph {
         let mut flow = Self {
             successors,
             predecessors: Edges::default(),
-            order: Vec::new(),
+            order: Vec::with_capacity(function.block_limit()),
             ranks: vec![UNREACHED; function.block_limit()],
-            preorder: Vec::new(),
+            preorder: Vec::with_capacity(function.block_limit()),
+            dominators: OnceLock::new(),
+            loops: OnceLock::new(),
         };
         // Outlined bodies are entered by calls, so each fragment has a root of its own.
         let starts_fragment = |&block: &Block| {
@@ -99,7 +103,8 @@ impl Graph {
 
     fn search(&mut self, root: Block) {
         let start = self.order.len();
-        let mut stack = vec![(self.preorder.len() as u32, 0)];
+        let mut stack = Vec::with_capacity(self.ranks.len().min(256));
+        stack.push((self.preorder.len() as u32, 0));
         self.preorder.push((root, self.preorder.len() as u32));
         self.ranks[root.index()] = 0;
         while let Some((place, visited)) = stack.last_mut() {
@@ -138,7 +143,7 @@ impl Graph {
 fn successors(function: &Function) -> Edges {
     let limit = function.block_limit();
     let pad_of = |call| function.call_site(call)?.landing_pad;
-    let mut unwinds = vec![false; limit];
+    let mut unwinds = vec![false; if function.body.has_landing_pads { limit } else { 0 }];
     for call in
         function.calls_unordered().take_while(|_| function.body.has_landing_pads).filter(|&call| pad_of(call).is_some())
     {
@@ -154,7 +159,7 @@ fn successors(function: &Function) -> Edges {
             }
         };
         // The search visits these first, which puts them last in reverse postorder.
-        if unwinds[block.index()] {
+        if unwinds.get(block.index()) == Some(&true) {
             function.instructions(block).filter_map(pad_of).for_each(&mut add);
         }
         function.for_each_target(block, add);

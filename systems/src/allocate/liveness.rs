@@ -87,7 +87,7 @@ impl Tracer<'_> {
         if self.nodes.len() > 1 && !(program.optimises && self.spread(variable)) {
             return false;
         }
-        self.nodes.sort_unstable();
+        self.sort_nodes(variable);
         let first = ranges.len();
         for &node in &self.nodes {
             let from = if node as usize == home { start } else { program.nodes[node as usize].points.start };
@@ -99,6 +99,17 @@ impl Tracer<'_> {
             }
         }
         true
+    }
+
+    /// A long-lived value is live in most blocks of its stretch, and then a scan is quicker than a sort.
+    fn sort_nodes(&mut self, variable: Variable) {
+        let (low, high) = self.nodes.iter().fold((u32::MAX, 0), |(low, high), &it| (low.min(it), high.max(it)));
+        if self.nodes.len() > 8 && (high - low) as usize <= 8 * self.nodes.len() {
+            self.nodes.clear();
+            self.nodes.extend((low..=high).filter(|&node| self.reached[node as usize].0 == Some(variable)));
+        } else {
+            self.nodes.sort_unstable();
+        }
     }
 
     /// Makes the variable live out of the predecessors of each node but its own, which comes first in `nodes`.

@@ -23,15 +23,14 @@ mod rewrite;
 mod split;
 
 use clew_engine::generic::COPY;
-use clew_engine::{Dominators, Fault, Flow, Function, Loops, Operand};
+use clew_engine::{Fault, Flow, Function, Loops, Operand};
 
 use crate::context::Context;
 use crate::timings::BudgetNotes;
 
 pub(crate) fn allocate_registers(function: &mut Function, context: &Context) -> Result<(), Fault> {
     let flow = Flow::of(function);
-    let loops = context.optimises().then(|| Loops::of(&flow, &Dominators::of(&flow)));
-    let order = loops.as_ref().map_or(flow.reverse_postorder(), Loops::order);
+    let order = if context.optimises() { Loops::of(&flow).order() } else { flow.reverse_postorder() };
     let (mut program, occupancy) = program::Program::of(function, context, &flow, order)?;
     let mut liveness = liveness::Liveness::of(&program);
     if liveness.over_budget > 0 {

@@ -38,7 +38,7 @@ pub(super) struct Sequence {
 }
 
 pub(super) fn sequence(function: &mut Function, allocation: Allocation, moves: Vec<Move>) -> Sequence {
-    let frame = &mut function.tables_mut().frame;
+    let frame = function.frame_mut();
     let slots = assign_slots(frame, allocation, &moves);
     let mut sequencer = Sequencer {
         allocation,

@@ -8,8 +8,8 @@ use std::ops::Range;
 
 use clew_engine::generic::{COPY, G_BR, G_PARAMETERS, IMPLICIT_DEF, LIVE_IN};
 use clew_engine::{
-    Block, Effects, Entity, Fault, Flags, Flow, FrameObjectKind, Function, Instruction, Operand, OperandKind, Unit,
-    UnitSet, Value,
+    Block, Effects, Entity, Fault, Flags, Flow, FrameObjectKind, Function, Instruction, Operand, OperandKind, Type,
+    Unit, UnitSet, Value,
 };
 
 use super::occupancy::Occupancy;
@@ -67,6 +67,8 @@ pub(super) struct Node {
     pub mentions: Range<u32>,
     /// For a landing pad, the point of the call at which values leave for it.
     pub unwinds_from: Option<Point>,
+    /// Whether an edge comes to it from itself or a later node.
+    pub is_header: bool,
     predecessors: Range<u32>,
     successors: Range<u32>,
 }
@@ -158,11 +160,12 @@ impl Program {
             context,
             program,
             variable_of: vec![None; function.value_limit()],
+            known_types: Vec::new(),
             reserved: reserved_units(function, context),
             fixed: Vec::with_capacity(2 * (function.instruction_count() + order.len())),
             pads: Vec::new(),
         };
-        reader.program.mentions.reserve(2 * function.instruction_count());
+        reader.program.reserve(function.instruction_count(), order.len());
         for &block in order {
             reader.read_block(block, flow.successors(block).len())?;
         }
@@ -242,13 +245,22 @@ impl Program {
         &self.mentions[(self.nodes[target].mentions.start + argument.operand - 1) as usize]
     }
 
+    fn reserve(&mut self, instructions: usize, blocks: usize) {
+        self.nodes.reserve(blocks);
+        self.step_nodes.reserve(instructions + blocks);
+        self.step_entities.reserve(instructions + blocks);
+        self.mentions.reserve(2 * instructions);
+        self.variables.reserve(instructions);
+    }
+
     fn link(&mut self, function: &Function, flow: &Flow, pads: &[(Block, Point)]) {
         let frequencies = EdgeFrequencies::of(function, flow);
         let mut node_of = vec![0; function.block_limit()];
         for (index, node) in self.nodes.iter().enumerate() {
             node_of[node.block.index()] = index as u32;
         }
-        for node in &mut self.nodes {
+        self.edges.reserve(4 * self.nodes.len());
+        for (node, index) in self.nodes.iter_mut().zip(0..) {
             let edge = |other: Block, from, to| Edge {
                 node: node_of[other.index()],
                 weight: frequencies.get(function, flow, from, to) + SIZE_COST,
@@ -256,6 +268,7 @@ impl Program {
             let start = self.edges.len() as u32;
             self.edges.extend(flow.predecessors(node.block).iter().map(|&from| edge(from, from, node.block)));
             let middle = self.edges.len() as u32;
+            node.is_header = self.edges[start as usize..].iter().any(|edge| edge.node >= index);
             self.edges.extend(flow.successors(node.block).iter().map(|&to| edge(to, node.block, to)));
             (node.predecessors, node.successors) = (start..middle, middle..self.edges.len() as u32);
         }
@@ -288,6 +301,7 @@ struct Reader<'it, 'world> {
     context: &'it Context,
     program: Program,
     variable_of: Vec<Option<Variable>>,
+    known_types: Vec<(Type, u8)>,
     reserved: UnitSet,
     /// The registers that aren't to be had at each point.
     fixed: Vec<UnitSet>,
@@ -320,6 +334,7 @@ impl Reader<'_, '_> {
             jump,
             mentions: first_mention..self.program.mentions.len() as u32,
             unwinds_from: None,
+            is_header: false,
             predecessors: 0..0,
             successors: 0..0,
         });
@@ -421,7 +436,19 @@ impl Reader<'_, '_> {
     }
 
     fn define(&mut self, value: Value, is_rematerialisable: bool) -> Result<Variable, Fault> {
-        let ty = self.function.type_of(value);
+        let (class, variable) =
+            (self.class_of(self.function.type_of(value))?, Variable::new(self.program.variables.len()));
+        let definition = self.program.mentions.len() as u32;
+        self.program.variables.push(VariableFacts { class, is_rematerialisable, definition, mentions: 0..0 });
+        self.variable_of[value.index()] = Some(variable);
+        Ok(variable)
+    }
+
+    /// An index into the program's classes.
+    fn class_of(&mut self, ty: Type) -> Result<u8, Fault> {
+        if let Some(&(_, class)) = self.known_types.iter().find(|known| known.0 == ty) {
+            return Ok(class);
+        }
         let class =
             self.context.target.register_class(ty).ok_or_else(|| Fault::internal(format!("no register holds {ty}")))?;
         let class = RegisterClass { units: class.units & !self.reserved, ..class };
@@ -431,13 +458,11 @@ impl Reader<'_, '_> {
             classes.push(class);
             classes.len() - 1
         }) as u8;
-        let variable = Variable::new(self.program.variables.len());
-        let definition = self.program.mentions.len() as u32;
-        self.program.variables.push(VariableFacts { class, is_rematerialisable, definition, mentions: 0..0 });
-        self.variable_of[value.index()] = Some(variable);
-        Ok(variable)
+        self.known_types.push((ty, class));
+        Ok(class)
     }
 
+    #[inline]
     fn mention(&mut self, mention: Mention, kind: Option<&OperandKind>) {
         let bytes = match kind {
             Some(&(OperandKind::Register(bytes) | OperandKind::Tied(bytes))) => bytes,

@@ -57,12 +57,22 @@ pub(super) struct Splitter<'it> {
     /// By node: the span that is live into it, and the one that is live out of it.
     entering: Vec<u32>,
     leaving: Vec<u32>,
+    /// Whether the bundle is live into the header of a loop.
+    crosses_back_edge: bool,
 }
 
 impl<'it> Splitter<'it> {
     pub fn new(program: &'it Program) -> Self {
         let (entering, leaving) = (vec![NO_SPAN; program.nodes.len()], vec![NO_SPAN; program.nodes.len()]);
-        Self { program, spans: Vec::new(), obstacles: Vec::new(), decisions: Vec::new(), entering, leaving }
+        Self {
+            program,
+            spans: Vec::new(),
+            obstacles: Vec::new(),
+            decisions: Vec::new(),
+            entering,
+            leaving,
+            crosses_back_edge: false,
+        }
     }
 
     /// The register and the part of `ranges` that save the most, if any saves anything.
@@ -91,6 +101,7 @@ impl<'it> Splitter<'it> {
             (self.entering[span.node], self.leaving[span.node]) = (NO_SPAN, NO_SPAN);
         }
         self.obstacles.clear();
+        self.crosses_back_edge = false;
         let during = |range| assigner.occupancy.during(range);
         for range in ranges {
             for node in self.program.node_at(range.start)..=self.program.node_at(range.end - 1) {
@@ -107,10 +118,12 @@ impl<'it> Splitter<'it> {
                 let tail = during(reached..range.end);
                 let head = self.obstacles.get(first).map_or(tail, |first| first.at | first.on_the_way);
                 let (is_live_in, is_live_out) = (range.start == points.start, range.end == points.end);
-                for (_, table) in
-                    [(is_live_in, &mut self.entering), (is_live_out, &mut self.leaving)].into_iter().filter(|it| it.0)
-                {
-                    table[node] = self.spans.len() as u32;
+                if is_live_in {
+                    self.entering[node] = self.spans.len() as u32;
+                    self.crosses_back_edge |= self.program.nodes[node].is_header;
+                }
+                if is_live_out {
+                    self.leaving[node] = self.spans.len() as u32;
                 }
                 self.spans.push(Span {
                     node,
@@ -129,8 +142,14 @@ impl<'it> Splitter<'it> {
     fn candidates(&self, assigner: &Assigner, leader: Variable, demands: &[Demand]) -> Vec<Unit> {
         let class = self.program.class(leader);
         let mut crowding = [0.0_f32; Unit::TRACKED];
+        // Neighbouring spans mostly have the same registers taken, so each run of them is added at once.
+        let mut run = (UnitSet::EMPTY, 0.0);
         let mut add = |taken: UnitSet, weight: f32| {
-            (taken & class.units).iter().for_each(|unit| crowding[unit.index()] += weight)
+            if taken & class.units != run.0 {
+                run.0.iter().for_each(|unit| crowding[unit.index()] += run.1);
+                run = (taken & class.units, 0.0);
+            }
+            run.1 += weight;
         };
         let busiest = demands.iter().map(|demand| demand.weight).fold(0.0, f32::max);
         // An obstacle costs no more than reloading at the busiest use would.
@@ -139,6 +158,7 @@ impl<'it> Splitter<'it> {
             add(obstacles.at, 2.0 * demand.weight);
             add(obstacles.on_the_way, demand.weight);
         }
+        add(UnitSet::EMPTY, 0.0);
         let hint = assigner.hinted(leader, class.units);
         let mut units: Vec<Unit> = hint
             .into_iter()
@@ -150,23 +170,30 @@ impl<'it> Splitter<'it> {
         units
     }
 
-    /// Two sweeps each way, so that what comes round a loop is seen at its header.
+    /// What comes round a loop is seen at its header in a second sweep each way.
     fn decide(&mut self, unit: Unit, demands: &[Demand]) {
         self.decisions.clear();
         let hopeful =
             |span: &Span| Decision { leaves: span.is_live_out && !span.tail.contains(unit), ..Decision::default() };
         self.decisions.extend(self.spans.iter().map(hopeful));
-        for index in (0..self.spans.len()).rev().cycle().take(2 * self.spans.len()) {
-            self.decisions[index].prospect = self.prospect(&self.spans[index], unit);
+        let sweeps = 1 + usize::from(self.crosses_back_edge);
+        for _ in 0..sweeps {
+            for index in (0..self.spans.len()).rev() {
+                self.decisions[index].prospect = self.prospect(&self.spans[index], unit);
+            }
         }
-        for index in (0..self.spans.len()).cycle().take(2 * self.spans.len()) {
+        (0..sweeps).for_each(|_| self.sweep_forwards(unit, demands));
+        self.trim();
+    }
+
+    fn sweep_forwards(&mut self, unit: Unit, demands: &[Demand]) {
+        for index in 0..self.spans.len() {
             let span = &self.spans[index];
             let enters = span.is_live_in && self.should_enter(span, self.decisions[index].prospect);
             let is_held = self.walk(span, enters, unit, demands, |_, _| {});
             (self.decisions[index].enters, self.decisions[index].leaves) =
                 (enters, is_held && span.is_live_out && !span.tail.contains(unit));
         }
-        self.trim();
     }
 
     fn prospect(&self, span: &Span, unit: Unit) -> f32 {

@@ -4,7 +4,7 @@
 //! blocks a frequency, and edge frequencies are derived from those of blocks, so no pass maintains them.
 
 use clew_engine::generic::{G_BRCOND, G_ICMP, G_LANDING_PAD, G_UNREACHABLE};
-use clew_engine::{Block, Condition, Dominators, Fault, Flow, Function, LoopId, Loops, Operand};
+use clew_engine::{Block, Condition, Fault, Flow, Function, LoopId, Loops, Operand};
 
 use crate::context::Context;
 
@@ -19,12 +19,12 @@ const RANGE: (f32, f32) = (1e-6, 1e12);
 
 pub(crate) fn estimate_frequencies(function: &mut Function, _: &Context) -> Result<(), Fault> {
     let flow = Flow::of(function);
-    let loops = Loops::of(&flow, &Dominators::of(&flow));
+    let loops = Loops::of(&flow);
     let hints = std::mem::take(function.resource_mut::<BranchHints>());
-    let estimator = Estimator { function, flow: &flow, loops: &loops, is_cold: cold_blocks(function, &flow), hints };
+    let estimator = Estimator { function, flow: &flow, loops, is_cold: cold_blocks(function, &flow), hints };
     let frequencies = estimator.propagate();
     for &block in loops.order() {
-        function.facts_mut(block).frequency = frequencies[block.index()];
+        function.set_frequency(block, frequencies[block.index()]);
     }
     Ok(())
 }

@@ -13,6 +13,7 @@ pub(crate) fn collect_lines(function: &mut Function, context: &Context) -> Resul
     let Some(subprogram) = context.item().subprogram else { return Ok(()) };
     let placement = function.world().resource::<Placement>();
     let mut table = Table::new(&context.module.metadata, subprogram, function.block_limit());
+    table.rows.reserve(function.instruction_count());
     for block in own_blocks(function) {
         table.add_block(function, block, placement.of_block(block));
     }
@@ -28,6 +29,7 @@ pub(super) fn own_blocks<'a>(function: &'a Function) -> impl Iterator<Item = Blo
 
 /// The place in the source that an instruction's bytes belong to. A prologue has none, and a delay slot goes with
 /// its call, since a debugger looks up the byte before the return address.
+#[inline]
 pub(super) fn attributed_point(function: &Function, placed: &Placed) -> Option<SourcePoint> {
     let point = function.location(placed.entity).point.filter(|_| placed.start < placed.end)?;
     let flags = function.instruction(placed.entity).flags;
@@ -56,6 +58,8 @@ struct Table<'module> {
     blocks: Vec<BlockLines>,
     /// The last one in order of address.
     statement: Statement,
+    /// The scope of the last point, and its file.
+    scope: (MetadataId, Option<MetadataId>),
     is_in_prologue: bool,
 }
 
@@ -70,6 +74,7 @@ impl<'module> Table<'module> {
             rows: vec![LineRow { is_statement: true, ..plain_row(0, file, line, 0) }],
             blocks: vec![BlockLines::default(); block_limit],
             statement: Statement { file, line, inlined_at: None },
+            scope: (subprogram.id, file),
             is_in_prologue: true,
         }
     }
@@ -99,7 +104,10 @@ impl<'module> Table<'module> {
     }
 
     fn add_point(&mut self, block: Block, offset: u32, point: SourcePoint) {
-        let file = self.metadata.node(point.scope).node(Key::File).map(|file| file.id);
+        if self.scope.0 != point.scope {
+            self.scope = (point.scope, self.metadata.node(point.scope).node(Key::File).map(|file| file.id));
+        }
+        let file = self.scope.1;
         let statement = Statement { file, line: point.line, inlined_at: point.inlined_at };
         let ends_prologue = std::mem::take(&mut self.is_in_prologue);
         let is_statement = std::mem::replace(&mut self.statement, statement) != statement || ends_prologue;

@@ -12,9 +12,7 @@ const MAX_USERS: usize = 8;
 
 pub(crate) fn sink_computations(function: &mut Function, _: &Context) -> Result<(), Fault> {
     let flow = Flow::of(function);
-    let dominators = Dominators::of(&flow);
-    let loops = Loops::of(&flow, &dominators);
-    let graph = Graph { flow: &flow, dominators, loops };
+    let graph = Graph { flow: &flow, dominators: Dominators::of(&flow), loops: Loops::of(&flow) };
     for &block in flow.reverse_postorder().iter().rev() {
         let (mut cursor, mut memory_changes) = (function.last(block), false);
         let has_choice = flow.successors(block).len() > 1;
@@ -40,8 +38,8 @@ pub(crate) fn sink_computations(function: &mut Function, _: &Context) -> Result<
 
 struct Graph<'it> {
     flow: &'it Flow,
-    dominators: Dominators,
-    loops: Loops,
+    dominators: &'it Dominators,
+    loops: &'it Loops,
 }
 
 impl Graph<'_> {

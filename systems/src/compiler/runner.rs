@@ -4,13 +4,13 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use clew_engine::{Fault, Function, GlobalId, Pipeline, Stage, TextOffset, Worker, verify};
+use clew_engine::{Fault, Function, GlobalId, Pipeline, Stage, SystemEntry, TextOffset, Worker, verify};
 
 use super::{Input, Names};
-use crate::Timings;
 use crate::compiled::CompiledFunction;
 use crate::context::{Context, CurrentContext};
 use crate::timings::BudgetNotes;
+use crate::{Timings, pipeline};
 
 pub(crate) struct Runner {
     pipeline: Pipeline,
@@ -28,6 +28,7 @@ pub(crate) struct Runner {
     notes: Vec<String>,
     has_panicked: bool,
     verifies: bool,
+    optimises: bool,
 }
 
 impl Runner {
@@ -44,6 +45,7 @@ impl Runner {
             notes: Vec::new(),
             has_panicked: false,
             verifies: false,
+            optimises: false,
         }
     }
 
@@ -54,11 +56,13 @@ impl Runner {
             self.worker = Worker::new(&self.pipeline);
         }
         let context = Arc::new(Context::new(&input.module, &input.options, id));
-        *Function::create(&mut self.worker.world, context.machine.opcodes).resource_mut() = CompiledFunction::default();
+        let document = input.mir.as_ref().and_then(|mir| Some((mir, mir.position(id)?)));
+        // A user's system may watch for entities that are added.
+        let recycles = document.is_none() && pipeline::is_standard(&self.pipeline);
+        *self.worker.start_function(context.machine.opcodes, recycles).resource_mut() = CompiledFunction::default();
         self.worker.world.insert_resource(CurrentContext(context.clone()));
         self.worker.world.insert_resource(Names(context.clone()));
-        self.verifies = input.options.verify;
-        let document = input.mir.as_ref().and_then(|mir| Some((mir, mir.position(id)?)));
+        (self.verifies, self.optimises) = (input.options.verify, context.optimises());
         (self.next, self.stage, self.is_foreign) = (0, Stage::Load, document.is_some());
         self.position = document.map_or(context.global().position, |(_, position)| position);
         if let Some((mir, _)) = document {
@@ -145,7 +149,11 @@ impl Runner {
     }
 
     fn run_system(&mut self, index: usize) -> Result<(), Fault> {
-        let name = self.pipeline.systems()[index].name.clone();
+        let SystemEntry { name, only_optimises, .. } = &self.pipeline.systems()[index];
+        if *only_optimises && !self.optimises {
+            return Ok(());
+        }
+        let name = name.clone();
         self.guard(&name, |runner| {
             let start = Instant::now();
             runner.worker.run(index)?;

@@ -19,7 +19,6 @@ const MAX_SHARE: f32 = 0.9;
 pub(super) struct Region {
     pub start: Block,
     flow: Flow,
-    dominators: Dominators,
 }
 
 impl Region {
@@ -31,11 +30,11 @@ impl Region {
             return None;
         }
         let flow = Flow::of(function);
-        let dominators = Dominators::of(&flow);
-        let mut region = Self { start: flow.reverse_postorder().iter().copied().find(is_needy)?, flow, dominators };
+        let mut region = Self { start: flow.reverse_postorder().iter().copied().find(is_needy)?, flow };
         for block in region.flow.reverse_postorder().iter().copied() {
             if !region.contains(block) && is_needy(&block) {
-                region.start = region.dominators.common(region.start, block).filter(|&it| it != function.entry())?;
+                region.start =
+                    Dominators::of(&region.flow).common(region.start, block).filter(|&it| it != function.entry())?;
             }
         }
         // No cycle may lead back to the start: it must lie outside the span of every backward edge.
@@ -43,7 +42,7 @@ impl Region {
         spans.sort_unstable_by(|first, second| second.cmp(first));
         for (target, source) in spans {
             while region.flow.rank(region.start).is_some_and(|rank| (target..=source).contains(&rank)) {
-                region.start = region.dominators.parent(region.start)?;
+                region.start = Dominators::of(&region.flow).parent(region.start)?;
             }
         }
         let is_pad = function
@@ -54,7 +53,7 @@ impl Region {
     }
 
     pub fn contains(&self, block: Block) -> bool {
-        self.dominators.dominates(self.start, block)
+        Dominators::of(&self.flow).dominates(self.start, block)
     }
 
     /// Routes each edge out of the region through a block of its own for the epilogue, and returns their jumps.
@@ -113,8 +112,9 @@ pub(crate) fn split_at_region(function: &mut Function, _: &Context) -> Result<()
 }
 
 fn rename_entering(function: &mut Function, region: &Region) {
-    let outside =
-        std::iter::successors(region.dominators.parent(region.start), |&block| region.dominators.parent(block));
+    let outside = std::iter::successors(Dominators::of(&region.flow).parent(region.start), |&block| {
+        Dominators::of(&region.flow).parent(block)
+    });
     let definitions = outside.flat_map(|block| function.instructions(block));
     let values: Vec<_> =
         definitions.flat_map(|it| function.instruction(it).results()).filter_map(|it| it.value()).collect();

@@ -21,13 +21,13 @@ type Key = (Instruction, u32);
 pub(crate) fn share_constants(function: &mut Function, _: &Context) -> Result<(), Fault> {
     let flow = Flow::of(function);
     let dominators = Dominators::of(&flow);
-    let loops = Loops::of(&flow, &dominators);
+    let loops = Loops::of(&flow);
     let mut hoisted = FxHashMap::<(LoopId, Key), Value>::default();
     let mut counts = vec![0; loops.all().len()];
     let mut nearby = Vec::<(Key, Value)>::new();
     for &block in flow.reverse_postorder() {
-        let preheader = outermost_busy_loop(function, &loops, block)
-            .and_then(|id| Some((id, entry_of(function, &flow, &dominators, &loops, id)?)));
+        let preheader = outermost_busy_loop(function, loops, block)
+            .and_then(|id| Some((id, entry_of(function, &flow, dominators, loops, id)?)));
         nearby.clear();
         let mut cursor = function.first(block);
         while let Some(entity) = cursor {

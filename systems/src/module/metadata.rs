@@ -88,10 +88,15 @@ pub(crate) struct Record {
     pub position: TextOffset,
     /// What the text calls it, unless it is written in place.
     pub number: Option<u32>,
-    /// Its span of `Metadata::fields`.
-    pub chunk: u32,
-    pub first: u32,
-    pub count: u32,
+    pub content: Content,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Content {
+    /// A span of `Metadata::fields`.
+    Fields { chunk: u32, first: u32, count: u32 },
+    /// Most nodes are a plain `DILocation`, which is looked up once for each instruction.
+    Point(SourcePoint),
 }
 
 pub(crate) struct Metadata {
@@ -111,9 +116,9 @@ pub(crate) struct Numbering {
 
 impl Numbering {
     /// Fails with a record whose number is taken.
-    pub fn of(records: &[Record]) -> Result<Self, &Record> {
-        let mut numbering = Self { dense: vec![None; records.len() + 1024], sparse: FxHashMap::default() };
-        for (index, record) in records.iter().enumerate() {
+    pub fn of<'it>(records: impl Iterator<Item = &'it Record>, count: usize) -> Result<Self, &'it Record> {
+        let mut numbering = Self { dense: vec![None; count + 1024], sparse: FxHashMap::default() };
+        for (index, record) in records.enumerate() {
             let Some(number) = record.number else { continue };
             let earlier = match numbering.dense.get_mut(number as usize) {
                 Some(entry) => entry.replace(MetadataId::new(index)),
@@ -170,6 +175,7 @@ impl Metadata {
 }
 
 impl<'module> Node<'module> {
+    #[inline]
     pub fn kind(self) -> Kind {
         self.record().kind
     }
@@ -185,7 +191,14 @@ impl<'module> Node<'module> {
 
     #[inline]
     pub fn get(self, key: Key) -> Item {
-        self.fields().iter().find(|field| field.0 == key).map_or(Item::Null, |field| field.1)
+        match (self.record().content, key) {
+            (Content::Fields { .. }, _) => self.fields().iter().find(|it| it.0 == key).map_or(Item::Null, |it| it.1),
+            (Content::Point(point), Key::Line) => Item::Integer(point.line.into()),
+            (Content::Point(point), Key::Column) => Item::Integer(point.column.into()),
+            (Content::Point(point), Key::Scope) => Item::Node(point.scope),
+            (Content::Point(point), Key::InlinedAt) => point.inlined_at.map_or(Item::Null, Item::Node),
+            (Content::Point(_), _) => Item::Null,
+        }
     }
 
     pub fn node(self, key: Key) -> Option<Self> {
@@ -215,7 +228,13 @@ impl<'module> Node<'module> {
     }
 
     /// The content of a `DILocation`.
+    #[inline]
     pub fn point(self) -> Option<SourcePoint> {
+        if let Content::Point(point) = self.record().content { Some(point) } else { self.point_from_fields() }
+    }
+
+    #[cold]
+    fn point_from_fields(self) -> Option<SourcePoint> {
         let (mut line, mut column, mut scope, mut inlined_at) = (0, 0, None, None);
         for field in self.fields() {
             match *field {
@@ -242,14 +261,16 @@ impl<'module> Node<'module> {
         sizes.find(|&size| size > 0).map(|size| size as u64)
     }
 
+    #[inline]
     fn record(self) -> &'module Record {
         &self.metadata.records[self.id.index()]
     }
 
+    /// None for a plain `DILocation`.
     #[inline]
     pub fn fields(self) -> &'module [(Key, Item)] {
-        let record = self.record();
-        &self.metadata.fields[record.chunk as usize][record.first as usize..][..record.count as usize]
+        let Content::Fields { chunk, first, count } = self.record().content else { return &[] };
+        &self.metadata.fields[chunk as usize][first as usize..][..count as usize]
     }
 }
 

@@ -84,9 +84,17 @@ impl<'text> Cursor<'text> {
     }
 
     /// Passes over `length` bytes, then over white space and comments.
-    #[inline]
+    #[inline(always)]
     pub fn advance(&mut self, length: usize) {
         let mut at = self.at + length;
+        at += usize::from(self.text.get(at) == Some(&b' '));
+        match self.text.get(at) {
+            Some(&byte) if byte > b' ' && byte != b';' => self.at = at,
+            _ => self.skip_blanks(at),
+        }
+    }
+
+    fn skip_blanks(&mut self, mut at: usize) {
         loop {
             match self.text.get(at) {
                 Some(b' ' | b'\n' | b'\t' | b'\r') => at += 1,
@@ -108,7 +116,12 @@ impl<'text> Cursor<'text> {
 
     #[inline]
     pub fn expect(&mut self, byte: u8) -> Result<()> {
-        if self.eat(byte) { Ok(()) } else { Err(self.expected(format_args!("`{}`", char::from(byte)))) }
+        if self.eat(byte) { Ok(()) } else { Err(self.expected_byte(byte)) }
+    }
+
+    #[cold]
+    fn expected_byte(&self, byte: u8) -> Fault {
+        self.expected(format_args!("`{}`", char::from(byte)))
     }
 
     /// Steps through a list whose opening bracket has been read: whether another item follows.
@@ -162,8 +175,21 @@ impl<'text> Cursor<'text> {
         if self.eat_word(word) { Ok(()) } else { Err(self.expected(format_args!("`{word}`"))) }
     }
 
+    /// Reads `lead` and a [`short_number`] right after it, if they are there.
+    #[inline(always)]
+    pub fn short_number_after<const LENGTH: usize>(&mut self, lead: &[u8; LENGTH]) -> Option<u32> {
+        let (_, digits) = self.rest().split_first_chunk().filter(|(start, _)| *start == lead)?;
+        let (value, length) = short_number(digits)?;
+        self.advance(LENGTH + length);
+        Some(value)
+    }
+
     #[inline]
     pub fn unsigned(&mut self) -> Result<u64> {
+        self.short_number_after(b"").map_or_else(|| self.any_unsigned(), |value| Ok(value.into()))
+    }
+
+    fn any_unsigned(&mut self) -> Result<u64> {
         let (mut value, mut length) = (0u64, 0);
         while let digit @ b'0'..=b'9' = self.peek_ahead(length) {
             let longer = value.checked_mul(10).and_then(|value| value.checked_add(u64::from(digit - b'0')));
@@ -268,6 +294,24 @@ impl<'text> Cursor<'text> {
 /// Where the line that holds `at` ends.
 pub(super) fn end_of_line(text: &[u8], at: usize) -> usize {
     memchr::memchr(b'\n', &text[at..]).map_or(text.len(), |length| at + length)
+}
+
+/// The value and length of a word of up to seven digits that starts `text`, unless the text ends within eight
+/// bytes. Numbers are a third of all tokens, and this reads one without a branch that depends on its length.
+#[inline(always)]
+pub(super) fn short_number(text: &[u8]) -> Option<(u32, usize)> {
+    const EACH_BYTE: u64 = u64::MAX / 255;
+    let bytes = text.first_chunk::<8>()?;
+    let digits = u64::from_le_bytes(*bytes) ^ (EACH_BYTE * u64::from(b'0'));
+    let above_nine = (digits.wrapping_add(EACH_BYTE * (0x80 - 10)) | digits) & (EACH_BYTE * 0x80);
+    let length = above_nine.trailing_zeros() as usize / 8;
+    if length == 0 || is_name_byte(*bytes.get(length)?) {
+        return None;
+    }
+    // Neighbouring digits join into pairs, those into fours, and those into the number.
+    let pairs = (digits << (64 - 8 * length)).wrapping_mul(10 << 8 | 1) >> 8 & 0x00ff_00ff_00ff_00ff;
+    let fours = pairs.wrapping_mul(100 << 16 | 1) >> 16 & 0x0000_ffff_0000_ffff;
+    Some(((fours.wrapping_mul(10_000 << 32 | 1) >> 32) as u32, length))
 }
 
 /// The value of a word that is all digits.

@@ -58,6 +58,22 @@ impl<'module> Parser<'module> {
 
     #[inline]
     pub fn ty(&mut self) -> Result<IrType> {
+        // What follows nearly every type is the start of an operand, or of the next item.
+        let ty = match self.rest().first_chunk() {
+            Some([b'p', b't', b'r', b' ', b'%' | b'@'] | [b'p', b't', b'r', b',', _]) => self.types.pointer(),
+            Some([b'i', b'3', b'2', b' ', b'%' | b'-' | b'0'..=b'9'] | [b'i', b'3', b'2', b',', _]) => {
+                IrType::Number(Type::I32)
+            }
+            Some([b'i', b'6', b'4', b' ', b'%' | b'-' | b'0'..=b'9'] | [b'i', b'6', b'4', b',', _]) => {
+                IrType::Number(Type::I64)
+            }
+            _ => return self.any_type(),
+        };
+        self.advance("i32".len());
+        Ok(ty)
+    }
+
+    fn any_type(&mut self) -> Result<IrType> {
         let ty = match self.peek() {
             b'%' => self.named_type()?,
             b'[' | b'{' | b'<' => self.nested(Self::bracketed_type)?,

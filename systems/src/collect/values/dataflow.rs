@@ -60,12 +60,12 @@ impl<Cell: Copy + Default + PartialEq> States<Cell> {
                 if segment == 0 && digest.predecessors(0).is_empty() {
                     entry.iter().for_each(|&(index, cell)| start.set(index, cell));
                 }
-                if solution.states[segment].as_ref().is_some_and(|(old, _)| are_equal(old, &start)) {
+                if solution.states[segment].as_ref().is_some_and(|(old, _)| old.equals(&start)) {
                     continue;
                 }
                 let mut end = start.clone();
                 analysis.transfer(segment, &mut end);
-                if solution.states[segment].as_ref().is_none_or(|(_, old)| !are_equal(old, &end)) {
+                if solution.states[segment].as_ref().is_none_or(|(_, old)| !old.equals(&end)) {
                     digest.successors(segment).iter().for_each(|&next| is_dirty[next as usize] = true);
                 }
                 // What a header took on trust from its loop is checked once the loop has run again.
@@ -120,10 +120,4 @@ impl<Cell: Copy + Default + PartialEq> States<Cell> {
         }
         joined
     }
-}
-
-fn are_equal<Cell: Copy + Default + PartialEq>(first: &SharedVector<Cell>, second: &SharedVector<Cell>) -> bool {
-    let mut are_equal = true;
-    first.compare(second, |_, _, _| are_equal = false);
-    are_equal
 }

@@ -1,6 +1,7 @@
 //! A fixed-length vector whose copies share what they haven't changed, so that copying is free and comparing
 //! costs only the differences.
 
+use std::ops::ControlFlow;
 use std::rc::Rc;
 
 const BITS: u32 = 4;
@@ -23,7 +24,7 @@ impl<Item: Copy + Default + PartialEq> SharedVector<Item> {
     /// At least `length` default items.
     pub fn new(length: usize) -> Self {
         let shift = (length.max(2) - 1).ilog2() / BITS * BITS;
-        Self { root: Node::blank(shift), shift }
+        Self { root: Rc::new(Node::blank(shift)), shift }
     }
 
     #[inline]
@@ -50,7 +51,7 @@ impl<Item: Copy + Default + PartialEq> SharedVector<Item> {
             match Rc::make_mut(node) {
                 Node::Leaf(items) => return items[index % WIDTH] = item,
                 Node::Branch(children) => {
-                    node = children[(index >> shift) % WIDTH].get_or_insert_with(|| Node::blank(shift - BITS));
+                    node = children[(index >> shift) % WIDTH].get_or_insert_with(|| Rc::new(Node::blank(shift - BITS)));
                     shift -= BITS;
                 }
             }
@@ -58,45 +59,69 @@ impl<Item: Copy + Default + PartialEq> SharedVector<Item> {
     }
 
     /// Calls `visit` with each index at which the two differ, in order, and both items.
+    #[inline]
     pub fn compare(&self, other: &Self, mut visit: impl FnMut(usize, Item, Item)) {
-        compare(Some(&self.root), Some(&other.root), 0, self.shift, &mut visit);
+        _ = self.try_compare(other, |index, ours, theirs| {
+            visit(index, ours, theirs);
+            ControlFlow::Continue(())
+        });
+    }
+
+    pub fn equals(&self, other: &Self) -> bool {
+        self.try_compare(other, |_, _, _| ControlFlow::Break(())).is_continue()
+    }
+
+    #[inline]
+    fn try_compare(
+        &self,
+        other: &Self,
+        mut visit: impl FnMut(usize, Item, Item) -> ControlFlow<()>,
+    ) -> ControlFlow<()> {
+        match Rc::ptr_eq(&self.root, &other.root) {
+            true => ControlFlow::Continue(()),
+            false => compare(Some(&self.root), Some(&other.root), 0, self.shift, &mut visit),
+        }
     }
 }
 
 impl<Item: Copy + Default> Node<Item> {
-    fn blank(shift: u32) -> Rc<Self> {
-        Rc::new(if shift == 0 { Self::Leaf([Item::default(); WIDTH]) } else { Self::Branch(Default::default()) })
-    }
-
-    fn child(node: Option<&Rc<Self>>, position: usize) -> Option<&Rc<Self>> {
-        if let Self::Branch(children) = &**node? { children[position].as_ref() } else { None }
-    }
-
-    fn items(node: Option<&Rc<Self>>) -> [Item; WIDTH] {
-        if let Some(Self::Leaf(items)) = node.map(|node| &**node) { *items } else { [Item::default(); WIDTH] }
+    fn blank(shift: u32) -> Self {
+        if shift == 0 { Self::Leaf([Item::default(); WIDTH]) } else { Self::Branch(Default::default()) }
     }
 }
 
 fn compare<Item: Copy + Default + PartialEq>(
-    first: Option<&Rc<Node<Item>>>,
-    second: Option<&Rc<Node<Item>>>,
+    first: Option<&Node<Item>>,
+    second: Option<&Node<Item>>,
     base: usize,
     shift: u32,
-    visit: &mut impl FnMut(usize, Item, Item),
-) {
-    if first.map(Rc::as_ptr) == second.map(Rc::as_ptr) {
-        return;
-    }
-    if shift == 0 {
-        let pairs = Node::items(first).into_iter().zip(Node::items(second)).enumerate();
-        return pairs
-            .filter(|(_, (ours, theirs))| ours != theirs)
-            .for_each(|(at, (ours, theirs))| visit(base + at, ours, theirs));
-    }
-    for position in 0..WIDTH {
-        let (ours, theirs) = (Node::child(first, position), Node::child(second, position));
-        if ours.map(Rc::as_ptr) != theirs.map(Rc::as_ptr) {
-            compare(ours, theirs, base + (position << shift), shift - BITS, visit);
+    visit: &mut impl FnMut(usize, Item, Item) -> ControlFlow<()>,
+) -> ControlFlow<()> {
+    match (first, second) {
+        (Some(Node::Leaf(ours)), Some(Node::Leaf(theirs))) => {
+            let differ = |at: usize| ours[at] != theirs[at];
+            positions(differ).try_for_each(|at| visit(base + at, ours[at], theirs[at]))
+        }
+        (Some(Node::Branch(ours)), Some(Node::Branch(theirs))) => {
+            let address = |child: &Option<Rc<_>>| child.as_ref().map_or(std::ptr::null(), Rc::as_ptr);
+            positions(|at| address(&ours[at]) != address(&theirs[at])).try_for_each(|at| {
+                compare(ours[at].as_deref(), theirs[at].as_deref(), base + (at << shift), shift - BITS, visit)
+            })
+        }
+        _ => {
+            let blank = Node::blank(shift);
+            compare(first.or(Some(&blank)), second.or(Some(&blank)), base, shift, visit)
         }
     }
+}
+
+/// The positions in a node that pass a test. All are tested first, which takes no branch.
+#[inline(always)]
+fn positions(passes: impl Fn(usize) -> bool) -> impl Iterator<Item = usize> {
+    let mut mask = (0..WIDTH).fold(0_u32, |mask, at| mask | u32::from(passes(at)) << at);
+    std::iter::from_fn(move || {
+        let at = (mask != 0).then(|| mask.trailing_zeros() as usize % WIDTH)?;
+        mask &= mask - 1;
+        Some(at)
+    })
 }

@@ -55,14 +55,14 @@ pub(super) struct Locals<'text> {
 
 impl<'text> Locals<'text> {
     pub fn new(body_bytes: usize) -> Self {
-        let (all, numbered) = (Vec::with_capacity(body_bytes / 64), Vec::with_capacity(body_bytes / 64));
+        let (all, numbered) = (Vec::with_capacity(body_bytes / 96), Vec::with_capacity(body_bytes / 64));
         Self {
             all,
             numbered,
             dense_limit: body_bytes as u64,
             named: FxHashMap::default(),
             next_number: 0,
-            uses: Vec::new(),
+            uses: Vec::with_capacity(body_bytes / 256),
         }
     }
 
@@ -148,8 +148,12 @@ impl<'text> std::ops::Index<LocalId> for Locals<'text> {
 }
 
 impl<'load> Loader<'load, '_> {
-    #[inline]
+    #[inline(always)]
     fn name(&mut self) -> Result<Name<'load>> {
+        self.input.short_number_after(b"%").map_or_else(|| self.any_name(), |number| Ok(Name::Number(number.into())))
+    }
+
+    fn any_name(&mut self) -> Result<Name<'load>> {
         if self.input.peek() == b'%' && self.input.peek_ahead(1).is_ascii_digit() {
             self.input.advance(1);
             return self.input.unsigned().map(Name::Number);
@@ -175,7 +179,13 @@ impl<'load> Loader<'load, '_> {
     /// Reads `%name`, without counting that as a use.
     #[inline]
     pub(super) fn local(&mut self) -> Result<LocalId> {
-        let (position, name) = (self.input.position(), self.name()?);
+        let position = self.input.position();
+        let name = self.name()?;
+        if let Name::Number(number) = name
+            && let Some(&Some(known)) = self.locals.numbered.get(number as usize)
+        {
+            return Ok(known);
+        }
         Ok(self.locals.mention(name, position))
     }
 

@@ -2,6 +2,7 @@
 
 use clew_engine::generic::{G_ADD, G_BUILD_VECTOR, G_CONSTANT, G_SEXT, G_TLS_ADDRESS, G_TRUNC, G_ZEXT};
 use clew_engine::{Opcode, Operand, Symbol, TextOffset, Type, sign_extend, zero_extend};
+use smallvec::smallvec;
 
 use super::{Leaves, Loader, Typed};
 use crate::read::Result;
@@ -65,10 +66,8 @@ impl Loader<'_, '_> {
     #[inline]
     pub(super) fn value(&mut self, ty: IrType) -> Result<Leaves> {
         match ty.held() {
-            Some(_) if self.input.peek() == b'%' => Ok(Leaves::from_slice(self.use_local(ty)?)),
-            Some(held) => {
-                self.input.constant(ty).map(|constant| Leaves::from_elem(self.materialise(held, &constant), 1))
-            }
+            Some(_) if self.input.peek() == b'%' => Ok(smallvec![self.use_local(ty)?[0]]),
+            Some(held) => self.input.constant(ty).map(|constant| smallvec![self.materialise(held, &constant)]),
             None => self.aggregate(ty),
         }
     }

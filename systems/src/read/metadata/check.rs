@@ -34,7 +34,9 @@ fn check_fields(node: Node) -> Result<()> {
     let fault = |problem, key: Key| {
         Err(Fault::input(node.position(), format!("the `{}` of this `{}` {problem}", key.name(), node.kind().name())))
     };
-    for &(key, item) in node.fields() {
+    let is_location = node.kind() == Kind::Location;
+    let links = [Key::Scope, Key::InlinedAt].map(|key| (key, if is_location { node.get(key) } else { Item::Null }));
+    for &(key, item) in if is_location && node.fields().is_empty() { &links } else { node.fields() } {
         let Some(accepts) = accepted_kinds(node.kind(), key).filter(|_| item != Item::Null) else { continue };
         let Some(named) = node.follow(item) else { return fault("must be a node".into(), key) };
         if !accepts(named.kind()) {
@@ -104,15 +106,15 @@ fn is_type(kind: Kind) -> bool {
 
 /// Follows `key` from every node, visiting each once.
 fn check_chains(metadata: &Metadata, key: Key, what: &str) -> Result<()> {
-    const UNVISITED: u32 = u32::MAX;
+    const UNVISITED: u32 = 0;
     let mut reached_from = vec![UNVISITED; metadata.limit()];
-    let can_be_in_cycle = |kind| match key {
-        Key::InlinedAt => kind == Kind::Location,
-        Key::BaseType => is_type(kind),
-        _ => !matches!(kind, Kind::Location | Kind::Tuple | Kind::LocalVariable),
+    let can_be_in_cycle = |node: &Node| match key {
+        Key::InlinedAt => node.kind() == Kind::Location && node.get(key) != Item::Null,
+        Key::BaseType => is_type(node.kind()),
+        _ => !matches!(node.kind(), Kind::Location | Kind::Tuple | Kind::LocalVariable),
     };
-    for start in (0..metadata.limit()).map(|index| metadata.node(MetadataId::new(index))) {
-        let (mut next, mark) = (Some(start).filter(|node| can_be_in_cycle(node.kind())), start.id.index() as u32);
+    for start in (0..metadata.limit()).map(|index| metadata.node(MetadataId::new(index))).filter(can_be_in_cycle) {
+        let (mut next, mark) = (Some(start), start.id.index() as u32 + 1);
         while let Some(node) = next {
             match std::mem::replace(&mut reached_from[node.id.index()], mark) {
                 UNVISITED => next = node.node(key),

@@ -15,7 +15,7 @@ use super::Result;
 use super::cursor::Cursor;
 use super::parser::Names;
 use crate::Source;
-use crate::module::metadata::{Item, Kind, Metadata, Node, Numbering, Record};
+use crate::module::metadata::{Content, Item, Kind, Metadata, Node, Numbering, Record};
 
 /// How much text one task reads.
 const CHUNK_BYTES: usize = 128 << 10;
@@ -70,15 +70,13 @@ impl Chunks {
     pub fn link(self, source: &Source, names: &Names) -> Result<(Metadata, NamedLists)> {
         let mut chunks = self.defined;
         chunks.insert(0, self.attached);
-        let mut records = Vec::with_capacity(chunks.iter().map(|chunk| chunk.records.len()).sum());
-        let (mut bases, mut lists) = (Vec::new(), Vec::new());
-        for (index, chunk) in chunks.iter_mut().enumerate() {
-            let base = records.len();
+        let (mut base, mut bases, mut lists) = (0, Vec::new(), Vec::new());
+        for chunk in &mut chunks {
             bases.push(base);
             lists.extend(chunk.lists.drain(..).map(|(name, record)| (name, MetadataId::new(base + record))));
-            records.extend(chunk.records.iter().map(|record| Record { chunk: index as u32, ..*record }));
+            base += chunk.records.len();
         }
-        let numbering = Numbering::of(&records).map_err(|record| {
+        let numbering = Numbering::of(chunks.iter().flat_map(|chunk| &chunk.records), base).map_err(|record| {
             Fault::input(record.position, format!("`!{}` is defined twice", record.number.unwrap_or_default()))
         })?;
         let link =
@@ -86,7 +84,16 @@ impl Chunks {
         if let Some(fault) = chunks.par_iter_mut().zip(&bases).filter_map(link).min_by_key(|fault| fault.text) {
             return Err(fault);
         }
-        let fields = chunks.into_iter().map(|chunk| chunk.fields).collect();
+        let (mut records, mut fields) = (Vec::with_capacity(base), Vec::with_capacity(chunks.len()));
+        for (chunk, index) in chunks.into_iter().zip(0..) {
+            records.extend(chunk.records.into_iter().map(|record| match record.content {
+                Content::Fields { first, count, .. } => {
+                    Record { content: Content::Fields { chunk: index, first, count }, ..record }
+                }
+                Content::Point(_) => record,
+            }));
+            fields.push(chunk.fields);
+        }
         let metadata = Metadata { source: source.clone(), records, fields, numbering };
         check::check(&metadata)?;
         Ok((metadata, lists))
@@ -110,25 +117,38 @@ fn guess_spans(mut cursor: Cursor, count: usize) -> Vec<(Cursor, usize)> {
 }
 
 fn link_chunk(chunk: &mut Chunk, base: usize, numbering: &Numbering, text: &[u8], names: &Names) -> Result<()> {
-    for record in &chunk.records {
-        for (_, item) in &mut chunk.fields[record.first as usize..][..record.count as usize] {
-            let Item::Node(id) = item else { continue };
+    for record in &mut chunk.records {
+        let position = record.position;
+        let link = |id: &mut MetadataId| {
             *id = match id.index() as u32 {
                 raw if raw & INLINE != 0 => MetadataId::new(base + (raw & !INLINE) as usize),
-                number => numbering.get(number).ok_or_else(|| undefined(number, mention(text, record, number)))?,
+                number => numbering.get(number).ok_or_else(|| undefined(number, mention(text, position, number)))?,
             };
+            Ok(())
+        };
+        match &mut record.content {
+            Content::Point(point) => {
+                std::iter::once(&mut point.scope).chain(&mut point.inlined_at).try_for_each(link)?
+            }
+            &mut Content::Fields { first, count, .. } => chunk.fields[first as usize..][..count as usize]
+                .iter_mut()
+                .filter_map(|(_, item)| if let Item::Node(id) = item { Some(id) } else { None })
+                .try_for_each(link)?,
         }
     }
     for &(record, field, position) in &chunk.globals {
         let global = names.global(&mut Cursor::new(text, position.0 as usize..text.len()))?;
-        chunk.fields[chunk.records[record].first as usize + field].1 = Item::Global(global);
+        if let Content::Fields { first, .. } = chunk.records[record].content {
+            chunk.fields[first as usize + field].1 = Item::Global(global);
+        }
     }
     Ok(())
 }
 
 /// Where a node's text names `!number`.
-fn mention(text: &[u8], record: &Record, number: u32) -> TextOffset {
-    let (start, name) = (record.position.0 as usize, format!("!{number}"));
+#[cold]
+fn mention(text: &[u8], node: TextOffset, number: u32) -> TextOffset {
+    let (start, name) = (node.0 as usize, format!("!{number}"));
     let is_whole = |at: &usize| !text.get(start + at + name.len()).is_some_and(u8::is_ascii_digit);
     TextOffset((start + memmem::find_iter(&text[start..], &name).find(is_whole).unwrap_or(0)) as u32)
 }
@@ -139,6 +159,7 @@ fn undefined(number: u32, position: TextOffset) -> Fault {
 }
 
 impl Reference {
+    #[inline(always)]
     pub fn resolve<'module>(&self, metadata: &'module Metadata) -> Result<Node<'module>> {
         let id = match self.raw & INLINE {
             0 => metadata.numbered(self.raw).ok_or_else(|| undefined(self.raw, self.position))?,
@@ -157,11 +178,10 @@ pub(super) fn numbered_node<'module>(cursor: &mut Cursor, metadata: &'module Met
 /// Fails unless the node that is named at `position` is of that kind.
 #[inline]
 pub(super) fn require_kind(node: Node, kind: Kind, position: TextOffset) -> Result<Node> {
-    if node.kind() == kind {
-        return Ok(node);
-    }
-    Err(Fault::input(
-        position,
-        format!("expected {}, but this is {}", check::describe(kind), check::describe(node.kind())),
-    ))
+    if node.kind() == kind { Ok(node) } else { Err(wrong_kind(node.kind(), kind, position)) }
+}
+
+#[cold]
+fn wrong_kind(found: Kind, wanted: Kind, position: TextOffset) -> Fault {
+    Fault::input(position, format!("expected {}, but this is {}", check::describe(wanted), check::describe(found)))
 }

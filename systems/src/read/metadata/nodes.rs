@@ -1,10 +1,10 @@
 //! The syntax of metadata nodes.
 
-use clew_engine::{Fault, MetadataId, TextOffset};
+use clew_engine::{Fault, MetadataId, SourcePoint, TextOffset};
 
 use super::names;
-use crate::module::metadata::{Item, Key, Kind, Record};
-use crate::read::cursor::{Cursor, decimal};
+use crate::module::metadata::{Content, Item, Key, Kind, Record};
+use crate::read::cursor::{Cursor, decimal, short_number};
 use crate::read::parser::{float_type, is_type_keyword};
 use crate::read::{MAX_NESTING, Result, numbers};
 
@@ -36,9 +36,17 @@ struct Open {
 impl Chunk {
     /// Reads the definitions that start before `end`, and says where they stop.
     pub fn read(mut cursor: Cursor, end: usize) -> Result<(Self, TextOffset)> {
-        let mut chunk = Self::default();
+        let bytes = cursor.rest().len().min(end.saturating_sub(cursor.offset()));
+        let (records, fields) = (Vec::with_capacity(bytes / 48), Vec::with_capacity(bytes / 16));
+        let mut chunk = Self { records, fields, ..Self::default() };
         while cursor.offset() < end && cursor.peek() == b'!' {
             let position = cursor.position();
+            if let Some((number, point, length)) = plain_location(cursor.rest()) {
+                let content = Content::Point(point);
+                chunk.records.push(Record { kind: Kind::Location, position, number: Some(number), content });
+                cursor.advance(length);
+                continue;
+            }
             let number = cursor.peek_ahead(1).is_ascii_digit().then(|| node_number(&mut cursor)).transpose()?;
             if number.is_none() {
                 chunk.lists.push((cursor.name(b'!')?.into(), chunk.records.len()));
@@ -69,7 +77,8 @@ impl Chunk {
         cursor.expect(b'!')?;
         let kind = Kind::from_name(cursor.word()).unwrap_or(Kind::Other);
         let open = Open { record: self.records.len(), first: self.open_fields.len(), depth };
-        self.records.push(Record { kind, position, number: None, chunk: 0, first: 0, count: 0 });
+        let content = Content::Fields { chunk: 0, first: 0, count: 0 };
+        self.records.push(Record { kind, position, number: None, content });
         match kind {
             Kind::Other if cursor.peek() == b'(' => cursor.skip_token()?,
             Kind::Expression => {
@@ -82,8 +91,8 @@ impl Chunk {
         if kind == Kind::Subprogram {
             self.normalise_subprogram(open.first);
         }
-        let record = &mut self.records[open.record];
-        (record.first, record.count) = (self.fields.len() as u32, (self.open_fields.len() - open.first) as u32);
+        let (first, count) = (self.fields.len() as u32, (self.open_fields.len() - open.first) as u32);
+        self.records[open.record].content = Content::Fields { chunk: 0, first, count };
         self.fields.extend_from_slice(&self.open_fields[open.first..]);
         self.open_fields.truncate(open.first);
         Ok(open.record)
@@ -177,9 +186,35 @@ impl Chunk {
     }
 }
 
+/// The number, content and length of a definition of a `DILocation`, if it is spelled just as LLVM prints one.
+#[inline]
+fn plain_location(text: &[u8]) -> Option<(u32, SourcePoint, usize)> {
+    #[inline(always)]
+    fn field<const LENGTH: usize>(rest: &mut &[u8], lead: &[u8; LENGTH]) -> Option<u32> {
+        let (_, digits) = rest.split_first_chunk().filter(|(start, _)| *start == lead)?;
+        let (value, length) = short_number(digits)?;
+        *rest = &digits[length..];
+        Some(value)
+    }
+    let mut rest = text;
+    let number = field(&mut rest, b"!")?;
+    let line =
+        field(&mut rest, b" = !DILocation(line: ").or_else(|| field(&mut rest, b" = distinct !DILocation(line: "))?;
+    let column = field(&mut rest, b", column: ").unwrap_or(0);
+    let scope = MetadataId::new(field(&mut rest, b", scope: !")? as usize);
+    let inlined_at = field(&mut rest, b", inlinedAt: !").map(|number| MetadataId::new(number as usize));
+    let length = text.len() - rest.strip_prefix(b")")?.len();
+    Some((number, SourcePoint { line, column, scope, inlined_at }, length))
+}
+
 /// Reads `!N`.
 #[inline]
 pub(in crate::read) fn node_number(cursor: &mut Cursor) -> Result<u32> {
+    cursor.short_number_after(b"!").map_or_else(|| any_node_number(cursor), Ok)
+}
+
+#[cold]
+fn any_node_number(cursor: &mut Cursor) -> Result<u32> {
     let position = cursor.position();
     cursor.expect(b'!')?;
     let number = u32::try_from(cursor.unsigned()?).ok().filter(|&number| number < INLINE);
@@ -202,6 +237,10 @@ pub(in crate::read) fn expression_words(cursor: &mut Cursor, mut push: impl FnMu
 
 #[inline]
 fn integer(cursor: &mut Cursor) -> Result<Item> {
+    cursor.short_number_after(b"").map_or_else(|| any_integer(cursor), |value| Ok(Item::Integer(value.into())))
+}
+
+fn any_integer(cursor: &mut Cursor) -> Result<Item> {
     let word = cursor.peek_word();
     let digits = word.strip_prefix(b"-").unwrap_or(word);
     let value = match decimal(digits) {
