@@ -11,14 +11,14 @@ use bevy_ecs::resource::Resource;
 use bevy_ecs::world::DeferredWorld;
 
 use crate::body::Body;
-use crate::edit::Layout;
+use crate::edit::Ids;
 use crate::{CallSiteInfo, InstrNumber, Instruction};
 
 /// Holds the indexes whenever no `Function` does.
 #[derive(Resource)]
 pub(crate) struct Indexes {
     pub body: Option<Box<Body>>,
-    pub layout: Layout,
+    pub ids: Ids,
 }
 
 fn with_body(world: &mut DeferredWorld, update: impl FnOnce(&mut Body)) {

@@ -130,7 +130,6 @@ pub struct Worker {
     /// The world that holds the function.
     pub world: World,
     systems: Vec<(Cow<'static, str>, Running)>,
-    has_spares: bool,
 }
 
 impl Worker {
@@ -143,13 +142,12 @@ impl Worker {
             (entry.name.clone(), system)
         };
         let systems = pipeline.systems.iter().map(instance).collect();
-        Self { world, systems, has_spares: false }
+        Self { world, systems }
     }
 
-    /// Drops the last function, and gives the next one's entities to fill. With `recycles` the first system to run
-    /// must be one that only uses the edit API: until it ends, the world has entities left over from before.
+    /// Drops the last function, and starts an empty one. With `recycles` the world keeps earlier entities for
+    /// reuse, so every system must work through the edit API and not through queries.
     pub fn start_function(&mut self, target_opcodes: &'static [OpcodeInfo], recycles: bool) -> Function<'_> {
-        self.has_spares = recycles;
         let start = if recycles { Function::recycle } else { Function::create };
         start(&mut self.world, target_opcodes)
     }
@@ -164,11 +162,7 @@ impl Worker {
     /// Runs the system at that place in the pipeline, and applies its commands.
     pub fn run(&mut self, index: usize) -> Result<(), Fault> {
         self.announce(self.systems[index].0.clone());
-        let outcome = self.systems[index].1.run((), &mut self.world);
-        if std::mem::take(&mut self.has_spares) {
-            Function::of(&mut self.world).despawn_spares();
-        }
-        match outcome {
+        match self.systems[index].1.run((), &mut self.world) {
             Ok(outcome) => outcome,
             Err(RunSystemError::Skipped(_)) => Ok(()),
             Err(RunSystemError::Failed(error)) => Err(Fault::internal(error.to_string())),

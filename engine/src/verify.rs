@@ -54,7 +54,8 @@ fn check_membership(function: &Function) -> Verdict {
             listed += 1;
         }
     }
-    require!(listed == entities_with::<Instruction>(function).len(), "an instruction is in no block");
+    let spare = body.spares.instructions.len();
+    require!(listed + spare == entities_with::<Instruction>(function).len(), "an instruction is in no block");
     let indexes = [
         ("call", &body.calls, entities_with::<CallSiteInfo>(function)),
         ("statepoint", &body.statepoints, entities_with::<DeoptState>(function)),

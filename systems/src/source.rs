@@ -1,21 +1,27 @@
 //! An input text and its name.
 
+use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
 use crate::Error;
 
 /// LLVM IR or MIR to compile. Clones share the text.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Source {
     name: Arc<str>,
-    text: Arc<Vec<u8>>,
+    text: Arc<dyn AsRef<[u8]> + Send + Sync>,
 }
 
 impl Source {
     /// Text from memory; errors call it `name`.
     pub fn new(name: impl AsRef<str>, text: impl Into<Vec<u8>>) -> Self {
-        Self { name: name.as_ref().into(), text: Arc::new(text.into()) }
+        Self::shared(name, text.into())
+    }
+
+    /// Text that needn't be copied, such as a mapped file.
+    pub fn shared(name: impl AsRef<str>, text: impl AsRef<[u8]> + Send + Sync + 'static) -> Self {
+        Self { name: name.as_ref().into(), text: Arc::new(text) }
     }
 
     /// Reads a file.
@@ -33,6 +39,12 @@ impl Source {
 
     /// The text.
     pub fn text(&self) -> &[u8] {
-        &self.text
+        (*self.text).as_ref()
+    }
+}
+
+impl fmt::Debug for Source {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Source").field("name", &self.name).finish_non_exhaustive()
     }
 }

@@ -20,7 +20,20 @@ pub fn write_whole_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let behind_links = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
     let folder = behind_links.parent().unwrap_or(Path::new("."));
     let written = write_then_name(folder, bytes).or_else(|_| name_then_write(folder, bytes))?;
-    written.persist(&behind_links).map_err(|failure| failure.error)
+    if exchange(&written, &behind_links) { Ok(()) } else { written.persist(&behind_links).map_err(|it| it.error) }
+}
+
+/// Swaps two files, if both exist. When one is renamed over the other, ext4 first waits to allocate its blocks.
+#[cfg(target_os = "linux")]
+fn exchange(first: &Path, second: &Path) -> bool {
+    use rustix::fs::{CWD, RenameFlags, renameat_with};
+
+    renameat_with(CWD, first, CWD, second, RenameFlags::EXCHANGE).is_ok()
+}
+
+#[cfg(not(target_os = "linux"))]
+fn exchange(_: &Path, _: &Path) -> bool {
+    false
 }
 
 /// The file has no name until it is complete, so a process that is killed leaves nothing. Not every file system can.

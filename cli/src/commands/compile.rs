@@ -1,13 +1,14 @@
 //! `clew compile`.
 
-use std::io::{IsTerminal, Read};
+use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clew_systems::{Compiler, Emit, Error, Level, Options, RelocationModel, Source, Stage, Timings};
+use clew_systems::{Compiler, Emit, Level, Options, RelocationModel, Stage, Timings};
 
 use crate::failure::{Failure, tell_user};
+use crate::input::read_source;
 use crate::output::Destination;
 use crate::threads::Threads;
 
@@ -100,7 +101,7 @@ pub fn run(arguments: Arguments) -> Result<(), Failure> {
     let destination = arguments.destination(input, options.emit)?;
 
     let mut timings = Timings::default();
-    let source = timings.measure("read", "file", || read_input(input))?;
+    let source = timings.measure("read", "file", || read_source(input))?;
     let mut output = pool.run(|| Compiler::new(options).compile(&source))?;
     timings.merge(std::mem::take(&mut output.timings));
     timings.measure("write", "file", || destination.write(&output.bytes))?;
@@ -173,14 +174,4 @@ impl Settings {
 fn stage_with_mir() -> impl TypedValueParser<Value = Stage> {
     let stages = Stage::ALL.into_iter().filter(|&stage| stage <= Stage::Finish);
     PossibleValuesParser::new(stages.map(Stage::name)).try_map(|name| name.parse::<Stage>())
-}
-
-fn read_input(path: &Path) -> Result<Source, Error> {
-    if path != Path::new("-") {
-        return Source::read(path);
-    }
-    let mut text = Vec::new();
-    let outcome = std::io::stdin().read_to_end(&mut text);
-    outcome.map_err(|error| Error::new(format!("cannot read standard input: {error}")))?;
-    Ok(Source::new("<stdin>", text))
 }

@@ -18,8 +18,9 @@ use bevy_ecs::resource::Resource;
 use bevy_ecs::world::World;
 
 pub use builder::Builder;
+pub(crate) use storage::Ids;
 use storage::Storage;
-pub(crate) use turnover::{Layout, Spares};
+pub(crate) use turnover::Spares;
 
 use crate::body::Body;
 use crate::hooks::Indexes;
@@ -74,7 +75,7 @@ impl<'world> Function<'world> {
     pub fn of(world: &'world mut World) -> Self {
         let indexes = world.resource_mut::<Indexes>().into_inner();
         let body = indexes.body.take().expect("only one `Function` can borrow a world");
-        let ids = indexes.layout.ids;
+        let ids = indexes.ids;
         Self { storage: Storage::new(world, &ids), body: HeldBody(Some(body)) }
     }
 

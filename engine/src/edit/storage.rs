@@ -13,9 +13,10 @@ use bevy_ecs::component::{Component, ComponentId, Mutable};
 use bevy_ecs::entity::Entity;
 use bevy_ecs::resource::Resource;
 use bevy_ecs::storage::TableId;
-use bevy_ecs::world::{World, WorldId};
+use bevy_ecs::world::{EntityWorldMut, World, WorldId};
 
-use crate::{DebugRef, Instruction, SourceLocation};
+use crate::generic::COPY;
+use crate::{DebugRef, Instruction, Place, SourceLocation, Unit};
 
 /// The column of `C` in the table that holds nearly every entity with one. The rest, to which a user has added
 /// components, are looked up as usual.
@@ -99,22 +100,27 @@ pub(crate) struct Storage<'world> {
 pub(crate) struct Ids {
     world: WorldId,
     components: [ComponentId; 3],
-    pub instruction_table: TableId,
-    pub debug_ref_table: TableId,
+    instruction_table: TableId,
+    debug_ref_table: TableId,
 }
 
 impl Ids {
-    pub fn of(world: &mut World, instruction_table: TableId, debug_ref_table: TableId) -> Self {
+    /// bevy makes a table only for an entity that is in it, so one of each kind passes through the world.
+    pub fn of(world: &mut World) -> Self {
+        let table_of = |entity: EntityWorldMut| {
+            let table = entity.location().table_id;
+            entity.despawn();
+            table
+        };
+        let instruction_table = table_of(world.spawn((Instruction::new(COPY, &[], &[]), SourceLocation::default())));
+        let debug_ref_table =
+            table_of(world.spawn(DebugRef::Arrival { number: 0, place: Place::Register(Unit(0).view(0)) }));
         let components = [
             world.register_component::<Instruction>(),
             world.register_component::<SourceLocation>(),
             world.register_component::<DebugRef>(),
         ];
         Self { world: world.id(), components, instruction_table, debug_ref_table }
-    }
-
-    pub fn components(&self) -> [ComponentId; 3] {
-        self.components
     }
 }
 

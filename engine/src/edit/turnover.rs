@@ -1,108 +1,97 @@
 //! Emptying a world for the next function.
 
-use bevy_ecs::archetype::ArchetypeId;
 use bevy_ecs::entity::Entity;
+use bevy_ecs::query::{Or, With};
 use bevy_ecs::world::World;
 
 use super::Function;
 use super::storage::Ids;
-use crate::generic::IMPLICIT_DEF;
+use crate::body::Body;
 use crate::hooks::Indexes;
-use crate::{DebugRef, InstrNumber, Instruction, OpcodeInfo, Place, SourceLocation, Unit};
+use crate::{
+    Anchor, CallSiteInfo, DebugRef, DeoptState, Effects, InstrNumber, Instruction, OpcodeInfo, SourceLocation,
+};
 
-/// Where a world keeps the entities of its function.
-#[derive(Clone, Copy)]
-pub(crate) struct Layout {
-    pub ids: Ids,
-    instructions: ArchetypeId,
-    numbered: ArchetypeId,
-    debug_refs: ArchetypeId,
-}
-
-/// Entities of the function before, whose components are there to be overwritten. They are in no index.
+/// Entities of earlier functions, whose components are there to be overwritten. They are in no index.
 #[derive(Default)]
 pub(crate) struct Spares {
     pub instructions: Vec<Entity>,
     pub debug_refs: Vec<Entity>,
 }
 
+type PartOfFunction = Or<(With<Instruction>, With<SourceLocation>, With<DebugRef>)>;
+
 impl<'world> Function<'world> {
     /// Makes `world` hold an empty function for a target with those opcodes, despawning any earlier one.
     pub fn create(world: &'world mut World, target_opcodes: &'static [OpcodeInfo]) -> Self {
-        let mut function = Self::recycle(world, target_opcodes);
-        function.despawn_spares();
-        function
-    }
-
-    /// Likewise, but new instructions and debug refs take over the old ones' entities, which saves a despawn and a
-    /// spawn for each. Until [`Self::despawn_spares`], a query would find the old ones too.
-    pub(crate) fn recycle(world: &'world mut World, target_opcodes: &'static [OpcodeInfo]) -> Self {
-        let layout = world.get_resource::<Indexes>().map(|indexes| indexes.layout).unwrap_or_else(|| install(world));
-        let mut function = Self::of(world);
-        function.body.clear();
-        function.body.target_opcodes = target_opcodes;
-        function.strip(&layout);
-        let Self { storage, body } = &mut function;
-        let tables = &storage.world().storages().tables;
-        let Spares { instructions, debug_refs } = &mut body.spares;
-        // The first to be taken is in the first row, so that a walk in order goes through memory in order.
-        for (spares, table) in [(instructions, layout.ids.instruction_table), (debug_refs, layout.ids.debug_ref_table)]
-        {
-            spares.clear();
-            spares.extend(tables[table].entities().iter().rev());
-        }
-        for table in [layout.ids.instruction_table, layout.ids.debug_ref_table] {
-            tables[table].entities().iter().for_each(|&entity| body.dismiss(entity));
-        }
-        function
-    }
-
-    /// Despawns the entities that nothing took over.
-    pub(crate) fn despawn_spares(&mut self) {
-        let Spares { instructions, debug_refs } = &mut self.body.spares;
-        self.storage.change(|world| {
-            instructions.drain(..).chain(debug_refs.drain(..)).for_each(|entity| _ = world.despawn(entity));
-            // Otherwise the log of removed components grows for ever.
-            world.clear_trackers();
-        });
-    }
-
-    /// Leaves only entities with just the components that every instruction or debug ref has. The hooks are idle.
-    fn strip(&mut self, layout: &Layout) {
-        let body = &mut self.body;
-        self.storage.change(|world| {
-            let (mut numbered, mut others) = (Vec::new(), Vec::new());
-            for archetype in world.archetypes().iter() {
-                let is_plain = [layout.instructions, layout.debug_refs].contains(&archetype.id());
-                if !is_plain && layout.ids.components().into_iter().any(|component| archetype.contains(component)) {
-                    let list = if archetype.id() == layout.numbered { &mut numbered } else { &mut others };
-                    list.extend(archetype.entities().iter().rev().map(|entity| entity.id()));
-                }
-            }
-            numbered.into_iter().for_each(|entity| _ = world.entity_mut(entity).remove::<InstrNumber>());
-            for entity in others {
+        Self::emptied(world, target_opcodes, |world, body| {
+            let entities: Vec<Entity> = world.query_filtered::<Entity, PartOfFunction>().iter(world).collect();
+            for &entity in entities.iter().rev() {
                 world.despawn(entity);
                 body.dismiss(entity);
             }
+            body.spares = Spares::default();
+        })
+    }
+
+    /// Likewise, but new instructions and debug refs take over the old ones' entities, which saves a despawn and a
+    /// spawn for each. A query would find those that are still spare, so this suits only the edit API.
+    pub(crate) fn recycle(world: &'world mut World, target_opcodes: &'static [OpcodeInfo]) -> Self {
+        Self::emptied(world, target_opcodes, |world, body| {
+            // Backwards, so that the next function gets them in the order that this one had them.
+            let mut next_block = body.last_block;
+            while let Some(block) = next_block {
+                body.spare_refs(Anchor::End(block));
+                let mut next = body.blocks[block.index()].instructions.last;
+                while let Some(entity) = next {
+                    next = body.link(entity).previous;
+                    body.spare_instruction(world, entity);
+                }
+                next_block = body.blocks[block.index()].previous;
+            }
+        })
+    }
+
+    /// The hooks are idle while `empty` runs, since the indexes go too.
+    fn emptied(
+        world: &'world mut World,
+        target_opcodes: &'static [OpcodeInfo],
+        empty: impl FnOnce(&mut World, &mut Body),
+    ) -> Self {
+        if !world.contains_resource::<Indexes>() {
+            let ids = Ids::of(world);
+            world.insert_resource(Indexes { body: Some(Box::default()), ids });
+        }
+        let mut function = Self::of(world);
+        function.storage.change(|world| {
+            empty(world, &mut function.body);
+            // Otherwise the log of removed components grows for ever.
+            world.clear_trackers();
         });
+        function.body.clear();
+        function.body.target_opcodes = target_opcodes;
+        function
     }
 }
 
-/// Readies a new world. bevy makes an archetype only for an entity that is in it, so one of each kind passes through.
-fn install(world: &mut World) -> Layout {
-    let mut instruction = world.spawn((Instruction::new(IMPLICIT_DEF, &[], &[]), SourceLocation::default()));
-    let plain = instruction.location();
-    let numbered = instruction.insert(InstrNumber(0)).location();
-    instruction.despawn();
-    let arrival = world.spawn(DebugRef::Arrival { number: 0, place: Place::Register(Unit(0).view(0)) });
-    let debug_refs = arrival.location();
-    arrival.despawn();
-    let layout = Layout {
-        ids: Ids::of(world, plain.table_id, debug_refs.table_id),
-        instructions: plain.archetype_id,
-        numbered: numbered.archetype_id,
-        debug_refs: debug_refs.archetype_id,
-    };
-    world.insert_resource(Indexes { body: Some(Box::default()), layout });
-    layout
+impl Body {
+    fn spare_instruction(&mut self, world: &mut World, entity: Entity) {
+        self.spare_refs(Anchor::Before(entity));
+        let link = std::mem::take(self.link_mut(entity));
+        if link.effects.contains(Effects::CALL) {
+            world.entity_mut(entity).remove::<(CallSiteInfo, DeoptState, InstrNumber)>();
+        } else if link.number != 0 {
+            world.entity_mut(entity).remove::<InstrNumber>();
+        }
+        self.spares.instructions.push(entity);
+    }
+
+    #[inline]
+    fn spare_refs(&mut self, anchor: Anchor) {
+        let mut next = self.chain(anchor).last;
+        while let Some(entity) = next {
+            next = std::mem::take(self.link_mut(entity)).previous;
+            self.spares.debug_refs.push(entity);
+        }
+    }
 }

@@ -27,6 +27,7 @@ pub(crate) struct Runner {
     starting_time: Duration,
     notes: Vec<String>,
     has_panicked: bool,
+    has_finished: bool,
     verifies: bool,
     optimises: bool,
 }
@@ -44,6 +45,7 @@ impl Runner {
             starting_time: Duration::ZERO,
             notes: Vec::new(),
             has_panicked: false,
+            has_finished: false,
             verifies: false,
             optimises: false,
         }
@@ -57,8 +59,8 @@ impl Runner {
         }
         let context = Arc::new(Context::new(&input.module, &input.options, id));
         let document = input.mir.as_ref().and_then(|mir| Some((mir, mir.position(id)?)));
-        // A user's system may watch for entities that are added.
-        let recycles = document.is_none() && pipeline::is_standard(&self.pipeline);
+        // A user's system may query the world, and a function that failed may have left anything there.
+        let recycles = std::mem::take(&mut self.has_finished) && pipeline::is_standard(&self.pipeline);
         *self.worker.start_function(context.machine.opcodes, recycles).resource_mut() = CompiledFunction::default();
         self.worker.world.insert_resource(CurrentContext(context.clone()));
         self.worker.world.insert_resource(Names(context.clone()));
@@ -132,6 +134,7 @@ impl Runner {
     }
 
     pub fn take_compiled(&mut self) -> CompiledFunction {
+        self.has_finished = true;
         let notes = std::mem::take(&mut self.worker.world.get_resource_or_init::<BudgetNotes>().0);
         let context = self.context();
         self.notes.extend(notes.iter().map(|note| format!("{}: {note}", context.global().display_name())));

@@ -11,7 +11,7 @@ use super::exception_index::add_exception_index;
 use super::exceptions::{ExceptionWriter, THROUGH_POINTER, add_personality_pointer};
 use super::image::Image;
 use super::layout::PlacedFunction;
-use super::relocated::{Relocated, address, gimli_fault};
+use super::relocated::{Contents, Relocated, address, gimli_fault};
 use crate::module::Module;
 use crate::targets::{Registers, UnwindTables};
 
@@ -19,8 +19,7 @@ pub(super) fn add_unwind_tables(image: &mut Image, module: &Module, functions: &
     if image.machine.elf.unwind_tables == UnwindTables::EhFrame {
         let mut section = EhFrame(Relocated::default());
         frame_table(image, module, functions)?.write_eh_frame(&mut section).map_err(gimli_fault)?;
-        section.0.add_to(image, gimli::SectionId::EhFrame);
-        return Ok(());
+        return Contents::from(section.0).add_to(image, gimli::SectionId::EhFrame);
     }
     add_exception_index(image, module, functions)?;
     let is_debugged =
@@ -28,7 +27,7 @@ pub(super) fn add_unwind_tables(image: &mut Image, module: &Module, functions: &
     if functions.iter().any(is_debugged) {
         let mut section = DebugFrame(Relocated::default());
         frame_table(image, module, functions)?.write_debug_frame(&mut section).map_err(gimli_fault)?;
-        section.0.add_to(image, gimli::SectionId::DebugFrame);
+        Contents::from(section.0).add_to(image, gimli::SectionId::DebugFrame)?;
     }
     Ok(())
 }

@@ -1,19 +1,129 @@
-//! Carries what gimli writes, with its relocations, into the image.
+//! Carries sections of DWARF, with their relocations, into the image.
 
 use clew_engine::Fault;
 use gimli::LittleEndian;
-use gimli::write::{Address, EndianVec, RelocateWriter, Relocation, RelocationTarget};
+use gimli::leb128::write::Leb128;
+use gimli::write::{Address, EndianVec, RelocateWriter, RelocationTarget};
 
 use super::image::{Fixup, Header, Image, Place, SymbolId};
 
-/// Marks the symbol of an [`Address`] as standing for its offset in thread-local storage.
-const THREAD_OFFSET: usize = 1 << (usize::BITS - 1);
-
 /// The contents of one section.
+#[derive(Default)]
+pub(super) struct Contents {
+    pub bytes: Vec<u8>,
+    pub relocations: Vec<Relocation>,
+}
+
+/// A field for the linker to fill in.
+pub(super) struct Relocation {
+    offset: u32,
+    size: u8,
+    target: Target,
+    pub addend: i64,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Target {
+    Address(SymbolId),
+    /// The distance from the field to a symbol.
+    Distance(SymbolId),
+    /// A symbol's offset in thread-local storage.
+    ThreadOffset(SymbolId),
+    Section(gimli::SectionId),
+}
+
+impl Contents {
+    #[inline]
+    pub fn number(&mut self, number: u64, bytes: u8) {
+        self.bytes.extend_from_slice(&number.to_le_bytes()[..bytes.into()]);
+    }
+
+    #[inline]
+    pub fn unsigned(&mut self, number: u64) {
+        match u8::try_from(number) {
+            Ok(byte @ ..0x80) => self.bytes.push(byte),
+            _ => self.bytes.extend_from_slice(Leb128::unsigned(number).bytes()),
+        }
+    }
+
+    pub fn signed(&mut self, number: i64) {
+        self.bytes.extend_from_slice(Leb128::signed(number).bytes());
+    }
+
+    pub fn address(&mut self, (symbol, addend): (SymbolId, i64), bytes: u8) {
+        self.relocate(self.bytes.len(), bytes, Target::Address(symbol), addend);
+        self.number(0, bytes);
+    }
+
+    #[inline]
+    pub fn offset(&mut self, section: gimli::SectionId, offset: u64, bytes: u8) {
+        self.relocate(self.bytes.len(), bytes, Target::Section(section), offset as i64);
+        self.number(0, bytes);
+    }
+
+    #[inline]
+    pub fn relocate(&mut self, offset: usize, size: u8, target: Target, addend: i64) {
+        self.relocations.push(Relocation { offset: offset as u32, size, target, addend });
+    }
+
+    /// Returns where `other` starts.
+    pub fn append(&mut self, other: Self) -> usize {
+        let start = self.bytes.len();
+        self.bytes.extend(other.bytes);
+        let moved = |relocation: Relocation| Relocation { offset: relocation.offset + start as u32, ..relocation };
+        self.relocations.extend(other.relocations.into_iter().map(moved));
+        start
+    }
+
+    /// Fills the four bytes at `start` with the count of those after them.
+    pub fn state_length(&mut self, start: usize) {
+        let length = (self.bytes.len() - start - 4) as u32;
+        self.bytes[start..][..4].copy_from_slice(&length.to_le_bytes());
+    }
+
+    /// Makes this the contents of its section.
+    pub fn add_to(self, image: &mut Image, id: gimli::SectionId) -> Result<(), Fault> {
+        if u32::try_from(self.bytes.len()).is_err() {
+            let message = format!("{} would take 4 GiB or more, which is not supported", id.name());
+            return Err(Fault { message, text: None, is_internal: false });
+        }
+        if self.bytes.is_empty() {
+            return Ok(());
+        }
+        let section = image.section(header(id));
+        let has_frames = matches!(id, gimli::SectionId::EhFrame | gimli::SectionId::DebugFrame);
+        let start = image.append(section, self.bytes, if has_frames { 4 } else { 1 });
+        image[section].relocations.reserve(self.relocations.len());
+        let mut section_symbols = rustc_hash::FxHashMap::default();
+        for Relocation { offset, size, target, addend } in self.relocations {
+            let field = start.plus(offset);
+            match target {
+                Target::Address(symbol) => image.point_to(field, size, false, (symbol, addend)),
+                Target::Distance(symbol) => image.point_to(field, size, true, (symbol, addend)),
+                Target::ThreadOffset(symbol) => point_into_thread(image, field, size, symbol),
+                Target::Section(target) => {
+                    let symbol = *section_symbols.entry(target).or_insert_with(|| {
+                        let target = image.section(header(target));
+                        image[target].symbol
+                    });
+                    image.point_to(field, size, false, (symbol, addend));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+fn point_into_thread(image: &mut Image, field: Place, size: u8, symbol: SymbolId) {
+    let (kind, addend) = image.machine.elf.thread_offset.expect("only such targets describe thread-local variables");
+    image.relocate(field.section, Fixup { offset: field.offset, kind, symbol, addend, field_bytes: Some(size) });
+}
+
+/// A section as gimli writes it.
 #[derive(Clone)]
 pub(super) struct Relocated {
     bytes: EndianVec<LittleEndian>,
-    relocations: Vec<Relocation>,
+    relocations: Vec<gimli::write::Relocation>,
 }
 
 impl Default for Relocated {
@@ -33,40 +143,24 @@ impl RelocateWriter for Relocated {
         &mut self.bytes
     }
 
-    fn relocate(&mut self, relocation: Relocation) {
+    fn relocate(&mut self, relocation: gimli::write::Relocation) {
         self.relocations.push(relocation);
     }
 }
 
-impl Relocated {
-    /// Makes this the contents of its section.
-    pub fn add_to(self, image: &mut Image, id: gimli::SectionId) {
-        let mut bytes = self.bytes.into_vec();
-        if bytes.is_empty() {
-            return;
-        }
-        // gimli relocates only the operand of `DW_OP_addr`, but an offset is a plain constant.
-        for relocation in &self.relocations {
-            if matches!(relocation.target, RelocationTarget::Symbol(number) if number & THREAD_OFFSET != 0) {
-                bytes[relocation.offset - 1] =
-                    if relocation.size == 8 { gimli::DW_OP_const8u.0 } else { gimli::DW_OP_const4u.0 };
-            }
-        }
-        let section = image.section(header(id));
-        let has_frames = matches!(id, gimli::SectionId::EhFrame | gimli::SectionId::DebugFrame);
-        let start = image.append(section, bytes, if has_frames { 4 } else { 1 });
-        image[section].relocations.reserve(self.relocations.len());
-        let mut section_symbols = rustc_hash::FxHashMap::default();
-        for relocation in self.relocations {
-            let number = match relocation.target {
-                RelocationTarget::Symbol(number) => number,
-                RelocationTarget::Section(target) => *section_symbols.entry(target).or_insert_with(|| {
-                    let target = image.section(header(target));
-                    image[target].symbol.index()
-                }),
+impl From<Relocated> for Contents {
+    fn from(written: Relocated) -> Self {
+        let mut contents = Self { bytes: written.bytes.into_vec(), relocations: Vec::new() };
+        for relocation in written.relocations {
+            let is_relative = relocation.eh_pe.is_some_and(|encoding| encoding.application() == gimli::DW_EH_PE_pcrel);
+            let target = match relocation.target {
+                RelocationTarget::Symbol(index) if is_relative => Target::Distance(SymbolId::new(index)),
+                RelocationTarget::Symbol(index) => Target::Address(SymbolId::new(index)),
+                RelocationTarget::Section(section) => Target::Section(section),
             };
-            relocate(image, start.plus(relocation.offset as u64), number, &relocation);
+            contents.relocate(relocation.offset, relocation.size, target, relocation.addend);
         }
+        contents
     }
 }
 
@@ -75,25 +169,8 @@ pub(super) fn address((symbol, addend): (SymbolId, i64)) -> Address {
     Address::Symbol { symbol: symbol.index(), addend }
 }
 
-/// A symbol's offset in thread-local storage, as the operand of a `DW_OP_addr`.
-pub(super) fn thread_offset(symbol: SymbolId) -> Address {
-    Address::Symbol { symbol: symbol.index() | THREAD_OFFSET, addend: 0 }
-}
-
 pub(super) fn gimli_fault(error: gimli::write::Error) -> Fault {
     Fault::internal(format!("DWARF can't be written: {error}"))
-}
-
-fn relocate(image: &mut Image, field: Place, number: usize, relocation: &Relocation) {
-    let (symbol, addend) = (SymbolId::new(number & !THREAD_OFFSET), relocation.addend);
-    if let Some((kind, bias)) = image.machine.elf.thread_offset.filter(|_| number & THREAD_OFFSET != 0) {
-        let fixup =
-            Fixup { offset: field.offset, kind, symbol, addend: addend + bias, field_bytes: Some(relocation.size) };
-        image.relocate(field.section, fixup);
-    } else {
-        let is_relative = relocation.eh_pe.is_some_and(|encoding| encoding.application() == gimli::DW_EH_PE_pcrel);
-        image.point_to(field, relocation.size, is_relative, (symbol, addend));
-    }
 }
 
 fn header(id: gimli::SectionId) -> Header {

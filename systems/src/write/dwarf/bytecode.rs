@@ -1,26 +1,40 @@
-//! Builds a DWARF expression as bytes, which gimli stores, hashes and writes far faster than its own operations.
+//! Builds a DWARF expression as bytes.
 
 use gimli::DwOp;
 use gimli::leb128::write::Leb128;
-use gimli::write::Expression;
+use smallvec::SmallVec;
+
+use crate::write::image::SymbolId;
+use crate::write::relocated::{Contents, Target};
 
 /// How many literals and registers have an opcode of their own.
 const SHORT_FORMS: u8 = 32;
 
 #[derive(Default)]
 pub(super) struct Bytecode {
-    /// Up to the last operation that needs gimli, if there is one.
-    head: Option<Expression>,
-    tail: Vec<u8>,
+    bytes: SmallVec<[u8; 16]>,
+    /// The offset of each field for the linker. Few expressions have any.
+    #[expect(
+        clippy::box_collection,
+        reason = "there is an expression for every few instructions, so it must be small"
+    )]
+    fields: Option<Box<Vec<(usize, Target)>>>,
 }
 
 impl Bytecode {
-    pub fn operation(&mut self, operation: DwOp) -> &mut Self {
-        self.bytes(&[operation.0])
+    pub fn of(bytes: &[u8]) -> Self {
+        Self { bytes: bytes.into(), fields: None }
     }
 
+    #[inline]
+    pub fn operation(&mut self, operation: DwOp) -> &mut Self {
+        self.bytes.push(operation.0);
+        self
+    }
+
+    #[inline]
     pub fn bytes(&mut self, bytes: &[u8]) -> &mut Self {
-        self.tail.extend_from_slice(bytes);
+        bytes.iter().for_each(|&byte| self.bytes.push(byte));
         self
     }
 
@@ -69,20 +83,32 @@ impl Bytecode {
         self.operation(operation).unsigned(block.len() as u64).bytes(block)
     }
 
-    /// The expression so far, to append an operation that holds an address or refers to an entry.
-    pub fn linked(&mut self) -> &mut Expression {
-        let head = self.head.get_or_insert_default();
-        self.tail.drain(..).for_each(|byte| head.op(DwOp(byte)));
-        head
+    pub fn address(&mut self, symbol: SymbolId, address_size: u8) -> &mut Self {
+        self.operation(gimli::DW_OP_addr).field(Target::Address(symbol), address_size)
     }
 
-    pub fn finish(mut self) -> Expression {
-        if self.head.is_some() { std::mem::take(self.linked()) } else { Expression::raw(self.tail) }
+    /// Pushes the address of a thread-local variable.
+    pub fn thread_address(&mut self, symbol: SymbolId, address_size: u8) -> &mut Self {
+        self.operation(if address_size == 8 { gimli::DW_OP_const8u } else { gimli::DW_OP_const4u });
+        self.field(Target::ThreadOffset(symbol), address_size).operation(gimli::DW_OP_GNU_push_tls_address)
     }
 
-    /// The bytes after the last linked operation.
+    /// With zeros where the linker will put addresses.
     pub fn as_bytes(&self) -> &[u8] {
-        &self.tail
+        &self.bytes
+    }
+
+    #[inline]
+    pub fn append_to(&self, section: &mut Contents, address_size: u8) {
+        for &(offset, target) in self.fields.as_deref().into_iter().flatten() {
+            section.relocate(section.bytes.len() + offset, address_size, target, 0);
+        }
+        section.bytes.extend_from_slice(&self.bytes);
+    }
+
+    fn field(&mut self, target: Target, address_size: u8) -> &mut Self {
+        self.fields.get_or_insert_default().push((self.bytes.len(), target));
+        self.bytes(&[0; 8][..address_size.into()])
     }
 
     fn numbered(&mut self, first: DwOp, general: DwOp, number: u64) -> &mut Self {

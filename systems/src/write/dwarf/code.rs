@@ -3,11 +3,12 @@
 //! A subprogram that is one function and nothing else has one tree of entries, and the addresses go on that. Any
 //! other has an abstract tree, and each instance gets entries of its own that name their origins.
 
-use gimli::write::{AttributeValue, Range, RangeList};
 use gimli::{DwAt, DwTag};
 
 use super::bytecode::Bytecode;
+use super::entries::Value;
 use super::flags;
+use super::lists::ListWriter;
 use super::prepare::{Call, Prepared, Whereabouts};
 use super::tree::{DEPTH_LIMIT, Entry, Tree, tag};
 use super::units::{Described, code_address, span_attributes};
@@ -68,12 +69,14 @@ impl<'a> Tree<'a> {
         self.fill_all();
     }
 
-    pub fn add_code(&mut self, mut function: Prepared) {
+    /// `lists` are the function's location lists.
+    pub fn add_code(&mut self, mut function: Prepared, lists: ListWriter) {
         let Some(&entry) = self.callees.get(&global_symbol(function.id)) else { return };
         self.set_code(entry, &function, std::slice::from_ref(&(0..function.size)));
         let mut frame_base = Bytecode::default();
         frame_base.operation(gimli::DW_OP_call_frame_cfa);
-        self.set(entry, gimli::DW_AT_frame_base, AttributeValue::Exprloc(frame_base.finish()));
+        self.set(entry, gimli::DW_AT_frame_base, Value::Expression(frame_base));
+        function.lists_start = self.dwarf.locations.append(lists);
         self.add_scopes(entry, &mut function);
         // lldb looks for call sites only right under the function.
         let names = if self.version() >= 5 { &STANDARD } else { &GNU };
@@ -123,7 +126,7 @@ impl<'a> Tree<'a> {
     fn add_inlined_call(&mut self, parent: Entry, callee: Node<'a>, call: Node) -> Entry {
         let entry = self.add_instance(parent, gimli::DW_TAG_inlined_subroutine, callee);
         self.set_file(entry, gimli::DW_AT_call_file, call.node(Key::Scope).and_then(|scope| scope.node(Key::File)));
-        self.set(entry, gimli::DW_AT_call_line, AttributeValue::Udata(call.integer(Key::Line).unwrap_or(0) as u64));
+        self.set(entry, gimli::DW_AT_call_line, Value::Unsigned(call.integer(Key::Line).unwrap_or(0) as u64));
         self.set_positive(entry, gimli::DW_AT_call_column, call.integer(Key::Column));
         entry
     }
@@ -149,9 +152,8 @@ impl<'a> Tree<'a> {
             let entry = if is_instance { self.add_instance(parent, tag, local) } else { self.entry_in(local, parent) };
             match whereabouts {
                 Some(Whereabouts::Attribute(name, value)) => self.set(entry, name, value),
-                Some(Whereabouts::List(list)) => {
-                    let list = self.unit_of(entry).locations.add(list);
-                    self.set(entry, gimli::DW_AT_location, AttributeValue::LocationListRef(list));
+                Some(Whereabouts::List(offset)) => {
+                    self.set(entry, gimli::DW_AT_location, Value::Offset(function.lists_start + offset));
                 }
                 None => {}
             }
@@ -164,12 +166,8 @@ impl<'a> Tree<'a> {
                 span_attributes(self.image, self.version(), function.start.plus(range.start), range.len() as u64);
             return span.into_iter().for_each(|(name, value)| self.set(entry, name, value));
         }
-        let base = function.base.address.map(|address| Range::BaseAddress { address });
-        let offsets = ranges.iter().map(|range| function.base.offsets(range));
-        let list =
-            RangeList(base.into_iter().chain(offsets.map(|(begin, end)| Range::OffsetPair { begin, end })).collect());
-        let list = self.unit_of(entry).ranges.add(list);
-        self.set(entry, gimli::DW_AT_ranges, AttributeValue::RangeListRef(list));
+        let list = self.dwarf.ranges.ranges(function.base, ranges);
+        self.set(entry, gimli::DW_AT_ranges, Value::Offset(list));
     }
 
     fn add_call(&mut self, parent: Entry, function: &Prepared, call: Call, names: &CallNames) {
@@ -186,12 +184,12 @@ impl<'a> Tree<'a> {
             self.set_link(entry, names.origin, origin);
         } else if let Some((target, is_clobbered)) = call.target {
             let name = if is_clobbered { names.clobbered_target } else { names.target };
-            self.set(entry, name, AttributeValue::Exprloc(target));
+            self.set(entry, name, Value::Expression(target));
         }
         for (register, value) in call.arguments {
             let parameter = self.add(entry, names.parameter);
-            self.set(parameter, gimli::DW_AT_location, AttributeValue::Exprloc(register));
-            self.set(parameter, names.value, AttributeValue::Exprloc(value));
+            self.set(parameter, gimli::DW_AT_location, Value::Expression(register));
+            self.set(parameter, names.value, Value::Expression(value));
         }
     }
 

@@ -1,16 +1,14 @@
 //! Fills in what the source says of functions, their locals, namespaces, imports and templates. Addresses and
 //! locations are added in `code`.
 
-use gimli::write::AttributeValue;
-
 use super::bytecode::Bytecode;
+use super::entries::Value;
 use super::expressions::has_static_address;
 use super::flags;
 use super::tree::{Entry, Tree, stated_tag};
 use super::types::signature_types;
 use crate::module::metadata::{Item, Key, Kind, Node};
 use crate::write::layout::global_symbol;
-use crate::write::relocated::address;
 
 impl<'a> Tree<'a> {
     pub fn fill_subprogram(&mut self, node: Node<'a>, entry: Entry) {
@@ -30,7 +28,7 @@ impl<'a> Tree<'a> {
             self.add_ellipsis(node, entry);
         }
         if self.index.is_abstract(node.id) {
-            self.set(entry, gimli::DW_AT_inline, AttributeValue::Inline(gimli::DW_INL_inlined));
+            self.set(entry, gimli::DW_AT_inline, Value::Unsigned(gimli::DW_INL_inlined.0.into()));
             node.list(Key::RetainedNodes).for_each(|local| _ = self.entry(local, entry.unit()));
         }
     }
@@ -81,13 +79,13 @@ impl<'a> Tree<'a> {
         }
         self.set_flag(entry, gimli::DW_AT_external, !flags::LOCAL_TO_UNIT.is_on(node));
         let virtuality @ 1.. = flags::VIRTUALITY.bits(node) else { return };
-        self.set(entry, gimli::DW_AT_virtuality, AttributeValue::Virtuality(gimli::DwVirtuality(virtuality)));
+        self.set(entry, gimli::DW_AT_virtuality, Value::Unsigned(u64::from(virtuality)));
         self.set_reference(entry, gimli::DW_AT_containing_type, node.node(Key::ContainingType));
         let slot = node.integer(Key::VirtualIndex).unwrap_or(0);
         if slot != u32::MAX.into() {
             let mut code = Bytecode::default();
             code.operation(gimli::DW_OP_constu).unsigned(slot as u64);
-            self.set(entry, gimli::DW_AT_vtable_elem_location, AttributeValue::Exprloc(code.finish()));
+            self.set(entry, gimli::DW_AT_vtable_elem_location, Value::Expression(code));
         }
     }
 
@@ -125,9 +123,9 @@ impl<'a> Tree<'a> {
             }
             Item::Global(id) if has_static_address(self.image, self.module, global_symbol(id)) => {
                 let mut code = Bytecode::default();
-                code.linked().op_addr(address((global_symbol(id), 0)));
+                code.address(global_symbol(id), self.image.pointer_bytes());
                 code.operation(gimli::DW_OP_stack_value);
-                self.set(entry, gimli::DW_AT_location, AttributeValue::Exprloc(code.finish()));
+                self.set(entry, gimli::DW_AT_location, Value::Expression(code));
             }
             value => self.set_constant(entry, gimli::DW_AT_const_value, value, ty),
         }

@@ -4,14 +4,12 @@
 //! operations. Only a value wider than an address is typed.
 
 use clew_engine::{Condition, Operator, Register, Symbol, sign_extend};
-use gimli::write::{Expression, UnitEntryId};
 
 use super::bytecode::Bytecode;
 use crate::compiled::Term;
 use crate::module::Module;
 use crate::write::image::{Definition, Image, SymbolId};
 use crate::write::layout::Symbols;
-use crate::write::relocated::address;
 
 /// The most bytes that a constant is extended to: a 512-bit vector's.
 const CONSTANT_LIMIT: u64 = 64;
@@ -22,12 +20,13 @@ pub(super) struct Encoder<'a> {
     pub module: &'a Module,
     pub symbols: &'a Symbols,
     pub encoding: gimli::Encoding,
-    pub wide_type: Option<UnitEntryId>,
+    /// See `Unit::wide_type`.
+    pub wide_type: Option<u64>,
 }
 
 impl Encoder<'_> {
     /// A location, less any piece that DWARF can't state. `size` gives the variable's, in bits.
-    pub fn location(&self, terms: &[Term], size: impl Fn() -> Option<u64>) -> Option<Expression> {
+    pub fn location(&self, terms: &[Term], size: impl Fn() -> Option<u64>) -> Option<Bytecode> {
         let (mut code, mut is_known) = (Bytecode::default(), false);
         for part in terms.split_inclusive(|term| matches!(term, Term::Piece(_))) {
             let (part, piece) = match part {
@@ -39,18 +38,18 @@ impl Encoder<'_> {
                 code.piece(bits);
             }
         }
-        is_known.then(|| code.finish())
+        is_known.then_some(code)
     }
 
     /// An expression that computes a value of that many bytes.
-    pub fn value(&self, steps: &[Term], bytes: u8) -> Option<Expression> {
+    pub fn value(&self, steps: &[Term], bytes: u8) -> Option<Bytecode> {
         let mut code = Bytecode::default();
         if bytes > self.encoding.address_size {
             self.wide_value(&mut code, steps)?;
         } else {
             self.steps(&mut code, steps)?;
         }
-        Some(code.finish())
+        Some(code)
     }
 
     /// Appends nothing if it fails.
@@ -84,24 +83,25 @@ impl Encoder<'_> {
     /// Pushes 64 bits where addresses are narrower. Appends nothing if it fails.
     fn wide_value(&self, code: &mut Bytecode, steps: &[Term]) -> Option<()> {
         let ty = self.wide_type?;
-        let read = |register: Register| self.number(register).filter(|_| register.bytes >= 8).map(gimli::Register);
+        let read = |register: Register| {
+            let (number, mut code) = (self.number(register).filter(|_| register.bytes >= 8)?, Bytecode::default());
+            code.operation(gimli::DW_OP_regval_type);
+            code.unsigned(number.into()).unsigned(ty);
+            Some(code)
+        };
         match *steps {
-            [Term::Constant(value)] => code.linked().op_const_type(ty, value.to_le_bytes().into()),
-            [Term::Register(register)] => {
-                let register = read(register)?;
-                code.linked().op_regval_type(register, ty);
+            [Term::Constant(value)] => {
+                code.operation(gimli::DW_OP_const_type);
+                code.unsigned(ty).bytes(&[8]).bytes(&value.to_le_bytes())
             }
-            [Term::EntryValue(register)] => {
-                let mut inner = Expression::new();
-                inner.op_regval_type(read(register)?, ty);
-                code.linked().op_entry_value(inner);
-            }
+            [Term::Register(register)] => code.bytes(read(register)?.as_bytes()),
+            [Term::EntryValue(register)] => code.with_block(gimli::DW_OP_entry_value, read(register)?.as_bytes()),
             [ref address @ .., Term::Load(8)] => {
                 self.steps(code, address)?;
-                code.linked().op_deref_type(8, ty);
+                code.operation(gimli::DW_OP_deref_type).bytes(&[8]).unsigned(ty)
             }
             _ => return None,
-        }
+        };
         Some(())
     }
 
@@ -148,7 +148,7 @@ impl Encoder<'_> {
             Term::Frame(place) => code.operation(gimli::DW_OP_fbreg).signed(plus_offset(place)),
             Term::Constant(value) => code.constant(plus_offset(value)),
             Term::Address(symbol, addend) => {
-                code.linked().op_addr(address((self.symbol(symbol)?, 0)));
+                code.address(self.symbol(symbol)?, self.encoding.address_size);
                 code.add(plus_offset(addend.into()))
             }
             Term::EntryValue(register) => {

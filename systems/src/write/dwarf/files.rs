@@ -15,6 +15,8 @@ pub(super) struct Files {
     pub program: LineProgram,
     /// By `DIFile`. Code without one is put down to the unit's own file.
     pub ids: FxHashMap<Option<MetadataId>, FileId>,
+    /// What entries call each file, which gimli doesn't tell.
+    numbers: FxHashMap<FileId, u64>,
 }
 
 impl Files {
@@ -26,7 +28,8 @@ impl Files {
         let mut program = LineProgram::new(encoding, Default::default(), directory, None, name.clone(), None);
         program.file_has_md5 = checksum.is_some();
         let id = program.add_file(name, program.default_directory(), checksum);
-        Self { program, ids: [(None, id), (file.map(|file| file.id), id)].into_iter().collect() }
+        let numbers = [(id, u64::from(encoding.version < 5))].into_iter().collect();
+        Self { program, ids: [(None, id), (file.map(|file| file.id), id)].into_iter().collect(), numbers }
     }
 
     /// A file's id. The file is added if it is new.
@@ -41,8 +44,17 @@ impl Files {
             // Every file has a checksum, or none has.
             let checksum = file.and_then(checksum);
             program.file_has_md5 &= checksum.is_some();
-            program.add_file(file_name(file, encoding, strings), directory, checksum)
+            let id = program.add_file(file_name(file, encoding, strings), directory, checksum);
+            let next = self.numbers.len() as u64 + u64::from(encoding.version < 5);
+            self.numbers.entry(id).or_insert(next);
+            id
         })
+    }
+
+    /// A file's place in the table. The file is added if it is new.
+    pub fn number(&mut self, file: Option<Node>, strings: &mut LineStringTable) -> u64 {
+        let id = self.id(file, strings);
+        self.numbers[&id]
     }
 
     /// Gives `program`, which began as a copy of this table's, the files that were added here since.

@@ -2,15 +2,14 @@
 
 use clew_engine::GlobalId;
 use gimli::DwOp;
-use gimli::write::{AttributeValue, Expression};
 
 use super::bytecode::Bytecode;
+use super::entries::Value;
 use super::flags::is_true;
 use super::tree::{Entry, Tree};
 use super::types::constant_value;
 use crate::module::metadata::{Item, Key, Node, llvm_op, operations};
 use crate::write::layout::global_symbol;
-use crate::write::relocated::{address, thread_offset};
 
 /// A variable, or a fragment of one, that can be described.
 struct Piece {
@@ -45,7 +44,7 @@ impl<'a> Tree<'a> {
             Some(&Piece { constant: Some(value), fragment: None, .. }) => {
                 self.set(entry, gimli::DW_AT_const_value, constant_value(value, ty));
             }
-            Some(_) => self.set(entry, gimli::DW_AT_location, AttributeValue::Exprloc(self.join(&pieces))),
+            Some(_) => self.set(entry, gimli::DW_AT_location, Value::Expression(self.join(&pieces))),
             None => {}
         }
     }
@@ -73,7 +72,7 @@ impl<'a> Tree<'a> {
     }
 
     /// The location of a variable from its pieces, which are in order.
-    fn join(&self, pieces: &[Piece]) -> Expression {
+    fn join(&self, pieces: &[Piece]) -> Bytecode {
         let (mut code, mut covered) = (Bytecode::default(), 0);
         for piece in pieces {
             let (offset, size) = piece.fragment.unwrap_or_default();
@@ -84,10 +83,9 @@ impl<'a> Tree<'a> {
             }
             match piece.global {
                 Some(id) if self.module.global(id).thread_local.is_some() => {
-                    code.linked().op_addr(thread_offset(global_symbol(id)));
-                    code.operation(gimli::DW_OP_GNU_push_tls_address);
+                    code.thread_address(global_symbol(id), self.image.pointer_bytes());
                 }
-                Some(id) => code.linked().op_addr(address((global_symbol(id), 0))),
+                Some(id) => _ = code.address(global_symbol(id), self.image.pointer_bytes()),
                 None => {}
             }
             code.bytes(piece.code.as_bytes());
@@ -97,13 +95,13 @@ impl<'a> Tree<'a> {
             code.piece(size);
             covered = offset.saturating_add(size);
         }
-        code.finish()
+        code
     }
 }
 
 /// A `DIExpression` that needs no operand, if DWARF has all of its operations.
-pub(super) fn translate(expression: Node) -> Option<Expression> {
-    encode(&words(expression)).map(Bytecode::finish)
+pub(super) fn translate(expression: Node) -> Option<Bytecode> {
+    encode(&words(expression))
 }
 
 fn words(expression: Node) -> Vec<u64> {

@@ -1,40 +1,60 @@
 //! Writes the DWARF sections.
 //!
-//! gimli builds and writes a unit on one thread, so all else is kept off that thread: [`lines`] encodes the line
+//! The entries are made and written on one thread, so all else is kept off that thread: [`lines`] encodes the line
 //! programs meanwhile, and [`prepare`] encodes each batch of functions' expressions while [`tree`] takes the batch
 //! before. A function's records are dropped as it is prepared.
 
 mod bytecode;
 mod code;
 mod declarations;
+mod entries;
 mod expressions;
 mod files;
 mod flags;
 mod globals;
 mod index;
 mod lines;
+mod lists;
 mod prepare;
 mod tree;
 mod types;
 mod units;
 
 use clew_engine::Fault;
-use gimli::write::{Dwarf, Sections};
+use gimli::SectionId;
+use gimli::write::{DebugLine, DebugLineStr, DebugStr, LineProgram, LineStringTable, StringTable};
 use rayon::iter::{IntoParallelIterator, ParallelIterator};
 
+use self::entries::{Entries, Value};
+use self::files::c_string;
 use self::index::Index;
 use self::lines::LineTables;
+use self::lists::{ListWriter, Lists};
 use self::tree::Tree;
 use self::units::{Described, Units};
 use super::STAGE;
 use super::image::Image;
 use super::layout::PlacedFunction;
-use super::relocated::{Relocated, gimli_fault};
+use super::relocated::{Contents, Relocated, gimli_fault};
 use crate::Timings;
 use crate::module::Module;
 
 /// How many functions are prepared at a time.
 const BATCH_SIZE: usize = 64;
+/// The version for a module that states none, as in LLVM.
+const DEFAULT_VERSION: u16 = 4;
+
+/// The sections as they grow.
+struct Dwarf {
+    encoding: gimli::Encoding,
+    entries: Entries,
+    ranges: ListWriter,
+    locations: ListWriter,
+    strings: StringTable,
+    line_strings: LineStringTable,
+    /// By unit.
+    line_programs: Vec<LineProgram>,
+}
 
 /// Adds the debug sections, if the module asks for any. Comes after all else that may reference a symbol.
 pub(super) fn add_debug_sections(
@@ -43,7 +63,7 @@ pub(super) fn add_debug_sections(
     functions: Vec<PlacedFunction>,
     timings: &mut Timings,
 ) -> Result<(), Fault> {
-    let mut dwarf = Dwarf::new();
+    let mut dwarf = Dwarf::new(image, module);
     let (units, functions) = Units::new(image, module, functions, &mut dwarf);
     if units.all.is_empty() {
         return Ok(());
@@ -54,14 +74,46 @@ pub(super) fn add_debug_sections(
         timings.note(format!("{name}: scopes nested more than {limit} deep are not described"));
     }
     timings.measure(STAGE, "debug_sections", || {
-        let mut sections = Sections::new(Relocated::default());
-        dwarf.write(&mut sections).map_err(gimli_fault)?;
-        drop(dwarf);
-        sections.for_each_mut(|id, section| {
-            std::mem::take(section).add_to(image, id);
-            Ok(())
-        })
+        dwarf.write(&units).map_err(gimli_fault)?.into_iter().try_for_each(|(id, contents)| contents.add_to(image, id))
     })
+}
+
+impl Dwarf {
+    fn new(image: &Image, module: &Module) -> Self {
+        let version = module.flags.dwarf_version.filter(|&version| version != 0).unwrap_or(DEFAULT_VERSION).clamp(2, 5);
+        let encoding = gimli::Encoding { format: gimli::Format::Dwarf32, version, address_size: image.pointer_bytes() };
+        Self {
+            encoding,
+            entries: Entries::new(encoding),
+            ranges: ListWriter::section(Lists::Ranges, encoding),
+            locations: ListWriter::section(Lists::Locations, encoding),
+            strings: StringTable::default(),
+            line_strings: LineStringTable::default(),
+            line_programs: Vec::new(),
+        }
+    }
+
+    fn string(&mut self, text: &[u8]) -> Value {
+        let id = self.strings.add(c_string(text));
+        Value::String(self.strings.offset(id).0)
+    }
+
+    fn write(mut self, units: &Units) -> gimli::write::Result<Vec<(SectionId, Contents)>> {
+        let (mut lines, mut strings) = (DebugLine(Relocated::default()), DebugStr(Relocated::default()));
+        let mut line_strings = DebugLineStr(Relocated::default());
+        for (unit, program) in units.all.iter().zip(self.line_programs) {
+            let offset = program.write(&mut lines, self.encoding, &mut self.line_strings, &mut self.strings)?;
+            self.entries.set(unit.root, gimli::DW_AT_stmt_list, Value::Offset(offset.0));
+        }
+        self.strings.write(&mut strings)?;
+        self.line_strings.write(&mut line_strings)?;
+        let mut sections = Vec::from(self.entries.write(units.all.iter().map(|unit| unit.root)));
+        sections.push((SectionId::DebugStr, strings.0.into()));
+        sections.push((SectionId::DebugLine, lines.0.into()));
+        sections.push((SectionId::DebugLineStr, line_strings.0.into()));
+        sections.extend([self.ranges, self.locations].into_iter().filter_map(ListWriter::finish));
+        Ok(sections)
+    }
 }
 
 /// Fills the units. Returns the functions that have scopes left out.
@@ -81,15 +133,13 @@ fn describe(
         while rest.len() + ready.len() != 0 {
             let batch: Vec<_> = rest.by_ref().take(BATCH_SIZE).collect();
             let prepare = |function| prepare::prepare(image, module, units, function);
-            let add = || ready.into_iter().for_each(|function| tree.add_code(function));
+            let add = || ready.into_iter().for_each(|(function, lists)| tree.add_code(function, lists));
             ready = rayon::join(add, || batch.into_par_iter().map(prepare).collect()).1;
         }
         tree.add_unit_lists();
         (tree.files, tree.too_deep)
     };
     let ((files, too_deep), programs) = rayon::join(describe_entries, || lines.encode(image, units));
-    for ((unit, files), program) in units.all.iter().zip(files).zip(programs) {
-        dwarf.units.get_mut(unit.id).line_program = files.complete(program);
-    }
+    dwarf.line_programs = files.iter().zip(programs).map(|(files, program)| files.complete(program)).collect();
     too_deep
 }

@@ -3,18 +3,18 @@
 use std::ops::Range;
 
 use clew_engine::{GlobalId, MetadataId};
-use gimli::write::{Address, AttributeValue, Expression, Location, LocationList};
 use rustc_hash::FxHashMap;
 
 use super::bytecode::Bytecode;
+use super::entries::Value;
 use super::expressions::Encoder;
+use super::lists::{ListBase, ListWriter, Lists};
 use super::types::constant_value;
 use super::units::{Described, Units, code_address};
 use crate::compiled::{CallSite, DebugRecords, Locations, Scope, Term, Variable};
 use crate::module::Module;
 use crate::module::metadata::Key;
 use crate::write::image::{Image, Place, SymbolId};
-use crate::write::relocated::address;
 
 pub(super) struct Prepared {
     pub id: GlobalId,
@@ -22,6 +22,8 @@ pub(super) struct Prepared {
     pub start: Place,
     pub size: u32,
     pub base: ListBase,
+    /// Where its location lists are in their section, once they are there.
+    pub lists_start: usize,
     pub scopes: Vec<Scope>,
     /// By the index of a scope, and a variable or label in it.
     pub locals: FxHashMap<(usize, MetadataId), Whereabouts>,
@@ -29,8 +31,9 @@ pub(super) struct Prepared {
 }
 
 pub(super) enum Whereabouts {
-    Attribute(gimli::DwAt, AttributeValue),
-    List(LocationList),
+    Attribute(gimli::DwAt, Value),
+    /// An offset among the function's lists.
+    List(usize),
 }
 
 pub(super) struct Call {
@@ -38,41 +41,28 @@ pub(super) struct Call {
     pub is_tail_call: bool,
     pub callee: Option<SymbolId>,
     /// With whether the call destroys what it reads.
-    pub target: Option<(Expression, bool)>,
+    pub target: Option<(Bytecode, bool)>,
     /// The register and the value of each argument that has one.
-    pub arguments: Vec<(Expression, Expression)>,
+    pub arguments: Vec<(Bytecode, Bytecode)>,
 }
 
-/// What the offsets in a function's range and location lists count from.
-#[derive(Clone, Copy)]
-pub(super) struct ListBase {
-    /// What each list must start by giving; none if the unit's own base serves.
-    pub address: Option<Address>,
-    /// The function's distance from the base.
-    distance: u64,
-}
-
-impl ListBase {
-    pub fn offsets(self, code: &Range<u32>) -> (u64, u64) {
-        (self.distance + u64::from(code.start), self.distance + u64::from(code.end))
-    }
-}
-
-pub(super) fn prepare(image: &Image, module: &Module, units: &Units, function: Described) -> Prepared {
+/// Also gives the function's location lists.
+pub(super) fn prepare(image: &Image, module: &Module, units: &Units, function: Described) -> (Prepared, ListWriter) {
     let Described { placed, subprogram, unit, .. } = function;
     let (unit, start, size) = (&units.all[unit], placed.start, placed.size());
     let base = match unit.base() {
         Some(base) => ListBase { address: None, distance: start.offset - base.offset },
-        None => ListBase { address: Some(address(image.address_of(start))), distance: 0 },
+        None => ListBase { address: Some(image.address_of(start)), distance: 0 },
     };
     let encoder =
         Encoder { image, module, symbols: &placed.symbols, encoding: units.encoding, wide_type: unit.wide_type };
     let records = placed.compiled.debug;
-    let mut locals = FxHashMap::default();
+    let (mut locals, mut lists) = (FxHashMap::default(), ListWriter::part(Lists::Locations, units.encoding));
     locals.reserve(records.variables.len() + records.labels.len());
     for variable in &records.variables {
         let key = (variable.scope, variable.variable);
-        locals.extend(whereabouts(&encoder, &records, variable, base).map(|whereabouts| (key, whereabouts)));
+        locals
+            .extend(whereabouts(&encoder, &records, variable, base, &mut lists).map(|whereabouts| (key, whereabouts)));
     }
     for label in &records.labels {
         let address = Whereabouts::Attribute(gimli::DW_AT_low_pc, code_address(image, start.plus(label.offset)));
@@ -80,10 +70,29 @@ pub(super) fn prepare(image: &Image, module: &Module, units: &Units, function: D
     }
     let own_calls = placed.compiled.call_sites.iter().filter(|site| site.start < size);
     let calls = own_calls.map(|site| call(&encoder, &records, site)).collect();
-    Prepared { id: placed.id, subprogram, start, size, base, scopes: records.scopes, locals, calls }
+    (
+        Prepared {
+            id: placed.id,
+            subprogram,
+            start,
+            size,
+            base,
+            lists_start: 0,
+            scopes: records.scopes,
+            locals,
+            calls,
+        },
+        lists,
+    )
 }
 
-fn whereabouts(encoder: &Encoder, records: &DebugRecords, variable: &Variable, base: ListBase) -> Option<Whereabouts> {
+fn whereabouts(
+    encoder: &Encoder,
+    records: &DebugRecords,
+    variable: &Variable,
+    base: ListBase,
+    lists: &mut ListWriter,
+) -> Option<Whereabouts> {
     let ty = || encoder.module.metadata.node(variable.variable).node(Key::Type);
     let size = std::cell::LazyCell::new(|| ty()?.size_in_bits());
     let encode = |span| encoder.location(records.terms(span), || *size);
@@ -92,17 +101,11 @@ fn whereabouts(encoder: &Encoder, records: &DebugRecords, variable: &Variable, b
             [Term::Constant(value), Term::IsValue] if size.is_some_and(|bits| bits <= 64) => {
                 Whereabouts::Attribute(gimli::DW_AT_const_value, constant_value(value.into(), ty()))
             }
-            _ => Whereabouts::Attribute(gimli::DW_AT_location, AttributeValue::Exprloc(encode(*span)?)),
+            _ => Whereabouts::Attribute(gimli::DW_AT_location, Value::Expression(encode(*span)?)),
         }),
         Locations::List(entries) => {
-            let mut list = Vec::with_capacity(entries.len() + usize::from(base.address.is_some()));
-            list.extend(base.address.map(|address| Location::BaseAddress { address }));
-            let heading = list.len();
-            for (code, span) in entries {
-                let (begin, end) = base.offsets(code);
-                list.extend(encode(*span).map(|data| Location::OffsetPair { begin, end, data }));
-            }
-            (list.len() > heading).then_some(Whereabouts::List(LocationList(list)))
+            let stated = entries.iter().filter_map(|(code, span)| Some((code.clone(), encode(*span)?)));
+            lists.locations(base, stated).map(Whereabouts::List)
         }
     }
 }
@@ -123,7 +126,7 @@ fn call(encoder: &Encoder, records: &DebugRecords, site: &CallSite) -> Call {
         let (register, mut location) = (argument.forwarded.register, Bytecode::default());
         let value = encoder.value(records.terms(argument.value?), register.bytes)?;
         location.in_register(encoder.number(register)?);
-        Some((location.finish(), value))
+        Some((location, value))
     });
     Call {
         code: site.start..site.return_offset,

@@ -6,11 +6,12 @@
 use std::collections::VecDeque;
 
 use clew_engine::{GlobalId, MetadataId};
-use gimli::write::{AttributeValue, DebugInfoRef, Dwarf, UnitEntryId};
 use gimli::{DwAt, DwTag};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::Dwarf;
+use super::entries::{EntryId, Value};
 use super::files::{Files, c_string};
 use super::flags;
 use super::index::{Index, argument_number};
@@ -19,12 +20,12 @@ use crate::module::Module;
 use crate::module::metadata::{Key, Kind, Node};
 use crate::write::image::{Image, SymbolId};
 
-/// How deep entries nest. gimli and the debuggers recurse over them.
+/// How deep entries nest. Debuggers recurse over them.
 pub(super) const DEPTH_LIMIT: u32 = 500;
 
 #[derive(Clone, Copy)]
 pub(super) struct Entry {
-    id: UnitEntryId,
+    id: EntryId,
     unit: u32,
     pub depth: u32,
 }
@@ -46,7 +47,7 @@ pub(super) struct Tree<'a> {
     pub callees: FxHashMap<SymbolId, Entry>,
     /// The functions with scopes past the limit.
     pub too_deep: Vec<GlobalId>,
-    dwarf: &'a mut Dwarf,
+    pub dwarf: &'a mut Dwarf,
     /// By node, and for a namespace by unit too. A scope without an entry has that of the scope around it.
     entries: FxHashMap<(MetadataId, u32), Entry>,
     unfilled: VecDeque<(Node<'a>, Entry)>,
@@ -87,11 +88,7 @@ impl<'a> Tree<'a> {
     }
 
     pub fn root(&self, unit: usize) -> Entry {
-        Entry { id: self.dwarf.units.get(self.units.all[unit].id).root(), unit: unit as u32, depth: 0 }
-    }
-
-    pub fn unit_of(&mut self, entry: Entry) -> &mut gimli::write::Unit {
-        self.dwarf.units.get_mut(self.units.all[entry.unit()].id)
+        Entry { id: self.units.all[unit].root, unit: unit as u32, depth: 0 }
     }
 
     /// The entry for a node, if nodes of its kind have one. It goes in `unit` unless it or its scope is in another.
@@ -151,30 +148,31 @@ impl<'a> Tree<'a> {
     /// Adds an entry of no node's. Past the limit on depth, it goes at the top of the unit.
     pub fn add(&mut self, parent: Entry, tag: DwTag) -> Entry {
         let parent = if parent.depth > DEPTH_LIMIT + 2 { self.root(parent.unit()) } else { parent };
-        Entry { id: self.unit_of(parent).add(parent.id, tag), unit: parent.unit, depth: parent.depth + 1 }
+        Entry { id: self.dwarf.entries.add(Some(parent.id), tag), unit: parent.unit, depth: parent.depth + 1 }
     }
 
-    pub fn set(&mut self, entry: Entry, name: DwAt, value: AttributeValue) {
-        self.unit_of(entry).get_mut(entry.id).set(name, value);
+    #[inline]
+    pub fn set(&mut self, entry: Entry, name: DwAt, value: Value) {
+        self.dwarf.entries.set(entry.id, name, value);
     }
 
     pub fn set_flag(&mut self, entry: Entry, name: DwAt, is_on: bool) {
         if is_on {
-            self.set(entry, name, AttributeValue::FlagPresent);
+            self.set(entry, name, Value::Flag);
         }
     }
 
     /// Sets a number that means nothing unless it is positive.
     pub fn set_positive(&mut self, entry: Entry, name: DwAt, number: Option<i64>) {
         if let Some(number) = number.filter(|&number| number > 0) {
-            self.set(entry, name, AttributeValue::Udata(number as u64));
+            self.set(entry, name, Value::Unsigned(number as u64));
         }
     }
 
     pub fn set_string(&mut self, entry: Entry, name: DwAt, text: &[u8]) {
         if !c_string(text).is_empty() {
-            let text = self.dwarf.strings.add(c_string(text));
-            self.set(entry, name, AttributeValue::StringRef(text));
+            let text = self.dwarf.string(text);
+            self.set(entry, name, text);
         }
     }
 
@@ -185,17 +183,16 @@ impl<'a> Tree<'a> {
     }
 
     pub fn set_file(&mut self, entry: Entry, name: DwAt, file: Option<Node>) {
-        let file = self.files[entry.unit()].id(file, &mut self.dwarf.line_strings);
-        self.set(entry, name, AttributeValue::FileIndex(Some(file)));
+        let file = self.files[entry.unit()].number(file, &mut self.dwarf.line_strings);
+        self.set(entry, name, Value::Unsigned(file));
     }
 
     pub fn set_link(&mut self, entry: Entry, name: DwAt, target: Entry) {
-        let reference = if entry.unit == target.unit {
-            AttributeValue::UnitRef(target.id)
-        } else {
-            AttributeValue::DebugInfoRef(DebugInfoRef::Entry(self.units.all[target.unit()].id, target.id))
-        };
-        self.set(entry, name, reference);
+        self.set(
+            entry,
+            name,
+            if entry.unit == target.unit { Value::Link(target.id) } else { Value::FarLink(target.id) },
+        );
     }
 
     /// Refers to the entry for a node, if there is one.
@@ -227,7 +224,7 @@ impl<'a> Tree<'a> {
             flags::ATTRIBUTES.into_iter().for_each(|(flag, name)| self.set_flag(entry, name, flag.is_on(node)));
             // DWARF numbers the kinds of access the other way round.
             if let access @ 1.. = flags::ACCESS.bits(node) {
-                self.set(entry, gimli::DW_AT_accessibility, AttributeValue::Accessibility(gimli::DwAccess(4 - access)));
+                self.set(entry, gimli::DW_AT_accessibility, Value::Unsigned(u64::from(4 - access)));
             }
         }
     }

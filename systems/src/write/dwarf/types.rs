@@ -1,8 +1,7 @@
 //! Fills in the entries of types, with their members, bounds and enumerators.
 
-use gimli::write::AttributeValue;
-
 use super::bytecode::Bytecode;
+use super::entries::Value;
 use super::flags;
 use super::globals::translate;
 use super::tree::{Entry, Tree, stated_tag};
@@ -63,7 +62,7 @@ impl<'a> Tree<'a> {
             (flags::PASS_BY_REFERENCE, gimli::DW_CC_pass_by_reference),
         ];
         if let Some((_, convention)) = passing.into_iter().find(|(flag, _)| flag.is_on(node)) {
-            self.set(entry, gimli::DW_AT_calling_convention, AttributeValue::CallingConvention(convention));
+            self.set(entry, gimli::DW_AT_calling_convention, Value::Unsigned(convention.0.into()));
         }
         self.add_template_parameters(entry, node, Key::TemplateParameters);
         if tag == Some(gimli::DW_TAG_variant_part) {
@@ -111,7 +110,7 @@ impl<'a> Tree<'a> {
 
     fn set_size(&mut self, entry: Entry, node: Node) {
         let bits = node.integer(Key::Size).unwrap_or(0) as u64;
-        self.set(entry, gimli::DW_AT_byte_size, AttributeValue::Udata(bits.div_ceil(8)));
+        self.set(entry, gimli::DW_AT_byte_size, Value::Unsigned(bits.div_ceil(8)));
     }
 
     fn add_element(&mut self, parent: Entry, element: Node<'a>) {
@@ -138,18 +137,18 @@ impl<'a> Tree<'a> {
         let mut code = Bytecode::default();
         let location = if flags::BIT_FIELD.is_on(member) {
             self.set_positive(entry, gimli::DW_AT_bit_size, member.integer(Key::Size));
-            return self.set(entry, gimli::DW_AT_data_bit_offset, AttributeValue::Udata(offset));
+            return self.set(entry, gimli::DW_AT_data_bit_offset, Value::Unsigned(offset));
         } else if flags::VIRTUAL.is_on(member) {
             // The offset of a virtual base is stored that many bytes before the vtable's address point.
-            self.set(entry, gimli::DW_AT_virtuality, AttributeValue::Virtuality(gimli::DW_VIRTUALITY_virtual));
+            self.set(entry, gimli::DW_AT_virtuality, Value::Unsigned(gimli::DW_VIRTUALITY_virtual.0.into()));
             code.operation(gimli::DW_OP_dup).operation(gimli::DW_OP_deref).add((offset as i64).wrapping_neg());
             code.operation(gimli::DW_OP_deref).operation(gimli::DW_OP_plus);
-            AttributeValue::Exprloc(code.finish())
+            Value::Expression(code)
         } else if self.version() == 2 {
             code.operation(gimli::DW_OP_plus_uconst).unsigned(offset / 8);
-            AttributeValue::Exprloc(code.finish())
+            Value::Expression(code)
         } else {
-            AttributeValue::Udata(offset / 8)
+            Value::Unsigned(offset / 8)
         };
         self.set(entry, gimli::DW_AT_data_member_location, location);
     }
@@ -172,9 +171,9 @@ impl<'a> Tree<'a> {
         let entry = self.add(parent, gimli::DW_TAG_enumerator);
         self.set_text(entry, gimli::DW_AT_name, enumerator, Key::Name);
         let value = match enumerator.get(Key::Value) {
-            Item::Integer(value) if flags::is_true(enumerator, Key::IsUnsigned) => AttributeValue::Udata(value as u64),
-            Item::Integer(value) => AttributeValue::Sdata(value),
-            wide => AttributeValue::Block(self.number(wide).unwrap_or(0).to_le_bytes().to_vec()),
+            Item::Integer(value) if flags::is_true(enumerator, Key::IsUnsigned) => Value::Unsigned(value as u64),
+            Item::Integer(value) => Value::Signed(value),
+            wide => Value::Block(self.number(wide).unwrap_or(0).to_le_bytes().to_vec()),
         };
         self.set(entry, gimli::DW_AT_const_value, value);
     }
@@ -191,11 +190,11 @@ impl<'a> Tree<'a> {
             match (subrange.get(key), subrange.node(key)) {
                 // A flexible array has no count.
                 (Item::Integer(-1), _) if key == Key::Count => {}
-                (Item::Integer(value @ 0..), _) => self.set(entry, name, AttributeValue::Udata(value as u64)),
-                (Item::Integer(value), _) => self.set(entry, name, AttributeValue::Sdata(value)),
+                (Item::Integer(value @ 0..), _) => self.set(entry, name, Value::Unsigned(value as u64)),
+                (Item::Integer(value), _) => self.set(entry, name, Value::Signed(value)),
                 (_, Some(expression)) if expression.kind() == Kind::Expression => {
                     if let Some(expression) = translate(expression) {
-                        self.set(entry, name, AttributeValue::Exprloc(expression));
+                        self.set(entry, name, Value::Expression(expression));
                     }
                 }
                 (_, variable) => self.set_reference(entry, name, variable),
@@ -210,7 +209,7 @@ pub(super) fn signature_types(signature: Node<'_>) -> impl Iterator<Item = Optio
 }
 
 /// A constant in the form that suits its type. The bits of `value` beyond the type's don't count.
-pub(super) fn constant_value(value: i128, ty: Option<Node>) -> AttributeValue {
+pub(super) fn constant_value(value: i128, ty: Option<Node>) -> Value {
     let is_alias = |ty: &Node| {
         matches!(ty.integer(Key::Size), None | Some(0)) || stated_tag(*ty) == Some(gimli::DW_TAG_enumeration_type)
     };
@@ -219,12 +218,12 @@ pub(super) fn constant_value(value: i128, ty: Option<Node>) -> AttributeValue {
         aliases.take(ALIAS_LIMIT).find_map(|ty| ty.integer(Key::Encoding)).map(|number| gimli::DwAte(number as u8));
     let bits = ty.and_then(Node::size_in_bits).unwrap_or(64);
     match encoding {
-        _ if bits > 64 => AttributeValue::Block(value.to_le_bytes()[..bits.div_ceil(8).min(16) as usize].to_vec()),
-        Some(gimli::DW_ATE_boolean) => AttributeValue::Udata(value as u64 & 1),
+        _ if bits > 64 => Value::Block(value.to_le_bytes()[..bits.div_ceil(8).min(16) as usize].to_vec()),
+        Some(gimli::DW_ATE_boolean) => Value::Unsigned(value as u64 & 1),
         Some(gimli::DW_ATE_signed | gimli::DW_ATE_signed_char) => {
-            AttributeValue::Sdata(clew_engine::sign_extend(value as i64, bits as u32))
+            Value::Signed(clew_engine::sign_extend(value as i64, bits as u32))
         }
-        _ => AttributeValue::Udata(clew_engine::zero_extend(value as i64, bits as u32) as u64),
+        _ => Value::Unsigned(clew_engine::zero_extend(value as i64, bits as u32) as u64),
     }
 }
 

@@ -1,18 +1,15 @@
 //! Makes the compile units, and finds the code of each.
 
 use clew_engine::MetadataId;
-use gimli::write::{Address, AttributeValue, Dwarf, LineProgram, Range, RangeList, UnitEntryId, UnitId};
 use rustc_hash::FxHashMap;
 
-use super::files::c_string;
+use super::Dwarf;
+use super::entries::{EntryId, Value};
 use crate::module::Module;
 use crate::module::metadata::{Key, Node};
 use crate::write::image::{Image, Place};
 use crate::write::layout::PlacedFunction;
-use crate::write::relocated::address;
 
-/// The version for a module that states none, as in LLVM.
-const DEFAULT_VERSION: u16 = 4;
 /// The `emissionKind` of a unit that is there only to give remarks their locations.
 const NO_DEBUG: i64 = 0;
 
@@ -23,13 +20,13 @@ pub(super) struct Units {
 }
 
 pub(super) struct Unit {
-    pub id: UnitId,
+    pub root: EntryId,
     pub node: MetadataId,
     /// Its code, in source order.
     pub runs: Vec<Run>,
-    /// A 64-bit integer type, if addresses are narrower, for values that DWARF's untyped stack would cut short.
-    /// Before version 5, typed operations are extensions that LLVM's tools reject.
-    pub wide_type: Option<UnitEntryId>,
+    /// The offset of a 64-bit integer type, if addresses are narrower, for values that DWARF's untyped stack would
+    /// cut short. Before version 5, typed operations are extensions that LLVM's tools reject.
+    pub wide_type: Option<u64>,
 }
 
 /// Functions of one unit that follow one another in a section.
@@ -55,18 +52,20 @@ impl Units {
         functions: Vec<PlacedFunction>,
         dwarf: &mut Dwarf,
     ) -> (Self, Vec<Described>) {
-        let version = module.flags.dwarf_version.filter(|&version| version != 0).unwrap_or(DEFAULT_VERSION).clamp(2, 5);
-        let encoding = gimli::Encoding { format: gimli::Format::Dwarf32, version, address_size: image.pointer_bytes() };
-        let mut units = Self { encoding, all: Vec::new(), indexes: FxHashMap::default() };
+        let mut units = Self { encoding: dwarf.encoding, all: Vec::new(), indexes: FxHashMap::default() };
         for node in module.compile_units.iter().map(|&id| module.metadata.node(id)) {
             if node.integer(Key::EmissionKind).unwrap_or(NO_DEBUG) != NO_DEBUG && !units.indexes.contains_key(&node.id)
             {
                 units.indexes.insert(node.id, units.all.len());
-                units.all.push(Unit::new(node, encoding, dwarf));
+                units.all.push(Unit::new(node, dwarf));
             }
         }
         let described = units.assign(module, functions);
-        units.all.iter().for_each(|unit| unit.set_ranges(image, dwarf.units.get_mut(unit.id)));
+        for unit in &mut units.all {
+            unit.set_ranges(image, dwarf);
+            let needs_wide_type = dwarf.encoding.address_size < 8 && dwarf.encoding.version >= 5;
+            unit.wide_type = needs_wide_type.then(|| add_wide_type(unit.root, dwarf));
+        }
         (units, described)
     }
 
@@ -97,30 +96,23 @@ impl Units {
 }
 
 impl Unit {
-    fn new(node: Node, encoding: gimli::Encoding, dwarf: &mut Dwarf) -> Self {
-        let mut unit = gimli::write::Unit::new(encoding, LineProgram::none());
-        let (root, file) = (unit.root(), node.node(Key::File));
+    fn new(node: Node, dwarf: &mut Dwarf) -> Self {
+        let (root, file) = (dwarf.entries.add(None, gimli::DW_TAG_compile_unit), node.node(Key::File));
         let texts = [
             (gimli::DW_AT_producer, node.text(Key::Producer)),
             (gimli::DW_AT_name, file.and_then(|file| file.text(Key::FileName))),
             (gimli::DW_AT_comp_dir, file.and_then(|file| file.text(Key::Directory))),
         ];
         for (name, text) in texts {
-            let text = dwarf.strings.add(c_string(&text.unwrap_or_default()));
-            unit.get_mut(root).set(name, AttributeValue::StringRef(text));
+            let text = dwarf.string(&text.unwrap_or_default());
+            dwarf.entries.set(root, name, text);
         }
         if let Some(language) = node.integer(Key::Language) {
-            unit.get_mut(root).set(gimli::DW_AT_language, AttributeValue::Data2(language as u16));
+            dwarf.entries.set(root, gimli::DW_AT_language, Value::Unsigned((language as u16).into()));
         }
-        let wide_type = (encoding.address_size < 8 && encoding.version >= 5).then(|| {
-            let id = unit.add(root, gimli::DW_TAG_base_type);
-            let entry = unit.get_mut(id);
-            entry.set(gimli::DW_AT_name, AttributeValue::StringRef(dwarf.strings.add("__uint64")));
-            entry.set(gimli::DW_AT_encoding, AttributeValue::Encoding(gimli::DW_ATE_unsigned));
-            entry.set(gimli::DW_AT_byte_size, AttributeValue::Udata(8));
-            id
-        });
-        Self { id: dwarf.units.add(unit), node: node.id, runs: Vec::new(), wide_type }
+        // The line program is written last, and then this gets its true offset.
+        dwarf.entries.set(root, gimli::DW_AT_stmt_list, Value::Offset(0));
+        Self { root, node: node.id, runs: Vec::new(), wide_type: None }
     }
 
     /// Where the offsets of its lists count from, unless each list must give a base of its own.
@@ -128,33 +120,34 @@ impl Unit {
         if let [run] = &self.runs[..] { Some(run.start) } else { None }
     }
 
-    fn set_ranges(&self, image: &Image, unit: &mut gimli::write::Unit) {
-        let (root, version) = (unit.root(), unit.version());
+    fn set_ranges(&self, image: &Image, dwarf: &mut Dwarf) {
         let attributes = match &self.runs[..] {
             [] => return,
-            [run] => span_attributes(image, version, run.start, run.size),
+            [run] => span_attributes(image, dwarf.encoding.version, run.start, run.size),
             runs => {
-                let range =
-                    |run: &Run| Range::StartLength { begin: address(image.address_of(run.start)), length: run.size };
-                let ranges = AttributeValue::RangeListRef(unit.ranges.add(RangeList(runs.iter().map(range).collect())));
-                [(gimli::DW_AT_low_pc, AttributeValue::Address(Address::Constant(0))), (gimli::DW_AT_ranges, ranges)]
+                let list = dwarf.ranges.runs(runs.iter().map(|run| (image.address_of(run.start), run.size)));
+                [(gimli::DW_AT_low_pc, Value::Address(None)), (gimli::DW_AT_ranges, Value::Offset(list))]
             }
         };
-        attributes.into_iter().for_each(|(name, value)| unit.get_mut(root).set(name, value));
+        attributes.into_iter().for_each(|(name, value)| dwarf.entries.set(self.root, name, value));
     }
 }
 
+/// Returns its offset, which expressions need long before the unit is written, so it is the first child.
+fn add_wide_type(root: EntryId, dwarf: &mut Dwarf) -> u64 {
+    let (entry, name) = (dwarf.entries.add(Some(root), gimli::DW_TAG_base_type), dwarf.string(b"__uint64"));
+    dwarf.entries.set(entry, gimli::DW_AT_name, name);
+    dwarf.entries.set(entry, gimli::DW_AT_encoding, Value::Unsigned(gimli::DW_ATE_unsigned.0.into()));
+    dwarf.entries.set(entry, gimli::DW_AT_byte_size, Value::Unsigned(8));
+    dwarf.entries.offset_of_first_child(root)
+}
+
 /// The attributes of an entry whose code is in one piece.
-pub(super) fn span_attributes(
-    image: &Image,
-    version: u16,
-    start: Place,
-    size: u64,
-) -> [(gimli::DwAt, AttributeValue); 2] {
-    let end = if version >= 4 { AttributeValue::Data4(size as u32) } else { code_address(image, start.plus(size)) };
+pub(super) fn span_attributes(image: &Image, version: u16, start: Place, size: u64) -> [(gimli::DwAt, Value); 2] {
+    let end = if version >= 4 { Value::Length(size as u32) } else { code_address(image, start.plus(size)) };
     [(gimli::DW_AT_low_pc, code_address(image, start)), (gimli::DW_AT_high_pc, end)]
 }
 
-pub(super) fn code_address(image: &Image, place: Place) -> AttributeValue {
-    AttributeValue::Address(address(image.address_of(place)))
+pub(super) fn code_address(image: &Image, place: Place) -> Value {
+    Value::Address(Some(image.address_of(place)))
 }
