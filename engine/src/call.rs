@@ -84,6 +84,7 @@ impl CallingConvention {
     pub const FAST: Self = Self(8);
     pub const COLD: Self = Self(9);
     pub const PRESERVE_MOST: Self = Self(14);
+    pub const PRESERVE_ALL: Self = Self(15);
     pub const TAIL: Self = Self(18);
     pub const PRESERVE_NONE: Self = Self(21);
     pub const ARM_AAPCS: Self = Self(67);
@@ -94,6 +95,8 @@ impl CallingConvention {
 impl std::fmt::Display for CallingConvention {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match *self {
+            Self::COLD => formatter.write_str("coldcc"),
+            Self::PRESERVE_ALL => formatter.write_str("preserve_allcc"),
             Self::PRESERVE_MOST => formatter.write_str("preserve_mostcc"),
             Self::PRESERVE_NONE => formatter.write_str("preserve_nonecc"),
             Self::TAIL => formatter.write_str("tailcc"),

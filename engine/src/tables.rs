@@ -138,6 +138,8 @@ pub struct Frame {
     pub needs_frame_pointer: bool,
     /// The registers that this function's convention has it preserve. Lowering sets this.
     pub preserved: UnitSet,
+    /// The size of the stack arguments, if this function's convention has it remove them. Likewise.
+    pub popped_bytes: Option<u32>,
     /// How far the stack pointer is below the CFA after the prologue. Laying out the frame sets this.
     pub size: u32,
     /// How far the frame pointer is below the CFA, if the stack pointer's distance varies. Likewise.

@@ -7,8 +7,11 @@ mod hardening;
 mod harness;
 mod integers;
 mod memory;
+mod other_conventions;
+mod probes;
 #[path = "../support/mod.rs"]
 mod support;
 mod values;
+mod variadic;
 mod vectors;
 mod x87;

@@ -335,7 +335,8 @@ generic_opcodes! {
     G_RETURN [RETURN | BARRIER],
     /// `fixed results... = callee, clobbers, fixed arguments...`: a call once the convention is applied.
     G_LOWERED_CALL [CALL],
-    /// `= callee, fixed arguments...`
+    /// `= callee, fixed arguments...`. If the convention has the callee remove its stack arguments, an immediate
+    /// follows the callee: how far the stack pointer must then be above where it was on entry.
     G_LOWERED_TAIL_CALL [CALL | RETURN | BARRIER],
     /// `= fixed values...`
     G_LOWERED_RETURN [RETURN | BARRIER],

@@ -1,7 +1,7 @@
 //! What every target's prologue and epilogue are written with.
 
 use clew_engine::generic::Unwind;
-use clew_engine::{Builder, Flags, Instruction};
+use clew_engine::{Builder, Flags, Instruction, Register};
 
 /// Emits instructions that move the stack pointer, and keeps the unwind rules in step.
 pub(crate) struct Adjuster<'frame, 'edit, 'world> {
@@ -19,6 +19,18 @@ impl Adjuster<'_, '_, '_> {
 
     pub fn state(&mut self, rule: Unwind) {
         self.emit(rule.instruction());
+    }
+
+    /// Emits a loop that lowers the stack pointer to `limit`, which is `depth` below the CFA but for any realignment.
+    pub fn probe(&mut self, probes: Instruction, limit: Register, stack_pointer: Register, depth: u32) {
+        if self.cfa_follows_stack {
+            self.state(Unwind::Cfa(limit, depth as i32));
+        }
+        self.emit(probes);
+        self.depth = depth;
+        if self.cfa_follows_stack {
+            self.state(Unwind::CfaRegister(stack_pointer));
+        }
     }
 
     /// Notes where the last instruction left the stack pointer.

@@ -5,6 +5,7 @@ use clew_engine::{
     SourceLocation, UnitSet,
 };
 
+use super::probes;
 use super::shrink_wrap::{Region, needs_frame};
 use crate::combine::start_of;
 use crate::context::Context;
@@ -50,6 +51,7 @@ fn pointers(function: &Function, context: &Context) -> FramePlan {
         realignment,
         spilled_argument_bytes: frame.objects.iter().map(depth_of).max().unwrap_or(0),
         size: 0,
+        probe_step: None,
     }
 }
 
@@ -78,13 +80,17 @@ pub(crate) fn lay_out_frame(function: &mut Function, context: &Context) -> Resul
     let saved = context.target.saved_area(&plan);
     plan.size = place_objects(&mut function.tables_mut().frame, context, &plan, saved, &needs)?;
 
-    require_no_probes(context, &plan)?;
+    plan.probe_step = probes::prologue_step(context, &plan, saved.bytes)?;
+    if plan.has_base_pointer {
+        require_lasting_base_pointer(function, context)?;
+    }
     let has_varying_size = plan.is_dynamic || plan.realignment.is_some();
     function.tables_mut().frame.frame_pointer_depth = has_varying_size.then_some(saved.frame_pointer_depth);
 
     let touched = plan.saved | UnitSet::single(registers.stack_pointer.unit);
     let may_wrap = context.optimises()
         && !plan.has_frame_pointer
+        && function.tables().frame.popped_bytes.is_none()
         && plan.size > context.target.saved_area(&pointers(function, context)).bytes;
     let region =
         may_wrap.then(|| Region::around(function, |it| needs_frame(it, function.effects_of(it), touched))).flatten();
@@ -104,16 +110,13 @@ pub(crate) fn lay_out_frame(function: &mut Function, context: &Context) -> Resul
     Ok(())
 }
 
-/// A frame that can't step over the guard page needs no probes. A call that pushes its return address is itself a
-/// probe; elsewhere a callee counts on its caller having left little untouched.
-fn require_no_probes(context: &Context, plan: &FramePlan) -> Result<(), Fault> {
-    let allowance = if context.machine.registers.link.is_none() { 4096 } else { 1024 };
-    if context.attributes().probes_stack && (plan.is_dynamic || plan.size + plan.realignment.unwrap_or(0) > allowance) {
-        let what =
-            format!("stack probing (the attribute `probe-stack`) of a dynamic frame or one over {allowance} bytes");
-        return Err(Fault::input(context.global().position, format!("{what} is not supported")));
-    }
-    Ok(())
+/// A callee that preserves next to nothing would leave the function unable to find its objects.
+fn require_lasting_base_pointer(function: &Function, context: &Context) -> Result<(), Fault> {
+    let unit = context.machine.registers.base_pointer.unit;
+    let destroys = |input: &Operand| matches!(input, Operand::Clobbers(units) if units.contains(unit));
+    let what = "a call that destroys the base pointer of a frame that is both dynamic and over-aligned";
+    let culprit = function.calls().find(|&call| function.instruction(call).inputs().iter().any(destroys));
+    culprit.map_or(Ok(()), |call| Err(Fault::unsupported(function, call, what)))
 }
 
 impl Needs {

@@ -16,6 +16,10 @@ pub(crate) fn add_sleds(function: &mut Function, context: &Context) -> Result<()
         return Ok(());
     }
     let forms = context.target.sled_forms();
+    let frame = &function.tables().frame;
+    if frame.preserved != context.machine.registers.callee_saved || frame.popped_bytes.is_some() {
+        return Err(Fault::input(context.global().position, "XRay with this calling convention is not supported"));
+    }
     if !request.skips_entry {
         let entry = function.entry();
         let start = function.first(entry).map_or(Position::End(entry), Position::Before);

@@ -66,10 +66,10 @@ fn exposes_frame(function: &Function, entity: Entity) -> bool {
     instruction.opcode == G_DYN_STACKALLOC || instruction.inputs().iter().enumerate().any(exposes)
 }
 
-/// The return that ends a block, or the call before it if that must become a jump.
+/// The return that ends a block, or the call before it if that may become a jump.
 fn exit(function: &Function, block: Block) -> Option<Entity> {
     let last = function.last(block).filter(|&last| function.instruction(last).opcode == G_RETURN)?;
-    let jump = function.previous(last).filter(|&call| function.instruction(call).flags.contains(Flags::MUST_TAIL));
+    let jump = function.previous(last).filter(|&call| function.instruction(call).flags.contains(Flags::MAY_TAIL));
     Some(jump.unwrap_or(last))
 }
 

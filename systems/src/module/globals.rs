@@ -111,6 +111,8 @@ pub(crate) struct FunctionAttributes {
     pub no_red_zone: bool,
     /// Whether the frame must never step over the guard page.
     pub probes_stack: bool,
+    /// `"stack-probe-size"`: the size of that page.
+    pub guard_bytes: Option<u64>,
     pub no_return: bool,
     pub no_unwind: bool,
     pub has_unwind_table: bool,
@@ -198,14 +200,14 @@ pub(crate) struct Data {
     pub string_unit: Option<u8>,
 }
 
-/// A field that holds `target + addend`, less its own address if `is_relative`.
+/// A field that holds `target + addend`, less the address of `base` if there is one.
 pub(crate) struct DataPointer {
     pub offset: u64,
     pub bytes: u8,
     /// A global or a block address.
     pub target: Symbol,
     pub addend: i64,
-    pub is_relative: bool,
+    pub base: Option<Symbol>,
 }
 
 impl Global {

@@ -13,6 +13,7 @@ use crate::module::{FramePointer, FunctionAttributes, Instrumentation, StackProt
 /// What a function attribute does.
 pub(super) enum Effect {
     Set(fn(&mut FunctionAttributes)),
+    GuardBytes(u64),
     XRayThreshold(u64),
     StatepointId(u64),
     PatchBytes(u64),
@@ -61,6 +62,7 @@ impl Attributes {
     fn apply(&mut self, effect: &Effect) {
         match effect {
             Effect::Set(set) => set(&mut self.function),
+            Effect::GuardBytes(count) => self.function.guard_bytes = Some(*count),
             Effect::XRayThreshold(count) => self.function.xray.threshold = Some(*count),
             Effect::StatepointId(id) => self.statepoint_id = Some(*id),
             Effect::PatchBytes(count) => self.patch_bytes = *count,
@@ -161,6 +163,7 @@ fn function_attribute(cursor: &mut Cursor) -> Result<Option<Effect>> {
 
 fn numeric(name: &[u8]) -> Option<fn(u64) -> Effect> {
     match name {
+        b"stack-probe-size" => Some(Effect::GuardBytes),
         b"xray-instruction-threshold" => Some(Effect::XRayThreshold),
         b"statepoint-id" => Some(Effect::StatepointId),
         b"statepoint-num-patch-bytes" => Some(Effect::PatchBytes),
@@ -225,11 +228,12 @@ fn copied_extent(parser: &mut Parser) -> Result<(u32, u8)> {
 }
 
 fn convention(word: &[u8], cursor: &mut Cursor) -> Result<Option<CallingConvention>> {
-    const KNOWN: [(&[u8], CallingConvention); 9] = [
+    const KNOWN: [(&[u8], CallingConvention); 10] = [
         (b"fastcc", CallingConvention::FAST),
         (b"ccc", CallingConvention::C),
         (b"coldcc", CallingConvention::COLD),
         (b"preserve_mostcc", CallingConvention::PRESERVE_MOST),
+        (b"preserve_allcc", CallingConvention::PRESERVE_ALL),
         (b"preserve_nonecc", CallingConvention::PRESERVE_NONE),
         (b"tailcc", CallingConvention::TAIL),
         (b"arm_aapcscc", CallingConvention::ARM_AAPCS),

@@ -1,7 +1,7 @@
 //! Lays out the initial contents of a variable.
 
 use clew_engine::generic::{G_ADD, G_BITCAST, G_SUB, G_TRUNC};
-use clew_engine::{GlobalId, Symbol, Type};
+use clew_engine::{Symbol, Type};
 
 use super::constants::{Constant, Piece};
 use super::parser::Parser;
@@ -12,9 +12,9 @@ use crate::module::{Data, DataPointer};
 /// Zeros between two runs of bytes are stored, rather than a run started, up to this many.
 const MAX_GAP: u64 = 64;
 
-/// Reads the initialiser of `variable`.
-pub(super) fn read_data(parser: &mut Parser, ty: IrType, variable: GlobalId) -> Result<Data> {
-    let mut writer = Writer { data: Data::default(), variable, pointer: parser.types.layout.pointer };
+/// Reads the initialiser of a variable.
+pub(super) fn read_data(parser: &mut Parser, ty: IrType) -> Result<Data> {
+    let mut writer = Writer { data: Data::default(), pointer: parser.types.layout.pointer };
     parser.pieces(ty, 0, &mut |_: &Parser, piece: Piece, offset, position| {
         match piece {
             Piece::Blank { .. } => {}
@@ -45,7 +45,6 @@ fn is_string(data: &Data, unit: usize, length: u64) -> bool {
 
 struct Writer {
     data: Data,
-    variable: GlobalId,
     pointer: Type,
 }
 
@@ -82,14 +81,9 @@ impl Writer {
 
     fn pointer(&mut self, offset: u64, ty: Type, constant: &Constant) -> Option<()> {
         let Sum { added, subtracted, addend } = Sum::of(constant)?;
-        let addend = match subtracted {
-            None => addend,
-            Some(base) if base == Symbol::Global(self.variable) => addend.wrapping_add(offset as i64),
-            Some(_) => return None,
-        };
-        let (bytes, is_relative) = (ty.bytes() as u8, subtracted.is_some());
-        let pointer = DataPointer { offset, bytes, target: added?, addend, is_relative };
-        (ty == self.pointer || ty == Type::I32).then(|| self.data.pointers.push(pointer))
+        let pointer = DataPointer { offset, bytes: ty.bytes() as u8, target: added?, addend, base: subtracted };
+        let is_narrow_distance = subtracted.is_some() && matches!(ty, Type::I8 | Type::I16);
+        (ty == self.pointer || ty == Type::I32 || is_narrow_distance).then(|| self.data.pointers.push(pointer))
     }
 }
 

@@ -158,7 +158,7 @@ impl GlobalReader<'_> {
                 let initial = match global.linkage {
                     _ if is_external => None,
                     Linkage::Appending => self.special_array(global, ty).map(|()| None)?,
-                    _ => Some(data::read_data(&mut self.parser, ty, id)?),
+                    _ => Some(data::read_data(&mut self.parser, ty)?),
                 };
                 Item::Variable(VariableItem {
                     size: extent.size,

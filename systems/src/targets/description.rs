@@ -156,7 +156,7 @@ pub(crate) struct RegisterClass {
 
 /// A calling convention applied to one signature.
 pub(crate) struct Convention {
-    /// One for each parameter. A `byval` parameter's is that of the copy.
+    /// One for each parameter. A `byval` parameter's is that of the copy, or a register for its address.
     pub arguments: SmallVec<[ArgumentPlace; 8]>,
     /// One for each result, or `None` if they don't fit: they are then returned through a hidden `sret` pointer.
     pub results: Option<SmallVec<[Register; 2]>>,
@@ -182,6 +182,51 @@ pub(crate) enum ArgumentPlace {
     Split { first: Unit, words: u8, offset: i32 },
 }
 
+impl ArgumentPlace {
+    pub fn register(self) -> Option<Register> {
+        if let Self::Register(register) = self { Some(register) } else { None }
+    }
+}
+
+/// The integer argument registers that a convention has besides the C one's, less those that are taken.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct MoreRegisters {
+    pub before: &'static [Unit],
+    pub after: &'static [Unit],
+}
+
+impl MoreRegisters {
+    /// The next register of all, given how many `ordinary` ones are taken. `None` leaves the argument to C's rules.
+    pub fn take(&mut self, ordinary: &[Unit], taken: &mut usize) -> Option<Unit> {
+        let (None, Some(&unit), false) = (self.before.first(), ordinary.get(*taken), self.after.is_empty()) else {
+            return self.before.split_off_first().or_else(|| self.after.split_off_first()).copied();
+        };
+        *taken += 1;
+        Some(unit)
+    }
+}
+
+/// The fields of a `va_list`, by their offsets. The default is a plain pointer.
+#[derive(Default)]
+pub(crate) struct VaList {
+    /// The address of the next argument on the stack.
+    pub stack_field: i64,
+    pub general: Option<SavedArguments>,
+    pub vector: Option<SavedArguments>,
+}
+
+/// How a `va_list` finds the saved argument registers of one file.
+#[derive(Clone, Copy)]
+pub(crate) struct SavedArguments {
+    /// A signed 32-bit offset of the next one from the base.
+    pub offset_field: i64,
+    pub base_field: i64,
+    /// The offset past the last one.
+    pub end: i64,
+    /// Whether an argument in two registers starts at an even one.
+    pub aligns_pairs: bool,
+}
+
 /// What a target calls one of the routines of the compiler's run-time library, and how it is called.
 pub(crate) struct LibraryRoutine {
     pub name: &'static str,
@@ -202,11 +247,13 @@ pub(crate) struct FramePlan {
     pub is_dynamic: bool,
     /// The alignment to round the final stack pointer down to. There is then a frame pointer.
     pub realignment: Option<u32>,
-    /// How far below the CFA the convention has arguments stored that arrive in registers. That room is the top
-    /// of the saved area.
+    /// How far below the CFA arguments are stored: those that arrive in registers but belong in memory, or those of
+    /// a tail call that passes more than this function got. That room is the top of the saved area.
     pub spilled_argument_bytes: u32,
     /// How far the final stack pointer is below the CFA, before any rounding. At least the saved area.
     pub size: u32,
+    /// If what lies below the saved area must be probed, the step for [`Framing::probe_stack`](super::Framing).
+    pub probe_step: Option<u32>,
 }
 
 /// The top of a frame, which the target arranges.

@@ -54,6 +54,10 @@ pub(crate) trait Calling {
         None
     }
 
+    fn va_list(&self) -> super::VaList {
+        super::VaList::default()
+    }
+
     /// Saves the unnamed arguments of a variadic function, adding their registers to `live_in`, and replaces each
     /// `G_VASTART` with legal generic instructions.
     fn lower_variadic(
@@ -154,6 +158,12 @@ pub(crate) trait Framing {
     /// Emits an epilogue likewise, with `Flags::FRAME_DESTROY`, before a return, a tail call or a jump.
     fn epilogue(&self, builder: &mut Builder, context: &Context, plan: &FramePlan);
 
+    /// A pseudo instruction that lowers the stack pointer to `limit` by `step` bytes at a time, a power of two, and
+    /// reads the stack before each step and after the last. A target without one refuses frames that need probes.
+    fn probe_stack(&self, _limit: clew_engine::Operand, _step: u32) -> Option<Instruction> {
+        None
+    }
+
     /// Replaces the frame address at one input with `base + offset`.
     fn resolve_frame_address(&self, function: &mut Function, entity: Entity, input: usize, base: Register, offset: i64);
 }
@@ -201,6 +211,11 @@ pub(crate) trait Encoding {
 
     /// Its assembly language. Without one, inline assembly must have no instructions.
     fn syntax(&self) -> Option<&'static super::Syntax> {
+        None
+    }
+
+    /// The relocation for a 32-bit distance in data to a function, or else to its entry in the PLT.
+    fn distance_to_stub(&self) -> Option<crate::compiled::RelocationKind> {
         None
     }
 

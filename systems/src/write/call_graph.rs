@@ -80,7 +80,8 @@ fn taken_addresses(image: &Image, module: &Module, functions: &[PlacedFunction])
     }
     let named = module.globals.iter().filter_map(|global| match &global.item {
         Item::Alias { target, .. } | Item::IndirectFunction { resolver: target } => Some(*target),
-        Item::Function(_) | Item::Variable(_) => None,
+        Item::Function(function) => function.personality.filter(|_| global.is_definition())?.routine,
+        Item::Variable(_) => None,
     });
     taken.extend(named.map(global_symbol));
     taken

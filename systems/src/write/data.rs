@@ -1,12 +1,12 @@
 //! Places the module's variables, aliases and lists of initialisers.
 
-use clew_engine::{Fault, GlobalId};
+use clew_engine::{Fault, GlobalId, Symbol};
 use object::elf;
 
-use super::image::{Definition, Header, Image};
+use super::image::{Definition, Fixup, Header, Image, Place, SymbolId};
 use super::layout::{Symbols, global_symbol};
 use super::sections::{Contents, group_of, is_all_zeros, named_header};
-use crate::module::{Data, Item, Linkage, Module, VariableItem};
+use crate::module::{Data, DataPointer, Global, Item, Linkage, Module, VariableItem};
 use crate::{Options, RelocationModel};
 
 /// The priority of an initialiser that states none.
@@ -19,12 +19,26 @@ pub(super) fn place_data<'module>(
     options: &Options,
 ) -> Result<(), Fault> {
     let definitions = || (0..module.globals.len()).map(GlobalId::new).filter(|&id| module.global(id).is_definition());
-    for id in definitions() {
-        if let Item::Variable(variable @ VariableItem { initial: Some(data), .. }) = &module.global(id).item {
-            place_variable(image, (module, options), id, variable, data)?;
+    let variables = || {
+        definitions().filter_map(|id| match &module.global(id).item {
+            Item::Variable(variable) => Some((id, variable, variable.initial.as_ref()?)),
+            _ => None,
+        })
+    };
+    variables().try_for_each(|(id, variable, data)| place_variable(image, (module, options), id, variable, data))?;
+    definitions().try_for_each(|id| define_alias(image, module, id))?;
+    // A distance may be between any two symbols, so all are in place first.
+    for (id, _, data) in variables() {
+        let (global, Definition::At(start)) = (module.global(id), image[global_symbol(id)].definition) else {
+            continue;
+        };
+        for pointer in &data.pointers {
+            place_pointer(image, module, start.plus(pointer.offset), pointer).ok_or_else(|| {
+                let what = "holds a distance that is neither from its own section nor within another one";
+                Fault::input(global.position, format!("`{}` {what}, which is not supported", global.display_name()))
+            })?;
         }
     }
-    definitions().try_for_each(|id| define_alias(image, module, id))?;
     add_initialisers(image, module);
     Ok(())
 }
@@ -56,14 +70,36 @@ fn place_variable<'module>(
     for (offset, bytes) in &data.runs {
         image.fill(start.plus(*offset), bytes);
     }
-    for pointer in &data.pointers {
-        if pointer.bytes != 4 && pointer.bytes != image.pointer_bytes() {
-            return refuse(format!("holds an address in {} bytes, which is not supported", pointer.bytes));
-        }
-        let target = (Symbols::default().get(module, pointer.target), pointer.addend);
-        image.point_to(start.plus(pointer.offset), pointer.bytes, pointer.is_relative, target);
-    }
     Ok(())
+}
+
+/// Fills in a field that holds an address or a distance. `None` if the object can't say what it holds.
+fn place_pointer(image: &mut Image, module: &Module, field: Place, pointer: &DataPointer) -> Option<()> {
+    let symbol_of = |symbol| Symbols::default().get(module, symbol);
+    let place_of =
+        |symbol: SymbolId| if let Definition::At(place) = image[symbol].definition { Some(place) } else { None };
+    let (symbol, bytes) = (symbol_of(pointer.target), pointer.bytes);
+    let Some(base) = pointer.base else {
+        image.point_to(field, bytes, false, (symbol, pointer.addend));
+        return Some(());
+    };
+    let base = place_of(symbol_of(base))?;
+    let from_base = |place: Place| pointer.addend.wrapping_add(place.offset.wrapping_sub(base.offset) as i64);
+    if base.section != field.section || bytes < 4 {
+        let target = place_of(symbol).filter(|target| target.section == base.section)?;
+        image.overwrite(field, &from_base(target).to_le_bytes()[..bytes.into()]);
+        return Some(());
+    }
+    // A function that may be in another module is reached through its stub in this one.
+    let is_far_function = |global: &Global| global.as_function().is_some() && !global.is_near(false);
+    let needs_stub = matches!(pointer.target, Symbol::Global(id) if bytes == 4 && is_far_function(module.global(id)));
+    let addend = from_base(field);
+    match module.target.distance_to_stub().filter(|_| needs_stub) {
+        Some(kind) => image
+            .relocate(field.section, Fixup { offset: field.offset, kind, symbol, addend, field_bytes: Some(bytes) }),
+        None => image.point_to(field, bytes, true, (symbol, addend)),
+    }
+    Some(())
 }
 
 /// Defines a global if it is an alias or an indirect function.

@@ -188,6 +188,18 @@ impl<'module> Image<'module> {
         self[place.section].chunks.push((place.offset, bytes.into()));
     }
 
+    /// Sets allocated bytes anywhere. They must lie wholly inside or outside each run that has been set.
+    pub fn overwrite(&mut self, place: Place, bytes: &[u8]) {
+        let chunks = &mut self[place.section].chunks;
+        let after = chunks.partition_point(|chunk| chunk.0 <= place.offset);
+        match chunks[..after].last_mut().filter(|(start, run)| place.offset < start + run.len() as u64) {
+            Some((start, run)) => {
+                run.to_mut()[(place.offset - *start) as usize..][..bytes.len()].copy_from_slice(bytes)
+            }
+            None => chunks.insert(after, (place.offset, bytes.to_vec().into())),
+        }
+    }
+
     /// Adds bytes to the end of a section.
     pub fn append(&mut self, section: SectionId, bytes: impl Into<Cow<'module, [u8]>>, alignment: u64) -> Place {
         let bytes = bytes.into();

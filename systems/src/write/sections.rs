@@ -42,7 +42,7 @@ impl Contents {
             _ if global.thread_local.is_some() => Self::ThreadData,
             _ if !is_constant && is_zero => Self::Zeros,
             _ if !is_constant => Self::Data,
-            _ if !is_static && data.pointers.iter().any(|pointer| !pointer.is_relative) => Self::Relocated,
+            _ if !is_static && data.pointers.iter().any(|pointer| pointer.base.is_none()) => Self::Relocated,
             _ if is_zero && size >= SPARSE_CONSTANT_BYTES => Self::ReadOnlyZeros,
             Some(character_bytes @ (1 | 2 | 4)) if may_share => Self::Strings { character_bytes, alignment },
             _ if may_share && alignment <= size => Self::of_constant(size),

@@ -4,7 +4,7 @@ use clew_engine::{Effects, Flags, Formula, Function, Step, UnitSet};
 
 use super::describe::{Describer, Facts, Holdings, Reach};
 use super::digest::location_of;
-use super::events::{Callee, Input, Locations};
+use super::events::{Input, Locations};
 use super::machine::Source;
 use super::terms::{self, Terms};
 use crate::compiled::{CallArgument, CallSite, CallTarget, DebugRecords, Placement, Term};
@@ -40,13 +40,14 @@ pub(super) fn describe_call(
     facts: Facts,
     holdings: &Holdings,
     site: &mut CallSite,
-    callee: Option<&Callee>,
+    index: u32,
     records: &mut DebugRecords,
 ) {
     let registers = &facts.context.machine.registers;
     let forwarding =
         site.arguments.iter().fold(UnitSet::EMPTY, |units, it| units | UnitSet::single(it.forwarded.register.unit));
-    let surviving = (registers.callee_saved | UnitSet::single(registers.stack_pointer.unit)) & !forwarding;
+    let surviving =
+        (!facts.digest.lost_in_calls[index as usize] | UnitSet::single(registers.stack_pointer.unit)) & !forwarding;
     let reach = Reach {
         registers: if site.is_tail_call { UnitSet::EMPTY } else { surviving },
         has_frame: !site.is_tail_call,
@@ -66,7 +67,7 @@ pub(super) fn describe_call(
             argument.value = Some(records.add_terms(&terms));
         }
     }
-    if let Some(callee) = callee {
+    if let Some(callee) = facts.digest.callees.get(&index) {
         let mut address = Terms::new();
         let is_clobbered =
             facts.machine.resolved(&callee.address).and_then(|it| describer.formula(&it, &mut address)).is_none();

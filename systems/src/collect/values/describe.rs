@@ -238,7 +238,7 @@ impl<'it, 'world> Describer<'it, 'world> {
         let unit = Location::new(value.index() - 1)
             .unit()
             .filter(|_| self.allows_entry_values && self.reach.has_entry_values)?;
-        let is_argument = !registers.callee_saved.contains(unit)
+        let is_argument = !(registers.callee_saved & self.facts.function.tables().frame.preserved).contains(unit)
             && unit != registers.stack_pointer.unit
             && registers.link.is_none_or(|it| it.unit != unit);
         is_argument.then(|| terms.push(Term::EntryValue(self.register(unit, bits))))

@@ -164,18 +164,19 @@ impl<'it, 'world> Digester<'it, 'world> {
             self.advance(end.min(placed.start + 1));
             self.push(Event::Clobber(instruction.written_units() & self.units));
         }
-        if is_call {
-            self.push(Event::Call(self.calls));
-            self.calls += 1;
-        }
         let clobbered = instruction
             .inputs()
             .iter()
             .find_map(|it| if let Operand::Clobbers(units) = it { Some(*units) } else { None });
+        // Whatever the convention, unwinding recovers only what the C one preserves.
+        let registers = &self.context.machine.registers;
+        let lost = clobbered.unwrap_or_default() | !registers.callee_saved;
+        if is_call {
+            self.push(Event::Call(self.calls));
+            self.digest.lost_in_calls.push(lost);
+            self.calls += 1;
+        }
         if is_call || clobbered.is_some() {
-            // Whatever the convention, unwinding recovers only what the C one preserves.
-            let registers = &self.context.machine.registers;
-            let lost = clobbered.unwrap_or_default() | !registers.callee_saved;
             self.advance(end.saturating_sub(1));
             self.push(Event::Clobber(lost & self.units & !UnitSet::single(registers.stack_pointer.unit)));
         }

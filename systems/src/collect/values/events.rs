@@ -139,6 +139,8 @@ pub(super) struct Digest {
     pub register_operands: FxHashMap<(u32, usize), Probe>,
     /// By call site.
     pub callees: FxHashMap<u32, Callee>,
+    /// By call site: the registers that a debugger can't recover while the call runs.
+    pub lost_in_calls: Vec<UnitSet>,
 }
 
 impl Digest {

@@ -78,8 +78,7 @@ pub(super) fn walk(
                 Event::Advance(offset) => walk.advance(offset),
                 Event::Assign(assignment) => walk.assign(assignment),
                 Event::Call(index) => {
-                    let callee = facts.digest.callees.get(&index);
-                    describe_call(facts, &walk.tracker.holdings, &mut call_sites[index as usize], callee, walk.records);
+                    describe_call(facts, &walk.tracker.holdings, &mut call_sites[index as usize], index, walk.records);
                 }
                 _ => facts.digest.apply(event, &mut walk.tracker),
             }

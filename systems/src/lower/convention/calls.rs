@@ -9,6 +9,7 @@ use smallvec::SmallVec;
 
 use super::entry::OwnConvention;
 use super::registers::{Outgoing, is_pair, receive, send, word_register};
+use super::stack::keep_stack_pointer;
 use super::{
     Applied, MemoryResults, extended, load_into, natural_alignment_log2, signature_of, storage_type, tail_calls,
 };
@@ -28,7 +29,9 @@ pub(super) struct CallLowering<'it> {
 impl<'it> CallLowering<'it> {
     pub fn new(function: &Function, context: &'it Context, own: &'it OwnConvention, calls: &[Entity]) -> Self {
         let returns_twice = calls.iter().any(|&call| function.instruction(call).flags.contains(Flags::RETURNS_TWICE));
-        let allows_tail_calls = context.optimises() && !context.attributes().no_tail_calls && !returns_twice;
+        // A convention whose callees pop is there to guarantee tail calls.
+        let allows_tail_calls =
+            (context.optimises() || own.applied.is_popped) && !context.attributes().no_tail_calls && !returns_twice;
         Self { context, own, allows_tail_calls, outgoing: None }
     }
 
@@ -46,22 +49,33 @@ impl<'it> CallLowering<'it> {
             )),
         });
         arguments.insert_many(0, buffer);
-        let area = self.argument_area(function, &applied, is_tail_call);
+        let shift = is_tail_call.then(|| tail_calls::stack_shift(&self.own.applied, &applied));
+        let area = self.argument_area(function, &applied, shift);
+        self.copy_to_temporaries(function, entity, &applied, &mut arguments, is_tail_call)?;
+        let return_address =
+            shift.and_then(|shift| tail_calls::move_return_address(&mut function.before(entity), self.context, shift));
         self.copy_by_value(function, entity, &applied, &arguments, area)?;
 
-        let mut lowered = match is_tail_call {
-            true => Instruction::new(G_LOWERED_TAIL_CALL, &[], &[call.input(1)]),
-            false => {
-                Instruction::new(G_LOWERED_CALL, &[], &[call.input(1), Operand::Clobbers(self.clobbers(&applied))])
+        let mut lowered = match shift {
+            Some(shift) if applied.is_popped => {
+                Instruction::new(G_LOWERED_TAIL_CALL, &[], &[call.input(1), i64::from(shift).into()])
             }
+            Some(_) => Instruction::new(G_LOWERED_TAIL_CALL, &[], &[call.input(1)]),
+            None => Instruction::new(G_LOWERED_CALL, &[], &[call.input(1), self.clobbers(function, entity, &applied)]),
         };
         let mut info = function.call_site(entity).cloned().unwrap_or_default();
         let (mut builder, mut outgoing) = (function.before(entity), SmallVec::new());
         info.arguments = pass_arguments(&mut builder, &applied, &arguments, area, &mut outgoing);
+        if let Some((place, address)) = return_address {
+            builder.store(self.context.pointer(), place, address, natural_alignment_log2(self.context.pointer()));
+        }
         send(&mut builder, self.context, &outgoing, &mut lowered);
         pass_recorded_values(&mut builder, entity, &call, &mut lowered);
         if !is_tail_call {
             take_results(function, self.context, entity, &call, &applied, buffer, &mut lowered);
+        }
+        if applied.is_popped && !is_tail_call {
+            keep_stack_pointer(function, self.context, entity);
         }
         function.replace(entity, lowered.with_flags(call.flags - Flags::MAY_TAIL - Flags::MUST_TAIL));
         function.set_call_site(entity, info);
@@ -94,19 +108,24 @@ impl<'it> CallLowering<'it> {
         }
     }
 
-    fn clobbers(&self, applied: &Applied) -> UnitSet {
-        !(applied.convention.preserved | UnitSet::single(self.context.machine.registers.stack_pointer.unit))
+    /// Whatever the convention, unwinding restores only what the C one preserves.
+    fn clobbers(&self, function: &Function, call: Entity, applied: &Applied) -> Operand {
+        let registers = &self.context.machine.registers;
+        let may_unwind = function.call_site(call).is_some_and(|info| info.landing_pad.is_some());
+        let preserved =
+            applied.convention.preserved & if may_unwind { registers.callee_saved } else { !UnitSet::EMPTY };
+        Operand::Clobbers(!(preserved | UnitSet::single(registers.stack_pointer.unit)))
     }
 
-    /// The address that the offsets of stack arguments count from. A tail call reuses this function's own.
-    fn argument_area(&mut self, function: &mut Function, applied: &Applied, is_tail_call: bool) -> Operand {
+    /// The address that the offsets of stack arguments count from. A tail call reuses this function's own, shifted.
+    fn argument_area(&mut self, function: &mut Function, applied: &Applied, shift: Option<i32>) -> Operand {
         let (bytes, alignment) = (u64::from(applied.convention.stack_bytes), self.context.machine.stack_alignment);
         let frame = &mut function.tables_mut().frame;
         if bytes == 0 {
             return Operand::None;
         }
-        if is_tail_call {
-            return Operand::frame(frame.add(FrameObjectKind::Incoming { offset: 0 }, bytes, alignment));
+        if let Some(offset) = shift {
+            return Operand::frame(frame.add(FrameObjectKind::Incoming { offset }, bytes, alignment));
         }
         let slot = *self.outgoing.get_or_insert_with(|| frame.add(FrameObjectKind::Outgoing, 0, alignment));
         let copies = applied.signature.parameters.iter().filter(|it| matches!(it.passing, Passing::ByValue(_)));
@@ -114,6 +133,31 @@ impl<'it> CallLowering<'it> {
         object.size = object.size.max(bytes);
         object.alignment = copies.map(|copy| 1 << copy.alignment_log2).fold(object.alignment, u32::max);
         Operand::frame(slot)
+    }
+
+    /// Makes the `byval` copies that are passed by address. For a tail call, sets aside instead those that go on the
+    /// stack, since one may be where another is about to go.
+    fn copy_to_temporaries(
+        &mut self,
+        function: &mut Function,
+        entity: Entity,
+        applied: &Applied,
+        arguments: &mut [Operand],
+        is_tail_call: bool,
+    ) -> Result<(), Fault> {
+        for ((parameter, place), argument) in
+            applied.signature.parameters.iter().zip(&applied.convention.arguments).zip(arguments)
+        {
+            let Passing::ByValue(bytes) = parameter.passing else { continue };
+            if place.register().is_some() != is_tail_call && *argument != Operand::Undefined {
+                let frame = &mut function.tables_mut().frame;
+                let copy =
+                    Operand::frame(frame.add(FrameObjectKind::Local, bytes.into(), 1 << parameter.alignment_log2));
+                let source = std::mem::replace(argument, copy);
+                self.copy_before(function, entity, (copy, source), bytes, parameter.alignment_log2)?;
+            }
+        }
+        Ok(())
     }
 
     /// Copies come before all else, since a long one is itself a call.
@@ -142,20 +186,25 @@ impl<'it> CallLowering<'it> {
                 0 => source,
                 _ => function.before(entity).compute(G_ADD, Type::I32, &[source, i64::from(in_registers).into()]),
             };
-            let before = function.previous(entity);
-            copy_memory(
-                &mut function.before(entity),
-                self.context,
-                (destination, source),
-                bytes - in_registers,
-                parameter.alignment_log2.min(in_registers.trailing_zeros() as u8),
-            );
-            let last = function.previous(entity).filter(|&last| Some(last) != before);
-            if let Some(copy) = last.filter(|&last| function.instruction(last).opcode == G_CALL) {
-                self.lower(function, copy)?;
-            }
+            let alignment_log2 = parameter.alignment_log2.min(in_registers.trailing_zeros() as u8);
+            self.copy_before(function, entity, (destination, source), bytes - in_registers, alignment_log2)?;
         }
         Ok(())
+    }
+
+    fn copy_before(
+        &mut self,
+        function: &mut Function,
+        entity: Entity,
+        to_and_from: (Operand, Operand),
+        bytes: u32,
+        alignment_log2: u8,
+    ) -> Result<(), Fault> {
+        let before = function.previous(entity);
+        copy_memory(&mut function.before(entity), self.context, to_and_from, bytes, alignment_log2);
+        let last = function.previous(entity).filter(|&last| Some(last) != before);
+        last.filter(|&last| function.instruction(last).opcode == G_CALL)
+            .map_or(Ok(()), |call| self.lower(function, call))
     }
 }
 
@@ -181,7 +230,7 @@ fn pass_arguments(
                     (word, Type::I32, word_register(first, index))
                 }));
             }
-            (ArgumentPlace::Split { .. }, _) | (_, Passing::ByValue(_)) => {}
+            (ArgumentPlace::Split { .. }, _) | (ArgumentPlace::Stack(_), Passing::ByValue(_)) => {}
             (ArgumentPlace::Register(register), _) => {
                 outgoing.push((argument, ty, register));
                 // A call-site parameter is one register, so a pair can't be one.

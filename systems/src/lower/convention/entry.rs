@@ -26,7 +26,8 @@ pub(super) fn lower_entry(function: &mut Function, context: &Context, sites: &Si
     if applied.in_memory.is_some() {
         values.insert(0, function.new_value(context.pointer()).into());
     }
-    let may_overwrite = sites.calls.iter().any(|&call| function.instruction(call).flags.contains(Flags::MUST_TAIL));
+    let is_forced = |&call: &Entity| function.instruction(call).flags.contains(Flags::MUST_TAIL);
+    let may_overwrite = applied.is_popped || sites.calls.iter().any(is_forced);
     let mut live_in = Instruction::new(LIVE_IN, &[], &[]);
     let (mut result_pointer, mut incoming) = (None, SmallVec::<[_; 8]>::new());
     let position = function.next(entity).map_or(Position::After(entity), Position::Before);
@@ -70,6 +71,7 @@ pub(super) fn lower_entry(function: &mut Function, context: &Context, sites: &Si
     receive(&mut builder, context, &incoming, &mut live_in);
     function.replace(entity, live_in);
     function.tables_mut().frame.preserved = applied.convention.preserved;
+    function.tables_mut().frame.popped_bytes = applied.is_popped.then_some(applied.convention.stack_bytes);
     if !sites.variadic_starts.is_empty() {
         let named = (&applied.signature, &applied.convention);
         context.target.lower_variadic(function, context, entity, named, &sites.variadic_starts);

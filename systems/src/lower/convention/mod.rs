@@ -9,10 +9,10 @@ mod variadic;
 
 use clew_engine::generic::*;
 use clew_engine::{
-    Builder, Entity, Fault, Function, Instruction, Operand, Parameter, Passing, Register, Signature, Type, sign_extend,
-    zero_extend,
+    Builder, CallingConvention, Entity, Fault, Function, Instruction, Operand, Parameter, Passing, Register, Signature,
+    Type, sign_extend, zero_extend,
 };
-pub(crate) use variadic::lower_variadic_in_words;
+pub(crate) use variadic::{lower_variadic_in_words, start_lists};
 
 use crate::context::Context;
 use crate::targets::Convention;
@@ -22,11 +22,14 @@ struct Applied {
     /// With a hidden first parameter if the results are returned in memory.
     signature: Signature,
     convention: Convention,
+    /// Whether the callee removes the stack arguments, so that a tail call can pass more or fewer than it got.
+    is_popped: bool,
     /// The results, if they are returned in memory.
     in_memory: Option<MemoryResults>,
 }
 
 /// Results laid out as the members of a struct.
+#[derive(PartialEq)]
 struct MemoryResults {
     members: Vec<(Type, i64)>,
     bytes: u64,
@@ -56,7 +59,7 @@ pub(crate) fn apply_convention(function: &mut Function, context: &Context) -> Re
         }
     }
     for &entity in &sites.others {
-        stack::lower_frame_access(function, context, entity, outgoing);
+        stack::lower_frame_access(function, context, entity, outgoing)?;
     }
     Ok(())
 }
@@ -90,18 +93,25 @@ impl Applied {
             context.target.convention(signature).map_err(|construct| Fault::unsupported(function, entity, construct))
         };
         let convention = apply(&signature)?;
+        let is_popped = signature.convention == CallingConvention::TAIL && !signature.is_variadic;
         if convention.results.is_some() {
-            return Ok(Self { signature, convention, in_memory: None });
+            return Ok(Self { signature, convention, is_popped, in_memory: None });
         }
         let in_memory = Some(MemoryResults::of(&std::mem::take(&mut signature.results)));
         signature.parameters.iter_mut().for_each(|parameter| parameter.argument += 1);
         let pointer = Parameter { passing: Passing::StructReturn, ..Parameter::new(context.pointer(), 0) };
         signature.parameters.insert(0, pointer);
-        Ok(Self { convention: apply(&signature)?, signature, in_memory })
+        Ok(Self { convention: apply(&signature)?, signature, is_popped, in_memory })
     }
 
     fn result_registers(&self) -> &[Register] {
         self.convention.results.as_deref().unwrap_or_default()
+    }
+
+    /// Whether a `byval` argument is passed as the address of a copy in the caller's frame.
+    fn passes_copy_by_address(&self) -> bool {
+        let mut places = self.signature.parameters.iter().zip(&self.convention.arguments);
+        places.any(|(parameter, place)| matches!(parameter.passing, Passing::ByValue(_)) && place.register().is_some())
     }
 
     fn returns_through_pointer(&self) -> bool {

@@ -1,21 +1,22 @@
 //! What reaches into the frame or the unwinder's registers: dynamic allocas, frame and return addresses, pads.
 
 use clew_engine::generic::*;
-use clew_engine::{Entity, FrameObjectKind, FrameSlot, Function, Instruction, Operand, Register};
+use clew_engine::{Entity, Fault, FrameObjectKind, FrameSlot, Function, Instruction, Operand, Register};
 
 use super::load_into;
 use crate::context::Context;
+use crate::finish::probe_down_to;
 
 pub(super) fn lower_frame_access(
     function: &mut Function,
     context: &Context,
     entity: Entity,
     outgoing: Option<FrameSlot>,
-) {
+) -> Result<(), Fault> {
     let instruction = function.instruction(entity).clone();
     let registers = &context.machine.registers;
     match instruction.opcode {
-        G_DYN_STACKALLOC => allocate_dynamically(function, context, entity, &instruction, outgoing),
+        G_DYN_STACKALLOC => allocate_dynamically(function, context, entity, &instruction, outgoing)?,
         G_RETURN_ADDRESS => read_return_address(function, context, entity, instruction.result(0)),
         G_FRAME_ADDRESS => {
             function.tables_mut().frame.needs_frame_pointer = true;
@@ -30,6 +31,7 @@ pub(super) fn lower_frame_access(
             function.replace(entity, live_in);
         }
     }
+    Ok(())
 }
 
 /// The outgoing area moves down with the stack pointer, and the new memory starts where that area now ends.
@@ -39,7 +41,7 @@ fn allocate_dynamically(
     entity: Entity,
     instruction: &Instruction,
     outgoing: Option<FrameSlot>,
-) {
+) -> Result<(), Fault> {
     let pointer = context.pointer();
     let frame = &mut function.tables_mut().frame;
     frame.is_dynamic = true;
@@ -52,7 +54,7 @@ fn allocate_dynamically(
     let unaligned = builder.compute(G_SUB, pointer, &[top, instruction.input(0)]);
     builder.emit(Instruction::new(G_AND, instruction.results(), &[unaligned, (-alignment).into()]).with_type(pointer));
     let new_bottom = builder.compute(G_ADD, pointer, &[instruction.result(0), (-area_bytes).into()]);
-    builder.emit(Instruction::new(G_STACKRESTORE, &[], &[new_bottom]).with_type(pointer));
+    builder.emit(probe_down_to(context, new_bottom)?.unwrap_or_else(|| restore_stack(context, new_bottom)));
     if !context.optimises() {
         // Keeps a variable-length array visible to a debugger after its last use.
         let slot = builder.tables_mut().frame.add(FrameObjectKind::Spill, pointer.bytes().into(), pointer.bytes());
@@ -64,6 +66,24 @@ fn allocate_dynamically(
         );
     }
     function.erase(entity);
+    Ok(())
+}
+
+/// Puts the stack pointer back after a call whose callee removes its arguments.
+///
+/// How far the stack pointer has moved when an exception arrives depends on the callee's own tail calls. So the frame
+/// counts as dynamic, and is found from the frame pointer.
+pub(super) fn keep_stack_pointer(function: &mut Function, context: &Context, call: Entity) {
+    function.tables_mut().frame.is_dynamic = true;
+    let bottom = function.before(call).compute(G_STACKSAVE, context.pointer(), &[]);
+    let pad = function.call_site(call).and_then(|info| function.first(info.landing_pad?));
+    for arrival in std::iter::once(call).chain(pad) {
+        function.after(arrival).emit(restore_stack(context, bottom));
+    }
+}
+
+fn restore_stack(context: &Context, bottom: Operand) -> Instruction {
+    Instruction::new(G_STACKRESTORE, &[], &[bottom]).with_type(context.pointer())
 }
 
 fn read_return_address(function: &mut Function, context: &Context, entity: Entity, result: Operand) {

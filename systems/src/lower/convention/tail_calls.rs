@@ -1,31 +1,57 @@
 //! Deciding which calls become jumps.
 
-use clew_engine::generic::{G_BR, G_PARAMETERS, G_RETURN};
-use clew_engine::{Entity, Function, Operand, Passing};
+use clew_engine::generic::{Address, G_BR, G_PARAMETERS, G_RETURN};
+use clew_engine::{Builder, Entity, FrameObjectKind, Function, Operand, Passing};
 
 use super::Applied;
-use crate::targets::ArgumentPlace;
+use crate::context::Context;
 
-/// Whether the callee can return straight to this function's caller. `musttail` promises matching signatures, so
-/// its stack arguments fit where this function's were.
+/// Whether the callee can return straight to this function's caller. `musttail` promises matching results.
 pub(super) fn conventions_allow(own: &Applied, callee: &Applied, is_required: bool) -> bool {
-    let preserves_enough = (own.convention.preserved & !callee.convention.preserved).is_empty();
+    let preserved = own.convention.preserved;
+    let in_registers = callee.convention.arguments.iter().filter_map(|place| place.register());
+    let mut forwarding = in_registers.chain(callee.convention.hidden_argument.map(|(register, _)| register));
+    // The epilogue would overwrite an argument in a register that it restores.
+    let are_compatible = (preserved & !callee.convention.preserved).is_empty()
+        && !forwarding.any(|register| preserved.contains(register.unit))
+        && own.is_popped == callee.is_popped;
     if is_required {
-        return preserves_enough && callee.convention.stack_bytes <= own.convention.stack_bytes;
+        return are_compatible && (own.is_popped || callee.convention.stack_bytes <= own.convention.stack_bytes);
     }
     // Room that a convention keeps for register arguments is there in every call, so in this function's too.
-    let is_in_register = |place: &ArgumentPlace| matches!(place, ArgumentPlace::Register(_));
+    let needs_no_room =
+        callee.convention.stack_bytes == 0 || callee.convention.arguments.iter().all(|it| it.register().is_some());
+    let shares_memory = own.is_popped && own.in_memory.is_some() && own.in_memory == callee.in_memory;
     let mut results = own.signature.results.iter().zip(&callee.signature.results);
     let extends_alike = results.all(|(ours, theirs)| ours.passing == Passing::Plain || ours == theirs);
     // A result on a register stack must be taken off, even if nobody wants it.
     let mut unwanted = callee.result_registers().iter().skip(own.result_registers().len());
-    preserves_enough
+    are_compatible
         && extends_alike
         && unwanted.all(|register| register.unit.is_tracked())
-        && (callee.convention.stack_bytes == 0 || callee.convention.arguments.iter().all(is_in_register))
+        && (own.is_popped || needs_no_room)
+        && !callee.passes_copy_by_address()
         && callee.result_registers().starts_with(own.result_registers())
-        && !own.returns_through_pointer()
-        && !callee.returns_through_pointer()
+        && (shares_memory || !own.returns_through_pointer() && !callee.returns_through_pointer())
+}
+
+/// How far above this function's CFA the callee of a tail call finds its stack arguments.
+pub(super) fn stack_shift(own: &Applied, callee: &Applied) -> i32 {
+    if own.is_popped { own.convention.stack_bytes as i32 - callee.convention.stack_bytes as i32 } else { 0 }
+}
+
+/// Reads a return address that is on the stack, before arguments overwrite it. Gives the store that puts it where
+/// the callee expects it, unless it is there.
+pub(super) fn move_return_address(builder: &mut Builder, context: &Context, shift: i32) -> Option<(Address, Operand)> {
+    if shift == 0 || context.machine.registers.link.is_some() {
+        return None;
+    }
+    let bytes = context.pointer().bytes();
+    let [old, new] = [0, shift].map(|cfa| {
+        let kind = FrameObjectKind::Incoming { offset: cfa - bytes as i32 };
+        Address::at(Operand::frame(builder.tables_mut().frame.add(kind, bytes.into(), bytes)), 0)
+    });
+    Some((new, builder.load(context.pointer(), old, bytes.ilog2() as u8)))
 }
 
 /// If all that follows a call is a return of its results, here or in a block that does nothing else, erases the

@@ -1,4 +1,4 @@
-//! Arguments that arrive in 32-bit registers and must lie in memory, next to those that arrive on the stack.
+//! Starting a `va_list`, and arguments that arrive in 32-bit registers but must lie next to those on the stack.
 
 use clew_engine::generic::Address;
 use clew_engine::{Builder, Entity, FrameObjectKind, FrameSlot, Function, Instruction, Operand, Type, Unit};
@@ -19,9 +19,16 @@ pub(crate) fn lower_variadic_in_words(
     let mut arrivals = function.instruction(live_in).clone();
     store_words(&mut function.after(live_in), registers, unnamed, &mut arrivals);
     function.replace(live_in, arrivals);
+    start_lists(function, starts, &[(0, Type::I32, Operand::frame(unnamed))]);
+}
+
+/// Replaces each `G_VASTART` with stores of its list's fields, given by offset, type and value.
+pub(crate) fn start_lists(function: &mut Function, starts: &[Entity], fields: &[(i64, Type, Operand)]) {
     for &start in starts {
         let list = function.instruction(start).input(0);
-        function.before(start).store(Type::I32, Address::at(list, 0), Operand::frame(unnamed), 2);
+        for &(offset, ty, value) in fields {
+            function.before(start).store(ty, Address::at(list, offset), value, 2);
+        }
         function.erase(start);
     }
 }

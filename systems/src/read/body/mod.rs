@@ -22,6 +22,7 @@ mod members;
 mod memory;
 mod operands;
 mod statepoints;
+mod variadic;
 
 use clew_engine::generic::G_ARGUMENTS;
 use clew_engine::{
@@ -231,6 +232,7 @@ impl<'load> Loader<'load, '_> {
             b"atomicrmw" => self.read_modify_write(),
             b"cmpxchg" => self.compare_exchange(),
             b"fence" => self.fence(),
+            b"va_arg" => self.next_variadic_argument(),
             b"phi" => Err(start.error("a phi must come before the other instructions of its block")),
             word if is_unsupported_instruction(word) => {
                 Err(unsupported(start.position(), format_args!("the instruction `{}`", word.escape_ascii())))
@@ -330,6 +332,5 @@ impl<'load> Loader<'load, '_> {
 }
 
 fn is_unsupported_instruction(word: &[u8]) -> bool {
-    matches!(word, b"callbr" | b"va_arg")
-        || matches!(word, b"catchswitch" | b"catchpad" | b"catchret" | b"cleanuppad" | b"cleanupret")
+    matches!(word, b"callbr" | b"catchswitch" | b"catchpad" | b"catchret" | b"cleanuppad" | b"cleanupret")
 }

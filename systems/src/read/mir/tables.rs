@@ -54,6 +54,7 @@ impl Reader<'_, '_> {
             let size = facts.optional_number::<u32>("stackSize")?;
             frame.size = size.map_or(0, |size| size.saturating_add(pushed_return_address(machine)));
             frame.frame_pointer_depth = facts.optional_number("framePointerDepth")?;
+            frame.popped_bytes = facts.optional_number("poppedBytes")?;
             frame.is_dynamic = facts.is_set("hasOpaqueSPAdjustment")?;
             frame.needs_frame_pointer = facts.is_set("isFrameAddressTaken")?;
         }

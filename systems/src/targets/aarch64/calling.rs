@@ -3,7 +3,7 @@
 use clew_engine::generic::Address;
 use clew_engine::{
     CallingConvention, Entity, FrameObjectKind, Function, Operand, Origin, Parameter, Passing, Register, Signature,
-    Type, Unit,
+    Type, Unit, UnitSet,
 };
 use smallvec::SmallVec;
 
@@ -11,30 +11,51 @@ use super::AArch64;
 use super::legality::class_of;
 use super::registers::*;
 use crate::context::Context;
-use crate::targets::{ArgumentPlace, Calling, Convention};
+use crate::lower::start_lists;
+use crate::targets::{ArgumentPlace, Calling, Convention, MoreRegisters, SavedArguments, VaList};
 
 /// How many registers of each file carry arguments or results.
 const REGISTER_COUNT: usize = 8;
 const RESULT_POINTER: Unit = x(8);
 const STATIC_CHAIN: Unit = x(15);
+const GENERAL_ARGUMENTS: &[Unit] = units!(x: 0 1 2 3 4 5 6 7);
+const MORE: MoreRegisters =
+    MoreRegisters { before: units!(x: 20 21 22 23 24 25 26 27 28), after: units!(x: 10 11 12 13 14 9 15) };
+const VA_LIST: VaList = VaList {
+    stack_field: 0,
+    general: Some(SavedArguments { offset_field: 24, base_field: 8, end: 0, aligns_pairs: true }),
+    vector: Some(SavedArguments { offset_field: 28, base_field: 16, end: 0, aligns_pairs: false }),
+};
 
 impl Calling for AArch64 {
     fn convention(&self, signature: &Signature) -> Result<Convention, String> {
         use CallingConvention as Known;
-        if ![Known::C, Known::FAST, Known::COLD].contains(&signature.convention) {
-            return Err(format!("the calling convention cc {}", signature.convention.0));
+        let preserved = match signature.convention {
+            Known::C | Known::FAST | Known::COLD | Known::TAIL => CALLEE_SAVED,
+            Known::PRESERVE_MOST => (9..16).fold(CALLEE_SAVED, |units, number| units | UnitSet::single(x(number))),
+            Known::PRESERVE_NONE => UnitSet::single(FRAME_POINTER.unit),
+            other => return Err(format!("the calling convention {other}")),
+        };
+        let has_more = signature.convention == Known::PRESERVE_NONE && !signature.is_variadic;
+        let mut places = Places::of(&signature.parameters, if has_more { MORE } else { MoreRegisters::default() });
+        let results = Places::of(&signature.results, MoreRegisters::default());
+        if signature.convention == Known::TAIL && !signature.is_variadic {
+            // The stack stays aligned, however many arguments a tail call passes.
+            places.stack_bytes = places.stack_bytes.next_multiple_of(16);
         }
-        let (places, results) = (Places::of(&signature.parameters), Places::of(&signature.results));
         let stack_bytes = i32::try_from(places.stack_bytes).map_err(|_| "2 GiB of arguments on the stack")?;
-        let register = |place| if let ArgumentPlace::Register(register) = place { Some(register) } else { None };
         Ok(Convention {
             arguments: places.arguments,
-            results: results.arguments.into_iter().map(register).collect(),
+            results: results.arguments.into_iter().map(ArgumentPlace::register).collect(),
             stack_bytes: stack_bytes.unsigned_abs(),
-            preserved: CALLEE_SAVED,
+            preserved,
             hidden_argument: None,
             struct_pointer_result: None,
         })
+    }
+
+    fn va_list(&self) -> VaList {
+        VA_LIST
     }
 
     fn lower_variadic(
@@ -45,7 +66,7 @@ impl Calling for AArch64 {
         (signature, convention): (&Signature, &Convention),
         starts: &[Entity],
     ) {
-        let named = Places::of(&signature.parameters);
+        let named = Places::of(&signature.parameters, MoreRegisters::default());
         let on_stack = FrameObjectKind::Incoming { offset: convention.stack_bytes as i32 };
         let on_stack = Operand::frame(function.tables_mut().frame.add(on_stack, 8, 8));
         let (vector_top, vector_offset) = save_unnamed(function, live_in, Type::I64.vector(2), named.taken[1]);
@@ -57,13 +78,7 @@ impl Calling for AArch64 {
             (24, Type::I32, general_offset.into()),
             (28, Type::I32, vector_offset.into()),
         ];
-        for &start in starts {
-            let list = function.instruction(start).input(0);
-            for (offset, ty, value) in fields {
-                function.before(start).store(ty, Address::at(list, offset), value, 2);
-            }
-            function.erase(start);
-        }
+        start_lists(function, starts, &fields);
     }
 }
 
@@ -77,9 +92,14 @@ struct Places {
 }
 
 impl Places {
-    fn of(parameters: &[Parameter]) -> Self {
+    fn of(parameters: &[Parameter], mut more: MoreRegisters) -> Self {
         let mut places = Self::default();
         for parts in parameters.chunk_by(|first, second| first.argument == second.argument) {
+            let placed = parts.iter().take_while(|part| places.add_to_more(part, &mut more)).count();
+            if placed > 0 {
+                parts[placed..].iter().for_each(|part| places.add_one(part.ty, 8));
+                continue;
+            }
             let first = &parts[0];
             let is_homogeneous = first.origin == Origin::Array && parts.iter().all(|part| part.ty == first.ty);
             match is_homogeneous && (first.ty == Type::I64 || !first.ty.is_integer()) {
@@ -88,6 +108,14 @@ impl Places {
             }
         }
         places
+    }
+
+    /// As in llc, `i1`, `i8` and `i16` keep to the ordinary registers.
+    fn add_to_more(&mut self, &Parameter { ty, .. }: &Parameter, more: &mut MoreRegisters) -> bool {
+        let is_eligible = ty.is_integer() && !matches!(ty.bits(), 1 | 8 | 16);
+        let unit = is_eligible.then(|| more.take(GENERAL_ARGUMENTS, &mut self.taken[0])).flatten();
+        self.arguments.extend(unit.map(|unit| ArgumentPlace::Register(unit.view(class_of(ty).bytes))));
+        unit.is_some()
     }
 
     fn add_each(&mut self, mut parts: &[Parameter]) {

@@ -8,7 +8,7 @@ use super::moves::{inverted, move_piece};
 use super::opcodes::*;
 use super::registers::*;
 use super::{AArch64, relocation};
-use crate::compiled::Code;
+use crate::compiled::{Code, RelocationKind};
 use crate::context::Context;
 use crate::targets::{BranchForm, Encoding};
 
@@ -52,6 +52,10 @@ impl Encoding for AArch64 {
             None => append(branch, WORD),
         }
         append(&Instruction::new(B, &[], &[(distance - WORD).into()]), 0);
+    }
+
+    fn distance_to_stub(&self) -> Option<RelocationKind> {
+        Some(relocation(elf::R_AARCH64_PLT32))
     }
 
     fn encode_padding(&self, count: usize, bytes: &mut Vec<u8>) {
@@ -152,6 +156,7 @@ impl Encoder<'_> {
                 self.relocate(R_AARCH64_TLSDESC_CALL, input);
                 self.word(BLR, &[], &[resolver])
             }
+            (PROBED_STACKALLOC_DYN, _) => self.probes(input, pseudo.input(1).immediate()?),
             _ => self.exclusive_loop(pseudo, family, form),
         }
     }
@@ -161,6 +166,18 @@ impl Encoder<'_> {
             let step = move_piece(piece, destination.into());
             self.word(step.opcode, &[destination.into()], step.inputs())
         })
+    }
+
+    /// Lowers the stack pointer to `limit`.
+    fn probes(&mut self, limit: Operand, step: i64) -> Option<()> {
+        let (pointer, nowhere, [step, shift]) =
+            (STACK_POINTER.into(), ZERO.view(8).into(), immediates::arithmetic(step)?);
+        self.word(LDRXui, &[nowhere], &[pointer, 0.into()])?;
+        self.word(SUBXri, &[pointer], &[pointer, step.into(), shift.into()])?;
+        self.word(SUBSXrx64, &[nowhere], &[pointer, limit, Extension::unsigned(64).into()])?;
+        self.word(Bcc, &[], &[FlagTest::HIGHER.into(), (-3 * WORD).into()])?;
+        self.word(ADDXri, &[pointer], &[limit, 0.into(), Shift::NONE])?;
+        self.word(LDRXui, &[nowhere], &[pointer, 0.into()])
     }
 
     fn exclusive_loop(&mut self, pseudo: &Instruction, family: Opcode, form: Form) -> Option<()> {

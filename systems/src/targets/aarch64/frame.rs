@@ -1,7 +1,8 @@
 //! Prologues and epilogues. The saved area starts with the frame record, if any; the frame pointer points there.
+//! Above it is any room that tail calls need for their arguments.
 
 use clew_engine::generic::Unwind;
-use clew_engine::{Builder, Entity, Flags, Function, Instruction, Operand, Register, Unit, UnitSet};
+use clew_engine::{Builder, Entity, Flags, Function, Instruction, Operand, Position, Register, Unit, UnitSet};
 use smallvec::SmallVec;
 
 use super::AArch64;
@@ -17,15 +18,17 @@ const WORD: i64 = 8;
 
 impl Framing for AArch64 {
     fn saved_area(&self, plan: &FramePlan) -> SavedArea {
-        let bytes = (plan.saved.0.count_ones() * WORD as u32).next_multiple_of(16);
+        let bytes = plan.spilled_argument_bytes + (plan.saved.0.count_ones() * WORD as u32).next_multiple_of(16);
         SavedArea { bytes, frame_pointer_depth: bytes }
     }
 
     fn prologue(&self, builder: &mut Builder, _: &Context, plan: &FramePlan) {
         let (area, saves) = (i64::from(self.saved_area(plan).bytes), Save::all(plan));
         let mut frame = Adjuster { builder, flags: Flags::FRAME_SETUP, depth: 0, cfa_follows_stack: true };
+        let room = i64::from(plan.spilled_argument_bytes);
+        move_to(&mut frame, room);
         for save in &saves {
-            frame.emit(save.store(area));
+            frame.emit(save.store(area - room));
             frame.moved_to(area as u32);
         }
         // Until here each register still held the caller's value.
@@ -37,11 +40,7 @@ impl Framing for AArch64 {
             frame.state(Unwind::CfaRegister(FRAME_POINTER));
             frame.cfa_follows_stack = false;
         }
-        move_to(&mut frame, plan.size.into());
-        if let Some(mask) = plan.realignment.and_then(|alignment| immediates::logical(-i64::from(alignment), 64)) {
-            frame.emit(self.copy(SCRATCH, STACK_POINTER));
-            frame.emit(Instruction::new(ANDXri, &[STACK_POINTER.into()], &[SCRATCH.into(), mask.into()]));
-        }
+        allocate(&mut frame, plan);
         if plan.has_base_pointer {
             frame.emit(self.copy(BASE_POINTER, STACK_POINTER));
         }
@@ -49,18 +48,25 @@ impl Framing for AArch64 {
 
     fn epilogue(&self, builder: &mut Builder, _: &Context, plan: &FramePlan) {
         let (area, saves) = (i64::from(self.saved_area(plan).bytes), Save::all(plan));
+        let (room, popped) = (i64::from(plan.spilled_argument_bytes), popped_bytes(builder));
         let (depth, cfa_follows_stack) = (plan.size, !plan.has_frame_pointer);
         let mut frame = Adjuster { builder, flags: Flags::FRAME_DESTROY, depth, cfa_follows_stack };
         match plan.is_dynamic || plan.realignment.is_some() {
             true => frame.emit(self.copy(STACK_POINTER, FRAME_POINTER)),
             false => move_to(&mut frame, area),
         }
-        saves.iter().rev().for_each(|save| frame.emit(save.load(area)));
+        saves.iter().rev().for_each(|save| frame.emit(save.load(area - room)));
         if !saves.is_empty() {
-            frame.state(Unwind::Cfa(STACK_POINTER, 0));
+            frame.state(Unwind::Cfa(STACK_POINTER, room as i32));
         }
         // There is no red zone: from here on a signal may overwrite the saved area.
         saves.iter().flat_map(Save::places).for_each(|(register, _)| frame.state(Unwind::Restored(register)));
+        (frame.depth, frame.cfa_follows_stack) = (room as u32, true);
+        move_to(&mut frame, -popped);
+    }
+
+    fn probe_stack(&self, limit: Operand, step: u32) -> Option<Instruction> {
+        Some(probe(limit, step))
     }
 
     fn resolve_frame_address(
@@ -89,6 +95,35 @@ impl Framing for AArch64 {
         if let Some(resolved) = resolved {
             function.replace(entity, resolved);
         }
+    }
+}
+
+fn allocate(frame: &mut Adjuster, plan: &FramePlan) {
+    let mask = plan.realignment.and_then(|alignment| immediates::logical(-i64::from(alignment), 64));
+    let round =
+        |result: Register, mask: i64| Instruction::new(ANDXri, &[result.into()], &[SCRATCH.into(), mask.into()]);
+    if let Some(step) = plan.probe_step {
+        let to_limit = sum(SCRATCH, STACK_POINTER, i64::from(frame.depth) - i64::from(plan.size));
+        to_limit.into_iter().chain(mask.map(|mask| round(SCRATCH, mask))).for_each(|it| frame.emit(it));
+        return frame.probe(probe(SCRATCH.into(), step), SCRATCH, STACK_POINTER, plan.size);
+    }
+    move_to(frame, plan.size.into());
+    if let Some(mask) = mask {
+        frame.emit(AArch64.copy(SCRATCH, STACK_POINTER));
+        frame.emit(round(STACK_POINTER, mask));
+    }
+}
+
+fn probe(limit: Operand, step: u32) -> Instruction {
+    Instruction::new(PROBED_STACKALLOC_DYN, &[], &[limit, i64::from(step).into()])
+}
+
+/// How far above the CFA the return or tail call after an epilogue wants the stack pointer.
+fn popped_bytes(builder: &Builder) -> i64 {
+    let Position::Before(exit) = builder.position else { return 0 };
+    match builder.instruction(exit) {
+        exit if matches!(exit.opcode, TCRETURNdi | TCRETURNri) => exit.input(1).immediate().unwrap_or(0),
+        _ => builder.tables().frame.popped_bytes.unwrap_or(0).into(),
     }
 }
 
@@ -175,7 +210,7 @@ impl Save {
 }
 
 fn move_to(frame: &mut Adjuster, depth: i64) {
-    let distance = i64::from(frame.depth) - depth;
+    let distance = i64::from(frame.depth as i32) - depth;
     let low = if distance.abs() < 1 << 24 { distance % 4096 } else { 0 };
     for part in [distance - low, low].into_iter().filter(|&part| part != 0) {
         sum(STACK_POINTER, STACK_POINTER, part).into_iter().for_each(|step| frame.emit(step));

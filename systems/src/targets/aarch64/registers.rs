@@ -24,6 +24,7 @@ pub(super) const STACK_POINTER: Register = x(31).view(8);
 macro_rules! units {
     ($file:ident: $($number:literal)*) => { &[$($file($number)),*] };
 }
+pub(super) use units;
 
 /// Temporaries come before the argument registers, whose values a debugger can then see for longer.
 const GENERAL_ORDER: &[Unit] = units!(x: 8 9 10 11 12 13 14 15 18 7 6 5 4 3 2 1 0 19 20 21 22 23 24 25 26 27 28);

@@ -3,7 +3,7 @@
 use clew_engine::generic::Address;
 use clew_engine::{
     Builder, CallingConvention, Entity, Flags, FrameObjectKind, Function, Operand, Origin, Parameter, Passing,
-    Register, Signature, Type, Unit,
+    Register, Signature, Type, Unit, UnitSet,
 };
 use smallvec::SmallVec;
 
@@ -13,38 +13,52 @@ use super::legality::class_of;
 use super::opcodes::MOV64rm;
 use super::registers::*;
 use crate::context::Context;
-use crate::targets::{ArgumentPlace, Calling, Convention};
+use crate::lower::start_lists;
+use crate::targets::{ArgumentPlace, Calling, Convention, MoreRegisters, SavedArguments, VaList};
 
 const GENERAL_ARGUMENTS: &[Unit] = &[RDI, RSI, RDX, RCX, R8, R9];
 const XMM_ARGUMENTS: &[Unit] = XMM.split_at(8).0;
 const GENERAL_RESULTS: &[Unit] = &[RAX, RDX, RCX];
+const VA_LIST: VaList = VaList {
+    stack_field: 8,
+    general: Some(SavedArguments { offset_field: 0, base_field: 16, end: 6 * 8, aligns_pairs: false }),
+    vector: Some(SavedArguments { offset_field: 4, base_field: 16, end: 6 * 8 + 8 * 16, aligns_pairs: false }),
+};
 const STATIC_CHAIN: Unit = R10;
 /// Where the C library keeps the stack protector's secret, from the thread pointer.
 const STACK_GUARD_OFFSET: i64 = 0x28;
 
 impl Calling for X86_64 {
     fn convention(&self, signature: &Signature) -> Result<Convention, String> {
-        use CallingConvention as Known;
-        if ![Known::C, Known::FAST, Known::COLD, Known::X86_64_SYSV].contains(&signature.convention) {
-            return Err(format!("the calling convention {}", signature.convention));
-        }
+        let results = place_results(&signature.results);
+        let preserved = preserved_by(signature, results.as_deref().unwrap_or_default())?;
         let mut places = Places::default();
+        if signature.convention == CallingConvention::PRESERVE_NONE {
+            places.more = MoreRegisters { before: &[R12, R13, R14, R15], after: &[R11, RAX] };
+        }
         let mut parameters = signature.parameters.iter();
         while let Some(parameter) = parameters.next() {
-            if parameter.origin == Origin::Split(Type::I128) && parameters.next().is_some() {
-                places.add_pair();
-            } else {
-                places.add(parameter);
+            let upper_half = (parameter.origin == Origin::Split(Type::I128)).then(|| parameters.next()).flatten();
+            match (places.add_to_more(parameter), upper_half) {
+                (true, Some(half)) if !places.add_to_more(half) => places.add(half),
+                (true, _) => {}
+                (false, Some(_)) => places.add_pair(),
+                (false, None) => places.add(parameter),
             }
+        }
+        if signature.convention == CallingConvention::TAIL && !signature.is_variadic {
+            // With the return address the arguments keep the stack aligned, however many a tail call passes.
+            places.stack_bytes = (places.stack_bytes + 8).next_multiple_of(16) - 8;
+            u16::try_from(places.stack_bytes).map_err(|_| "64 KiB of `tailcc` arguments on the stack")?;
         }
         let stack_bytes = i32::try_from(places.stack_bytes).map_err(|_| "2 GiB of arguments on the stack")?;
         Ok(Convention {
             arguments: places.arguments,
-            results: place_results(&signature.results),
+            results,
             stack_bytes: stack_bytes.unsigned_abs(),
-            preserved: CALLEE_SAVED,
+            preserved,
             hidden_argument: signature.is_variadic.then_some((RAX.view(4), places.xmm_count as i64)),
-            struct_pointer_result: Some(RAX.view(8)),
+            struct_pointer_result: (!preserved.contains(RAX)).then_some(RAX.view(8)),
         })
     }
 
@@ -55,6 +69,10 @@ impl Calling for X86_64 {
         guard
     }
 
+    fn va_list(&self) -> VaList {
+        VA_LIST
+    }
+
     fn lower_variadic(
         &self,
         function: &mut Function,
@@ -63,9 +81,6 @@ impl Calling for X86_64 {
         (_, convention): (&Signature, &Convention),
         starts: &[Entity],
     ) {
-        if starts.is_empty() {
-            return;
-        }
         let frame = &mut function.tables_mut().frame;
         let save_area = Operand::frame(frame.add(FrameObjectKind::Local, 6 * 8 + 8 * 16, 16));
         let on_stack = FrameObjectKind::Incoming { offset: convention.stack_bytes as i32 };
@@ -80,14 +95,26 @@ impl Calling for X86_64 {
             (8, Type::I64, on_stack),
             (16, Type::I64, save_area),
         ];
-        for &start in starts {
-            let list = function.instruction(start).input(0);
-            for (offset, ty, value) in fields {
-                function.before(start).store(ty, Address::at(list, offset), value, 2);
-            }
-            function.erase(start);
-        }
+        start_lists(function, starts, &fields);
     }
+}
+
+/// What a callee leaves as it was. The error names a convention that there isn't.
+fn preserved_by(signature: &Signature, results: &[Register]) -> Result<UnitSet, String> {
+    use CallingConvention as Known;
+    let (but_scratch, xmm) = (general_class(8).units & !UnitSet::single(R11), xmm_class(16).units);
+    let preserved = match signature.convention {
+        Known::C | Known::FAST | Known::TAIL | Known::X86_64_SYSV => CALLEE_SAVED,
+        Known::PRESERVE_MOST => but_scratch,
+        Known::PRESERVE_ALL => but_scratch | xmm,
+        Known::COLD | Known::PRESERVE_NONE if signature.is_variadic => {
+            return Err(format!("`...` with the calling convention {}", signature.convention));
+        }
+        Known::COLD => (general_class(8).units | xmm) & !UnitSet::single(RAX),
+        Known::PRESERVE_NONE => UnitSet::single(RBP),
+        other => return Err(format!("the calling convention {other}")),
+    };
+    Ok(results.iter().fold(preserved, |units, result| units & !UnitSet::single(result.unit)))
 }
 
 /// The arguments placed so far.
@@ -96,10 +123,19 @@ struct Places {
     arguments: SmallVec<[ArgumentPlace; 8]>,
     general_count: usize,
     xmm_count: usize,
+    more: MoreRegisters,
     stack_bytes: u64,
 }
 
 impl Places {
+    /// As in llc, bytes and 16-bit integers keep to the ordinary registers.
+    fn add_to_more(&mut self, &Parameter { ty, .. }: &Parameter) -> bool {
+        let is_eligible = ty.is_integer() && ty.bits() > 16;
+        let unit = is_eligible.then(|| self.more.take(GENERAL_ARGUMENTS, &mut self.general_count)).flatten();
+        self.arguments.extend(unit.map(|unit| ArgumentPlace::Register(holding(unit, ty))));
+        unit.is_some()
+    }
+
     fn add(&mut self, parameter: &Parameter) {
         let ty = parameter.ty;
         let (units, taken) = match parameter.passing {

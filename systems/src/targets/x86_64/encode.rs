@@ -5,9 +5,9 @@ use object::elf;
 
 use super::address::{Memory, fits_8, fits_32, modifier};
 use super::opcodes::*;
-use super::registers::{FS, RAX, RBP, RIP, RSP, ST};
+use super::registers::{FS, RAX, RBP, RIP, RSP, ST, STACK_POINTER};
 use super::{X86_64, relocation};
-use crate::compiled::Code;
+use crate::compiled::{Code, RelocationKind};
 use crate::context::Context;
 use crate::targets::{BranchForm, Encoding, Syntax};
 
@@ -45,6 +45,10 @@ impl Encoding for X86_64 {
 
     fn nop_bytes(&self) -> u32 {
         1
+    }
+
+    fn distance_to_stub(&self) -> Option<RelocationKind> {
+        Some(relocation(elf::R_X86_64_PLT32))
     }
 
     fn encode_padding(&self, mut count: usize, bytes: &mut Vec<u8>) {
@@ -96,6 +100,7 @@ pub(super) fn encode(instruction: &Instruction, code: &mut Code) -> Option<()> {
     let (number, register, place, digit) = match (*layout, second) {
         (Layout::Nothing, _) => return Some(()),
         (Layout::ThreadLocalCall, _) => return encode_thread_local_call(instruction, code),
+        (Layout::Probes, _) => return encode_probes(instruction.input(0), immediate, code),
         (Layout::Alone(number) | Layout::InCode(number), _) => (number, Place::Absent, first, None),
         (Layout::Digit(number, digit), _) => (number, Place::Absent, first, Some(digit)),
         (Layout::Load(number), Place::Absent) => (number, first, first, None),
@@ -302,6 +307,18 @@ fn write_symbol(operand: Operand, kind: elf::RelocationType, bias: i64, code: &m
     code.relocate(relocation(kind), symbol, i64::from(offset) + bias);
     code.bytes.extend([0; 4]);
     Some(())
+}
+
+fn encode_probes(limit: Operand, step: Operand, code: &mut Code) -> Option<()> {
+    const JUMP_IF_ABOVE: u8 = 0x77;
+    let (start, pointer) = (code.bytes.len(), STACK_POINTER.into());
+    let touch = Memory::at(pointer, 0).instruction(TEST64mr, &[], &[], &[pointer]);
+    encode(&touch, code)?;
+    encode(&Instruction::new(SUB64ri32, &[pointer], &[pointer, step]), code)?;
+    encode(&Instruction::new(CMP64rr, &[], &[pointer, limit]), code)?;
+    code.bytes.extend([JUMP_IF_ABOVE, start.wrapping_sub(code.bytes.len() + 2) as u8]);
+    encode(&Instruction::new(MOV64rr, &[pointer], &[limit]), code)?;
+    encode(&touch, code)
 }
 
 /// `lea rdi, [rip + variable]; call __tls_get_addr`. The idle prefixes leave the linker room for a cheaper model.

@@ -50,7 +50,7 @@ impl Moves for X86_64 {
             TCRETURNmi64 => (TAILJMPm64, Memory::INPUTS),
             _ => return None,
         };
-        // The stack adjustment after the target is always 0.
+        // The epilogue has made the stack adjustment that follows the target.
         let (target, [_, arguments @ ..]) = call.inputs().split_at_checked(target_inputs)? else { return None };
         let mut jump = Instruction::new(opcode, &[], target).like(call);
         if let Operand::Implicit(register) = jump.input(0) {

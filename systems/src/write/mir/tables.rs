@@ -53,7 +53,8 @@ impl Printer<'_> {
     }
 
     fn frame(&self, out: &mut String, frame: &Frame, stage: Stage) {
-        let Frame { objects, is_dynamic, needs_frame_pointer, preserved, size, frame_pointer_depth } = frame;
+        let Frame { objects, is_dynamic, needs_frame_pointer, preserved, popped_bytes, size, frame_pointer_depth } =
+            frame;
         let machine = self.context.machine;
         if *preserved != unstated_preserved(machine, stage) {
             out.push_str("calleeSavedRegisters: [ ");
@@ -63,6 +64,7 @@ impl Printer<'_> {
         let facts = [
             (*size != 0).then(|| format!("stackSize:       {}", size.saturating_sub(pushed_return_address(machine)))),
             frame_pointer_depth.map(|depth| format!("framePointerDepth: {depth}")),
+            popped_bytes.map(|bytes| format!("poppedBytes:     {bytes}")),
             is_dynamic.then(|| "hasOpaqueSPAdjustment: true".to_owned()),
             needs_frame_pointer.then(|| "isFrameAddressTaken: true".to_owned()),
         ];

@@ -46,6 +46,7 @@ opcode_table! {
     add_extended(0x6B20_0000) => SUBSWrx: W, SUBSXrx: X;
     add_to_stack_pointer(0x0B20_0000) => ADDXrx64: X;
     add_to_stack_pointer(0x4B20_0000) => SUBXrx64: X;
+    Operation { results: &[RD], ..add_to_stack_pointer(0x6B20_0000) }.writes_flags() => SUBSXrx64: X;
     integer(0x1A00_0000, &[RN, RM]).reads_flags() => ADCWr: W, ADCXr: X;
     integer(0x5A00_0000, &[RN, RM]).reads_flags() => SBCWr: W, SBCXr: X;
     logical_to_base(0x1200_0000) => ANDWri: W, ANDXri: X;
@@ -127,6 +128,8 @@ opcode_table! {
     exclusive_loop(&[BASE, RM, RA]) => CAS_LOOPB: Byte, CAS_LOOPH: Half, CAS_LOOPW: W, CAS_LOOPX: X;
     effect(0xD503_30BF, &[Unsigned(8, 4)], Effects::SIDE_EFFECT) => DMB: Only;
     effect(0, &[], Effects::SIDE_EFFECT).with(Effects::NO_CODE).pseudo() => MEMBARRIER: Only;
+    effect(0, &[RN, Unplaced], Effects::SIDE_EFFECT).with(Effects::MOVES_STACK).writes_flags().pseudo()
+        => PROBED_STACKALLOC_DYN: Only;
 
     // Control.
     effect(0x1400_0000, &[Distance(0, 26)], Effects::JUMP) => B: Only;

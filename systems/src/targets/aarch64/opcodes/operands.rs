@@ -11,7 +11,7 @@ impl FlagTest {
     pub const CARRY: Self = Self(2);
     pub const NEGATIVE: Self = Self(4);
     pub const OVERFLOW: Self = Self(6);
-    const HIGHER: Self = Self(8);
+    pub const HIGHER: Self = Self(8);
     const GREATER_OR_EQUAL: Self = Self(10);
     const GREATER: Self = Self(12);
     pub const ALWAYS: Self = Self(14);

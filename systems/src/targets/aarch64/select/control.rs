@@ -16,8 +16,8 @@ pub(super) fn call(selector: &mut Selector) {
         // No epilogue touches it, and branch target identification lets a function be entered through it.
         (callee, true) => (TCRETURNri, selector.fixed(callee, Type::I64, SECOND_SCRATCH)),
     };
-    let target = [target, 0.into()];
-    selector.finish_before_inputs(opcode, &target[..1 + usize::from(is_tail_call)], 1);
+    let (target, needs_shift) = ([target, 0.into()], is_tail_call && selector.input(1).immediate().is_none());
+    selector.finish_before_inputs(opcode, &target[..1 + usize::from(needs_shift)], 1);
 }
 
 pub(super) fn leave(selector: &mut Selector) {

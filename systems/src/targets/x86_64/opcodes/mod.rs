@@ -158,6 +158,8 @@ opcode_table! {
     direct(0xE9, TAIL_CALL) => TAILJMPd64: I;
     indirect(4, TAIL_CALL) => TAILJMPr64: R, TAILJMPm64: M;
     bare(Alone(0xC3), Effects::RETURN.union(Effects::BARRIER)) => RET64: Bare;
+    bare(Alone(0xC2), Effects::RETURN.union(Effects::BARRIER)).immediate(Immediate::Bytes(2)) => RETI64: I;
+    bare(Probes, Effects::MOVES_STACK.union(Effects::SIDE_EFFECT)).writes_flags() => PROBED_ALLOCA_64: RI;
     bare(InCode(0x50), Effects::MOVES_STACK.union(Effects::STORE)) => PUSH64r: R;
     Operation::of_one_size(Write, 8).layout(InCode(0x58)).with(Effects::MOVES_STACK.union(Effects::LOAD)) => POP64r: R;
     bare(Alone(0x0F0B), Effects::SIDE_EFFECT) => TRAP: Bare;

@@ -45,6 +45,8 @@ pub(crate) enum Layout {
     Digit(u16, u8),
     /// The sequence that calls `__tls_get_addr`, which linkers recognise.
     ThreadLocalCall,
+    /// The loop that lowers the stack pointer to the first operand, in steps of the second.
+    Probes,
     /// There are no bytes.
     Nothing,
 }

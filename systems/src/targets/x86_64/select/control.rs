@@ -1,11 +1,11 @@
 //! Calls, returns, computed jumps and the stack pointer.
 
 use clew_engine::generic::*;
-use clew_engine::{Instruction, Operand, Symbol, Type};
+use clew_engine::{Instruction, Operand, Register, Symbol, Type};
 
 use super::super::address::{Memory, modifier};
 use super::super::opcodes::*;
-use super::super::registers::R11;
+use super::super::registers::{R10, R11, RAX};
 use super::memory::{compute_at, memory};
 use super::x87;
 use crate::context::Context;
@@ -20,16 +20,21 @@ pub(super) fn call(selector: &mut Selector) {
             (through_memory, &Memory::got_entry(symbol, modifier::GOT).operands()[..])
         }
         callee @ Operand::Symbol { offset: 0, .. } => (direct, &[callee][..]),
-        // No argument is passed in r11, and no epilogue restores it.
-        callee if is_tail_call => (through_register, &[selector.fixed(callee, Type::I64, R11.view(8))][..]),
+        callee if is_tail_call => (through_register, &[selector.fixed(callee, Type::I64, jump_register(selector))][..]),
         callee => (through_register, &[selector.register(callee, Type::I64)][..]),
     };
     let mut call = Instruction::new(opcode, &x87::take_results(selector), target);
-    if is_tail_call {
+    if is_tail_call && selector.input(1).immediate().is_none() {
         call.push_input(0.into());
     }
     selector.original.inputs()[1..].iter().for_each(|&input| call.push_input(input));
     selector.finish_with(call);
+}
+
+/// A register that carries no argument of a tail call, and that the epilogue doesn't restore. Each convention has one.
+fn jump_register(selector: &Selector) -> Register {
+    let taken = selector.original.read_units() | selector.function.tables().frame.preserved;
+    [R11, R10].into_iter().find(|&unit| !taken.contains(unit)).unwrap_or(RAX).view(8)
 }
 
 /// Whether a call goes through the GOT rather than the PLT.
@@ -42,8 +47,10 @@ fn binds_eagerly(callee: Symbol, context: &Context) -> bool {
 }
 
 pub(super) fn leave(selector: &mut Selector) {
-    let in_other_registers = x87::give_results(selector);
-    selector.finish(RET64, &in_other_registers);
+    let popped = selector.function.tables().frame.popped_bytes.map(|bytes| i64::from(bytes).into());
+    let mut inputs = x87::give_results(selector);
+    inputs.insert_many(0, popped);
+    selector.finish(if popped.is_some() { RETI64 } else { RET64 }, &inputs);
 }
 
 pub(super) fn jump_through_table(selector: &mut Selector) {
