@@ -58,7 +58,12 @@ pub fn exit_status_of(command: impl FnOnce() -> Result<(), Failure>) -> ExitCode
 
 /// Whether messages on standard error should have colour.
 pub fn wants_colour() -> bool {
-    std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none()
+    takes_colour(&std::io::stderr())
+}
+
+/// Whether what is written to a stream should have colour.
+pub fn takes_colour(stream: &impl IsTerminal) -> bool {
+    stream.is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|setting| setting.is_empty())
 }
 
 /// Writes a line to standard error. If that is closed there is nobody to tell.

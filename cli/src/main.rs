@@ -27,6 +27,7 @@ enum Command {
     Compile(commands::compile::Arguments),
     Run(commands::run::Arguments),
     Inspect(commands::inspect::Arguments),
+    Explain(commands::explain::Arguments),
     /// Compile and link C as clang does, with Clew generating the code
     Cc(commands::cc::Arguments),
     /// Compile and link C++ as clang++ does, with Clew generating the code
@@ -41,6 +42,7 @@ fn main() -> ExitCode {
         Command::Compile(arguments) => commands::compile::run(arguments),
         Command::Run(arguments) => commands::run::run(arguments),
         Command::Inspect(arguments) => commands::inspect::run(arguments),
+        Command::Explain(arguments) => commands::explain::run(arguments),
         Command::Cc(arguments) => commands::cc::run(Language::C, arguments),
         Command::CPlusPlus(arguments) => commands::cc::run(Language::CPlusPlus, arguments),
     })

@@ -9,7 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::edit::Spares;
 use crate::uses::{UseId, Uses};
-use crate::{Block, BlockFacts, Effects, Fate, Flags, Flow, Instruction, NumberedValue, OpcodeInfo, Tables};
+use crate::{Block, BlockFacts, Effects, Fate, Flags, Flow, Instruction, NumberedValue, OpcodeInfo, SystemId, Tables};
 
 /// The two ends of a doubly linked list of entities.
 #[derive(Clone, Copy, Default)]
@@ -77,6 +77,10 @@ pub(crate) struct Body {
     /// Instructions that have a number in the indexes and are yet to get the component.
     pub newly_numbered: Vec<Entity>,
     pub running_system: Cow<'static, str>,
+    /// By [`SystemId`].
+    pub system_names: Vec<Cow<'static, str>>,
+    /// Each move of an instruction, in order.
+    pub moves: Vec<(Entity, SystemId)>,
     pub tables: Tables,
     /// The last snapshot of the edges, until an edit may have changed them.
     pub flow: OnceLock<Flow>,
@@ -89,6 +93,8 @@ impl Body {
     /// Forgets the function, keeping the allocations.
     pub fn clear(&mut self) {
         self.chains.clear();
+        self.system_names.clear();
+        self.moves.clear();
         self.blocks.clear();
         (self.first_block, self.last_block) = (None, None);
         self.uses.clear();

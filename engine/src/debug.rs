@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use bevy_ecs::component::Component;
 use smallvec::SmallVec;
 
-use crate::{ExpressionId, Formula, FrameSlot, MetadataId, Opcode, Register, Symbol, TextOffset, hooks};
+use crate::{ExpressionId, Formula, FrameSlot, MetadataId, Opcode, Register, Symbol, SystemId, TextOffset, hooks};
 
 /// A place in the source program: the content of a `DILocation`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -54,8 +54,8 @@ pub struct NumberedValue {
 /// A value as debug information names it. It never counts as a use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum DebugOperand {
-    /// No value.
-    Undefined,
+    /// No value, and why.
+    Undefined(Absence),
     /// A result, wherever it is.
     Numbered(NumberedValue),
     /// An integer, sign-extended, or the bits of a float.
@@ -66,6 +66,21 @@ pub enum DebugOperand {
     Frame(FrameSlot, i32),
     /// Whatever the register holds at this point, as `DBG_VALUE` has it.
     Register(Register),
+}
+
+/// Why a debug operand has no value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Absence {
+    /// The input says so, at that place.
+    Stated(TextOffset),
+    /// The input has a value there that no operand can name, such as an aggregate.
+    Unnameable(TextOffset),
+    /// The store at that place is apart from its assignment, so memory and source are out of step.
+    MovedStore(TextOffset),
+    /// The instruction at that place may write a variable that has lost a store, so its memory can't be trusted.
+    DeletedStore(TextOffset),
+    /// A system made an edit that the value couldn't follow.
+    Withdrawn(SystemId),
 }
 
 /// A statement for the debugger, anchored before an instruction or at a block's end. It emits no code.

@@ -12,7 +12,7 @@ use bevy_ecs::world::DeferredWorld;
 
 use crate::body::Body;
 use crate::edit::Ids;
-use crate::{CallSiteInfo, InstrNumber, Instruction};
+use crate::{CallSiteInfo, DebugRef, InstrNumber, Instruction};
 
 /// Holds the indexes whenever no `Function` does.
 #[derive(Resource)]
@@ -112,7 +112,9 @@ pub(crate) fn release_statepoint(mut world: DeferredWorld, HookContext { entity,
 }
 
 pub(crate) fn unlink_debug_ref(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
+    let arrival = if let Some(&DebugRef::Arrival { number, .. }) = world.get(entity) { Some(number) } else { None };
     with_body(&mut world, |body| {
+        arrival.into_iter().for_each(|number| body.retire_arrival(number));
         body.unlink_debug_ref(entity);
         body.dismiss(entity);
     });

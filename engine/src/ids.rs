@@ -67,9 +67,13 @@ index_type! {
     /// A metadata node of the module.
     pub MetadataId
 }
+index_type! {
+    /// A system that has edited the function; see [`Function::system_name`](crate::Function::system_name).
+    pub SystemId
+}
 
 /// A byte offset in the input text, kept so that a late error can name its file and line.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct TextOffset(pub u32);
 
 /// Something whose address only the linker knows.

@@ -38,14 +38,15 @@ pub use call::{
 };
 pub use condition::Condition;
 pub use debug::{
-    Assignment, DebugOperand, DebugRef, Fate, InstrNumber, NumberedValue, Place, SourceLocation, SourcePoint,
+    Absence, Assignment, DebugOperand, DebugRef, Fate, InstrNumber, NumberedValue, Place, SourceLocation, SourcePoint,
 };
 pub use edit::{Builder, Function, Position};
 pub use fault::Fault;
 pub use flow::{Dominators, Flow, LoopId, Loops};
 pub use formula::{Formula, Operator, Step};
 pub use ids::{
-    AssemblyId, Block, ExpressionId, FrameSlot, GlobalId, HandlerId, MetadataId, SignatureId, Symbol, TextOffset, Value,
+    AssemblyId, Block, ExpressionId, FrameSlot, GlobalId, HandlerId, MetadataId, SignatureId, Symbol, SystemId,
+    TextOffset, Value,
 };
 pub use instruction::{Flags, Instruction, Operand};
 pub use opcode::{Computes, Effects, Opcode, OpcodeInfo, OperandKind};

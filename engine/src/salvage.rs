@@ -3,7 +3,7 @@
 use bevy_ecs::entity::Entity;
 
 use crate::body::Body;
-use crate::{DebugOperand, Fate, Formula, Instruction, NumberedValue, Operand, Step};
+use crate::{Absence, DebugOperand, Fate, Formula, Instruction, NumberedValue, Operand, Step, SystemId};
 
 impl Body {
     /// The instruction's number, given now if it has none. The component follows from `newly_numbered`.
@@ -37,16 +37,32 @@ impl Body {
         match operand {
             Operand::Value(value) | Operand::Fixed(value, _) => {
                 let record = self.uses.values[value.index()];
-                record.definition.map_or(DebugOperand::Undefined, |definition| {
-                    let number = self.request_number(definition);
-                    DebugOperand::Numbered(NumberedValue { number, result: record.result })
-                })
+                let Some(definition) = record.definition else { return self.withdrawn() };
+                DebugOperand::Numbered(NumberedValue { number: self.request_number(definition), result: record.result })
             }
             Operand::Immediate(value) => DebugOperand::Constant(value),
             Operand::Symbol { symbol, offset, modifier: 0 } => DebugOperand::Symbol(symbol, offset),
             Operand::Frame { slot, offset } => DebugOperand::Frame(slot, offset),
-            _ => DebugOperand::Undefined,
+            _ => self.withdrawn(),
         }
+    }
+
+    pub fn running_system_id(&mut self) -> SystemId {
+        if self.system_names.last() != Some(&self.running_system) {
+            self.system_names.push(self.running_system.clone());
+        }
+        SystemId::new(self.system_names.len() - 1)
+    }
+
+    /// Stands for a value that the running system has made unavailable.
+    pub fn withdrawn(&mut self) -> DebugOperand {
+        DebugOperand::Undefined(Absence::Withdrawn(self.running_system_id()))
+    }
+
+    /// Records who lost the value of an arrival that is going.
+    pub fn retire_arrival(&mut self, number: u32) {
+        let lost = Fate::Lost { system: self.running_system.clone(), opcode: crate::generic::G_PARAMETERS };
+        self.fates.entry(NumberedValue { number, result: 0 }).or_insert(lost);
     }
 
     /// Gives every result of a numbered instruction that is going a fate, unless it has one.
@@ -88,7 +104,7 @@ impl Body {
             return None;
         }
         formula.try_map(|operand, bits| match self.debug_operand(operand) {
-            DebugOperand::Undefined => None,
+            DebugOperand::Undefined(_) => None,
             DebugOperand::Constant(value) => Some(Step::Constant(value)),
             input => Some(Step::Input(input, bits)),
         })

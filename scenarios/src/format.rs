@@ -108,6 +108,8 @@ pub(crate) enum Expectation {
     CallValues(Vec<BTreeMap<String, String>>),
     Locations(BTreeMap<String, Vec<String>>),
     DuringCall(usize, BTreeMap<String, String>),
+    Gaps(BTreeMap<String, Vec<String>>),
+    ArgumentGaps(Vec<BTreeMap<String, String>>),
     CallGraph(BTreeMap<String, GraphNode>),
     StackMaps(Vec<StackMapRecord>),
     Output(String),

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use clew_engine::{Anchor, DebugOperand, DebugRef, Entity, Fate, Function};
+use clew_systems::explain::{self, Cause};
 use clew_systems::inspect::Binary;
 use clew_systems::inspect::stack_maps::Location;
 use clew_systems::report::{FunctionReport, Variable};
@@ -41,6 +42,8 @@ impl Player<'_> {
             Expectation::DuringCall(call, named) => {
                 Expectation::DuringCall(*call, during_call(*call, named, &session.report()?)?)
             }
+            Expectation::Gaps(named) => Expectation::Gaps(gaps(named, &session.explain()?)?),
+            Expectation::ArgumentGaps(_) => Expectation::ArgumentGaps(argument_gaps(&session.explain()?)),
             Expectation::CallGraph(_) => Expectation::CallGraph(call_graph(&session.object()?)?),
             Expectation::StackMaps(_) => Expectation::StackMaps(stack_maps(&session.object()?)?),
             Expectation::Output(_) => match self.execute()? {
@@ -118,7 +121,7 @@ fn resolve(function: &Function, operand: DebugOperand, depth: usize) -> RefValue
     let names = Names::of(function);
     let mut value = match operand {
         DebugOperand::Numbered(value) if depth > 0 => value,
-        DebugOperand::Numbered(_) | DebugOperand::Undefined => return RefValue::Undefined,
+        DebugOperand::Numbered(_) | DebugOperand::Undefined(_) => return RefValue::Undefined,
         DebugOperand::Constant(value) => return RefValue::Constant(value),
         DebugOperand::Symbol(symbol, _) => return RefValue::Symbol(names.symbol(function, symbol)),
         DebugOperand::Frame(..) => return RefValue::Frame,
@@ -197,16 +200,52 @@ fn during_call(
     })
 }
 
-/// What `describe` says of each variable that is `named`; of all of them, if none is.
+/// The causes that each variable has in turn.
+fn gaps(
+    named: &BTreeMap<String, Vec<String>>,
+    function: &explain::Function,
+) -> Result<BTreeMap<String, Vec<String>>, Stop> {
+    let causes = |variable: &explain::Variable| {
+        let mut causes: Vec<String> =
+            variable.spans.iter().filter_map(|span| span.cause.as_ref()).map(heading).collect();
+        causes.dedup();
+        (full_name(&variable.name, variable.inlined_from.as_ref().map(|from| &from.0)), causes)
+    };
+    only_named(named, function.variables.iter().map(causes))
+}
+
+fn argument_gaps(function: &explain::Function) -> Vec<BTreeMap<String, String>> {
+    let gap = |(register, value): &(String, Result<_, Cause>)| Some((register.clone(), heading(value.as_ref().err()?)));
+    function.calls.iter().map(|call| call.arguments.iter().filter_map(gap).collect()).collect()
+}
+
+fn heading(cause: &Cause) -> String {
+    if cause.detail.is_empty() {
+        cause.kind.name().to_owned()
+    } else {
+        format!("{}: {}", cause.kind.name(), cause.detail)
+    }
+}
+
 fn each_variable<Description>(
     named: &BTreeMap<String, Description>,
     report: &FunctionReport,
     describe: impl Fn(&Variable) -> Description,
 ) -> Result<BTreeMap<String, Description>, Stop> {
-    let full_name =
-        |it: &Variable| it.inlined_from.as_ref().map_or(it.name.clone(), |from| format!("{from}::{}", it.name));
+    only_named(named, report.variables.iter().map(|it| (full_name(&it.name, it.inlined_from.as_ref()), describe(it))))
+}
+
+fn full_name(variable: &str, inlined_from: Option<&String>) -> String {
+    inlined_from.map_or(variable.to_owned(), |from| format!("{from}::{variable}"))
+}
+
+/// The descriptions of the variables that are `named`; of all of them, if none is.
+fn only_named<Description>(
+    named: &BTreeMap<String, Description>,
+    variables: impl DoubleEndedIterator<Item = (String, Description)>,
+) -> Result<BTreeMap<String, Description>, Stop> {
     // Of several with one name, the first counts.
-    let mut all: BTreeMap<_, _> = report.variables.iter().rev().map(|it| (full_name(it), describe(it))).collect();
+    let mut all: BTreeMap<_, _> = variables.rev().collect();
     if let Some(missing) = named.keys().find(|name| !all.contains_key(*name)) {
         let known: Vec<&str> = all.keys().map(String::as_str).collect();
         return Err(Stop::Misstep(crate::spelling::unknown_name("variable", missing, &known)));

@@ -11,6 +11,7 @@ mod context;
 mod encode;
 mod erase;
 mod error;
+pub mod explain;
 mod finish;
 mod fold;
 pub mod inspect;

@@ -4,9 +4,9 @@ use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
 use clap::ValueEnum;
-use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clew_systems::{Compiler, Emit, Level, Options, RelocationModel, Stage, Timings};
+use clew_systems::{Compiler, Emit, Options, Stage, Timings};
 
+use super::settings::{CodeSettings, stage_with_mir};
 use crate::failure::{Failure, tell_user};
 use crate::input::read_source;
 use crate::output::Destination;
@@ -36,49 +36,14 @@ pub struct Arguments {
 /// The flags that become [`Options`].
 #[derive(clap::Args)]
 struct Settings {
-    /// 0 compiles fastest; every other level optimises
-    #[arg(short = 'O', value_name = "LEVEL", default_value = "2", overrides_with = "level")]
-    #[arg(value_parser = ["0", "1", "2", "3", "s", "z"])]
-    level: String,
-    /// The target [default: the module's, or else the host]
-    #[arg(long, value_name = "TRIPLE")]
-    target: Option<String>,
-    /// Whether the code can be loaded at any address
-    #[arg(long, value_name = "MODEL", default_value = "pic")]
-    relocation_model: Model,
     /// What to write [default: obj, or mir with --stop-after]
     #[arg(long, value_name = "KIND")]
     emit: Option<Kind>,
     /// Write MIR as this stage leaves it
     #[arg(long, value_name = "STAGE", value_parser = stage_with_mir())]
     stop_after: Option<Stage>,
-    /// The last stage that MIR input has been through [default: the one that it states]
-    #[arg(long, value_name = "STAGE", value_parser = stage_with_mir())]
-    start_after: Option<Stage>,
-    /// Run the verifier after every system, and check the register allocation
-    #[arg(long)]
-    verify: bool,
-    /// Write the .llvm.callgraph section
-    #[arg(long)]
-    call_graph_section: bool,
-    /// Move sequences that repeat within a function to local functions
-    #[arg(long)]
-    outline: bool,
-    /// Give each function a section of its own
-    #[arg(long)]
-    function_sections: bool,
-    /// Give each variable a section of its own
-    #[arg(long)]
-    data_sections: bool,
-    /// Let deopt values stay in callee-saved registers
-    #[arg(long)]
-    deopt_in_registers: bool,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Model {
-    Pic,
-    Static,
+    #[command(flatten)]
+    code: CodeSettings,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -140,38 +105,19 @@ impl Arguments {
 
 impl Settings {
     fn options(&self) -> Result<Options, Failure> {
-        let mut options = Options::default();
+        let mut options = self.code.options();
         options.emit = match (self.emit, self.stop_after) {
             (Some(Kind::Mir), _) | (None, Some(_)) => Emit::Mir,
             (Some(Kind::Obj) | None, None) => Emit::Object,
             (Some(Kind::Ron), None) => Emit::Ron,
             (Some(_), Some(_)) => return Err(Failure::Usage("--stop-after goes with --emit mir only".into())),
         };
-        if let (Some(start), Some(stop)) = (self.start_after, self.stop_after)
+        if let (Some(start), Some(stop)) = (options.start_after, self.stop_after)
             && stop < start
         {
             return Err(Failure::Usage(format!("--stop-after {stop} comes before --start-after {start}")));
         }
-        options.level = if self.level == "0" { Level::O0 } else { Level::O2 };
-        options.target.clone_from(&self.target);
-        options.relocation_model = match self.relocation_model {
-            Model::Pic => RelocationModel::Pic,
-            Model::Static => RelocationModel::Static,
-        };
         options.stop_after = self.stop_after;
-        options.start_after = self.start_after;
-        options.verify = self.verify;
-        options.call_graph_section = self.call_graph_section;
-        options.outline = self.outline;
-        options.function_sections = self.function_sections;
-        options.data_sections = self.data_sections;
-        options.deopt_in_registers = self.deopt_in_registers;
         Ok(options)
     }
-}
-
-/// Accepts the stages whose outcome MIR can state.
-fn stage_with_mir() -> impl TypedValueParser<Value = Stage> {
-    let stages = Stage::ALL.into_iter().filter(|&stage| stage <= Stage::Finish);
-    PossibleValuesParser::new(stages.map(Stage::name)).try_map(|name| name.parse::<Stage>())
 }

@@ -3,5 +3,7 @@
 mod batch;
 pub mod cc;
 pub mod compile;
+pub mod explain;
 pub mod inspect;
 pub mod run;
+mod settings;

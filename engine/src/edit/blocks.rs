@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Function, Position};
 use crate::body::{Anchor, BlockRecord, List};
-use crate::{Block, BlockFacts, DebugOperand, DebugRef, Operand, Symbol};
+use crate::{Block, BlockFacts, DebugRef, Operand, Symbol};
 
 impl Function<'_> {
     /// Adds an empty block after `previous` in the layout, or last.
@@ -95,7 +95,7 @@ impl Function<'_> {
         for (anchor, mut debug_ref) in copied_refs {
             if let DebugRef::Assignment(assignment) = &mut debug_ref {
                 for value in &mut assignment.values {
-                    *value = self.renumbered(*value, &numbers, 0).unwrap_or(DebugOperand::Undefined);
+                    *value = self.renumbered(*value, &numbers, 0).unwrap_or_else(|| self.body.withdrawn());
                 }
             }
             self.add_debug_ref(anchor, debug_ref);

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::Function;
 use crate::body::Anchor;
-use crate::{DebugOperand, DebugRef, Fate, Formula, NumberedValue, Operand, Place, Step, Value};
+use crate::{DebugOperand, DebugRef, Fate, Formula, NumberedValue, Operand, Place, Step, SystemId, Value};
 
 /// How long a chain of fates is followed when a block is duplicated.
 const MAX_FATE_DEPTH: u32 = 8;
@@ -101,6 +101,16 @@ impl Function<'_> {
         fates
     }
 
+    /// The name of a system that a record blames.
+    pub fn system_name(&self, system: SystemId) -> &str {
+        &self.body.system_names[system.index()]
+    }
+
+    /// Each move of an instruction so far, in order, with the system that made it.
+    pub fn moves(&self) -> &[(Entity, SystemId)] {
+        &self.body.moves
+    }
+
     /// Records what became of a value, unless that is known already.
     pub fn record_fate(&mut self, value: NumberedValue, fate: Fate) {
         self.body.fates.entry(value).or_insert(fate);
@@ -143,7 +153,7 @@ impl Function<'_> {
     pub(super) fn restate_as(&mut self, numbered: NumberedValue, old: Value, new: Operand) {
         let bits = self.type_of(old).bits();
         let fate = match self.debug_operand(new) {
-            DebugOperand::Undefined => return,
+            DebugOperand::Undefined(_) => return,
             DebugOperand::Numbered(by) => {
                 let is_narrower = new.value().is_some_and(|new| bits < self.type_of(new).bits());
                 Fate::Substituted { by, narrowed_to: is_narrower.then_some(bits as u16) }

@@ -142,6 +142,8 @@ impl Function<'_> {
         if position != Position::Before(entity) && position != Position::After(entity) {
             self.body.unlink_instruction(entity);
             self.place(entity, position);
+            let system = self.body.running_system_id();
+            self.body.moves.push((entity, system));
         }
     }
 

@@ -25,7 +25,7 @@ impl Function<'_> {
         let chain = |anchor| self.debug_refs(anchor).map(|(entity, it)| (entity, it.clone())).collect::<Vec<_>>();
         let (our_refs, their_refs) = (chain(ours), chain(theirs));
         let mut is_matched = vec![false; their_refs.len()];
-        let mut next = 0;
+        let (mut next, withdrawn) = (0, self.body.withdrawn());
         for (entity, debug_ref) in our_refs {
             let mut candidates = their_refs[next..].iter().take(SEARCH_LIMIT);
             match (candidates.position(|(_, other)| self.agree(&debug_ref, other)), debug_ref) {
@@ -33,14 +33,16 @@ impl Function<'_> {
                     next += skipped + 1;
                     is_matched[next - 1] = true;
                 }
-                (None, DebugRef::Assignment(assignment)) => self.set_debug_ref(entity, undefined(assignment)),
+                (None, DebugRef::Assignment(assignment)) => {
+                    self.set_debug_ref(entity, undefined(assignment, withdrawn))
+                }
                 (None, _) => self.erase(entity),
             }
         }
         for ((entity, debug_ref), is_matched) in their_refs.into_iter().zip(is_matched) {
             self.erase(entity);
             if let (DebugRef::Assignment(assignment), false) = (debug_ref, is_matched) {
-                self.add_debug_ref(ours, undefined(assignment));
+                self.add_debug_ref(ours, undefined(assignment, withdrawn));
             }
         }
     }
@@ -50,7 +52,10 @@ impl Function<'_> {
             return first == second;
         };
         let identity = |it: &Assignment| (it.variable, it.point.inlined_at, it.expression, it.is_declaration);
-        let resolve = |value: &DebugOperand| self.substituted(*value);
+        let resolve = |value: &DebugOperand| match *value {
+            DebugOperand::Undefined(_) => None,
+            value => Some(self.substituted(value)),
+        };
         identity(first) == identity(second) && first.values.iter().map(resolve).eq(second.values.iter().map(resolve))
     }
 
@@ -65,9 +70,9 @@ impl Function<'_> {
 }
 
 /// A declaration holds wherever it stands, so it survives.
-fn undefined(mut assignment: Assignment) -> DebugRef {
+fn undefined(mut assignment: Assignment, withdrawn: DebugOperand) -> DebugRef {
     if !assignment.is_declaration {
-        assignment.values.fill(DebugOperand::Undefined);
+        assignment.values.fill(withdrawn);
     }
     DebugRef::Assignment(assignment)
 }

@@ -47,13 +47,16 @@ impl Function<'_> {
         {
             match debug_ref {
                 DebugRef::Arrival { place: Place::Register(register), .. } if crossed.contains(register.unit) => {
-                    self.erase(entity);
-                    if !crossed_there.contains(register.unit) {
-                        self.add_debug_ref(other_way, debug_ref);
+                    if crossed_there.contains(register.unit) {
+                        self.erase(entity);
+                    } else {
+                        self.body.unlink_debug_ref(entity);
+                        self.body.admit(entity);
+                        self.body.link_debug_ref(entity, other_way);
                     }
                 }
                 DebugRef::Assignment(mut assignment) if assignment.values.iter().any(is_stale) => {
-                    assignment.values.fill(DebugOperand::Undefined);
+                    assignment.values.fill(self.body.withdrawn());
                     self.set_debug_ref(entity, DebugRef::Assignment(assignment));
                 }
                 _ => {}

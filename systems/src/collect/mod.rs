@@ -15,12 +15,12 @@ pub(crate) use scopes::collect_scopes;
 pub(crate) use sleds::collect_sleds;
 pub(crate) use stack_maps::collect_stack_maps;
 pub(crate) use unwind::collect_unwind_rows;
-pub(crate) use values::collect_values;
+pub(crate) use values::{Obstacle, Origin, Reason, Reasons, Write, collect_values};
 
 use crate::compiled::Placed;
 
 /// Each instruction, reaching over its delay slot if it has one, so that a call ends at its return address.
-fn with_slots<'a>(function: &'a Function, placed: &'a [Placed]) -> impl Iterator<Item = Placed> + 'a {
+pub(crate) fn with_slots<'a>(function: &'a Function, placed: &'a [Placed]) -> impl Iterator<Item = Placed> + 'a {
     let is_slot = |next: &&Placed| function.instruction(next.entity).flags.contains(Flags::IN_DELAY_SLOT);
     placed
         .iter()

@@ -1,6 +1,7 @@
 //! The driver: reads a module, runs its functions through the pipeline in parallel, and writes the result.
 
 mod batch;
+mod explain;
 mod names;
 mod pool;
 mod runner;
@@ -72,7 +73,7 @@ impl Compiler {
             Emit::Object => {
                 let functions =
                     self.each_function(&input, input.module.definitions(), &mut timings, compile_function)?;
-                write::write_object(&input.module, &self.options, functions, &mut timings)?
+                write::write_object(&input.module, &self.options, functions, &mut timings, None)?
             }
             Emit::Mir => self.emit_mir(&input, &mut timings)?,
             Emit::Ron => self.emit_report(&input, &mut timings)?,

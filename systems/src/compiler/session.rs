@@ -2,8 +2,10 @@
 
 use clew_engine::{Entity, Fault, Function, Instruction, Stage};
 
+use super::explain::{compile_and_draft, write_with_omissions};
 use super::{Compiler, Input, Runner, compile_function, misuse};
 use crate::compiled::CompiledFunction;
+use crate::explain::{self, Draft, InputLines};
 use crate::report::FunctionReport;
 use crate::{Error, Source, Timings, read, write};
 
@@ -19,9 +21,9 @@ pub struct Session {
 
 struct Outcome {
     report: FunctionReport,
-    /// Until it is merged into `object`.
-    compiled: Option<CompiledFunction>,
-    object: Vec<u8>,
+    /// Until they are turned into `written`.
+    unwritten: Option<(CompiledFunction, Draft)>,
+    written: Option<(Vec<u8>, explain::Function)>,
 }
 
 impl Compiler {
@@ -39,6 +41,7 @@ impl Compiler {
             let mut runner = Runner::new(&self.pipeline);
             runner.begin(&input, id)?;
             runner.run_through(Stage::Load)?;
+            explain::prepare(&mut runner.function());
             Ok(Session { compiler: self.clone(), source: source.clone(), input, runner, outcome: None })
         };
         open().map_err(|fault| Error::from_fault(fault, source))
@@ -122,28 +125,33 @@ impl Session {
 
     /// Runs all that is left to run, compiles the module's other functions, and merges them into an object.
     pub fn object(&mut self) -> Result<Vec<u8>, Error> {
-        self.attempt(|session| {
-            let (own, mut timings) = (session.runner.context().id, Timings::default());
-            if let Some(compiled) = session.outcome()?.compiled.take() {
-                let Input { module, options, .. } = &session.input;
-                let others = module.definitions().filter(|&id| id != own);
-                let mut functions =
-                    session.compiler.each_function(&session.input, others, &mut timings, compile_function)?;
-                functions.insert(functions.partition_point(|&(id, _)| id < own), (own, compiled));
-                session.outcome()?.object = write::write_object(module, options, functions, &mut timings)?;
-            }
-            let object = Some(session.outcome()?.object.clone()).filter(|object| !object.is_empty());
-            object.ok_or_else(|| misuse("an earlier attempt to write the object failed"))
-        })
+        self.attempt(|session| Ok(session.written()?.0.clone()))
+    }
+
+    /// Does as [`Self::object`] does, and says why variables and arguments of this function are missing from that.
+    pub fn explain(&mut self) -> Result<explain::Function, Error> {
+        self.attempt(|session| Ok(session.written()?.1.clone()))
+    }
+
+    fn written(&mut self) -> Result<&(Vec<u8>, explain::Function), Fault> {
+        let own = self.runner.context().id;
+        if let Some((compiled, draft)) = self.outcome()?.unwritten.take() {
+            let (others, timings) = (self.input.module.definitions().filter(|&id| id != own), &mut Timings::default());
+            let mut functions = self.compiler.each_function(&self.input, others, timings, compile_function)?;
+            functions.insert(functions.partition_point(|&(id, _)| id < own), (own, compiled));
+            let (object, omissions) = write_with_omissions(&self.input, functions)?;
+            self.outcome()?.written = Some((object, draft.finish(&omissions)));
+        }
+        self.outcome()?.written.as_ref().ok_or_else(|| misuse("an earlier attempt to write the object failed"))
     }
 
     fn outcome(&mut self) -> Result<&mut Outcome, Fault> {
         let outcome = match self.outcome.take() {
             Some(outcome) => outcome,
             None => {
-                let compiled = compile_function(&mut self.runner)?;
+                let (compiled, draft) = compile_and_draft(&mut self.runner, &InputLines::of(&self.source))?;
                 let report = FunctionReport::of(&compiled, &self.runner.context());
-                Outcome { report, compiled: Some(compiled), object: Vec::new() }
+                Outcome { report, unwritten: Some((compiled, draft)), written: None }
             }
         };
         Ok(self.outcome.insert(outcome))

@@ -20,6 +20,7 @@ mod sleds;
 mod stack_maps;
 
 use clew_engine::{Fault, GlobalId};
+pub(crate) use dwarf::{Omission, Omissions};
 
 use crate::compiled::CompiledFunction;
 use crate::module::Module;
@@ -28,11 +29,13 @@ use crate::{Options, Timings};
 const STAGE: &str = "write";
 
 /// Merges a module's data and its compiled functions, given in source order, into a relocatable ELF object.
+/// `omissions` gets the debug records that are left out.
 pub(crate) fn write_object(
     module: &Module,
     options: &Options,
     functions: Vec<(GlobalId, CompiledFunction)>,
     timings: &mut Timings,
+    omissions: Option<&mut Omissions>,
 ) -> Result<Vec<u8>, Fault> {
     let (mut image, functions) = timings.measure(STAGE, "layout", || layout::lay_out(module, options, functions))?;
     if options.call_graph_section {
@@ -41,6 +44,6 @@ pub(crate) fn write_object(
     timings.measure(STAGE, "unwind_tables", || frames::add_unwind_tables(&mut image, module, &functions))?;
     timings.measure(STAGE, "sled_tables", || sleds::add_sled_tables(&mut image, module, &functions));
     timings.measure(STAGE, "stack_maps", || stack_maps::add_stack_maps(&mut image, options, &functions));
-    dwarf::add_debug_sections(&mut image, module, functions, timings)?;
+    dwarf::add_debug_sections(&mut image, module, functions, timings, omissions)?;
     timings.measure(STAGE, "elf", || elf::serialise(image))
 }

@@ -10,6 +10,7 @@ use super::dataflow::{Analysis, Arrival, States};
 use super::digest::location_of;
 use super::events::{Digest, Event, Held, Location, Locations, ValueId};
 use super::machine::{Machine, Source};
+use super::obstacle::Obstacle;
 use super::shared_vector::SharedVector;
 use super::sources::{Resolver, narrowed};
 use super::variable_table::{AssignmentEntry, VariableTable};
@@ -42,6 +43,8 @@ pub(super) struct Bindings {
     pub all: Vec<Binding>,
     /// By assignment.
     pub of_assignment: Vec<Bound>,
+    /// Why each assignment that is `Unknown` is, in order.
+    obstacles: Vec<(u32, Obstacle)>,
     pub splits: Vec<Vec<(Source, u16)>>,
     /// What each join that was asked about came to, by segment and atom.
     joins: FxHashMap<(u32, usize), Option<u32>>,
@@ -82,10 +85,11 @@ impl Analysis for Solver<'_> {
 impl Bindings {
     pub fn solve(function: &Function, digest: &Digest, table: &VariableTable, machine: &mut Machine) -> Self {
         let mut resolver = Resolver { function, digest, machine, known: FxHashMap::default(), splits: Vec::new() };
-        let (mut all, mut indexes) = (Vec::new(), FxHashMap::default());
+        let (mut all, mut indexes, mut obstacles) = (Vec::new(), FxHashMap::default(), Vec::new());
         let bind = |(entry, index): (&AssignmentEntry, u32)| {
             let sources = resolve_operands(&mut resolver, entry, index);
-            if sources.contains(&Source::Missing) {
+            if let Some(&Source::Missing(obstacle)) = sources.iter().find(|it| matches!(it, Source::Missing(_))) {
+                obstacles.push((index, obstacle));
                 return Bound::Unknown;
             }
             let binding = Binding { expression: entry.assignment.expression, sources, bits: entry.bits.clone() };
@@ -101,7 +105,12 @@ impl Bindings {
             table.owners.len(),
             &[],
         );
-        Self { states, all, of_assignment, splits: resolver.splits, joins: FxHashMap::default() }
+        Self { states, all, of_assignment, obstacles, splits: resolver.splits, joins: FxHashMap::default() }
+    }
+
+    /// Why an assignment has no binding.
+    pub fn obstacle_of(&self, assignment: u32) -> Option<Obstacle> {
+        Some(self.obstacles[self.obstacles.binary_search_by_key(&assignment, |entry| entry.0).ok()?].1)
     }
 
     /// The index of the binding that an atom has.
@@ -195,20 +204,15 @@ fn resolve_operands(resolver: &mut Resolver, entry: &AssignmentEntry, index: u32
     let words = &resolver.function.tables().expressions[entry.assignment.expression.index()];
     let wants_entry_value =
         matches!(words[..], [llvm_op::ENTRY_VALUE, ..] | [llvm_op::ARG, 0, llvm_op::ENTRY_VALUE, ..]);
+    let unknown = Source::Missing(Obstacle::UnknownContents);
     let resolve = |(position, &operand): (usize, &DebugOperand)| match operand {
-        DebugOperand::Register(register) if wants_entry_value => {
-            location_of(register).map_or(Source::Missing, |location| {
-                Source::Value(Held {
-                    value: ValueId::on_entry(location),
-                    bytes: register.bytes,
-                    is_zero_extended: false,
-                })
-            })
-        }
+        DebugOperand::Register(register) if wants_entry_value => location_of(register).map_or(unknown, |location| {
+            Source::Value(Held { value: ValueId::on_entry(location), bytes: register.bytes, is_zero_extended: false })
+        }),
         DebugOperand::Register(register) => {
             let probe = resolver.digest.register_operands.get(&(index, position));
             narrowed(
-                probe.map_or(Source::Missing, |&probe| resolver.machine.probed(probe)),
+                probe.and_then(|&probe| resolver.machine.probed(probe)).unwrap_or(unknown),
                 u16::from(register.bytes) * 8,
             )
         }

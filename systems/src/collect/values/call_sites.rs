@@ -1,28 +1,28 @@
 //! A record for each call, and the values of its arguments in terms that stay true while the callee runs.
 
-use clew_engine::{Effects, Flags, Formula, Function, Step, UnitSet};
+use clew_engine::{Effects, Formula, Function, Step, UnitSet};
 
 use super::describe::{Describer, Facts, Holdings, Reach};
 use super::digest::location_of;
-use super::events::{Input, Locations};
+use super::events::{Input, Locations, ValueId};
 use super::machine::Source;
+use super::obstacle::Obstacle;
 use super::terms::{self, Terms};
+use crate::collect::with_slots;
 use crate::compiled::{CallArgument, CallSite, CallTarget, DebugRecords, Placement, Term};
 use crate::finish::{called_body, is_added_call};
 
 pub(super) fn without_values(function: &Function) -> Vec<CallSite> {
     let placed = &function.world().resource::<Placement>().instructions;
     let mut sites = Vec::with_capacity(function.calls_unordered().len());
-    for (index, call) in placed.iter().enumerate().filter(|(_, placed)| function.is_call(placed.entity)) {
+    for call in with_slots(function, placed).filter(|placed| function.is_call(placed.entity)) {
         let Some(info) = function.call_site(call.entity).filter(|info| !is_added_call(info)) else { continue };
         if function.is_patch_area(call.entity) {
             continue;
         }
-        let slot =
-            placed.get(index + 1).filter(|next| function.instruction(next.entity).flags.contains(Flags::IN_DELAY_SLOT));
         sites.push(CallSite {
             start: call.start,
-            return_offset: slot.unwrap_or(call).end,
+            return_offset: call.end,
             is_tail_call: function.effects(call.entity).contains(Effects::RETURN),
             is_through_body: called_body(function.instruction(call.entity)).is_some(),
             callee: info.callee,
@@ -36,12 +36,14 @@ pub(super) fn without_values(function: &Function) -> Vec<CallSite> {
 }
 
 /// Describes a call that is about to happen. A tail call has given up its frame and its caller's registers.
+/// `report` hears of each argument that gets no value, with what its register holds.
 pub(super) fn describe_call(
     facts: Facts,
     holdings: &Holdings,
     site: &mut CallSite,
     index: u32,
     records: &mut DebugRecords,
+    mut report: impl FnMut(usize, ValueId, Obstacle),
 ) {
     let registers = &facts.context.machine.registers;
     let forwarding =
@@ -54,23 +56,24 @@ pub(super) fn describe_call(
         has_entry_values: site.point.is_none_or(|point| point.inlined_at.is_none()),
     };
     let mut describer = Describer::new(facts, holdings, reach);
-    for argument in &mut site.arguments {
+    for (position, argument) in site.arguments.iter_mut().enumerate() {
         let register = registers.as_low_bytes(argument.forwarded.register);
-        let Some(held) = location_of(register).map(|location| holdings.held(location)).filter(|held| held.bytes > 0)
-        else {
-            continue;
-        };
+        let held = location_of(register).map(|location| holdings.held(location)).unwrap_or_default();
         let mut terms = Terms::new();
-        if describer.number(Source::Value(held), u32::from(register.bytes.min(8)) * 8, &mut terms).is_some()
-            && register.bytes <= 8
-        {
-            argument.value = Some(records.add_terms(&terms));
+        let outcome = match (held.bytes, register.bytes) {
+            (_, 9..) => Err(Obstacle::TooWide),
+            (0, _) => Err(Obstacle::UnknownContents),
+            (_, bytes) => describer.number(Source::Value(held), u32::from(bytes) * 8, &mut terms),
+        };
+        match outcome {
+            Ok(()) => argument.value = Some(records.add_terms(&terms)),
+            Err(obstacle) => report(position, held.value, obstacle),
         }
     }
     if let Some(callee) = facts.digest.callees.get(&index) {
         let mut address = Terms::new();
         let is_clobbered =
-            facts.machine.resolved(&callee.address).and_then(|it| describer.formula(&it, &mut address)).is_none();
+            facts.machine.resolved(&callee.address).is_none_or(|it| describer.formula(&it, &mut address).is_err());
         if !is_clobbered || in_registers(facts, &callee.address, &mut address).is_some() {
             address.extend(callee.is_in_memory.then_some(Term::Load(registers.stack_pointer.bytes)));
             site.target = Some(CallTarget { address: records.add_terms(&address), is_clobbered });

@@ -6,6 +6,7 @@ use smallvec::SmallVec;
 
 use super::events::{Digest, Held, Location, Locations, ValueId};
 use super::machine::{Machine, Source};
+use super::obstacle::{Obstacle, Outcome, Want};
 use super::terms::{self, Terms};
 use crate::compiled::Term;
 use crate::context::Context;
@@ -21,6 +22,29 @@ pub(super) struct Facts<'it, 'world> {
     pub context: &'it Context,
     pub digest: &'it Digest,
     pub machine: &'it Machine,
+}
+
+impl Facts<'_, '_> {
+    /// Pushes a location as the place of a variable of `bits` bits.
+    pub fn whole_location(&self, location: Location, bits: u32, terms: &mut Terms) {
+        match location.unit() {
+            Some(unit) => terms.push(Term::InRegister(self.register(unit, bits))),
+            None => {
+                self.slot_address(location, terms);
+                terms.push(Term::InMemory);
+            }
+        }
+    }
+
+    fn slot_address(&self, location: Location, terms: &mut Terms) {
+        let slot = self.digest.slots[location.index() - clew_engine::Unit::TRACKED];
+        terms::frame_address(terms, &self.function.tables().frame, self.context, slot, 0);
+    }
+
+    /// Enough of a unit that `bits` fit.
+    fn register(&self, unit: clew_engine::Unit, bits: u32) -> clew_engine::Register {
+        self.context.machine.registers.view(unit, bits.div_ceil(8).next_power_of_two().clamp(4, 16) as u8)
+    }
 }
 
 /// What each location holds now, and for each value a list of the locations that hold it.
@@ -89,6 +113,8 @@ pub(super) struct Describer<'it, 'world> {
     holdings: &'it Holdings,
     reach: Reach,
     allows_entry_values: bool,
+    /// Whether the last attempt passed over an entry value.
+    has_declined_entry_value: bool,
     effort: u32,
     /// The locations that the description reads.
     pub used: SmallVec<[Location; 4]>,
@@ -103,6 +129,7 @@ impl<'it, 'world> Describer<'it, 'world> {
             holdings,
             reach,
             allows_entry_values: false,
+            has_declined_entry_value: false,
             effort: 0,
             used: SmallVec::new(),
             wanted: SmallVec::new(),
@@ -111,69 +138,69 @@ impl<'it, 'world> Describer<'it, 'world> {
 
     /// Pushes a number whose low `bits` are the source's. An entry value is the last resort, since a debugger can
     /// only have it if the caller describes the argument.
-    pub fn number(&mut self, source: Source, bits: u32, terms: &mut Terms) -> Option<()> {
-        [false, true].into_iter().find_map(|allows_entry_values| {
-            (self.allows_entry_values, self.effort) = (allows_entry_values, EFFORT);
-            self.attempt(terms, |this, terms| this.source(source, bits, terms))
-        })
+    pub fn number(&mut self, source: Source, bits: u32, terms: &mut Terms) -> Outcome {
+        (self.allows_entry_values, self.has_declined_entry_value, self.effort) = (false, false, EFFORT);
+        let outcome = self.attempt(terms, |this, terms| this.source(source, bits, terms));
+        if outcome.is_ok() || !self.has_declined_entry_value {
+            return outcome;
+        }
+        (self.allows_entry_values, self.effort) = (true, EFFORT);
+        self.attempt(terms, |this, terms| this.source(source, bits, terms))
     }
 
     /// Pushes the outcome of a formula.
-    pub fn formula(&mut self, formula: &Formula<Source>, terms: &mut Terms) -> Option<()> {
+    pub fn formula(&mut self, formula: &Formula<Source>, terms: &mut Terms) -> Outcome {
         (self.allows_entry_values, self.effort) = (true, EFFORT);
         self.attempt(terms, |this, terms| this.steps(formula, formula.bits.into(), terms))
     }
 
     /// Pushes a whole location whose low `bits` are the source's.
-    pub fn location(&mut self, source: Source, bits: u32, terms: &mut Terms) -> Option<()> {
+    pub fn location(&mut self, source: Source, bits: u32, terms: &mut Terms) -> Outcome {
         if let Source::Value(held) = source
             && !self.is_constant(held, bits)
-            && let Some(holder) = self.holder(held, bits)
         {
-            match holder.unit() {
-                Some(unit) => terms.push(Term::InRegister(self.register(unit, bits))),
-                None => {
-                    self.slot_address(holder, terms);
-                    terms.push(Term::InMemory);
-                }
+            if let Some(holder) = self.holder(held, bits) {
+                self.facts.whole_location(holder, bits, terms);
+                return Ok(());
             }
-            return Some(());
+            if (65..=u32::from(held.bytes) * 8).contains(&bits) && !self.facts.machine.is_added(held.value) {
+                return Err(not_at_hand(held, bits));
+            }
         }
         self.number(source, bits, terms)?;
         terms.push(Term::IsValue);
-        Some(())
+        Ok(())
     }
 
     /// Leaves no trace if `describe` fails.
-    fn attempt(&mut self, terms: &mut Terms, describe: impl FnOnce(&mut Self, &mut Terms) -> Option<()>) -> Option<()> {
+    fn attempt(&mut self, terms: &mut Terms, describe: impl FnOnce(&mut Self, &mut Terms) -> Outcome) -> Outcome {
         let (mut own, used) = (Terms::new(), self.used.len());
         let outcome = describe(self, &mut own);
         match outcome {
-            Some(()) => terms.extend_from_slice(&own),
-            None => self.used.truncate(used),
+            Ok(()) => terms.extend_from_slice(&own),
+            Err(_) => self.used.truncate(used),
         }
         outcome
     }
 
-    fn source(&mut self, source: Source, bits: u32, terms: &mut Terms) -> Option<()> {
+    fn source(&mut self, source: Source, bits: u32, terms: &mut Terms) -> Outcome {
         let (frame, context) = (&self.facts.function.tables().frame, self.facts.context);
         match source {
+            Source::Missing(obstacle) => return Err(obstacle),
+            Source::Value(held) if bits > u32::from(held.known_bytes()) * 8 => return Err(Obstacle::TooNarrow),
+            Source::Value(held) if bits <= 64 => return self.held(held, bits, terms),
             Source::Constant(value) if bits <= 64 => terms.push(Term::Constant(value)),
-            Source::Value(held) if bits <= u32::from(held.known_bytes()) * 8 && bits <= 64 => {
-                return self.held(held, bits, terms);
-            }
-            _ if bits > context.pointer().bits() => return None,
+            Source::Value(_) | Source::Constant(_) | Source::Split(_) => return Err(Obstacle::TooWide),
+            _ if bits > context.pointer().bits() => return Err(Obstacle::TooNarrow),
             Source::Symbol(symbol, offset) => terms.push(Term::Address(symbol, offset)),
-            Source::Frame(slot, offset) if self.reach.has_frame => {
-                terms::frame_address(terms, frame, context, slot, offset)
-            }
-            _ => return None,
+            Source::Frame(..) if !self.reach.has_frame => return Err(Obstacle::UnknownContents),
+            Source::Frame(slot, offset) => terms::frame_address(terms, frame, context, slot, offset),
         }
-        Some(())
+        Ok(())
     }
 
-    fn held(&mut self, held: Held, bits: u32, terms: &mut Terms) -> Option<()> {
-        self.effort = self.effort.checked_sub(1)?;
+    fn held(&mut self, held: Held, bits: u32, terms: &mut Terms) -> Outcome {
+        self.effort = self.effort.checked_sub(1).ok_or(Obstacle::TooLong)?;
         if !self.is_constant(held, bits)
             && let Some(holder) = self.holder(held, bits)
         {
@@ -183,20 +210,25 @@ impl<'it, 'world> Describer<'it, 'world> {
         if bits > own_bits {
             self.held(Held { is_zero_extended: false, ..held }, own_bits, terms)?;
             terms::extend(terms, false, own_bits, self.facts.context);
-            return Some(());
+            return Ok(());
         }
-        let definition = self.facts.machine.definition(held.value).filter(|formula| bits <= formula.bits.into());
-        definition
-            .and_then(|formula| self.attempt(terms, |this, terms| this.steps(formula, bits, terms)))
-            .or_else(|| self.recovered(held.value, bits, terms))
-            .or_else(|| self.entry_value(held.value, bits, terms))
+        let computed = match self.facts.machine.definition(held.value).filter(|it| bits <= it.bits.into()) {
+            Some(formula) => self.attempt(terms, |this, terms| this.steps(formula, bits, terms)),
+            None => Err(Obstacle::TooNarrow),
+        };
+        // A value that no instruction computes is missing because its inputs are.
+        if computed.is_ok() || self.facts.machine.is_added(held.value) {
+            return computed;
+        }
+        let found = self.recovered(held.value, bits, terms).or_else(|| self.entry_value(held.value, bits, terms));
+        found.ok_or(not_at_hand(held, bits))
     }
 
-    fn steps(&mut self, formula: &Formula<Source>, bits: u32, terms: &mut Terms) -> Option<()> {
+    fn steps(&mut self, formula: &Formula<Source>, bits: u32, terms: &mut Terms) -> Outcome {
         let context = self.facts.context;
         if let Some(constant) = formula.evaluate() {
             terms.push(Term::Constant(constant));
-            return Some(());
+            return Ok(());
         }
         // Where no step looks at high bits, the low bits of the outcome need only those of the inputs.
         use clew_engine::Operator::*;
@@ -208,8 +240,10 @@ impl<'it, 'world> Describer<'it, 'world> {
         });
         for &step in &formula.steps {
             match step {
-                _ if bits > context.pointer().bits() => return None,
-                Step::Input(_, needed) if !is_modular && u32::from(needed) > context.pointer().bits() => return None,
+                _ if bits > context.pointer().bits() => return Err(Obstacle::TooWide),
+                Step::Input(_, needed) if !is_modular && u32::from(needed) > context.pointer().bits() => {
+                    return Err(Obstacle::TooWide);
+                }
                 Step::Input(source, needed) => {
                     self.source(source, if is_modular { bits.min(needed.into()) } else { needed.into() }, terms)?
                 }
@@ -219,7 +253,7 @@ impl<'it, 'world> Describer<'it, 'world> {
                 Step::SignExtend(from) => terms::extend(terms, true, from.into(), context),
             }
         }
-        Some(())
+        Ok(())
     }
 
     /// Undoes an addition or extension whose result is in a location, as after `r = r + 4`.
@@ -227,7 +261,7 @@ impl<'it, 'world> Describer<'it, 'world> {
         self.facts.machine.recoveries(value).iter().filter(|it| bits <= it.bits.into()).find_map(|recovery| {
             let holder = self
                 .holder(Held { value: recovery.from, bytes: bits.div_ceil(8) as u8, is_zero_extended: false }, bits)?;
-            self.contents(holder, bits, terms)?;
+            self.contents(holder, bits, terms).ok()?;
             terms::add_constant(terms, recovery.offset.wrapping_neg());
             Some(())
         })
@@ -235,13 +269,12 @@ impl<'it, 'world> Describer<'it, 'world> {
 
     fn entry_value(&mut self, value: ValueId, bits: u32, terms: &mut Terms) -> Option<()> {
         let registers = &self.facts.context.machine.registers;
-        let unit = Location::new(value.index() - 1)
-            .unit()
-            .filter(|_| self.allows_entry_values && self.reach.has_entry_values)?;
+        let unit = Location::new(value.index() - 1).unit().filter(|_| self.reach.has_entry_values)?;
         let is_argument = !(registers.callee_saved & self.facts.function.tables().frame.preserved).contains(unit)
             && unit != registers.stack_pointer.unit
             && registers.link.is_none_or(|it| it.unit != unit);
-        is_argument.then(|| terms.push(Term::EntryValue(self.register(unit, bits))))
+        self.has_declined_entry_value |= is_argument;
+        (is_argument && self.allows_entry_values).then(|| terms.push(Term::EntryValue(self.facts.register(unit, bits))))
     }
 
     fn is_constant(&self, held: Held, bits: u32) -> bool {
@@ -271,25 +304,19 @@ impl<'it, 'world> Describer<'it, 'world> {
         best
     }
 
-    fn contents(&self, holder: Location, bits: u32, terms: &mut Terms) -> Option<()> {
+    fn contents(&self, holder: Location, bits: u32, terms: &mut Terms) -> Outcome {
         match holder.unit() {
-            Some(unit) => terms.push(Term::Register(self.register(unit, bits))),
-            None if bits > self.facts.context.pointer().bits() => return None,
+            Some(unit) => terms.push(Term::Register(self.facts.register(unit, bits))),
+            None if bits > self.facts.context.pointer().bits() => return Err(Obstacle::TooWide),
             None => {
-                self.slot_address(holder, terms);
+                self.facts.slot_address(holder, terms);
                 terms.push(Term::Load(bits.div_ceil(8).next_power_of_two() as u8));
             }
         }
-        Some(())
+        Ok(())
     }
+}
 
-    fn slot_address(&self, location: Location, terms: &mut Terms) {
-        let slot = self.facts.digest.slots[location.index() - clew_engine::Unit::TRACKED];
-        terms::frame_address(terms, &self.facts.function.tables().frame, self.facts.context, slot, 0);
-    }
-
-    /// Enough of a unit that `bits` fit.
-    fn register(&self, unit: clew_engine::Unit, bits: u32) -> clew_engine::Register {
-        self.facts.context.machine.registers.view(unit, bits.div_ceil(8).next_power_of_two().clamp(4, 16) as u8)
-    }
+fn not_at_hand(held: Held, bits: u32) -> Obstacle {
+    Obstacle::NotAtHand(Want { value: held.value, bytes: bits.div_ceil(8) as u8 })
 }

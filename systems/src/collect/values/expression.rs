@@ -9,6 +9,7 @@ use clew_engine::{Condition, Operator};
 use gimli::{DwOp, constants as dw};
 use smallvec::SmallVec;
 
+use super::obstacle::{Obstacle, Outcome};
 use super::terms::{self, Terms};
 use crate::compiled::Term;
 use crate::context::Context;
@@ -33,10 +34,13 @@ pub(super) fn is_plain(words: &[u64]) -> bool {
     })
 }
 
-/// Pushes an operand, given its position and the width that the expression states for it; returns its width.
-pub(super) trait PushOperand: FnMut(usize, Option<u32>, &mut Terms) -> Option<u32> {}
+/// What stops an expression that names an operand which its ref doesn't have.
+pub(super) const NO_SUCH_OPERAND: Obstacle = Obstacle::Operation(llvm_op::ARG as u32);
 
-impl<Push: FnMut(usize, Option<u32>, &mut Terms) -> Option<u32>> PushOperand for Push {}
+/// Pushes an operand, given its position and the width that the expression states for it; returns its width.
+pub(super) trait PushOperand: FnMut(usize, Option<u32>, &mut Terms) -> Outcome<u32> {}
+
+impl<Push: FnMut(usize, Option<u32>, &mut Terms) -> Outcome<u32>> PushOperand for Push {}
 
 /// The location of a variable, or fragment, of `bits` bits.
 pub(super) fn translate(
@@ -44,7 +48,7 @@ pub(super) fn translate(
     bits: Option<u32>,
     context: &Context,
     mut push_operand: impl PushOperand,
-) -> Option<Terms> {
+) -> Outcome<Terms> {
     let is_noise = |operation| matches!(operation, llvm_op::FRAGMENT | llvm_op::ENTRY_VALUE | llvm_op::TAG_OFFSET);
     let mut steps: SmallVec<[(u64, &[u64]); 8]> = operations(words).filter(|step| !is_noise(step.0)).collect();
     if steps.iter().all(|step| step.0 != llvm_op::ARG) {
@@ -56,7 +60,7 @@ pub(super) fn translate(
     if !is_value {
         ends_with(dw::DW_OP_deref);
     }
-    let mut stack = Stack { numbers: SmallVec::new(), context };
+    let mut stack = Stack { numbers: SmallVec::new(), context, limit: None };
     for (position, &step) in steps.iter().enumerate() {
         match (step, steps.get(position + 1)) {
             ((llvm_op::ARG, &[operand]), next) => {
@@ -64,20 +68,21 @@ pub(super) fn translate(
                     if let (llvm_op::CONVERT, &[bits, _]) = *next { u32::try_from(bits).ok() } else { None }
                 });
                 let mut terms = Terms::new();
-                let bits = push_operand(usize::try_from(operand).ok()?, stated, &mut terms)?;
+                let bits = push_operand(usize::try_from(operand).unwrap_or(usize::MAX), stated, &mut terms)?;
                 stack.numbers.push(Number { terms, bits: Some(bits), is_signed: false });
             }
-            _ => stack.run(step)?,
+            _ => stack.run(step).ok_or_else(|| stack.limit.unwrap_or(Obstacle::Operation(step.0 as u32)))?,
         }
     }
-    let mut outcome = stack.numbers.pop().filter(|outcome| outcome.terms.len() <= MAX_TERMS)?;
+    let mut outcome =
+        stack.numbers.pop().filter(|outcome| outcome.terms.len() <= MAX_TERMS).ok_or(Obstacle::TooLong)?;
     let wanted = if is_value { bits.unwrap_or(context.pointer().bits()) } else { context.pointer().bits() };
     if wanted > context.pointer().bits() {
-        return None;
+        return Err(Obstacle::TooWide);
     }
     outcome.widen(wanted, context);
     outcome.terms.push(if is_value { Term::IsValue } else { Term::InMemory });
-    Some(outcome.terms)
+    Ok(outcome.terms)
 }
 
 #[derive(Clone)]
@@ -103,6 +108,8 @@ impl Number {
 struct Stack<'it> {
     numbers: SmallVec<[Number; 3]>,
     context: &'it Context,
+    /// What stopped the last operation, if not the operation itself.
+    limit: Option<Obstacle>,
 }
 
 impl Stack<'_> {
@@ -113,6 +120,7 @@ impl Stack<'_> {
             (llvm_op::CONVERT, _, &[bits, encoding]) => {
                 let is_signed =
                     [dw::DW_ATE_signed, dw::DW_ATE_signed_char].iter().any(|it| u64::from(it.0) == encoding);
+                self.limit = (bits > width.into()).then_some(Obstacle::TooWide);
                 return self.convert(u32::try_from(bits).ok().filter(|bits| (1..=width).contains(bits))?, is_signed);
             }
             (llvm_op::EXTRACT_BITS_SEXT | llvm_op::EXTRACT_BITS_ZEXT, _, &[offset, bits])
@@ -175,7 +183,11 @@ impl Stack<'_> {
 
     fn binary(&mut self, operator: Operator) -> Option<()> {
         let (mut right, context) = (self.numbers.pop()?, self.context);
-        let left = self.numbers.last_mut().filter(|left| left.terms.len() + right.terms.len() <= MAX_TERMS)?;
+        let left = self.numbers.last_mut()?;
+        if left.terms.len() + right.terms.len() > MAX_TERMS {
+            self.limit = Some(Obstacle::TooLong);
+            return None;
+        }
         let bits = left.bits.max(right.bits);
         // Whether each operand's high bits are seen, and if so whether as a sign.
         let extensions = match operator {

@@ -6,6 +6,7 @@ use smallvec::SmallVec;
 
 use super::dataflow::{Analysis, Arrival, States};
 use super::events::{Digest, Event, Held, Input, Location, Locations, Probe, ValueId};
+use super::obstacle::Obstacle;
 use super::shared_vector::SharedVector;
 
 /// How many ways back to one value are remembered.
@@ -14,7 +15,7 @@ const MAX_RECOVERIES: usize = 6;
 /// Something that can be described without knowing where it is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Source {
-    Missing,
+    Missing(Obstacle),
     Constant(i64),
     Symbol(Symbol, i32),
     Frame(FrameSlot, i32),
@@ -41,6 +42,7 @@ pub(super) struct Machine {
     /// By value: one more than its index in `formulas`, or 0.
     definitions: Vec<u32>,
     formulas: Vec<Formula<Source>>,
+    first_added: usize,
     recoveries: FxHashMap<ValueId, SmallVec<[Recovery; 1]>>,
 }
 
@@ -121,6 +123,7 @@ impl Machine {
             joins,
             definitions: vec![0; value_count],
             formulas,
+            first_added: value_count,
             recoveries: FxHashMap::default(),
         };
         for (value, formula) in &digest.relations {
@@ -136,19 +139,20 @@ impl Machine {
         self.definitions.len()
     }
 
-    pub fn probed(&self, probe: Probe) -> Source {
-        Some(self.probes[probe.index()])
-            .filter(|held| held.value != ValueId::NONE)
-            .map_or(Source::Missing, Source::Value)
+    /// Whether a value is one of those that [`Self::add_value`] made.
+    pub fn is_added(&self, value: ValueId) -> bool {
+        value.index() >= self.first_added
+    }
+
+    pub fn probed(&self, probe: Probe) -> Option<Source> {
+        Some(self.probes[probe.index()]).filter(|held| held.value != ValueId::NONE).map(Source::Value)
     }
 
     /// A formula with each probe replaced by what it found.
     pub fn resolved(&self, formula: &Formula<Input>) -> Option<Formula<Source>> {
         formula.try_map(|input, bits| match input {
             Input::Symbol(symbol, offset) => Some(Step::Input(Source::Symbol(symbol, offset), bits)),
-            Input::Probe(probe) => {
-                Some(self.probed(probe)).filter(|&it| it != Source::Missing).map(|it| Step::Input(it, bits))
-            }
+            Input::Probe(probe) => Some(Step::Input(self.probed(probe)?, bits)),
         })
     }
 

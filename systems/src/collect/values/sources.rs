@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::events::{Digest, Held};
 use super::machine::{Machine, Source};
+use super::obstacle::Obstacle;
 
 /// How many restatements deep a value is followed, and how many substitutions long.
 const MAX_DEPTH: u32 = 12;
@@ -22,7 +23,8 @@ pub(super) struct Resolver<'it, 'world> {
 impl Resolver<'_, '_> {
     pub fn resolve(&mut self, operand: DebugOperand, depth: u32) -> Source {
         match operand {
-            DebugOperand::Undefined | DebugOperand::Register(_) => Source::Missing,
+            DebugOperand::Undefined(absence) => Source::Missing(Obstacle::Undefined(absence)),
+            DebugOperand::Register(_) => Source::Missing(Obstacle::UnknownContents),
             DebugOperand::Constant(value) => Source::Constant(value),
             DebugOperand::Symbol(symbol, offset) => Source::Symbol(symbol, offset),
             DebugOperand::Frame(slot, offset) => Source::Frame(slot, offset),
@@ -39,11 +41,14 @@ impl Resolver<'_, '_> {
                     continue;
                 }
                 Some(fate) => self.restated(value, fate, depth),
-                None => self.digest.names.get(&value).map_or(Source::Missing, |&probe| self.machine.probed(probe)),
+                None => {
+                    let found = self.digest.names.get(&value).and_then(|&probe| self.machine.probed(probe));
+                    found.unwrap_or(Source::Missing(Obstacle::Unfollowed(value)))
+                }
             };
             return narrowed(source, bits);
         }
-        Source::Missing
+        Source::Missing(Obstacle::TooLong)
     }
 
     fn restated(&mut self, value: NumberedValue, fate: &Fate, depth: u32) -> Source {
@@ -51,14 +56,19 @@ impl Resolver<'_, '_> {
             return known;
         }
         let source = match fate {
-            _ if depth >= MAX_DEPTH => return Source::Missing,
+            _ if depth >= MAX_DEPTH => return Source::Missing(Obstacle::TooLong),
             Fate::Restated(formula) => {
+                let mut failure = Obstacle::TooWide;
                 let formula = formula.try_map(|input, bits| match self.resolve(input, depth + 1) {
-                    Source::Missing | Source::Split(_) => None,
+                    Source::Missing(obstacle) => {
+                        failure = obstacle;
+                        None
+                    }
+                    Source::Split(_) => None,
                     Source::Constant(value) => Some(Step::Constant(value)),
                     source => Some(Step::Input(source, bits)),
                 });
-                formula.map_or(Source::Missing, |formula| match (formula.evaluate(), formula.as_copy()) {
+                formula.map_or(Source::Missing(failure), |formula| match (formula.evaluate(), formula.as_copy()) {
                     (Some(constant), _) => Source::Constant(constant),
                     (_, Some((source, bits))) => narrowed(source, bits),
                     _ => self.machine.add_value(formula),
@@ -69,7 +79,7 @@ impl Resolver<'_, '_> {
                 self.splits.push(parts);
                 Source::Split(self.splits.len() as u32 - 1)
             }
-            Fate::Substituted { .. } | Fate::Lost { .. } => Source::Missing,
+            Fate::Substituted { .. } | Fate::Lost { .. } => Source::Missing(Obstacle::Erased(value)),
         };
         self.known.insert(value, source);
         source

@@ -20,8 +20,6 @@ pub(super) struct VariableTable {
     pub assignments: Vec<AssignmentEntry>,
     /// The variable of each atom.
     pub owners: Vec<u32>,
-    /// How many variables were left out for having too many.
-    pub shattered: usize,
 }
 
 /// One variable in one inlined instance.
@@ -33,6 +31,8 @@ pub(super) struct VariableEntry {
     /// The bit at which each atom starts, and then where the last ends.
     pub boundaries: SmallVec<[u32; 2]>,
     pub first_atom: usize,
+    /// Whether it is left out for having too many atoms.
+    pub is_shattered: bool,
     /// The assignments that hold throughout, and overrule all others.
     pub declarations: SmallVec<[u32; 1]>,
 }
@@ -46,6 +46,10 @@ pub(super) struct AssignmentEntry {
 }
 
 impl VariableEntry {
+    pub fn all_atoms(&self) -> Range<usize> {
+        self.first_atom..self.first_atom + self.boundaries.len() - 1
+    }
+
     /// The atoms within `bits`, counted from the variable's first.
     pub fn atoms(&self, bits: &Range<u32>) -> Range<usize> {
         let place = |bit| self.boundaries.partition_point(|&boundary| boundary < bit).min(self.boundaries.len() - 1);
@@ -58,7 +62,7 @@ impl VariableTable {
     pub fn of(function: &Function, context: &Context, records: &mut DebugRecords) -> Self {
         let metadata = &context.module.metadata;
         let scopes = records.scopes.iter().enumerate().map(|(index, it)| ((it.scope, it.inlined_at), index)).collect();
-        let table = Self { variables: Vec::new(), assignments: Vec::new(), owners: Vec::new(), shattered: 0 };
+        let table = Self { variables: Vec::new(), assignments: Vec::new(), owners: Vec::new() };
         let mut reader = Reader { function, metadata, table, scopes, known: FxHashMap::default() };
         let placement = function.world().resource::<Placement>();
         let mut labels = rustc_hash::FxHashSet::default();
@@ -90,7 +94,7 @@ impl VariableTable {
     /// Whether any variable is somewhere other than at a fixed place in the frame.
     pub fn needs_tracking(&self) -> bool {
         let is_fixed = |it: &Assignment| {
-            it.is_declaration && matches!(it.values[..], [DebugOperand::Frame(..) | DebugOperand::Undefined])
+            it.is_declaration && matches!(it.values[..], [DebugOperand::Frame(..) | DebugOperand::Undefined(_)])
         };
         !self.assignments.iter().all(|entry| is_fixed(&entry.assignment))
     }
@@ -101,7 +105,7 @@ impl VariableTable {
             variable.boundaries.dedup();
             if variable.boundaries.len() > MAX_ATOMS {
                 variable.boundaries.truncate(1);
-                self.shattered += 1;
+                variable.is_shattered = true;
             }
             variable.first_atom = self.owners.len();
             self.owners.extend(std::iter::repeat_n(index, variable.boundaries.len() - 1));
@@ -151,6 +155,7 @@ impl Reader<'_, '_> {
             bits,
             boundaries,
             first_atom: 0,
+            is_shattered: false,
             declarations: SmallVec::new(),
         });
         Some(self.table.variables.len() as u32 - 1)

@@ -6,8 +6,9 @@ use clew_engine::{DebugOperand, Function};
 
 use super::bindings::{Binding, Bindings};
 use super::describe::Describer;
-use super::expression::{is_plain, translate};
+use super::expression::{NO_SUCH_OPERAND, is_plain, translate};
 use super::machine::Source;
+use super::obstacle::{Obstacle, Outcome};
 use super::terms::{self, Terms};
 use super::variable_table::{VariableEntry, VariableTable};
 use crate::compiled::{DebugRecords, Locations, Term, Variable};
@@ -19,16 +20,22 @@ struct Pieces {
     /// The end of the last piece, and of the variable.
     covered: u32,
     size: u32,
+    /// What stopped the first piece that is missing.
+    obstacle: Option<Obstacle>,
 }
 
 impl Pieces {
     fn of(variable: &VariableEntry) -> Self {
-        Self { terms: Terms::new(), covered: 0, size: variable.bits.unwrap_or(u32::MAX) }
+        Self { terms: Terms::new(), covered: 0, size: variable.bits.unwrap_or(u32::MAX), obstacle: None }
+    }
+
+    fn note(&mut self, outcome: Outcome) {
+        self.obstacle = self.obstacle.or(outcome.err());
     }
 
     fn add(&mut self, bits: Range<u32>, location: &[Term]) {
         if bits.start < self.covered || bits.is_empty() {
-            return;
+            return self.note(Err(if bits.is_empty() { Obstacle::TooNarrow } else { Obstacle::Overlapped }));
         }
         if bits.start > self.covered {
             self.terms.push(Term::Piece(bits.start - self.covered));
@@ -41,21 +48,21 @@ impl Pieces {
     }
 
     /// A debugger may fill what the pieces leave out with zeros, so a missing end is a piece too.
-    fn finish(mut self) -> Terms {
+    fn finish(mut self) -> (Terms, Option<Obstacle>) {
         if 0 < self.covered && self.covered < self.size && self.size != u32::MAX {
             self.terms.push(Term::Piece(self.size - self.covered));
         }
-        self.terms
+        (self.terms, self.obstacle)
     }
 }
 
-/// The location of a variable whose atoms have those bindings; empty if there is none.
+/// The location of a variable whose atoms have those bindings, empty if there is none, and what kept any of it out.
 pub(super) fn locate(
     describer: &mut Describer,
     bindings: &Bindings,
     variable: &VariableEntry,
     atoms: &[Option<u32>],
-) -> Terms {
+) -> (Terms, Option<Obstacle>) {
     let (mut pieces, mut start) = (Pieces::of(variable), 0);
     for run in atoms.chunk_by(|first, second| first == second) {
         let bits = variable.boundaries[start]..variable.boundaries[start + run.len()];
@@ -82,16 +89,19 @@ fn add_binding(
     }
     let size = (binding.bits.end != u32::MAX).then(|| binding.bits.end - binding.bits.start);
     let push_operand = |position: usize, stated: Option<u32>, terms: &mut Terms| {
-        let source = *binding.sources.get(position)?;
+        let source = *binding.sources.get(position).ok_or(NO_SUCH_OPERAND)?;
         let own = if let Source::Value(held) = source { u32::from(held.known_bytes()) * 8 } else { 64 };
         let bits = stated.unwrap_or(own.min(context.pointer().bits()));
         describer.number(source, bits, terms).map(|()| bits)
     };
-    let Some(mut location) = translate(words, size, context, push_operand) else { return };
+    let mut location = match translate(words, size, context, push_operand) {
+        Ok(location) => location,
+        Err(obstacle) => return pieces.note(Err(obstacle)),
+    };
     let skipped = bits.start - binding.bits.start;
     if skipped > 0 {
         if location.pop() != Some(Term::InMemory) || !skipped.is_multiple_of(8) {
-            return;
+            return pieces.note(Err(Obstacle::Overlapped));
         }
         terms::add_constant(&mut location, (skipped / 8).into());
         location.push(Term::InMemory);
@@ -117,6 +127,9 @@ fn add_source(
             add_source(describer, bindings, part, start..next, bits, pieces);
             start = next;
         }
+        if start < end && end != u32::MAX {
+            pieces.note(Err(Obstacle::TooNarrow));
+        }
     };
     match source {
         Source::Split(index) => add_parts(&bindings.splits[index as usize]),
@@ -130,20 +143,23 @@ fn add_source(
                 _ => end - own.start,
             };
             let mut location = Terms::new();
-            if describer.location(source, size, &mut location).is_some() {
-                pieces.add(own.start..end, &location);
-            }
+            let outcome =
+                describer.location(source, size, &mut location).map(|()| pieces.add(own.start..end, &location));
+            pieces.note(outcome);
         }
+        _ if own.start < bits.start && bits.start < end => pieces.note(Err(Obstacle::Overlapped)),
         _ => {}
     }
 }
 
-/// Records variables that are all declared at places in the frame, which takes no analysis.
+/// Records variables that are all declared at places in the frame, which takes no analysis. `report` hears what
+/// stopped each, if anything.
 pub(super) fn locate_in_frame(
     function: &Function,
     context: &Context,
     table: &VariableTable,
     records: &mut DebugRecords,
+    mut report: impl FnMut(Option<Obstacle>),
 ) {
     for variable in &table.variables {
         let mut declarations: smallvec::SmallVec<[_; 1]> =
@@ -152,20 +168,20 @@ pub(super) fn locate_in_frame(
         let mut pieces = Pieces::of(variable);
         for entry in declarations {
             let push_address = |position: usize, _, terms: &mut Terms| {
-                let &DebugOperand::Frame(slot, offset) = entry.assignment.values.get(position)? else { return None };
+                let (slot, offset) = match entry.assignment.values.get(position) {
+                    Some(&DebugOperand::Frame(slot, offset)) => (slot, offset),
+                    Some(&DebugOperand::Undefined(absence)) => return Err(Obstacle::Undefined(absence)),
+                    _ => return Err(NO_SUCH_OPERAND),
+                };
                 terms::frame_address(terms, &function.tables().frame, context, slot, offset);
-                Some(context.pointer().bits())
+                Ok(context.pointer().bits())
             };
-            if let Some(location) = translate(
-                &function.tables().expressions[entry.assignment.expression.index()],
-                None,
-                context,
-                push_address,
-            ) {
-                pieces.add(entry.bits.clone(), &location);
-            }
+            let words = &function.tables().expressions[entry.assignment.expression.index()];
+            let outcome = translate(words, None, context, push_address).map(|it| pieces.add(entry.bits.clone(), &it));
+            pieces.note(outcome);
         }
-        let terms = pieces.finish();
+        let (terms, obstacle) = pieces.finish();
+        report(obstacle);
         let locations = if terms.is_empty() {
             Locations::List(Vec::new())
         } else {

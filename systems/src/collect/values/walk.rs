@@ -12,6 +12,7 @@ use super::bindings::{Bindings, Bound, atoms_of};
 use super::call_sites::describe_call;
 use super::describe::{Describer, Facts, Holdings, Reach};
 use super::events::{Event, Held, Location, Locations as _};
+use super::reasons::Log;
 use super::variable_table::VariableTable;
 use super::variables::locate;
 use crate::compiled::{CallSite, DebugRecords, Locations, TermSpan, Variable};
@@ -51,8 +52,9 @@ struct Tracker {
 struct Walk<'it, 'world> {
     facts: Facts<'it, 'world>,
     table: &'it VariableTable,
-    bindings: Bindings,
+    bindings: &'it mut Bindings,
     records: &'it mut DebugRecords,
+    log: Option<&'it mut Log>,
     tracker: Tracker,
     atoms: Vec<Bound>,
     scopes: Vec<ScopeState>,
@@ -64,11 +66,12 @@ struct Walk<'it, 'world> {
 pub(super) fn walk(
     facts: Facts,
     table: &VariableTable,
-    bindings: Bindings,
+    bindings: &mut Bindings,
     records: &mut DebugRecords,
     call_sites: &mut [CallSite],
+    log: Option<&mut Log>,
 ) {
-    let mut walk = Walk::new(facts, table, bindings, records);
+    let mut walk = Walk::new(facts, table, bindings, records, log);
     let mut previous = None;
     for segment in facts.digest.layout.iter().map(|&segment| segment as usize) {
         walk.advance(facts.digest.segments[segment].start);
@@ -78,7 +81,10 @@ pub(super) fn walk(
                 Event::Advance(offset) => walk.advance(offset),
                 Event::Assign(assignment) => walk.assign(assignment),
                 Event::Call(index) => {
-                    describe_call(facts, &walk.tracker.holdings, &mut call_sites[index as usize], index, walk.records);
+                    let site = &mut call_sites[index as usize];
+                    describe_call(facts, &walk.tracker.holdings, site, index, walk.records, |argument, value, why| {
+                        walk.log.iter_mut().for_each(|log| log.arguments.push((index as usize, argument, value, why)));
+                    });
                 }
                 _ => facts.digest.apply(event, &mut walk.tracker),
             }
@@ -128,8 +134,9 @@ impl<'it, 'world> Walk<'it, 'world> {
     fn new(
         facts: Facts<'it, 'world>,
         table: &'it VariableTable,
-        bindings: Bindings,
+        bindings: &'it mut Bindings,
         records: &'it mut DebugRecords,
+        log: Option<&'it mut Log>,
     ) -> Self {
         let mut tracker = Tracker {
             holdings: Holdings::new(facts),
@@ -158,7 +165,7 @@ impl<'it, 'world> Walk<'it, 'world> {
             .collect();
         scope_changes.sort_unstable_by(|first, second| second.cmp(first));
         let scopes = records.scopes.iter().map(|_| ScopeState::default()).collect();
-        Self { facts, table, bindings, records, tracker, atoms, scopes, scope_changes, offset: 0 }
+        Self { facts, table, bindings, records, log, tracker, atoms, scopes, scope_changes, offset: 0 }
     }
 
     /// Changes over from the state at the end of one segment to that at the start of the next.
@@ -204,14 +211,17 @@ impl<'it, 'world> Walk<'it, 'world> {
             return self.tracker.progress[index as usize].close(scope.closed_at);
         }
         let Facts { digest, machine, .. } = self.facts;
-        let atoms = variable.first_atom..variable.first_atom + variable.boundaries.len() - 1;
         let settled: SmallVec<[_; 4]> =
-            atoms.map(|atom| self.bindings.settle(digest, machine, atom, self.atoms[atom])).collect();
+            variable.all_atoms().map(|atom| self.bindings.settle(digest, machine, atom, self.atoms[atom])).collect();
         let has_entry_values = self.records.scopes[variable.scope].inlined_at.is_none();
         let reach = Reach { registers: !UnitSet::EMPTY, has_frame: true, has_entry_values };
         let mut describer = Describer::new(self.facts, &self.tracker.holdings, reach);
-        let terms = locate(&mut describer, &self.bindings, variable, &settled);
+        let (terms, obstacle) = locate(&mut describer, self.bindings, variable, &settled);
         let Describer { used, wanted, .. } = describer;
+        if let Some(log) = &mut self.log {
+            let unbound = variable.all_atoms().zip(&settled).filter(|(_, binding)| binding.is_none());
+            log.note(index, self.offset, obstacle, unbound.map(|(atom, _)| (atom, self.atoms[atom])));
+        }
 
         let tracker = &mut self.tracker;
         let progress = &mut tracker.progress[index as usize];

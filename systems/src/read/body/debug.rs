@@ -2,7 +2,8 @@
 //! a value or a frame object, so debug information can't change the code.
 
 use clew_engine::{
-    Anchor, Assignment, DebugOperand, DebugRef, Entity, Fault, MetadataId, Operand, SourceLocation, SourcePoint, Type,
+    Absence, Anchor, Assignment, DebugOperand, DebugRef, Entity, Fault, MetadataId, Operand, SourceLocation,
+    SourcePoint, TextOffset, Type,
 };
 use smallvec::{SmallVec, smallvec};
 
@@ -45,11 +46,14 @@ pub(super) struct Expression {
 enum Source {
     Local(LocalId, Type),
     Constant(Constant, Type),
+    /// A value that no register could hold.
+    Aggregate,
 }
 
 /// A record about a variable, or about a label if `kind` says so.
 struct Record {
     kind: RecordKind,
+    text: TextOffset,
     subject: MetadataId,
     sources: SmallVec<[Source; 1]>,
     expression: Expression,
@@ -61,7 +65,7 @@ pub(super) struct Records {
     /// That of the intrinsic being read, which waits for its `!dbg`.
     pending: Option<Record>,
     /// Refs that name a local before its definition.
-    deferred: Vec<(Entity, Assignment, SmallVec<[Source; 1]>)>,
+    deferred: Vec<(Entity, Assignment, SmallVec<[Source; 1]>, TextOffset)>,
 }
 
 impl Expression {
@@ -85,7 +89,7 @@ impl Expression {
     fn state_widths(&mut self, sources: &[Source], pointer: Type) {
         let computes = operations(&self.words).any(|(operation, _)| operation != STACK_VALUE);
         let conversion = |index: u64| {
-            let (Source::Local(_, ty) | Source::Constant(_, ty)) = *sources.get(index as usize)?;
+            let (Source::Local(_, ty) | Source::Constant(_, ty)) = *sources.get(index as usize)? else { return None };
             let is_odd = !matches!(ty.bits(), 8 | 16 | 32 | 64 | 128);
             let matters = ty.is_integer() && (is_odd || computes && ty.bits() < pointer.bits());
             matters.then_some([llvm_op::CONVERT, ty.bits().into(), gimli::DW_ATE_unsigned.0.into()])
@@ -195,10 +199,12 @@ impl<'load> Loader<'load, '_> {
     }
 
     fn record_operands(&mut self, kind: RecordKind) -> Result<Record> {
+        let text = self.input.position();
         if kind == RecordKind::Label {
             let subject = self.record_separator(b'(')?.node_of_kind(Kind::Label)?.id;
             return Ok(Record {
                 kind,
+                text,
                 subject,
                 sources: SmallVec::new(),
                 expression: Expression::default(),
@@ -208,11 +214,11 @@ impl<'load> Loader<'load, '_> {
         let sources = self.record_separator(b'(')?.sources()?;
         let subject = self.record_separator(b',')?.node_of_kind(Kind::LocalVariable)?.id;
         let mut record =
-            Record { kind, subject, sources, expression: self.record_separator(b',')?.expression()?, link: None };
+            Record { kind, text, subject, sources, expression: self.record_separator(b',')?.expression()?, link: None };
         if kind == RecordKind::Assign {
             let id = self.record_separator(b',')?.node_of_kind(Kind::AssignId)?.id;
             let address = self.record_separator(b',')?.sources()?;
-            let address = address.first().map_or(DebugOperand::Undefined, |source| self.debug_operand(source));
+            let address = self.debug_operand(address.first().unwrap_or(&Source::Aggregate), text);
             record.link = Some(Link { id, address, words: self.record_separator(b',')?.expression()?.words });
         }
         Ok(record)
@@ -239,7 +245,11 @@ impl<'load> Loader<'load, '_> {
     fn source(&mut self) -> Result<Source> {
         let (position, ty) = (self.input.position(), self.input.ty()?);
         let Some(held) = ty.held() else {
-            return self.input.skip_item().map(|()| Source::Constant(Constant::Undefined, self.pointer));
+            let is_undefined = self.input.eat_word("poison") || self.input.eat_word("undef");
+            return match is_undefined {
+                true => Ok(Source::Constant(Constant::Undefined, self.pointer)),
+                false => self.input.skip_item().map(|()| Source::Aggregate),
+            };
         };
         if self.input.peek() != b'%' {
             return Ok(Source::Constant(self.input.constant(ty)?, held));
@@ -265,7 +275,7 @@ impl<'load> Loader<'load, '_> {
     }
 
     fn add_record(&mut self, record: Record, point: SourcePoint) {
-        let Record { kind, subject, sources, mut expression, link } = record;
+        let Record { kind, text, subject, sources, mut expression, link } = record;
         let (anchor, fragment) = (Anchor::End(self.block), expression.fragment);
         if kind == RecordKind::Label {
             self.function.add_debug_ref(anchor, DebugRef::Label { label: subject, point });
@@ -274,11 +284,11 @@ impl<'load> Loader<'load, '_> {
         let variable = Variable { id: subject, point };
         if matches!(kind, RecordKind::Declare | RecordKind::Address) {
             expression.words.push(DEREF);
-        } else if link.is_none() && self.add_wide_constant(variable, &sources, &expression) {
+        } else if link.is_none() && self.add_wide_constant(variable, &sources, &expression, text) {
             return self.tracker.note_value(self.block, variable);
         }
         expression.state_widths(&sources, self.pointer);
-        let values = sources.iter().map(|source| self.debug_operand(source)).collect();
+        let values = sources.iter().map(|source| self.debug_operand(source, text)).collect();
         let assignment = Assignment {
             is_declaration: kind == RecordKind::Declare,
             ..variable.has(self.function, expression, values)
@@ -287,7 +297,7 @@ impl<'load> Loader<'load, '_> {
             |source: &Source| matches!(*source, Source::Local(local, _) if self.locals[local].block.is_none());
         let deferred = sources.iter().any(is_early).then(|| assignment.clone());
         let entity = self.function.add_debug_ref(anchor, DebugRef::Assignment(assignment));
-        self.debug.deferred.extend(deferred.map(|assignment| (entity, assignment, sources)));
+        self.debug.deferred.extend(deferred.map(|assignment| (entity, assignment, sources, text)));
         match link {
             Some(link) => self.tracker.note_assign(self.function, self.block, entity, variable, fragment, link),
             None => self.tracker.note_value(self.block, variable),
@@ -295,7 +305,13 @@ impl<'load> Loader<'load, '_> {
     }
 
     /// Describes a constant of over 64 bits as a fragment for each word. False if it isn't one, or that can't be done.
-    fn add_wide_constant(&mut self, variable: Variable, sources: &[Source], expression: &Expression) -> bool {
+    fn add_wide_constant(
+        &mut self,
+        variable: Variable,
+        sources: &[Source],
+        expression: &Expression,
+        text: TextOffset,
+    ) -> bool {
         let [Source::Constant(constant @ (Constant::Bits(_) | Constant::Wide(_)), ty)] = sources else { return false };
         if ty.bits() <= 64 || ty.is_vector() && constant.bits() != Some(0) || !expression.words.is_empty() {
             return false;
@@ -307,7 +323,7 @@ impl<'load> Loader<'load, '_> {
             let fragment = Some((offset.wrapping_add(word * 64), (size - word * 64).min(64)));
             let value = constant
                 .word(word as usize)
-                .map_or(DebugOperand::Undefined, |bits| DebugOperand::Constant(bits as i64));
+                .map_or(DebugOperand::Undefined(Absence::Unnameable(text)), |bits| DebugOperand::Constant(bits as i64));
             let assignment =
                 variable.has(self.function, Expression { words: Words::new(), fragment }, smallvec![value]);
             self.function.add_debug_ref(Anchor::End(self.block), DebugRef::Assignment(assignment));
@@ -315,25 +331,32 @@ impl<'load> Loader<'load, '_> {
         true
     }
 
-    fn debug_operand(&mut self, source: &Source) -> DebugOperand {
+    fn debug_operand(&mut self, source: &Source, text: TextOffset) -> DebugOperand {
+        let [stated, unnameable] = [Absence::Stated(text), Absence::Unnameable(text)].map(DebugOperand::Undefined);
         let (operand, ty) = match *source {
             Source::Local(local, ty) if self.locals[local].ty.held() == Some(ty) => (self.locals[local].leaves[0], ty),
             Source::Constant(Constant::Bits(bits), ty) => (Operand::Immediate(bits), ty),
             Source::Constant(Constant::Address(symbol, offset), ty) if !self.is_thread_local(symbol) => {
-                (Operand::symbol(symbol).displaced(offset).unwrap_or(Operand::Undefined), ty)
+                let Some(address) = Operand::symbol(symbol).displaced(offset) else { return unnameable };
+                (address, ty)
             }
-            _ => return DebugOperand::Undefined,
+            Source::Constant(Constant::Undefined, _) => return stated,
+            _ => return unnameable,
         };
         match operand {
             // A constant says neither what the other lanes hold, nor any bit past the first 64.
-            Operand::Immediate(bits) if ty.bits() > 64 || ty.is_vector() && bits != 0 => DebugOperand::Undefined,
-            _ => self.function.debug_operand(operand),
+            Operand::Immediate(bits) if ty.bits() > 64 || ty.is_vector() && bits != 0 => unnameable,
+            Operand::Undefined => stated,
+            _ => match self.function.debug_operand(operand) {
+                DebugOperand::Undefined(_) => unnameable,
+                named => named,
+            },
         }
     }
 
     pub(super) fn resolve_debug_records(&mut self) {
-        for (entity, mut assignment, sources) in std::mem::take(&mut self.debug.deferred) {
-            assignment.values = sources.iter().map(|source| self.debug_operand(source)).collect();
+        for (entity, mut assignment, sources, text) in std::mem::take(&mut self.debug.deferred) {
+            assignment.values = sources.iter().map(|source| self.debug_operand(source, text)).collect();
             self.function.set_debug_ref(entity, DebugRef::Assignment(assignment));
         }
     }

@@ -1,7 +1,7 @@
 //! Source locations, debug refs, and what became of numbered values.
 
 use clew_engine::{
-    Assignment, DebugOperand, DebugRef, Fate, Formula, MetadataId, NumberedValue, Operand, Operator, Place,
+    Absence, Assignment, DebugOperand, DebugRef, Fate, Formula, MetadataId, NumberedValue, Operand, Operator, Place,
     SourcePoint, Step,
 };
 use rustc_hash::FxHashMap;
@@ -64,7 +64,7 @@ impl Reader<'_, '_> {
             "DBG_VALUE" => {
                 values.push(self.debug_operand(cursor)?);
                 cursor.expect(",")?;
-                is_indirect = self.debug_operand(cursor)? != DebugOperand::Undefined;
+                is_indirect = !matches!(self.debug_operand(cursor)?, DebugOperand::Undefined(_));
                 cursor.expect(",")?;
             }
             // The older order has the reference first.
@@ -267,10 +267,11 @@ impl Reader<'_, '_> {
         if matches!(cursor.peek_word(), "float" | "double") || { *cursor }.try_type().is_some() {
             let bytes = constant_bytes(cursor)?;
             let bits = bytes.iter().rev().fold(0, |bits, &byte| bits << 8 | i64::from(byte));
-            return Ok(if bytes.len() <= 8 { DebugOperand::Constant(bits) } else { DebugOperand::Undefined });
+            let too_wide = DebugOperand::Undefined(Absence::Unnameable(start.position()));
+            return Ok(if bytes.len() <= 8 { DebugOperand::Constant(bits) } else { too_wide });
         }
         Ok(match self.operand(cursor)?.operand {
-            Some(Operand::None | Operand::Undefined) => DebugOperand::Undefined,
+            Some(Operand::None | Operand::Undefined) => DebugOperand::Undefined(Absence::Stated(start.position())),
             Some(Operand::Register(register)) => DebugOperand::Register(register),
             Some(Operand::Immediate(value)) => DebugOperand::Constant(value),
             Some(Operand::Frame { slot, offset }) => DebugOperand::Frame(slot, offset),

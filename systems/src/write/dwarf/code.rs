@@ -99,14 +99,13 @@ impl<'a> Tree<'a> {
             };
             if let Some(entry) = entry {
                 self.add_locals(entry, function, (place, scope), is_instance);
+            } else {
+                self.too_deep.push((function.id, place));
             }
             if place == 0 && is_abstract {
                 self.add_ellipsis(self.node(function.subprogram), root);
             }
             entries.push(entry);
-        }
-        if entries.iter().any(Option::is_none) {
-            self.too_deep.push(function.id);
         }
     }
 

@@ -15,6 +15,7 @@ mod globals;
 mod index;
 mod lines;
 mod lists;
+mod omissions;
 mod prepare;
 mod tree;
 mod types;
@@ -30,6 +31,7 @@ use self::files::c_string;
 use self::index::Index;
 use self::lines::LineTables;
 use self::lists::{ListWriter, Lists};
+pub(crate) use self::omissions::{Omission, Omissions};
 use self::tree::Tree;
 use self::units::{Described, Units};
 use super::STAGE;
@@ -62,14 +64,20 @@ pub(super) fn add_debug_sections(
     module: &Module,
     functions: Vec<PlacedFunction>,
     timings: &mut Timings,
+    mut omissions: Option<&mut Omissions>,
 ) -> Result<(), Fault> {
     let mut dwarf = Dwarf::new(image, module);
     let (units, functions) = Units::new(image, module, functions, &mut dwarf);
     if units.all.is_empty() {
         return Ok(());
     }
+    if let Some(found) = &mut omissions {
+        functions.iter().for_each(|function| omissions::find(image, module, &units, function, found));
+    }
     let too_deep = timings.measure(STAGE, "debug_entries", || describe(image, module, &units, functions, &mut dwarf));
-    for function in too_deep {
+    for scopes in too_deep.chunk_by(|first, second| first.0 == second.0) {
+        let function = scopes[0].0;
+        omissions.iter_mut().for_each(|found| found.extend(scopes.iter().map(|it| (function, Omission::Scope(it.1)))));
         let (name, limit) = (module.global(function).display_name(), tree::DEPTH_LIMIT);
         timings.note(format!("{name}: scopes nested more than {limit} deep are not described"));
     }
@@ -116,14 +124,14 @@ impl Dwarf {
     }
 }
 
-/// Fills the units. Returns the functions that have scopes left out.
+/// Fills the units. Returns the scopes that are left out, each with its function.
 fn describe(
     image: &Image,
     module: &Module,
     units: &Units,
     mut functions: Vec<Described>,
     dwarf: &mut Dwarf,
-) -> Vec<clew_engine::GlobalId> {
+) -> Vec<(clew_engine::GlobalId, usize)> {
     let (lines, files) = LineTables::take(&module.metadata, units, &mut functions, &mut dwarf.line_strings);
     let describe_entries = || {
         let index = Index::new(module, units, &functions);

@@ -45,8 +45,8 @@ pub(super) struct Tree<'a> {
     pub files: Vec<Files>,
     /// The entry that a call to each function names as its origin.
     pub callees: FxHashMap<SymbolId, Entry>,
-    /// The functions with scopes past the limit.
-    pub too_deep: Vec<GlobalId>,
+    /// The scopes past the limit, each with its function.
+    pub too_deep: Vec<(GlobalId, usize)>,
     pub dwarf: &'a mut Dwarf,
     /// By node, and for a namespace by unit too. A scope without an entry has that of the scope around it.
     entries: FxHashMap<(MetadataId, u32), Entry>,

@@ -7,7 +7,7 @@ use clew_engine::{
 };
 use rustc_hash::FxHashSet;
 
-use super::{Printer, put_list};
+use super::{Detail, Printer, put_list};
 
 impl Printer<'_> {
     pub(super) fn body(&self, out: &mut String) {
@@ -67,7 +67,9 @@ impl Printer<'_> {
         let (leading, trailing) = instruction.results().split_at(leading_results(instruction));
         put_list(out, leading, |out, &operand| self.operand(out, operand, true));
         out.push_str(if leading.is_empty() { "" } else { " = " });
-        for (name, _) in (instruction.flags - Flags::IN_DELAY_SLOT).iter_names() {
+        let flags =
+            if self.detail == Detail::Brief { Flags::empty() } else { instruction.flags - Flags::IN_DELAY_SLOT };
+        for (name, _) in flags.iter_names() {
             put!(out, "{} ", flag_name(name));
         }
         out.push_str(self.function.info(instruction.opcode).name);
@@ -80,18 +82,24 @@ impl Printer<'_> {
             begin(out);
             self.unwind_rule(out, rule);
         } else {
-            let inputs = instruction.inputs().iter().map(|&operand| (operand, false));
+            let is_noise =
+                |it: &Operand| matches!(it, Operand::Implicit(_) | Operand::Clobbers(_) | Operand::Signature(_));
+            let inputs = instruction.inputs().iter().filter(|it| self.detail != Detail::Brief || !is_noise(it));
+            let inputs = inputs.map(|&operand| (operand, false));
             for (operand, is_result) in inputs.chain(trailing.iter().map(|&operand| (operand, true))) {
                 begin(out);
                 self.operand(out, operand, is_result);
             }
+        }
+        if self.detail == Detail::Brief {
+            return;
         }
         self.call_facts(out, entity, &mut begin);
         if let Some(number) = self.function.number(entity) {
             begin(out);
             put!(out, "debug-instr-number {number}");
         }
-        if let Some(point) = self.function.location(entity).point.filter(|_| self.shows_locations) {
+        if let Some(point) = self.function.location(entity).point.filter(|_| self.detail == Detail::Full) {
             begin(out);
             self.location(out, point);
         }

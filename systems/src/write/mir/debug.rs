@@ -146,7 +146,7 @@ impl Printer<'_> {
 
     fn debug_operand(&self, out: &mut String, operand: DebugOperand) {
         match operand {
-            DebugOperand::Undefined => out.push_str("$noreg"),
+            DebugOperand::Undefined(_) => out.push_str("$noreg"),
             DebugOperand::Numbered(value) => put!(out, "dbg-instr-ref({}, {})", value.number, self.position(value)),
             DebugOperand::Constant(value) => put!(out, "{value}"),
             DebugOperand::Symbol(symbol, offset) => {

@@ -64,13 +64,21 @@ pub(crate) fn function_text(function: &Function, context: &Context, stage: Stage
 
 /// Every instruction as MIR has it, without its source location.
 pub(crate) fn instruction_texts(function: &Function, context: &Context) -> Vec<(Entity, String)> {
-    let printer = Printer { shows_locations: false, ..Printer::new(function, context) };
+    texts_by(&Printer { detail: Detail::NoLocations, ..Printer::new(function, context) })
+}
+
+/// Every instruction for people to read, which can't be read back.
+pub(crate) fn brief_instruction_texts(function: &Function, context: &Context) -> Vec<(Entity, String)> {
+    texts_by(&Printer { detail: Detail::Brief, ..Printer::new(function, context) })
+}
+
+fn texts_by(printer: &Printer) -> Vec<(Entity, String)> {
     let text_of = |entity| {
         let mut text = String::new();
         printer.instruction(&mut text, entity);
         (entity, text)
     };
-    function.all_instructions().map(text_of).collect()
+    printer.function.all_instructions().map(text_of).collect()
 }
 
 /// The blocks and values of a function, in the order in which MIR numbers them.
@@ -91,7 +99,16 @@ struct Printer<'print> {
     block_numbers: Vec<Option<usize>>,
     /// By value id.
     value_numbers: Vec<usize>,
-    shows_locations: bool,
+    detail: Detail,
+}
+
+/// How much of an instruction is printed.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Detail {
+    Full,
+    NoLocations,
+    /// Only its opcode, its results and its explicit inputs.
+    Brief,
 }
 
 impl<'print> Printer<'print> {
@@ -101,7 +118,7 @@ impl<'print> Printer<'print> {
             (vec![None; function.block_limit()], vec![0; function.value_limit()]);
         blocks.iter().zip(0..).for_each(|(block, number)| block_numbers[block.index()] = Some(number));
         values.iter().zip(0..).for_each(|(value, number)| value_numbers[value.index()] = number);
-        Self { function, context, block_numbers, value_numbers, shows_locations: true }
+        Self { function, context, block_numbers, value_numbers, detail: Detail::Full }
     }
 }
 

@@ -1,6 +1,6 @@
 //! Works out what each noted event does to the locations of variables.
 
-use clew_engine::{Assignment, Block, DebugOperand, Entity, FrameSlot, Function, MetadataId};
+use clew_engine::{Absence, Assignment, Block, DebugOperand, Entity, FrameSlot, Function, MetadataId, TextOffset};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::{SmallVec, smallvec};
 
@@ -108,7 +108,7 @@ impl<'plan> Planner<'plan, '_> {
         }
         for Assign { variable, link, .. } in self.assigns() {
             let history = self.histories.entry(variable.instance()).or_default();
-            history.lost_store |= !alive.contains(&link.id) || link.address == DebugOperand::Undefined;
+            history.lost_store |= !alive.contains(&link.id) || matches!(link.address, DebugOperand::Undefined(_));
             history.strays |= matches!(link.address, DebugOperand::Frame(slot, _)
                 if history.homes.iter().all(|&home| self.homes[home].slot != slot));
         }
@@ -135,7 +135,7 @@ impl<'plan> Planner<'plan, '_> {
                 .push(None, declaration.map_or(Edit::Erase(assign.entity), |it| Edit::Replace(assign.entity, it)));
         }
         let was_stored = self.awaited.remove(&(instance, assign.fragment)) == Some((link.id, self.block));
-        if link.address == DebugOperand::Undefined || !is_allocation && !was_stored {
+        if matches!(link.address, DebugOperand::Undefined(_)) || !is_allocation && !was_stored {
             return self.leave(assign.variable, assign.fragment);
         }
         let is_here =
@@ -161,7 +161,7 @@ impl<'plan> Planner<'plan, '_> {
             // A store that runs early or late leaves memory and source out of step.
             if !self.punctual.contains(&(entity, assign.link.id)) {
                 self.leave(assign.variable, assign.fragment);
-                let edit = Edit::After(entity, self.undefined(assign.variable, assign.fragment));
+                let edit = Edit::After(entity, self.undefined(assign, Absence::MovedStore, entity));
                 self.push(None, edit);
             }
         }
@@ -190,7 +190,7 @@ impl<'plan> Planner<'plan, '_> {
                 )
             }
             None if self.lost_store(assign) => {
-                (Residence::EntersPartly, self.undefined(assign.variable, assign.fragment))
+                (Residence::EntersPartly, self.undefined(assign, Absence::DeletedStore, entity))
             }
             _ => (Residence::Enters, self.in_memory(assign)),
         };
@@ -202,7 +202,7 @@ impl<'plan> Planner<'plan, '_> {
             let assign = self.homes[home].assign;
             // Where the optimiser has deleted tagged stores it may have deleted untagged ones, which leave no trace.
             if self.lost_store(assign) {
-                let edit = Edit::Before(entity, self.undefined(assign.variable, assign.fragment));
+                let edit = Edit::Before(entity, self.undefined(assign, Absence::DeletedStore, entity));
                 self.push(Some((home, Residence::EntersPartly)), edit);
             } else {
                 let in_memory = self.in_memory(assign);
@@ -236,8 +236,10 @@ impl<'plan> Planner<'plan, '_> {
         )
     }
 
-    fn undefined(&mut self, variable: Variable, fragment: Option<Fragment>) -> Assignment {
-        variable.has(self.function, Expression { words: Words::new(), fragment }, smallvec![DebugOperand::Undefined])
+    fn undefined(&mut self, assign: &Assign, absence: fn(TextOffset) -> Absence, culprit: Entity) -> Assignment {
+        let value = DebugOperand::Undefined(absence(self.function.location(culprit).text));
+        let expression = Expression { words: Words::new(), fragment: assign.fragment };
+        assign.variable.has(self.function, expression, smallvec![value])
     }
 
     fn push(&mut self, residence: Option<(usize, Residence)>, edit: Edit) {

@@ -1,0 +1,64 @@
+//! The compilations behind `clew explain`.
+
+use clew_engine::{Fault, GlobalId, Stage};
+
+use super::{Compiler, Input, Runner, compile_function, misuse};
+use crate::compiled::CompiledFunction;
+use crate::explain::{self, Draft, InputLines, Trace};
+use crate::write::{self, Omissions};
+use crate::{Error, Source, Timings};
+
+impl Compiler {
+    /// Says why variables and arguments are missing from the object that [`Self::compile`] would make.
+    ///
+    /// `function` is a symbol, or a name in the source, which may stand for several. Without one, all that the module
+    /// defines are explained, in its order. The error for an unknown name gives the nearest.
+    pub fn explain(&self, source: &Source, function: Option<&str>) -> Result<Vec<explain::Function>, Error> {
+        self.try_explain(source, function).map_err(|fault| Error::from_fault(fault, source))
+    }
+
+    /// Follows the instructions of the first function of that name through the stages.
+    pub fn trace(&self, source: &Source, function: &str) -> Result<Trace, Error> {
+        let trace = || {
+            let (input, mut runner) = (self.read(source)?, Runner::new(&self.pipeline));
+            runner.begin(&input, explain::functions_named(&input.module, function).map_err(misuse)?[0])?;
+            explain::trace(&mut runner, &self.pipeline, &InputLines::of(source))
+        };
+        trace().map_err(|fault| Error::from_fault(fault, source))
+    }
+
+    fn try_explain(&self, source: &Source, function: Option<&str>) -> Result<Vec<explain::Function>, Fault> {
+        let (input, lines) = (self.read(source)?, InputLines::of(source));
+        let wanted = function.map(|name| explain::functions_named(&input.module, name).map_err(misuse)).transpose()?;
+        let outcomes = self.each_function(&input, input.module.definitions(), &mut Timings::default(), |runner| {
+            if wanted.as_ref().is_some_and(|wanted| !wanted.contains(&runner.context().id)) {
+                return Ok((compile_function(runner)?, None));
+            }
+            runner.run_through(Stage::Load)?;
+            explain::prepare(&mut runner.function());
+            compile_and_draft(runner, &lines).map(|(compiled, draft)| (compiled, Some(draft)))
+        })?;
+        let (functions, drafts): (Vec<_>, Vec<_>) =
+            outcomes.into_iter().map(|(id, (compiled, draft))| ((id, compiled), draft)).unzip();
+        let (_, omissions) = write_with_omissions(&input, functions)?;
+        Ok(drafts.into_iter().flatten().map(|draft| draft.finish(&omissions)).collect())
+    }
+}
+
+/// Finishes a function that has been [prepared](explain::prepare).
+pub(super) fn compile_and_draft(runner: &mut Runner, lines: &InputLines) -> Result<(CompiledFunction, Draft), Fault> {
+    runner.run_through(Stage::Collect)?;
+    let context = runner.context();
+    let draft = Draft::of(&runner.function(), &context, lines)?;
+    Ok((runner.take_compiled(), draft))
+}
+
+pub(super) fn write_with_omissions(
+    input: &Input,
+    functions: Vec<(GlobalId, CompiledFunction)>,
+) -> Result<(Vec<u8>, Omissions), Fault> {
+    let (mut omissions, timings) = (Omissions::new(), &mut Timings::default());
+    let object = write::write_object(&input.module, &input.options, functions, timings, Some(&mut omissions))?;
+    omissions.sort_by_key(|(id, _)| *id);
+    Ok((object, omissions))
+}

@@ -1,0 +1,269 @@
+//! Puts what the hooks and the value analysis recorded into words.
+
+use clew_engine::generic::{G_PARAMETERS, IMPLICIT_DEF, LIVE_IN};
+use clew_engine::{Absence, Entity, Fate, Function, NumberedValue, SystemId, TextOffset};
+use rustc_hash::FxHashMap;
+
+use super::{Cause, Kind};
+use crate::Source;
+use crate::collect::{Obstacle, Origin, Reason, Write, with_slots};
+use crate::compiled::{Placed, Placement, Term};
+use crate::context::Context;
+use crate::report::TermNames;
+use crate::write::mir::brief_instruction_texts;
+
+/// Finds the line of a place in the input.
+pub(crate) struct InputLines {
+    source: Source,
+    newlines: Vec<usize>,
+}
+
+impl InputLines {
+    pub fn of(source: &Source) -> Self {
+        Self { source: source.clone(), newlines: memchr::memchr_iter(b'\n', source.text()).collect() }
+    }
+
+    /// Counted from 1.
+    pub(super) fn number(&self, text: TextOffset) -> usize {
+        self.newlines.partition_point(|&newline| newline < text.0 as usize) + 1
+    }
+
+    pub(super) fn text(&self, number: usize) -> String {
+        let start = number.checked_sub(2).map_or(0, |before| self.newlines[before] + 1);
+        let end = self.newlines.get(number - 1).copied().unwrap_or(self.source.text().len());
+        String::from_utf8_lossy(self.source.text()[start..end].trim_ascii()).into_owned()
+    }
+
+    /// As `file:line`, without the folder.
+    pub(super) fn place(&self, text: TextOffset) -> String {
+        format!("{}:{}", self.source.name().rsplit('/').next().unwrap_or_default(), self.number(text))
+    }
+}
+
+impl Cause {
+    pub(super) fn new(kind: Kind, detail: impl Into<String>, text: impl Into<String>) -> Self {
+        Self { kind, detail: detail.into(), text: text.into(), offset: None }
+    }
+
+    fn at(self, offset: u32) -> Self {
+        Self { offset: Some(offset), ..self }
+    }
+
+    pub(super) fn not_assigned() -> Self {
+        Self::new(Kind::NotAssigned, "", "some path to here has no assignment")
+    }
+
+    /// Of something that the DWARF writer left out.
+    pub(super) fn unwritten(symbol: Option<&str>) -> Self {
+        let Some(symbol) = symbol else {
+            return Self::new(
+                Kind::Inexpressible,
+                "no DWARF form",
+                "DWARF has no form for it at this width or in this register",
+            );
+        };
+        let text = format!("it needs the address of `{symbol}`, which the linker may not put in a debug section");
+        Self::new(Kind::Inexpressible, "address of a foreign symbol", text)
+    }
+}
+
+/// Words the reasons of one encoded function.
+pub(super) struct Wording<'it, 'world> {
+    function: &'it Function<'world>,
+    lines: &'it InputLines,
+    pub names: TermNames<'it>,
+    placed: &'it [Placed],
+    /// Each call, reaching over its delay slot.
+    calls: Vec<Placed>,
+    texts: FxHashMap<Entity, String>,
+    movers: FxHashMap<Entity, SystemId>,
+}
+
+impl<'it, 'world> Wording<'it, 'world> {
+    pub fn new(function: &'it Function<'world>, context: &'it Context, lines: &'it InputLines) -> Self {
+        let placed = &function.world().resource::<Placement>().instructions;
+        let externals = &function.world().resource::<crate::compiled::CompiledFunction>().externals;
+        Self {
+            function,
+            lines,
+            names: TermNames { module: &context.module, externals },
+            placed,
+            calls: with_slots(function, placed).filter(|it| function.is_call(it.entity)).collect(),
+            texts: brief_instruction_texts(function, context).into_iter().collect(),
+            movers: function.moves().iter().copied().collect(),
+        }
+    }
+
+    pub fn cause(&self, reason: &Reason) -> Cause {
+        match *reason {
+            Reason::Obstacle(obstacle) => self.obstacle(obstacle),
+            Reason::NotAssigned => Cause::not_assigned(),
+            Reason::AssignmentsMeet(offset) => {
+                let text =
+                    format!("different assignments meet at {offset:#x}, and no one location has it on every path");
+                Cause::new(Kind::PathsDisagree, "on the value", text).at(offset)
+            }
+            Reason::Scattered(offset) => {
+                let text = format!("the paths that meet at {offset:#x} keep it in different locations");
+                Cause::new(Kind::PathsDisagree, "on the location", text).at(offset)
+            }
+            Reason::Overwritten { offset, ref place, write, is_in_earlier_round } => {
+                self.overwritten(offset, place, write, is_in_earlier_round)
+            }
+            Reason::NotComputed(origin) => self.not_computed(origin),
+            Reason::NotKept { origin, has_formula } => self.not_kept(origin, has_formula),
+            Reason::Unsettled => {
+                Cause::new(Kind::Limit, "loops too deep", "loops nest too deep to track values across their headers")
+            }
+            Reason::Unanalysed => Cause::new(Kind::Limit, "unoptimised", "calls in unoptimised code get no values"),
+            Reason::Shattered => Cause::new(Kind::Limit, "too many fragments", "it is in too many fragments to track"),
+        }
+    }
+
+    fn obstacle(&self, obstacle: Obstacle) -> Cause {
+        let inexpressible = |detail: &str, text: &str| Cause::new(Kind::Inexpressible, detail, text);
+        match obstacle {
+            Obstacle::Undefined(absence) => self.absence(absence),
+            Obstacle::Erased(value) | Obstacle::Unfollowed(value) => self.lost(value),
+            Obstacle::UnknownContents => {
+                Cause::new(Kind::Limit, "untracked value", "it is in a register whose contents are not tracked here")
+            }
+            Obstacle::NotAtHand(_) => unreachable!("the analysis traces each value that is not at hand"),
+            Obstacle::TooWide => inexpressible("wider than an address", "it takes arithmetic wider than an address"),
+            Obstacle::TooNarrow => inexpressible("value too narrow", "fewer bits of the value are known than it needs"),
+            Obstacle::Operation(code) => {
+                let name = crate::read::operation_name(code.into()).map_or_else(|| format!("{code:#x}"), str::to_owned);
+                inexpressible(&name, &format!("Clew can't translate the {name} in its expression"))
+            }
+            Obstacle::Overlapped => inexpressible(
+                "overlapping fragments",
+                "a fragment overrules the low bits of its value, and the rest can't be named",
+            ),
+            Obstacle::TooLong => {
+                Cause::new(Kind::Limit, "description too long", "its description would take too many steps")
+            }
+        }
+    }
+
+    fn absence(&self, absence: Absence) -> Cause {
+        let place = |text| self.lines.place(text);
+        match absence {
+            Absence::Stated(text) => {
+                Cause::new(Kind::GoneInInput, "undefined", format!("the record at {} has no value", place(text)))
+            }
+            Absence::Unnameable(text) => {
+                let text = format!("the record at {} has an aggregate or a constant that Clew can't name", place(text));
+                Cause::new(Kind::Inexpressible, "aggregate or odd constant", text)
+            }
+            Absence::MovedStore(text) => {
+                let text =
+                    format!("the store at {} is apart from its assignment, so memory is out of step", place(text));
+                Cause::new(Kind::GoneInInput, "store moved", text)
+            }
+            Absence::DeletedStore(text) => {
+                let text = format!("the optimiser deleted one of its stores, and {} may write the rest", place(text));
+                Cause::new(Kind::GoneInInput, "store deleted", text)
+            }
+            Absence::Withdrawn(system) => {
+                let system = self.function.system_name(system);
+                let text = format!("{system} made an edit that the assignment couldn't follow");
+                Cause::new(Kind::Erased, format!("by {system}"), text)
+            }
+        }
+    }
+
+    fn lost(&self, value: NumberedValue) -> Cause {
+        if let Some(Fate::Lost { system, opcode }) = self.function.fate(value) {
+            let text = match *opcode {
+                IMPLICIT_DEF => format!("{system} erased the undefined value that it is given"),
+                G_PARAMETERS | LIVE_IN => format!("{system} erased the phi or argument that it is"),
+                opcode => format!("{system} erased the {} that computed it", self.function.info(opcode).name),
+            };
+            return Cause::new(Kind::Erased, format!("by {system}"), text);
+        }
+        let text = match self.function.numbered(value.number) {
+            Some(entity) => format!("the result of `{}` is not tracked", self.texts[&entity]),
+            None => format!("no one instruction or DBG_PHI in the code has the number {}", value.number),
+        };
+        Cause::new(Kind::Limit, "untracked value", text)
+    }
+
+    fn overwritten(&self, offset: u32, place: &[Term], write: Write, is_in_earlier_round: bool) -> Cause {
+        let place = self.names.text(place);
+        let call = self.calls.get(self.calls.partition_point(|call| call.end < offset));
+        let call = call.filter(|call| call.start < offset && write == Write::Clobber);
+        let culprit = call.unwrap_or_else(|| self.taking_effect_at(offset));
+        let (detail, verb) = match write {
+            Write::Rename => {
+                let text = format!("a wider value arrives in {place} at {offset:#x}, and only that is tracked");
+                return Cause::new(Kind::Limit, "untracked value", text).at(offset);
+            }
+            Write::Release => ("by the epilogue", "released"),
+            _ if self.function.is_call(culprit.entity) => ("by a call", "clobbered"),
+            _ if self.function.instruction(culprit.entity).flags.contains(clew_engine::Flags::FRAME_DESTROY) => {
+                ("by the epilogue", "overwritten")
+            }
+            _ => ("by an instruction", "overwritten"),
+        };
+        let round = if is_in_earlier_round { " on an earlier round of the loop" } else { "" };
+        Cause::new(Kind::Overwritten, detail, format!("{place} is {verb}{round} by {}", self.cite(culprit)))
+            .at(culprit.start)
+    }
+
+    fn not_computed(&self, origin: Origin) -> Cause {
+        match origin {
+            Origin::Instruction(offset) => {
+                let placed = self.taking_effect_at(offset);
+                let mover = self.movers.get(&placed.entity).map(|&system| self.function.system_name(system));
+                let (detail, remark) =
+                    mover.map(|it| (format!("moved by {it}"), format!(", where {it} moved it"))).unwrap_or_default();
+                Cause::new(Kind::NotComputed, detail, format!("it comes from {}{remark}", self.cite(placed)))
+                    .at(placed.start)
+            }
+            Origin::Merge(offset) => Cause::new(Kind::NotComputed, "", format!("it arrives at {offset:#x}")).at(offset),
+            Origin::Entry => {
+                Cause::new(Kind::NotComputed, "", "it is an argument, and no path from the entry leads here")
+            }
+        }
+    }
+
+    fn not_kept(&self, origin: Origin, has_formula: bool) -> Cause {
+        let lost = |detail, text| Cause::new(Kind::Overwritten, detail, text);
+        match origin {
+            Origin::Entry => {
+                let text = "no copy outlives the call, and an entry value can't be used here";
+                Cause::new(Kind::Limit, "no entry value", text)
+            }
+            Origin::Merge(offset) => lost(
+                "by the call: a merged value",
+                format!("paths bring it to {offset:#x}, and no copy outlives the call"),
+            )
+            .at(offset),
+            Origin::Instruction(offset) => {
+                let placed = self.taking_effect_at(offset);
+                let (detail, operands) = match self.function.effects(placed.entity) {
+                    _ if has_formula => ("by the call: its operands too", " of it or of its operands"),
+                    effects if effects.contains(clew_engine::Effects::CALL) => ("by the call: a call's result", ""),
+                    effects if effects.contains(clew_engine::Effects::LOAD) => ("by the call: a loaded value", ""),
+                    _ => ("by the call: a value with no formula", ""),
+                };
+                lost(detail, format!("it comes from {}, and no copy{operands} outlives the call", self.cite(placed)))
+                    .at(placed.start)
+            }
+        }
+    }
+
+    /// The instruction whose results are true from `offset` on. That of a call comes after its delay slot.
+    fn taking_effect_at(&self, offset: u32) -> &Placed {
+        let call = self.calls.binary_search_by_key(&offset, |call| call.end).map(|index| &self.calls[index]);
+        call.unwrap_or_else(|_| {
+            &self.placed[self.placed.partition_point(|it| it.end < offset).min(self.placed.len() - 1)]
+        })
+    }
+
+    fn cite(&self, placed: &Placed) -> String {
+        let line = self.function.location(placed.entity).point.map(|point| point.line).filter(|&line| line != 0);
+        let line = line.map(|line| format!(" (line {line})")).unwrap_or_default();
+        format!("`{}` at {:#x}{line}", self.texts[&placed.entity], placed.start)
+    }
+}

@@ -1,0 +1,223 @@
+//! Lays each variable's locations and reasons over its scope, and then takes out what the DWARF writer left out.
+
+use std::ops::Range;
+
+use bevy_ecs::resource::Resource;
+use clew_engine::{Anchor, DebugRef, Fault, GlobalId, MetadataId};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::causes::{InputLines, Wording};
+use super::lookup::name_of;
+use super::{Call, Cause, Function, Kind, Span, Variable};
+use crate::collect::{Reason, Reasons};
+use crate::compiled::{self, CompiledFunction, DebugRecords, Locations, Scope};
+use crate::context::Context;
+use crate::module::metadata::{self, Key, Node};
+use crate::write::{Omission, Omissions};
+
+/// A variable or a scope, and the call that it was inlined at.
+type Instance = (MetadataId, Option<MetadataId>);
+
+/// The variables that the input has a record for.
+#[derive(Resource, Default)]
+struct Mentioned(FxHashSet<Instance>);
+
+/// Asks that a function which has just been loaded keep what [`Draft::of`] needs.
+pub(crate) fn prepare(function: &mut clew_engine::Function) {
+    let anchors = function.all_instructions().map(Anchor::Before).chain(function.blocks().map(Anchor::End));
+    let mentioned =
+        anchors.flat_map(|anchor| function.debug_refs(anchor)).filter_map(|(_, debug_ref)| match debug_ref {
+            DebugRef::Assignment(assignment) => Some((assignment.variable, assignment.point.inlined_at)),
+            _ => None,
+        });
+    *function.resource_mut() = Mentioned(mentioned.collect());
+    *function.resource_mut() = Reasons::default();
+}
+
+/// An explanation whose variables and calls are still in the order of the function's records.
+pub(crate) struct Draft {
+    id: GlobalId,
+    function: Function,
+    /// By variable: its scope, unless that has no code.
+    scopes: Vec<Option<usize>>,
+    /// By variable: what it is sorted by.
+    ranks: Vec<(usize, i64, u32)>,
+}
+
+impl Draft {
+    /// Explains a [prepared](prepare) function that has been through every stage.
+    pub fn of(function: &clew_engine::Function, context: &Context, lines: &InputLines) -> Result<Self, Fault> {
+        let (compiled, reasons) =
+            (function.world().resource::<CompiledFunction>(), function.world().resource::<Reasons>());
+        let subprogram = context.item().subprogram.map(|id| context.module.metadata.node(id));
+        let file = subprogram.and_then(|it| it.node(Key::File)?.text(Key::FileName));
+        let explained = Function {
+            name: context.global().display_name().into_owned(),
+            source: file.zip(subprogram).map(|(file, it)| (String::from_utf8_lossy(&file).into_owned(), line_of(it))),
+            size: compiled.fragments().next().map_or(0, |own| own.end),
+            is_described: reasons.is_described,
+            variables: Vec::new(),
+            calls: Vec::new(),
+        };
+        let mut draft = Self { id: context.id, function: explained, scopes: Vec::new(), ranks: Vec::new() };
+        if reasons.is_described {
+            let (records, wording) = (&compiled.debug, Wording::new(function, context, lines));
+            for (variable, reasons) in records.variables.iter().zip(&reasons.variables) {
+                let spans = spans(records, variable, reasons, &wording)?;
+                draft.add(context.module.metadata.node(variable.variable), Some(variable.scope), records, spans);
+            }
+            draft.add_untracked(context, records, &function.world().resource::<Mentioned>().0, lines);
+            let own_calls = compiled.call_sites.iter().take_while(|site| site.start < draft.function.size);
+            draft.function.calls = own_calls.enumerate().map(|it| call(it, records, reasons, &wording)).collect();
+        }
+        Ok(draft)
+    }
+
+    /// `omissions` are those of the whole module, in order of function.
+    pub fn finish(mut self, omissions: &Omissions) -> Function {
+        let (id, rest) = (self.id, &omissions[omissions.partition_point(|it| it.0 < self.id)..]);
+        rest.iter().take_while(|it| it.0 == id).for_each(|(_, omission)| self.omit(omission));
+        let mut ranked: Vec<_> = self.ranks.into_iter().zip(self.function.variables).collect();
+        ranked.sort_by_key(|(rank, _)| *rank);
+        for (_, variable) in &mut ranked {
+            variable.spans.dedup_by(|next, span| {
+                let continues =
+                    (span.code.end, &span.location, &span.cause) == (next.code.start, &next.location, &next.cause);
+                span.code.end = if continues { next.code.end } else { span.code.end };
+                continues
+            });
+        }
+        Function { variables: ranked.into_iter().map(|(_, variable)| variable).collect(), ..self.function }
+    }
+
+    fn omit(&mut self, omission: &Omission) {
+        let replace = |spans: &mut [Span], location: &Option<String>, cause: Cause| {
+            for span in spans.iter_mut().filter(|span| span.location.is_some()) {
+                (span.location, span.cause) = (location.clone(), Some(cause.clone()));
+            }
+        };
+        match omission {
+            Omission::Location { variable, code, kept, symbol } => {
+                let spans = &mut self.function.variables[*variable].spans;
+                let [first, last] = [code.start, code.end].map(|at| spans.partition_point(|it| it.code.start < at));
+                replace(&mut spans[first..last], kept, Cause::unwritten(symbol.as_deref()));
+            }
+            Omission::Argument { call, argument, symbol } => {
+                self.function.calls[*call].arguments[*argument].1 = Err(Cause::unwritten(symbol.as_deref()));
+            }
+            &Omission::Scope(scope) => {
+                let cause = Cause::new(Kind::Limit, "scope too deep", "its scope is nested too deeply to be written");
+                let within = self.function.variables.iter_mut().zip(&self.scopes).filter(|it| *it.1 == Some(scope));
+                within.for_each(|(variable, _)| replace(&mut variable.spans, &None, cause.clone()));
+            }
+        }
+    }
+
+    /// Adds the variables that a subprogram lists and that no debug ref names any more, if one ever did.
+    fn add_untracked(
+        &mut self,
+        context: &Context,
+        records: &DebugRecords,
+        mentioned: &FxHashSet<Instance>,
+        lines: &InputLines,
+    ) {
+        let places: FxHashMap<Instance, usize> =
+            records.scopes.iter().map(|it| (it.scope, it.inlined_at)).zip(0..).collect();
+        let mut seen: FxHashSet<Instance> =
+            records.variables.iter().map(|it| (it.variable, records.scopes[it.scope].inlined_at)).collect();
+        for &Scope { scope, inlined_at, .. } in &records.scopes {
+            for local in context.module.metadata.node(scope).list(Key::RetainedNodes) {
+                let home =
+                    local.node(Key::Scope).and_then(|it| places.get(&(it.proper_scope().id, inlined_at))).copied();
+                let is_wanted =
+                    local.kind() == metadata::Kind::LocalVariable && (home.is_some() || inlined_at.is_none());
+                if !is_wanted || !seen.insert((local.id, inlined_at)) {
+                    continue;
+                }
+                let cause = if mentioned.contains(&(local.id, inlined_at)) {
+                    Cause::not_assigned()
+                } else {
+                    let text = format!("no record names the variable that {} declares", lines.place(local.position()));
+                    Cause::new(Kind::GoneInInput, "no record", text)
+                };
+                let ranges = home.into_iter().flat_map(|home| &records.scopes[home].ranges).filter(|it| !it.is_empty());
+                let spans = ranges.map(|code| Span { code: code.clone(), location: None, cause: Some(cause.clone()) });
+                self.add(local, home, records, spans.collect());
+            }
+        }
+    }
+
+    fn add(&mut self, variable: Node, scope: Option<usize>, records: &DebugRecords, spans: Vec<Span>) {
+        let follow = |id| variable.follow(metadata::Item::Node(id)).expect("the item is a node");
+        let mut outwards = std::iter::successors(scope, |&scope| records.scopes[scope].parent);
+        let frame =
+            outwards.find(|&it| follow(records.scopes[it].scope).kind() == metadata::Kind::Subprogram).unwrap_or(0);
+        let Scope { scope: subprogram, inlined_at, .. } = records.scopes[frame];
+        let inlined_from = inlined_at.map(|call| (name_of(follow(subprogram)), line_of(follow(call))));
+        let position = variable.integer(Key::Argument).filter(|&position| position > 0).unwrap_or(i64::MAX);
+        self.ranks.push((frame, position, line_of(variable)));
+        self.scopes.push(scope);
+        self.function.variables.push(Variable {
+            name: name_of(variable),
+            line: line_of(variable),
+            inlined_from,
+            spans,
+        });
+    }
+}
+
+fn line_of(node: Node) -> u32 {
+    node.integer(Key::Line).unwrap_or(0) as u32
+}
+
+/// Cuts a variable's scope wherever its location or its reason changes.
+fn spans(
+    records: &DebugRecords,
+    variable: &compiled::Variable,
+    reasons: &[(u32, Option<Reason>)],
+    wording: &Wording,
+) -> Result<Vec<Span>, Fault> {
+    let entries: &[(Range<u32>, _)] = match &variable.locations {
+        Locations::Throughout(span) => &[(0..u32::MAX, *span)],
+        Locations::List(entries) => entries,
+    };
+    let mut spans = Vec::new();
+    for range in &records.scopes[variable.scope].ranges {
+        let mut start = range.start;
+        while start < range.end {
+            let entry = entries.get(entries.partition_point(|entry| entry.0.end <= start));
+            let (terms, located_until) = match entry {
+                Some((code, span)) if code.start <= start => (Some(records.terms(*span)), code.end),
+                _ => (None, entry.map_or(u32::MAX, |entry| entry.0.start)),
+            };
+            let next = reasons.partition_point(|reason| reason.0 <= start);
+            let end = range.end.min(located_until).min(reasons.get(next).map_or(u32::MAX, |reason| reason.0));
+            let cause = reasons[next - 1].1.as_ref().map(|reason| wording.cause(reason));
+            if terms.is_none() && cause.is_none() {
+                return Err(Fault::internal(format!("nothing was recorded of a variable's gap at {start:#x}")));
+            }
+            spans.push(Span { code: start..end, location: terms.map(|terms| wording.names.text(terms)), cause });
+            start = end;
+        }
+    }
+    Ok(spans)
+}
+
+fn call(
+    (index, site): (usize, &compiled::CallSite),
+    records: &DebugRecords,
+    reasons: &Reasons,
+    wording: &Wording,
+) -> Call {
+    let argument = |(position, argument): (usize, &compiled::CallArgument)| {
+        let value = argument.value.map(|span| wording.names.text(records.terms(span)));
+        let cause = || wording.cause(&reasons.arguments[&(index, position)]);
+        (wording.names.register(argument.forwarded.register), value.ok_or_else(cause))
+    };
+    Call {
+        offset: site.start,
+        callee: site.callee.map(|symbol| wording.names.symbol(symbol)),
+        line: site.point.map_or(0, |point| point.line),
+        arguments: site.arguments.iter().enumerate().map(argument).collect(),
+    }
+}

@@ -1,0 +1,82 @@
+//! What was collected and yet can't be written, for `clew explain`. Only the whole image can say, since a symbol's
+//! address is usable or not by what every function references.
+
+use std::ops::Range;
+
+use clew_engine::GlobalId;
+
+use super::expressions::{Encoder, has_static_address};
+use super::units::{Described, Units};
+use crate::compiled::{Locations, Term};
+use crate::module::Module;
+use crate::module::metadata::Key;
+use crate::report::TermNames;
+use crate::write::image::Image;
+
+pub(crate) type Omissions = Vec<(GlobalId, Omission)>;
+
+/// Indexes are into the function's records. `symbol` names an address that the linker wouldn't fill in.
+pub(crate) enum Omission {
+    /// A location, but for the pieces in `kept`.
+    Location {
+        variable: usize,
+        code: Range<u32>,
+        kept: Option<String>,
+        symbol: Option<String>,
+    },
+    Argument {
+        call: usize,
+        argument: usize,
+        symbol: Option<String>,
+    },
+    /// A scope that is nested too deeply.
+    Scope(usize),
+}
+
+pub(super) fn find(image: &Image, module: &Module, units: &Units, function: &Described, found: &mut Omissions) {
+    let (placed, wide_type) = (&function.placed, units.all[function.unit].wide_type);
+    let encoder = Encoder { image, module, symbols: &placed.symbols, encoding: units.encoding, wide_type };
+    let (records, names) = (&placed.compiled.debug, TermNames { module, externals: &placed.compiled.externals });
+    let foreign_symbol = |terms: &[Term]| {
+        terms.iter().find_map(|&term| match term {
+            Term::Address(symbol, _) if !has_static_address(image, module, placed.symbols.get(module, symbol)) => {
+                Some(names.symbol(symbol))
+            }
+            _ => None,
+        })
+    };
+    for (index, variable) in records.variables.iter().enumerate() {
+        let size = module.metadata.node(variable.variable).node(Key::Type).and_then(|ty| ty.size_in_bits());
+        let entries = match &variable.locations {
+            Locations::Throughout(span) => &[(0..u32::MAX, *span)][..],
+            Locations::List(entries) => entries,
+        };
+        for (code, span) in entries {
+            let (terms, kept) = (records.terms(*span), written_pieces(&encoder, records.terms(*span), size));
+            if kept != terms {
+                let kept = encoder.location(&kept, || size).map(|_| names.text(&kept));
+                let symbol = foreign_symbol(terms);
+                found.push((placed.id, Omission::Location { variable: index, code: code.clone(), kept, symbol }));
+            }
+        }
+    }
+    for (call, site) in placed.compiled.call_sites.iter().enumerate() {
+        for (argument, passed) in site.arguments.iter().enumerate() {
+            let (Some(span), register) = (passed.value, passed.forwarded.register) else { continue };
+            if encoder.value(records.terms(span), register.bytes).is_none() || encoder.number(register).is_none() {
+                let symbol = foreign_symbol(records.terms(span));
+                found.push((placed.id, Omission::Argument { call, argument, symbol }));
+            }
+        }
+    }
+}
+
+/// A location with each piece that can't be encoded left empty.
+fn written_pieces(encoder: &Encoder, terms: &[Term], size: Option<u64>) -> Vec<Term> {
+    let is_piece = |term: &Term| matches!(term, Term::Piece(_));
+    let parts = terms.split_inclusive(is_piece).flat_map(|part| {
+        let is_written = encoder.location(part, || size).is_some();
+        part.iter().copied().filter(move |term| is_written || is_piece(term))
+    });
+    parts.collect()
+}
