@@ -41,7 +41,7 @@ fn own_types(target: &Target) -> &'static [&'static str] {
             "short __attribute__((vector_size(8)))",
             "struct { int __attribute__((vector_size(16))) members[2]; }",
         ],
-        "arm" => &[
+        "arm" | "mips" => &[
             "float __attribute__((vector_size(16)))",
             "short __attribute__((vector_size(8)))",
             "struct { int __attribute__((vector_size(16))) members[2]; }",

@@ -1,6 +1,5 @@
 //! Clew in other people's builds: batches, `clew cc`, and what `clew inspect` finds in the results.
 
-mod aapcs64;
 mod assembly;
 mod batch;
 mod call_graph;

@@ -127,7 +127,7 @@ fn parameters_are_recovered_through_their_entry_values(target: &Target) {
 fn a_frame_is_recovered_across_a_tail_call(target: &Target) {
     for (program, ratio) in optimised_frames(target).iter().zip(recovered_double(target, "0.5")) {
         let transcripts = program.backtraces(1);
-        transcripts[0].shows(&[&format!("forgets (count=17, ratio={ratio})"), "jumps (count=16)"]);
+        transcripts[0].shows(&["x = 0.5", &format!("forgets (count=17, ratio={ratio})"), "jumps (count=16)"]);
         transcripts.iter().for_each(|it| it.shows(&["forgets", "jumps", "frames.c:26", "main", "frames.c:56"]));
     }
 }

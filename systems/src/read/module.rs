@@ -76,6 +76,7 @@ pub(crate) fn read_module_in(source: &Source, range: Range<usize>, options: &Opt
         globals.push(reader.global(GlobalId::new(globals.len()), entity, form)?);
     }
     let (types, found) = (reader.parser.types.into_table(), reader.found);
+    check_indirect_functions(&globals, target)?;
     resolve_aliases(&mut globals)?;
     found.retained.iter().for_each(|id| globals[id.index()].is_retained = true);
 
@@ -167,16 +168,25 @@ fn define_types<'module>(parser: &mut Parser<'module>, text: &'module [u8], enti
     parser.types.finish_definitions(&entities.iter().map(|entity| entity.position).collect::<Vec<_>>())
 }
 
-/// Makes each alias name a definition that is no alias, and checks the resolvers of indirect functions.
+fn check_indirect_functions(globals: &[Global], target: &dyn Target) -> Result<()> {
+    let machine = target.description();
+    for global in globals {
+        let Item::IndirectFunction { resolver } = global.item else { continue };
+        if !machine.elf.has_indirect_functions {
+            return Err(Fault::input(global.position, format!("an `ifunc` is not supported on {}", machine.triple)));
+        }
+        if !globals[resolver.index()].is_definition() {
+            return Err(Fault::input(global.position, "the resolver must be defined in this module"));
+        }
+    }
+    Ok(())
+}
+
+/// Makes each alias name a definition that is no alias.
 fn resolve_aliases(globals: &mut [Global]) -> Result<()> {
     let mut chain = Vec::new();
     for index in 0..globals.len() {
         let (position, mut end) = (globals[index].position, index);
-        if let Item::IndirectFunction { resolver } = globals[index].item
-            && !globals[resolver.index()].is_definition()
-        {
-            return Err(Fault::input(position, "the resolver must be defined in this module"));
-        }
         while let Item::Alias { target, .. } = globals[end].item {
             if chain.len() == globals.len() {
                 return Err(Fault::input(position, "this alias leads to a cycle of aliases"));

@@ -114,6 +114,8 @@ pub(crate) struct Elf {
     pub thread_offset: Option<(RelocationKind, i64)>,
     /// Whether a relocation against a local symbol may be made against its section instead.
     pub allows_section_symbol: fn(RelocationKind) -> bool,
+    /// Whether linkers and the loader resolve an `ifunc`.
+    pub has_indirect_functions: bool,
     pub unwind_tables: UnwindTables,
     /// Sections that are the same in every object, and tell the linker which variant of the ABI it follows.
     pub abi_sections: &'static [AbiSection],

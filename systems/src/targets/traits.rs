@@ -49,6 +49,11 @@ pub(crate) trait Calling {
     /// Places a signature whose parameters and results each fit a register. The error names what isn't supported.
     fn convention(&self, signature: &Signature) -> Result<Convention, String>;
 
+    /// The type of the same size that a vector is passed and returned as, if that isn't its own.
+    fn vector_container(&self, _vector: Type) -> Option<Type> {
+        None
+    }
+
     /// What stands for a routine of libgcc, such as `__divsi3`, unless that is an ordinary C function here.
     fn library_routine(&self, _name: &str) -> Option<super::LibraryRoutine> {
         None

@@ -59,7 +59,7 @@ impl<'a> Legaliser<'a, '_> {
         self.replace(entity, with_results(&[old.results(), &fresh_only(old, &results)].concat()));
         self.edit().position = Position::After(entity);
         for (value, own, whole) in split {
-            self.bind_pieces(value, self.with_lane_count(whole, own));
+            self.bind_pieces(value, self.repackaged(whole, own));
         }
         self.replace(entity, with_results(&results));
     }
@@ -115,11 +115,20 @@ impl<'a> Legaliser<'a, '_> {
     /// A vector such as C's three floats is passed as the next larger one, if a register holds that.
     fn passed_type(&self, ty: Type) -> Type {
         let padded = ty.vector(ty.lanes().next_power_of_two());
-        if ty.is_vector() && self.fits(padded) { padded } else { ty }
+        match ty.is_vector() {
+            true if self.fits(padded) => padded,
+            true => self.context.target.vector_container(ty).unwrap_or(ty),
+            false => ty,
+        }
+    }
+
+    /// Turns a term into the type that it is passed as, or back.
+    fn repackaged(&'a self, term: Term<'a>, ty: Type) -> Term<'a> {
+        if term.ty != ty && term.ty.bits() == ty.bits() { term.bitcast(ty) } else { self.with_lane_count(term, ty) }
     }
 
     fn passed_leaves(&'a self, term: Term<'a>) -> Terms<'a> {
-        self.leaves(self.with_lane_count(term, self.passed_type(term.ty)))
+        self.leaves(self.repackaged(term, self.passed_type(term.ty)))
     }
 
     fn signature_of_leaves(&'a self, signature: &Signature) -> Operand {

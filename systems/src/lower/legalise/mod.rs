@@ -21,6 +21,7 @@ mod narrow;
 mod operations;
 mod pieces;
 mod recorded;
+mod single_bit;
 mod term;
 mod transfers;
 mod vectors;
@@ -130,6 +131,11 @@ impl<'a> Legaliser<'a, '_> {
         let outcome = match opcode {
             G_BR => return self.split_jump(entity, instruction),
             G_SDIV | G_UDIV | G_SREM | G_UREM if ty == self.word && self.avoids_division(entity) => return,
+            G_CTPOP
+                if self.fits(ty) && self.context.optimises() && single_bit::restate_test(&mut self.edit(), entity) =>
+            {
+                return;
+            }
             G_ARGUMENTS | G_CALL | G_RETURN => return self.split_signature(entity, instruction),
             G_BRCMP => {
                 let choice = input(1).compare_by(instruction.input(0), input(2));

@@ -63,6 +63,7 @@ static DESCRIPTION: Description = Description {
         // Linkers refuse `R_AARCH64_TLS_DTPREL64` in an object.
         thread_offset: None,
         allows_section_symbol,
+        has_indirect_functions: true,
         unwind_tables: super::UnwindTables::EhFrame,
         abi_sections: &[],
         mapping_symbols: Some(super::MappingSymbols { code: "$x", data: "$d", data_words: &[] }),

@@ -59,6 +59,15 @@ impl Calling for Arm {
         })
     }
 
+    /// These go in d and q registers whether or not there is NEON to work on them.
+    fn vector_container(&self, vector: Type) -> Option<Type> {
+        match vector.bits() {
+            64 => Some(Type::F64),
+            128 => Some(Type::F64.vector(2)),
+            _ => None,
+        }
+    }
+
     fn library_routine(&self, name: &str) -> Option<LibraryRoutine> {
         let &(_, name, is_second_result) = LIBRARY_ROUTINES.iter().find(|routine| routine.0 == name)?;
         Some(LibraryRoutine { name, convention: CallingConvention::ARM_AAPCS, is_second_result })
@@ -96,7 +105,9 @@ impl Places {
             match parts[0].passing {
                 Passing::ByValue(bytes) => places.add_copy(bytes, parts[0].alignment_log2),
                 _ if !has_float_registers || !parts.iter().any(is_floating) => places.add_words(parts),
-                _ if parts.len() <= MAX_HOMOGENEOUS_MEMBERS && parts.iter().all(is_like_first) => {
+                _ if parts.len() <= MAX_HOMOGENEOUS_MEMBERS * parts_of_member(&parts[0])
+                    && parts.iter().all(is_like_first) =>
+                {
                     places.add_floats(parts)
                 }
                 _ => {
@@ -111,7 +122,7 @@ impl Places {
 
     /// Floats of one size go all in consecutive registers, or all on the stack, and then so does every later one.
     fn add_floats(&mut self, parts: &[Parameter]) {
-        match self.take_floats(parts[0].ty, parts.len() as u8) {
+        match self.take_floats(parts[0].ty, parts.len() as u8, parts_of_member(&parts[0])) {
             Some(registers) => self.arguments.extend(registers.map(ArgumentPlace::Register)),
             None => {
                 self.taken_singles = u32::MAX;
@@ -122,10 +133,11 @@ impl Places {
         }
     }
 
-    fn take_floats(&mut self, ty: Type, count: u8) -> Option<impl Iterator<Item = Register> + use<>> {
+    /// The first register's number is a multiple of `alignment`.
+    fn take_floats(&mut self, ty: Type, count: u8, alignment: usize) -> Option<impl Iterator<Item = Register> + use<>> {
         let width = (slot_bytes(ty) / 4) as u8;
         let mask = (1 << (width * count)) - 1;
-        let mut starts = (0..=SINGLE_ARGUMENTS - width * count).step_by(width.into());
+        let mut starts = (0..=SINGLE_ARGUMENTS - width * count).step_by(usize::from(width) * alignment);
         let first = starts.find(|start| self.taken_singles & mask << start == 0)?;
         self.taken_singles |= mask << first;
         Some((0..count).map(move |index| if width == 2 { double(first / 2 + index) } else { single(first + index) }))
@@ -186,7 +198,7 @@ impl Places {
 fn place_results(signature: &Signature) -> Option<SmallVec<[Register; 2]>> {
     let mut places = Places::default();
     let place = |result: &Parameter| match is_floating(result) && has_float_registers(signature) {
-        true => places.take_floats(result.ty, 1)?.next(),
+        true => places.take_floats(result.ty, 1, 1)?.next(),
         false => places.take_core(slot_bytes(result.ty), slot_bytes(result.ty)),
     };
     signature.results.iter().map(place).collect()
@@ -199,6 +211,11 @@ fn has_float_registers(signature: &Signature) -> bool {
 /// A half is an integer by now, but travels as a float.
 fn is_floating(part: &Parameter) -> bool {
     part.ty.is_float() || part.origin == Origin::Split(Type::F16)
+}
+
+/// A 128-bit vector is two doubles by now, but takes one q register.
+fn parts_of_member(part: &Parameter) -> usize {
+    if matches!(part.origin, Origin::Split(whole) if whole.is_vector() && whole.bits() == 128) { 2 } else { 1 }
 }
 
 fn slot_bytes(ty: Type) -> u64 {

@@ -203,7 +203,10 @@ fn as_llvm_has_it(instruction: &Instruction) -> Statement {
         *name = name.replace("CC", "").replace("cc", "");
         statement.operands.remove(1);
         statement.operands.extend((!name.starts_with('V') && name != "MOVi16").then(String::new));
-    } else if ["ADDS", "SUBS", "RSBS", "SBCS", "RSCS"].iter().any(|prefix| name.starts_with(prefix)) {
+    } else if ["ANDS", "EORS", "ORRS", "ADDS", "SUBS", "RSBS", "SBCS", "RSCS"]
+        .iter()
+        .any(|prefix| name.starts_with(prefix))
+    {
         name.remove(3);
         statement.operands.push("CPSR".to_owned());
     }

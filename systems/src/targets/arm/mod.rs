@@ -63,6 +63,7 @@ static DESCRIPTION: Description = Description {
         relative_32: relocation(elf::R_ARM_REL32),
         thread_offset: Some((relocation(elf::R_ARM_TLS_LDO32), 0)),
         allows_section_symbol,
+        has_indirect_functions: true,
         unwind_tables: UnwindTables::ExceptionIndex,
         abi_sections: &[AbiSection {
             name: ".ARM.attributes",

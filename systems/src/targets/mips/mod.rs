@@ -1,5 +1,5 @@
-//! Little-endian MIPS32r2 with the o32 ABI. Code is always position-independent, and runs in either mode of the
-//! floating-point unit, so it names only even floating-point registers.
+//! Little-endian MIPS32r2 with the o32 ABI. Code is always position-independent, and names only even floating-point
+//! registers.
 //!
 //! An integer of up to 32 bits lives in a general register whose bits above it are undefined. The flags are `$fcc0`.
 //! The global pointer is an ordinary value, which a function that needs it computes on entry from `$t9`.
@@ -73,6 +73,7 @@ static DESCRIPTION: Description = Description {
         // The relocation counts from 32 KiB into the block.
         thread_offset: Some((relocation(elf::R_MIPS_TLS_DTPREL32), 0x8000)),
         allows_section_symbol: |kind| [relocation(elf::R_MIPS_32), R_MIPS_PC32].contains(&kind),
+        has_indirect_functions: false,
         unwind_tables: UnwindTables::EhFrame,
         abi_sections: &[AbiSection {
             name: ".MIPS.abiflags",
@@ -95,7 +96,7 @@ const ABI_FLAGS: [u8; 24] = [
     0, 0,    // The version of this record.
     32, 2,   // MIPS32, release 2.
     1, 1, 0, // General and floating-point registers have 32 bits, and there is no second coprocessor.
-    5,       // Either mode of the floating-point unit will do.
+    1,       // A double is in a pair of them. The code would run in the 64-bit mode too, but gdb misreads doubles there.
     0, 0, 0, 0,  0, 0, 0, 0,  0, 0, 0, 0,  0, 0, 0, 0, // No extension is used, nor any odd register.
 ];
 

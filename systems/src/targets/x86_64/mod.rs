@@ -62,6 +62,7 @@ static DESCRIPTION: Description = Description {
         relative_32: relocation(elf::R_X86_64_PC32),
         thread_offset: Some((relocation(elf::R_X86_64_DTPOFF64), 0)),
         allows_section_symbol,
+        has_indirect_functions: true,
         unwind_tables: super::UnwindTables::EhFrame,
         abi_sections: &[],
         mapping_symbols: None,

@@ -20,10 +20,10 @@ pub(super) fn data_processing(instruction: &Instruction) -> Computed {
         ADDri | ADDSri => first().apply(Operator::Add, operand(1)?),
         SUBri | SUBSri => first().apply(Operator::Subtract, operand(1)?),
         RSBri | RSBSri => operand(1)?.apply(Operator::Subtract, first()),
-        ANDri => first().apply(Operator::And, operand(1)?),
+        ANDri | ANDSri => first().apply(Operator::And, operand(1)?),
         BICri => first().apply(Operator::And, inverted(operand(1)?)),
-        ORRri => first().apply(Operator::Or, operand(1)?),
-        EORri => first().apply(Operator::Xor, operand(1)?),
+        ORRri | ORRSri => first().apply(Operator::Or, operand(1)?),
+        EORri | EORSri => first().apply(Operator::Xor, operand(1)?),
         _ => return None,
     })
 }

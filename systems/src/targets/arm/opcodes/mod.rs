@@ -39,11 +39,14 @@ opcode_table! {
     binary(7).with(READS_FLAGS) => RSCri: RI, RSCrr: RR, RSCrsi: Rsi;
     binary(12) => ORRri: RI, ORRrr: RR, ORRrsi: Rsi;
     binary(14) => BICri: RI, BICrr: RR, BICrsi: Rsi;
+    binary_with_flags(0) => ANDSri: RI, ANDSrr: RR, ANDSrsi: Rsi;
+    binary_with_flags(1) => EORSri: RI, EORSrr: RR, EORSrsi: Rsi;
     binary_with_flags(2) => SUBSri: RI, SUBSrr: RR, SUBSrsi: Rsi;
     binary_with_flags(3) => RSBSri: RI, RSBSrr: RR, RSBSrsi: Rsi;
     binary_with_flags(4) => ADDSri: RI, ADDSrr: RR, ADDSrsi: Rsi;
     binary_with_flags(6).with(READS_FLAGS) => SBCSri: RI, SBCSrr: RR, SBCSrsi: Rsi;
     binary_with_flags(7).with(READS_FLAGS) => RSCSri: RI, RSCSrr: RR, RSCSrsi: Rsi;
+    binary_with_flags(12) => ORRSri: RI, ORRSrr: RR, ORRSrsi: Rsi;
     comparing(8) => TSTri: RI, TSTrr: RR, TSTrsi: Rsi;
     comparing(10) => CMPri: RI, CMPrr: RR, CMPrsi: Rsi;
     comparing(11) => CMNri: RI;

@@ -1,0 +1,35 @@
+//! Tests for a power of two, which LLVM states by counting the ones. Without an instruction that counts, it is far
+//! cheaper to clear the lowest one.
+
+use clew_engine::Condition::*;
+use clew_engine::generic::*;
+use clew_engine::{Entity, Function, Operand, Type};
+
+/// Erases a `G_CTPOP` of a register whose only user is such a test, and restates that. False if it is none.
+pub(super) fn restate_test(function: &mut Function, entity: Entity) -> bool {
+    let count = function.instruction(entity);
+    let (ty, source) = (count.ty, count.input(0));
+    let sole_user = count.value().filter(|&it| function.use_count(it) == 1).and_then(|it| function.users(it).next());
+    let Some((user, 1)) = sole_user.filter(|_| matches!(ty, Type::I32 | Type::I64) && source.value().is_some()) else {
+        return false;
+    };
+    let test = function.instruction(user);
+    let (condition, allows_zero) = match (test.input(0).condition(), test.input(2)) {
+        _ if test.opcode != G_ICMP || test.ty != ty => return false,
+        (Some(UnsignedLess), Operand::Immediate(2)) => (Equal, true),
+        (Some(UnsignedGreater), Operand::Immediate(1)) => (NotEqual, true),
+        (Some(Equal), Operand::Immediate(1)) => (UnsignedGreater, false),
+        (Some(NotEqual), Operand::Immediate(1)) => (UnsignedLessOrEqual, false),
+        _ => return false,
+    };
+    let mut builder = function.before(entity);
+    let below = builder.compute(G_ADD, ty, &[source, (-1).into()]);
+    let [left, right] = match allows_zero {
+        true => [builder.compute(G_AND, ty, &[source, below]), 0.into()],
+        // The bits up to the lowest one exceed `below` only if there is no other.
+        false => [builder.compute(G_XOR, ty, &[source, below]), below],
+    };
+    function.rewrite_operands(user, |operands| operands[1..].copy_from_slice(&[condition.into(), left, right]));
+    function.erase(entity);
+    true
+}
