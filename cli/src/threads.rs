@@ -19,6 +19,11 @@ impl Threads {
     pub fn start(&self) -> Result<Pool, Error> {
         Pool::new(self.count.map(Into::into), JOBSERVER.get())
     }
+
+    /// Likewise, for a command that does nothing but run one piece of work in the pool.
+    pub fn start_on_main_thread(&self) -> Result<Pool, Error> {
+        Pool::on_main_thread(self.count.map(Into::into), JOBSERVER.get())
+    }
 }
 
 /// Connects to the jobserver that the environment names, if any. Call it before opening any file.

@@ -291,6 +291,7 @@ impl Instruction {
     }
 
     /// Appends an input.
+    #[inline]
     pub fn push_input(&mut self, operand: Operand) {
         self.operands.push(operand);
     }

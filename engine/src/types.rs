@@ -5,12 +5,14 @@ use std::str::FromStr;
 
 /// An integer or floating-point scalar, or a vector of them.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Type {
-    lane_bits: u16,
-    /// Zero for a scalar, which tells `i32` from `<1 x i32>`.
-    lanes: u16,
-    is_float: bool,
-}
+pub struct Type(u32);
+
+// One word is compared and copied in one step: the bits of a lane, the count of lanes, and whether they are floats.
+const LANE_BITS: u32 = 0xffff;
+/// Zero for a scalar, which tells `i32` from `<1 x i32>`.
+const LANES: u32 = 0x7fff << LANES_SHIFT;
+const LANES_SHIFT: u32 = 16;
+const IS_FLOAT: u32 = 1 << 31;
 
 #[expect(missing_docs, reason = "the names are LLVM's")]
 impl Type {
@@ -37,71 +39,74 @@ impl Type {
 
     /// The integer of that width.
     pub const fn integer(bits: u32) -> Self {
-        Self { lane_bits: bits as u16, lanes: 0, is_float: false }
+        Self(bits & LANE_BITS)
     }
 
     /// The IEEE float of that width; 80 is the x87 format.
     pub const fn float(bits: u32) -> Self {
-        Self { lane_bits: bits as u16, lanes: 0, is_float: true }
+        Self(bits & LANE_BITS | IS_FLOAT)
     }
 
     /// A vector with that many lanes of this type's lane.
     pub const fn vector(self, lanes: u32) -> Self {
-        Self { lanes: lanes as u16, ..self }
+        Self(self.lane().0 | lanes << LANES_SHIFT & LANES)
     }
 
     /// The type of one lane; a scalar is its own.
     pub const fn lane(self) -> Self {
-        Self { lanes: 0, ..self }
+        Self(self.0 & !LANES)
     }
 
     /// This shape with another lane type.
     pub const fn with_lane(self, lane: Self) -> Self {
-        Self { lanes: self.lanes, ..lane }
+        Self(lane.lane().0 | self.0 & LANES)
     }
 
     /// This shape with integer lanes of the same width.
     pub const fn as_integer(self) -> Self {
-        Self { is_float: false, ..self }
+        Self(self.0 & !IS_FLOAT)
     }
 
     /// How many lanes there are; a scalar has one.
+    #[inline]
     pub const fn lanes(self) -> u32 {
-        if self.lanes == 0 { 1 } else { self.lanes as u32 }
+        if self.is_vector() { (self.0 & LANES) >> LANES_SHIFT } else { 1 }
     }
 
     /// The width of the whole value.
+    #[inline]
     pub const fn bits(self) -> u32 {
-        self.lane_bits as u32 * self.lanes()
+        (self.0 & LANE_BITS) * self.lanes()
     }
 
     /// How many bytes a store of the value writes.
+    #[inline]
     pub const fn bytes(self) -> u32 {
         self.bits().div_ceil(8)
     }
 
     /// Whether this is a vector.
     pub const fn is_vector(self) -> bool {
-        self.lanes != 0
+        self.0 & LANES != 0
     }
 
     /// Whether this is a scalar integer.
     pub const fn is_integer(self) -> bool {
-        !self.is_float && self.lanes == 0
+        self.0 & (IS_FLOAT | LANES) == 0
     }
 
     /// Whether this is a scalar float.
     pub const fn is_float(self) -> bool {
-        self.is_float && self.lanes == 0
+        self.0 & (IS_FLOAT | LANES) == IS_FLOAT
     }
 }
 
 impl fmt::Display for Type {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.is_vector() {
-            write!(formatter, "v{}", self.lanes)?;
+            write!(formatter, "v{}", self.lanes())?;
         }
-        write!(formatter, "{}{}", if self.is_float { 'f' } else { 'i' }, self.lane_bits)
+        write!(formatter, "{}{}", if self.lane().is_float() { 'f' } else { 'i' }, self.lane().bits())
     }
 }
 

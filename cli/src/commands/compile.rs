@@ -58,11 +58,11 @@ enum Kind {
 
 pub fn run(arguments: Arguments) -> Result<(), Failure> {
     let options = arguments.settings.options()?;
-    let pool = arguments.threads.start()?;
     if let Some(folder) = &arguments.out_dir {
+        let pool = arguments.threads.start()?;
         return super::batch::run(&arguments.inputs, folder, options, &pool, arguments.time_stages);
     }
-    let input = arguments.only_input()?;
+    let (input, pool) = (arguments.only_input()?, arguments.threads.start_on_main_thread()?);
     let destination = arguments.destination(input, options.emit)?;
 
     let mut timings = Timings::default();

@@ -74,6 +74,8 @@ pub(super) struct Assigner<'it> {
     pub latest: Vec<Option<Unit>>,
     /// By leader: the bundles that it is copied to or from.
     partners: Vec<SmallVec<[(Variable, f32); 2]>>,
+    /// By leader: whether an operand wants it in a particular register.
+    is_pinned: Vec<bool>,
     /// The required demands that nothing has met.
     pub unmet: Vec<(Variable, Demand)>,
 }
@@ -110,7 +112,8 @@ pub(super) fn assign(program: &Program, bundles: &Bundles, occupancy: Occupancy)
         whole: vec![None; count],
         pieces: Vec::new(),
         latest: vec![None; count],
-        partners: vec![SmallVec::new(); count],
+        partners: std::iter::repeat_with(SmallVec::new).take(count).collect(),
+        is_pinned: vec![false; count],
         unmet: Vec::new(),
     };
     assigner.note_copies();
@@ -162,6 +165,7 @@ impl Assigner<'_> {
                 hint = hint.or(Some(unit));
             }
         }
+        self.is_pinned[leader.index()] = hint.is_some();
         if weight == 0.0 && program.facts(leader).is_rematerialisable {
             return None;
         }
@@ -232,7 +236,13 @@ impl Assigner<'_> {
     }
 
     /// The register among `free` that saves the most copying.
+    #[inline]
     pub fn hinted(&self, leader: Variable, free: UnitSet) -> Option<Unit> {
+        let is_pinned = self.is_pinned[leader.index()] || self.bundles.is_resident(leader);
+        (is_pinned || !self.partners[leader.index()].is_empty()).then(|| self.best_hint(leader, free))?
+    }
+
+    fn best_hint(&self, leader: Variable, free: UnitSet) -> Option<Unit> {
         let fixed =
             self.bundles.mentions(self.program, leader).take(MAX_HINTS).filter_map(|mention| match mention.role {
                 Role::FixedUse(unit) | Role::FixedDefinition(unit) => {

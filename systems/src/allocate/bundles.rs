@@ -70,8 +70,10 @@ fn is_better_source(program: &Program, liveness: &Liveness, candidate: &Mention,
 
 impl Bundles {
     pub fn of(program: &Program, liveness: &Liveness) -> Self {
-        let own_ranges =
-            |variable| liveness.ranges(variable).iter().filter(|range| !range.is_empty()).cloned().collect();
+        let own_ranges = |variable| match liveness.ranges(variable) {
+            [only] if !only.is_empty() => Ranges::from_buf_and_len([only.clone(), 0..0], 1),
+            ranges => ranges.iter().filter(|range| !range.is_empty()).cloned().collect(),
+        };
         let mut bundles = Self {
             leaders: program.all_variables().collect(),
             next_members: program.all_variables().collect(),

@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use super::program::{Point, Program, Variable, slice};
+use super::program::{Mention, Point, Program, Variable, slice};
 
 /// The blocks that tracing may visit: this many for each operand, and never fewer than the second figure.
 const BUDGET: (usize, usize) = (48, 100_000);
@@ -79,6 +79,13 @@ impl Tracer<'_> {
         let program = self.program;
         let definition = program.definition(variable);
         let (start, home) = (definition.boundary(), program.node_at(2 * definition.step));
+        let last = program.last_mention(variable);
+        if program.nodes[home].points.contains(&(2 * last.step)) {
+            let uses = program.mentions_of(variable).filter(|mention| !mention.is_definition());
+            let end = uses.map(Mention::boundary).fold(start.max(2 * definition.step + 2), Point::max);
+            ranges.extend((start < end).then_some(start..end));
+            return true;
+        }
         self.nodes.clear();
         self.reach(variable, home, start.max(2 * definition.step + 2));
         for mention in program.mentions_of(variable).filter(|mention| !mention.is_definition()) {

@@ -239,6 +239,12 @@ impl Program {
         slice(&self.by_variable, &self.facts(variable).mentions).iter().map(|&index| &self.mentions[index as usize])
     }
 
+    /// A variable's last use in the order of steps, or else its definition.
+    #[inline]
+    pub fn last_mention(&self, variable: Variable) -> &Mention {
+        &self.mentions[self.by_variable[self.facts(variable).mentions.end as usize - 1] as usize]
+    }
+
     /// The parameter that an argument is passed to.
     pub fn parameter_for(&self, argument: &Mention) -> &Mention {
         let target = self.successors(self.node_at(2 * argument.step))[0].node as usize;
@@ -341,10 +347,11 @@ impl Reader<'_, '_> {
         Ok(())
     }
 
+    #[inline]
     fn begin_step(&mut self, entity: Option<Entity>) {
         self.program.step_entities.push(entity);
         self.program.step_nodes.push(self.program.nodes.len() as u32);
-        self.fixed.extend([UnitSet::EMPTY; 2]);
+        self.fixed.extend_from_slice(&[UnitSet::EMPTY; 2]);
     }
 
     fn read_instruction(&mut self, entity: Entity, instruction: &Instruction, effects: Effects) -> Result<(), Fault> {

@@ -120,7 +120,8 @@ impl Mode<'_> {
             };
             (is_worth_it && self.accepts(larger)).then_some(larger)
         };
-        attempt(address.base, through_base).or_else(|| attempt(address.index, through_index))
+        let through_base = address.base.value().and_then(|_| attempt(address.base, through_base));
+        through_base.or_else(|| address.index.value().and_then(|_| attempt(address.index, through_index)))
     }
 
     /// Computes parts of the address beforehand until the target accepts what is left.

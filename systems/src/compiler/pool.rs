@@ -6,6 +6,7 @@ use std::sync::mpsc;
 use std::thread;
 
 use rayon::{ThreadBuilder, ThreadPool, ThreadPoolBuilder};
+use rustix::process::{Resource, getrlimit};
 
 use crate::Error;
 
@@ -23,7 +24,15 @@ pub struct Pool {
 impl Pool {
     /// A pool of up to `limit` threads, or one for each core.
     pub fn new(limit: Option<NonZeroUsize>, jobserver: Option<&jobserver::Client>) -> Result<Self, Error> {
-        Self::try_new(limit, jobserver).map_err(|error| Error::new(format!("cannot start threads: {error}")))
+        Self::start(ThreadPoolBuilder::new(), limit, jobserver)
+    }
+
+    /// Likewise for a program's main thread, which becomes the pool's first if it has stack enough. That saves a short
+    /// run a twentieth of its time, but the thread can never join another pool, nor does this one ever end.
+    pub fn on_main_thread(limit: Option<NonZeroUsize>, jobserver: Option<&jobserver::Client>) -> Result<Self, Error> {
+        let has_room = getrlimit(Resource::Stack).current.is_none_or(|bytes| bytes >= STACK_BYTES as u64);
+        let (builder, is_free) = (ThreadPoolBuilder::new(), rayon::current_thread_index().is_none());
+        Self::start(if has_room && is_free { builder.use_current_thread() } else { builder }, limit, jobserver)
     }
 
     /// Runs `work` with this as the current rayon pool.
@@ -31,9 +40,17 @@ impl Pool {
         self.threads.install(work)
     }
 
-    fn try_new(limit: Option<NonZeroUsize>, jobserver: Option<&jobserver::Client>) -> io::Result<Self> {
+    fn start(
+        builder: ThreadPoolBuilder,
+        limit: Option<NonZeroUsize>,
+        jobserver: Option<&jobserver::Client>,
+    ) -> Result<Self, Error> {
+        let builder = builder.num_threads(limit.map_or(0, NonZeroUsize::get));
+        Self::try_start(builder, jobserver).map_err(|error| Error::new(format!("cannot start threads: {error}")))
+    }
+
+    fn try_start(builder: ThreadPoolBuilder, jobserver: Option<&jobserver::Client>) -> io::Result<Self> {
         let (sender, waiting) = mpsc::channel();
-        let builder = ThreadPoolBuilder::new().num_threads(limit.map_or(0, NonZeroUsize::get));
         // Every process that make starts has one token already.
         let start_or_hold = |worker: ThreadBuilder| match worker.index() == 0 || jobserver.is_none() {
             true => start(worker),

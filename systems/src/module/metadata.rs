@@ -191,20 +191,18 @@ impl<'module> Node<'module> {
 
     #[inline]
     pub fn get(self, key: Key) -> Item {
-        match (self.record().content, key) {
-            (Content::Fields { .. }, _) => self.fields().iter().find(|it| it.0 == key).map_or(Item::Null, |it| it.1),
-            (Content::Point(point), Key::Line) => Item::Integer(point.line.into()),
-            (Content::Point(point), Key::Column) => Item::Integer(point.column.into()),
-            (Content::Point(point), Key::Scope) => Item::Node(point.scope),
-            (Content::Point(point), Key::InlinedAt) => point.inlined_at.map_or(Item::Null, Item::Node),
-            (Content::Point(_), _) => Item::Null,
+        match &self.record().content {
+            Content::Fields { .. } => self.fields().iter().find(|it| it.0 == key).map_or(Item::Null, |it| it.1),
+            Content::Point(point) => field_of(point, key),
         }
     }
 
+    #[inline]
     pub fn node(self, key: Key) -> Option<Self> {
         self.follow(self.get(key))
     }
 
+    #[inline]
     pub fn integer(self, key: Key) -> Option<i64> {
         if let Item::Integer(value) = self.get(key) { Some(value) } else { None }
     }
@@ -271,6 +269,16 @@ impl<'module> Node<'module> {
     pub fn fields(self) -> &'module [(Key, Item)] {
         let Content::Fields { chunk, first, count } = self.record().content else { return &[] };
         &self.metadata.fields[chunk as usize][first as usize..][..count as usize]
+    }
+}
+
+fn field_of(point: &SourcePoint, key: Key) -> Item {
+    match key {
+        Key::Line => Item::Integer(point.line.into()),
+        Key::Column => Item::Integer(point.column.into()),
+        Key::Scope => Item::Node(point.scope),
+        Key::InlinedAt => point.inlined_at.map_or(Item::Null, Item::Node),
+        _ => Item::Null,
     }
 }
 

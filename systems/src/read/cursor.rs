@@ -125,7 +125,7 @@ impl<'text> Cursor<'text> {
     }
 
     /// Steps through a list whose opening bracket has been read: whether another item follows.
-    #[inline]
+    #[inline(always)]
     pub fn has_item(&mut self, closing: u8, is_first: bool) -> Result<bool> {
         if self.eat(closing) {
             return Ok(false);
@@ -133,7 +133,12 @@ impl<'text> Cursor<'text> {
         if is_first || self.eat(b',') {
             return Ok(true);
         }
-        Err(self.expected(format_args!("`,` or `{}`", char::from(closing))))
+        Err(self.expected_item(closing))
+    }
+
+    #[cold]
+    fn expected_item(&self, closing: u8) -> Fault {
+        self.expected(format_args!("`,` or `{}`", char::from(closing)))
     }
 
     /// Reads a comma, unless it introduces a metadata attachment.
@@ -173,6 +178,16 @@ impl<'text> Cursor<'text> {
     #[inline]
     pub fn expect_word(&mut self, word: &str) -> Result<()> {
         if self.eat_word(word) { Ok(()) } else { Err(self.expected(format_args!("`{word}`"))) }
+    }
+
+    /// The text up to `byte`, if that is within sixteen bytes.
+    #[inline]
+    pub fn short_text_before(&self, byte: u8) -> Option<&'text [u8]> {
+        const EACH_BYTE: u128 = u128::MAX / 255;
+        let bytes = self.rest().first_chunk::<16>()?;
+        let differences = u128::from_le_bytes(*bytes) ^ (EACH_BYTE * u128::from(byte));
+        let zeros = differences.wrapping_sub(EACH_BYTE) & !differences & (EACH_BYTE * 0x80);
+        (zeros != 0).then(|| &bytes[..zeros.trailing_zeros() as usize / 8])
     }
 
     /// Reads `lead` and a [`short_number`] right after it, if they are there.

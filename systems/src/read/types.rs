@@ -268,11 +268,12 @@ impl<'module> Types<'module> {
     /// Fails unless the two are one type.
     #[inline]
     pub fn require(&self, found: IrType, wanted: IrType, position: TextOffset) -> Result<()> {
-        if found == wanted {
-            Ok(())
-        } else {
-            Err(self.mismatch(found, &format!("`{}`", self.display(wanted)), position))
-        }
+        if found == wanted { Ok(()) } else { Err(self.other_type(found, wanted, position)) }
+    }
+
+    #[cold]
+    fn other_type(&self, found: IrType, wanted: IrType, position: TextOffset) -> Fault {
+        self.mismatch(found, &format!("`{}`", self.display(wanted)), position)
     }
 
     #[cold]

@@ -252,9 +252,13 @@ impl<'load> Loader<'load, '_> {
     /// `first_value` on were made by this statement.
     #[inline]
     pub(super) fn adopt_forward_values(&mut self, local: LocalId, result: &mut Typed, first_value: usize) {
-        if self.locals[local].ty != result.ty {
-            return;
+        if self.locals[local].ty == result.ty {
+            self.redefine_as_promised(local, result, first_value);
         }
+    }
+
+    #[cold]
+    fn redefine_as_promised(&mut self, local: LocalId, result: &mut Typed, first_value: usize) {
         for (index, promised) in self.locals[local].leaves.clone().into_iter().enumerate() {
             let actual = result.leaves[index];
             let is_own = actual.value().is_some_and(|value| value.index() >= first_value)

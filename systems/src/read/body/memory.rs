@@ -136,11 +136,26 @@ impl Loader<'_, '_> {
             return Ok(Typed::scalar(ty, self.atomic(&access, G_ATOMIC_LOAD, ty, &[pointer, ordering.operand()])?));
         }
         let (alignment_log2, mut leaves) = (self.access_alignment(ty, access.position)?, Leaves::new());
+        if let Some(held) = ty.held() {
+            return Ok(Typed::scalar(ty, self.load_leaf(held, (pointer, 0), &access, alignment_log2)));
+        }
         for (held, offset) in self.leaf_types(ty, access.position)? {
-            leaves.push(self.compute(G_LOAD, held, &Address::at(pointer, offset as i64).operands()));
-            self.mark_access(&access, alignment_log2, offset);
+            leaves.push(self.load_leaf(held, (pointer, offset), &access, alignment_log2));
         }
         Ok(Typed { ty, leaves })
+    }
+
+    #[inline(always)]
+    fn load_leaf(
+        &mut self,
+        ty: Type,
+        (pointer, offset): (Operand, u64),
+        access: &Access,
+        alignment_log2: u8,
+    ) -> Operand {
+        let leaf = self.compute(G_LOAD, ty, &Address::at(pointer, offset as i64).operands());
+        self.mark_access(access, alignment_log2, offset);
+        leaf
     }
 
     pub(super) fn store(&mut self) -> Result<Typed> {
@@ -237,6 +252,11 @@ impl Loader<'_, '_> {
 
     #[inline]
     fn stated_alignment(&mut self) -> Result<Option<u8>> {
+        let mut ahead = self.input.cursor;
+        if let Some(bytes) = ahead.short_number_after(b", align ").filter(|bytes| bytes.is_power_of_two()) {
+            self.input.cursor = ahead;
+            return Ok(Some(bytes.ilog2() as u8));
+        }
         if !self.input.eat_operand_comma() {
             return Ok(None);
         }

@@ -40,7 +40,7 @@ use super::types::{IrType, Types};
 use super::{Result, unsupported};
 use crate::analysis::BranchHints;
 use crate::context::Context;
-use crate::module::metadata::{Metadata, Node};
+use crate::module::metadata::{Kind, Metadata, Node};
 
 /// An operand for each leaf of a type.
 type Leaves = SmallVec<[Operand; 2]>;
@@ -251,7 +251,12 @@ impl<'load> Loader<'load, '_> {
     #[inline]
     fn attachments(&mut self) -> Result<Attachments<'load>> {
         let mut attachments = Attachments::default();
-        while self.input.eat(b',') {
+        while self.input.peek() == b',' {
+            if let Some(point) = self.plain_attached_point() {
+                attachments.point = Some(point);
+                continue;
+            }
+            self.input.advance(1);
             let kind = self.input.name(b'!')?;
             if *kind == *b"dbg" {
                 attachments.point = Some(self.source_point()?);
@@ -271,6 +276,16 @@ impl<'load> Loader<'load, '_> {
             }
         }
         Ok(attachments)
+    }
+
+    /// Reads the `!dbg` that nearly every instruction has, if it is spelled as LLVM prints it and is sound.
+    #[inline(always)]
+    fn plain_attached_point(&mut self) -> Option<SourcePoint> {
+        let mut ahead = self.input.cursor;
+        let node = self.metadata.node(self.metadata.numbered(ahead.short_number_after(b", !dbg !")?)?);
+        let point = Some(node).filter(|node| node.kind() == Kind::Location)?.point()?;
+        self.input.cursor = ahead;
+        Some(point)
     }
 
     fn skip_inline_node(&mut self) -> Result<()> {

@@ -31,8 +31,16 @@ impl Loader<'_, '_> {
         match ty.held() {
             None => Err(self.input.types.mismatch(ty, "a scalar or vector", self.input.position())),
             Some(_) if self.input.peek() == b'%' => Ok(defined(self.use_local(ty)?[0])),
+            Some(held) if let Some(number) = self.small_integer(ty, held) => Ok(number),
             Some(held) => self.input.constant(ty).map(|constant| defined(self.materialise(held, &constant))),
         }
+    }
+
+    /// Reads the commonest constant: a few digits that the type holds as they are.
+    #[inline]
+    fn small_integer(&mut self, ty: IrType, held: Type) -> Option<Operand> {
+        let is_roomy = matches!(ty, IrType::Number(_)) && matches!(held, Type::I32 | Type::I64);
+        is_roomy.then(|| self.input.short_number_after(b""))?.map(|number| Operand::Immediate(number.into()))
     }
 
     /// Reads a type, and a scalar or vector of it.

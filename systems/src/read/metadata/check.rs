@@ -1,6 +1,6 @@
 //! Checks what the users of [`Metadata`] rely on: required fields, the kinds that fields name, and no cycles.
 
-use clew_engine::{Fault, MetadataId};
+use clew_engine::{Fault, MetadataId, SourcePoint};
 use rayon::iter::{IndexedParallelIterator, IntoParallelIterator, ParallelIterator};
 
 use crate::module::metadata::{Item, Key, Kind, Metadata, Node};
@@ -35,6 +35,14 @@ fn check_fields(node: Node) -> Result<()> {
         Err(Fault::input(node.position(), format!("the `{}` of this `{}` {problem}", key.name(), node.kind().name())))
     };
     let is_location = node.kind() == Kind::Location;
+    let is_sound = |point: SourcePoint| {
+        let kind = |id| node.follow(Item::Node(id)).map(Node::kind);
+        kind(point.scope).is_some_and(Kind::is_local_scope)
+            && point.inlined_at.is_none_or(|id| kind(id) == Some(Kind::Location))
+    };
+    if is_location && node.fields().is_empty() && node.point().is_some_and(is_sound) {
+        return Ok(());
+    }
     let links = [Key::Scope, Key::InlinedAt].map(|key| (key, if is_location { node.get(key) } else { Item::Null }));
     for &(key, item) in if is_location && node.fields().is_empty() { &links } else { node.fields() } {
         let Some(accepts) = accepted_kinds(node.kind(), key).filter(|_| item != Item::Null) else { continue };

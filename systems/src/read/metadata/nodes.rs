@@ -111,9 +111,7 @@ impl Chunk {
         cursor.expect(b'(')?;
         let mut is_first = true;
         while cursor.has_item(b')', std::mem::take(&mut is_first))? {
-            let key = Key::from_name(cursor.word());
-            cursor.expect(b':')?;
-            match key {
+            match field_name(cursor)? {
                 Some(key) => {
                     let item = self.item(cursor, open)?;
                     self.open_fields.push((key, item));
@@ -186,6 +184,19 @@ impl Chunk {
     }
 }
 
+/// Reads a field's name and its colon.
+#[inline]
+fn field_name(cursor: &mut Cursor) -> Result<Option<Key>> {
+    if let Some(name) = cursor.short_text_before(b':').filter(|name| !name.is_empty())
+        && let Some(key) = Key::from_name(name)
+    {
+        cursor.advance(name.len() + 1);
+        return Ok(Some(key));
+    }
+    let key = Key::from_name(cursor.word());
+    cursor.expect(b':').map(|()| key)
+}
+
 /// The number, content and length of a definition of a `DILocation`, if it is spelled just as LLVM prints one.
 #[inline]
 fn plain_location(text: &[u8]) -> Option<(u32, SourcePoint, usize)> {
@@ -203,6 +214,8 @@ fn plain_location(text: &[u8]) -> Option<(u32, SourcePoint, usize)> {
     let column = field(&mut rest, b", column: ").unwrap_or(0);
     let scope = MetadataId::new(field(&mut rest, b", scope: !")? as usize);
     let inlined_at = field(&mut rest, b", inlinedAt: !").map(|number| MetadataId::new(number as usize));
+    // These say which instructions a debugger should stop at, which Clew decides by lines.
+    _ = field(&mut rest, b", atomGroup: ").and_then(|_| field(&mut rest, b", atomRank: "));
     let length = text.len() - rest.strip_prefix(b")")?.len();
     Some((number, SourcePoint { line, column, scope, inlined_at }, length))
 }

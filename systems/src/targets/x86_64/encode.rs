@@ -180,16 +180,24 @@ impl Fields {
             Place::Memory(Memory { segment, .. }) if segment != Operand::None => return None,
             _ => {}
         }
-        bytes.extend((operation.size == 2).then_some(0x66));
-        bytes.extend((operation.prefix != 0).then_some(operation.prefix));
+        if operation.size == 2 {
+            bytes.push(0x66);
+        }
+        if operation.prefix != 0 {
+            bytes.push(operation.prefix);
+        }
         if let Some(rex) = self.rex(operation) {
             // Under that prefix, the numbers of `ah` to `bh` mean other registers.
             let is_high_byte = |place| matches!(place, Place::Register(Register { offset: 1, .. }));
             (!is_high_byte(self.register) && !is_high_byte(self.place)).then(|| bytes.push(rex))?;
         }
         let [escape, last] = self.code.to_be_bytes();
-        bytes.extend((escape > 0x0F).then_some(0x0F));
-        bytes.extend((escape != 0).then_some(escape));
+        if escape > 0x0F {
+            bytes.push(0x0F);
+        }
+        if escape != 0 {
+            bytes.push(escape);
+        }
         match (self.middle, self.place) {
             (None, Place::Register(register)) => bytes.push(last + low_bits(register)),
             (Some(middle), Place::Register(register)) => bytes.extend([last, triple(3, middle, low_bits(register))]),

@@ -70,6 +70,13 @@ impl Entries {
         Self { encoding, records: Vec::new(), attributes: Vec::new(), addresses: Vec::new(), blocks: Vec::new() }
     }
 
+    /// Makes room for about that many more entries, so that the tables needn't be copied as they grow.
+    pub fn reserve(&mut self, entries: usize) {
+        self.records.reserve(entries);
+        self.attributes.reserve(3 * entries);
+        self.blocks.reserve(entries);
+    }
+
     /// Adds the last child of `parent`, or else the root of a unit.
     pub fn add(&mut self, parent: Option<EntryId>, tag: DwTag) -> EntryId {
         let id = EntryId::new(self.records.len());

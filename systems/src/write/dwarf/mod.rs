@@ -132,6 +132,7 @@ fn describe(
     mut functions: Vec<Described>,
     dwarf: &mut Dwarf,
 ) -> Vec<(clew_engine::GlobalId, usize)> {
+    dwarf.entries.reserve(functions.iter().map(Described::entry_count).sum::<usize>() + module.metadata.limit() / 8);
     let (lines, files) = LineTables::take(&module.metadata, units, &mut functions, &mut dwarf.line_strings);
     let describe_entries = || {
         let index = Index::new(module, units, &functions);

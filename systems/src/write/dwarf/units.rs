@@ -44,6 +44,15 @@ pub(super) struct Described {
     pub run: usize,
 }
 
+impl Described {
+    /// About how many entries its code gets.
+    pub fn entry_count(&self) -> usize {
+        let compiled = &self.placed.compiled;
+        let calls = compiled.call_sites.iter().map(|site| 1 + site.arguments.len()).sum::<usize>();
+        calls + compiled.debug.scopes.len() + compiled.debug.variables.len()
+    }
+}
+
 impl Units {
     /// Also gives the functions that belong to the units.
     pub fn new(
