@@ -155,7 +155,8 @@ fn check_numbers(function: &Function) -> Verdict {
             }
         }
     }
-    require!(anchored == entities_with::<DebugRef>(function).len(), "a debug ref has no anchor");
+    let spare = function.body.spares.debug_refs.len();
+    require!(anchored + spare == entities_with::<DebugRef>(function).len(), "a debug ref has no anchor");
     Ok(())
 }
 

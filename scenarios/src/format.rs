@@ -106,6 +106,7 @@ pub(crate) enum Expectation {
     Numbers(BTreeMap<u32, String>),
     Refs(Vec<(String, RefValue)>),
     CallValues(Vec<BTreeMap<String, String>>),
+    ReturnOffsets(Vec<u32>),
     Locations(BTreeMap<String, Vec<String>>),
     DuringCall(usize, BTreeMap<String, String>),
     Gaps(BTreeMap<String, Vec<String>>),

@@ -36,6 +36,9 @@ impl Player<'_> {
             Expectation::Numbers(_) => Expectation::Numbers(session.inspect(numbers)),
             Expectation::Refs(_) => Expectation::Refs(session.inspect(refs)),
             Expectation::CallValues(_) => Expectation::CallValues(call_values(&session.report()?)),
+            Expectation::ReturnOffsets(_) => {
+                Expectation::ReturnOffsets(session.report()?.call_sites.iter().map(|site| site.return_offset).collect())
+            }
             Expectation::Locations(named) => {
                 Expectation::Locations(each_variable(named, &session.report()?, locations)?)
             }
