@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use crate::Project;
-use crate::support::{LEVELS, Target, Workshop, X86_64};
+use crate::support::{AARCH64, LEVELS, Target, Workshop, X86_64};
 
 const SHARED: (&str, &str) = ("assembly.h", include_str!("inputs/assembly.h"));
 const INTRINSICS: (&str, &str) = ("main.cpp", include_str!("inputs/intrinsics.cpp"));
@@ -12,6 +12,19 @@ const INTRINSICS: (&str, &str) = ("main.cpp", include_str!("inputs/intrinsics.cp
 #[ignore = "needs clang"]
 fn x86_64_statements_do_what_clangs_do() {
     check_statements(&X86_64, include_str!("inputs/assembly-x86_64.c"));
+}
+
+#[test]
+#[ignore = "needs clang, a cross gcc and qemu-user"]
+fn aarch64_statements_do_what_clangs_do() {
+    check_statements(&AARCH64, include_str!("inputs/assembly-aarch64.c"));
+}
+
+#[test]
+#[ignore = "needs clang, and a processor with AVX2, SHA and VPCLMULQDQ"]
+fn functions_of_later_extensions_give_what_clangs_do() {
+    let project = Project::with(&[INTRINSICS, ("functions.inc", include_str!("inputs/later.inc"))]);
+    compare_with_clang(&X86_64, &project, "-std=c++20 -fno-exceptions -mavx2 -maes -msha -mvpclmulqdq main.cpp -lm");
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Runs generated IR for each operation at each type, and compares what it computes with values computed here.
 
+mod assembly;
 mod calls;
 mod control;
 mod floats;

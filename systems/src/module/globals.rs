@@ -113,6 +113,8 @@ pub(crate) struct FunctionAttributes {
     pub probes_stack: bool,
     /// `"stack-probe-size"`: the size of that page.
     pub guard_bytes: Option<u64>,
+    /// Whether its target features include vector registers that are wider than those that Clew uses.
+    pub has_wider_vectors: bool,
     pub no_return: bool,
     pub no_unwind: bool,
     pub has_unwind_table: bool,

@@ -158,7 +158,10 @@ fn function_attribute(cursor: &mut Cursor) -> Result<Option<Effect>> {
         return super::cursor::decimal(&value).map(effect).map(Some).ok_or_else(fault);
     }
     let refusal = || refusals::of_function_attribute(&name, &value).map(|what| unsupported(position, what));
-    Ok(setter(&name, &value).map(Effect::Set).or_else(|| refusal().map(Effect::Refuse)))
+    match name == b"target-features" {
+        true => Ok(refusal().map(Effect::Refuse).or_else(|| setter(&name, &value).map(Effect::Set))),
+        false => Ok(setter(&name, &value).map(Effect::Set).or_else(|| refusal().map(Effect::Refuse))),
+    }
 }
 
 fn numeric(name: &[u8]) -> Option<fn(u64) -> Effect> {
@@ -174,6 +177,7 @@ fn numeric(name: &[u8]) -> Option<fn(u64) -> Effect> {
 fn setter(name: &[u8], value: &[u8]) -> Option<fn(&mut FunctionAttributes)> {
     Some(match (name, value) {
         (b"frame-pointer", b"all") | (b"no-frame-pointer-elim", b"true") => |it| it.frame_pointer = FramePointer::All,
+        (b"target-features", _) if memchr::memmem::find(value, b"+avx").is_some() => |it| it.has_wider_vectors = true,
         (b"frame-pointer", b"none") => return None,
         // Keeping the register reserved is met by making it the frame pointer.
         (b"frame-pointer", b"reserved") => |it| it.frame_pointer = FramePointer::All,

@@ -7,6 +7,8 @@ mod description;
 mod llvm_mc;
 mod mips;
 mod syntax;
+#[cfg(test)]
+mod syntax_test;
 mod table;
 mod traits;
 mod transfers;

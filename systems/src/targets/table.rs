@@ -29,6 +29,8 @@ pub(crate) use opcode_table;
 /// A target's opcodes, in the order of their numbers.
 pub(crate) struct Table<Form: 'static, Details: 'static>(pub &'static [Row<Form, Details>]);
 
+pub(crate) type Mnemonics<Form, Details> = rustc_hash::FxHashMap<String, Vec<&'static Row<Form, Details>>>;
+
 pub(crate) struct Row<Form, Details> {
     pub opcode: Opcode,
     pub name: &'static str,
@@ -68,6 +70,24 @@ impl<Form: Copy + PartialEq, Details> Table<Form, Details> {
         let family = self.row(opcode)?.family;
         let from_first = self.0[usize::from(family.0 - Opcode::FIRST_OF_TARGET)..].iter();
         from_first.take_while(|row| row.family == family).find(|row| row.form == form).map(|row| row.opcode)
+    }
+
+    /// The rows that each mnemonic may mean. An opcode whose name starts as an `irregular` one does has the
+    /// mnemonics beside that. Calls and branches have none, and the rest those that `regular` gives.
+    pub fn by_mnemonic(
+        &self,
+        irregular: &[(&str, &str)],
+        regular: fn(&Row<Form, Details>) -> String,
+    ) -> Mnemonics<Form, Details> {
+        let mut index = Mnemonics::default();
+        for row in self.0.iter().filter(|row| !row.declaration.effects.intersects(Effects::TERMINATOR | Effects::CALL))
+        {
+            let listed = irregular.iter().find(|entry| row.name.starts_with(entry.0));
+            for mnemonic in listed.map_or_else(|| regular(row), |entry| entry.1.into()).split_whitespace() {
+                index.entry(mnemonic.into()).or_default().push(row);
+            }
+        }
+        index
     }
 
     pub const fn info(&self, opcode: Opcode) -> OpcodeInfo {

@@ -32,6 +32,10 @@ static void fill(float &value) { value = number(); }
 static void fill(double &value) { value = number(); }
 static void fill(__m128 &value) { value = __m128{(float)number(), (float)number(), (float)number(), (float)number()}; }
 static void fill(__m128d &value) { value = __m128d{number(), number()}; }
+#ifdef __AVX__
+static void fill(__m256 &value) { fill(((__m128 *)&value)[0]), fill(((__m128 *)&value)[1]); }
+static void fill(__m256d &value) { fill(((__m128d *)&value)[0]), fill(((__m128d *)&value)[1]); }
+#endif
 
 __attribute__((noinline)) static void absorb(const void *bytes, size_t count) {
   for (size_t at = 0; at < count; at++) hash = (hash ^ ((const unsigned char *)bytes)[at]) * 0x100000001b3;
@@ -61,11 +65,11 @@ template <auto function, class Result, class... Parameters> static void check(co
   repeat(name, [] { call<function, Result>(Parameters{}...); });
 }
 
-#define FUNCTION(name) check<name>(#name, name);
+#define FUNCTION(name) check<name>(#name, decltype(&name){});
 // For what the headers define as macros, and for constant arguments.
 #define EXPRESSION(type, expression) { \
-    constexpr auto function = +[](type a, type b) { return expression; }; \
-    check<function>(#expression, function); \
+    struct Case { static auto run(type a, type b) { return expression; } }; \
+    check<Case::run>(#expression, decltype(&Case::run){}); \
   }
 
 int main() {

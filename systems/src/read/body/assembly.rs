@@ -1,6 +1,8 @@
 //! Inline assembly, and the intrinsics that a target writes as that.
 
-use clew_engine::generic::{Address, G_BITCAST, G_FENCE, G_STORE, G_ZEXT, IMPLICIT_DEF, INLINEASM, Ordering};
+use clew_engine::generic::{
+    Address, G_BITCAST, G_FENCE, G_SHUFFLE, G_STORE, G_ZEXT, IMPLICIT_DEF, INLINEASM, Ordering,
+};
 use clew_engine::{Assembly, Binding, Fault, Flags, Instruction, Operand, Signature, Type, zero_extend};
 
 use super::bundles::Bundling;
@@ -10,6 +12,8 @@ use super::{Leaves, Loader, Typed};
 use crate::assembly::{Constraint, Constraints, Given, is_blank};
 use crate::read::{Result, unsupported};
 use crate::targets::{Definition, Syntax};
+
+type Argument = (Type, Operand);
 
 /// What a call has for one constraint: an argument with its type, or the type of a result.
 #[derive(Clone, Copy)]
@@ -33,7 +37,8 @@ impl Loader<'_, '_> {
         let (constraints, position) = (Constraints::parse(&text), call.position);
         let mismatch = || Fault::input(position, "the constraints don't match the operands of this inline assembly");
         let signature = self.signature_of(&call)?;
-        let slots = self.slots(&constraints, &signature, &call.arguments).ok_or_else(mismatch)?;
+        let results = signature.results.iter().map(|result| result.ty);
+        let slots = self.slots(&constraints, results, typed_arguments(&signature, &call)).ok_or_else(mismatch)?;
         let is_ordered = has_effects || constraints.touches_memory();
         let leaves = match self.context.target.syntax() {
             Some(syntax) if !is_blank(&template) || constraints.names_registers(syntax) => {
@@ -62,14 +67,69 @@ impl Loader<'_, '_> {
         self.call_arguments(&mut call)?;
         self.call_suffix(&mut call, Bundling::Intrinsic)?;
         let signature = self.signature_of(&call)?;
-        let leaves = definitions.into_iter().find_map(|Definition { template, constraints }| {
-            let (constraints, syntax) = (Constraints::parse(constraints), self.context.target.syntax()?);
-            let slots = self.slots(&constraints, &signature, &call.arguments)?;
-            let unsettled = Assembly { template, is_intel: true, ..Assembly::default() };
-            self.statement_of(unsettled, &constraints, &slots, constraints.touches_memory(), syntax).ok()
-        });
+        let results: Vec<_> = signature.results.iter().map(|result| result.ty).collect();
+        let parts: Vec<_> = typed_arguments(&signature, &call).map(|(ty, it)| self.register_parts(ty, it)).collect();
+        let leaves = match results[..] {
+            [wide] if self.registers_for(wide) > 1 => self.on_each_part(&definitions, wide, &parts),
+            _ => self.first_that_fits(&definitions, &results, &parts.concat()),
+        };
         let refusal = || unsupported(call.position, format_args!("`{}` with these operands", name.escape_ascii()));
         Ok(Typed { ty: call.result.0, leaves: leaves.ok_or_else(refusal)? })
+    }
+
+    fn first_that_fits(
+        &mut self,
+        definitions: &[Definition],
+        results: &[Type],
+        arguments: &[Argument],
+    ) -> Option<Leaves> {
+        definitions.iter().find_map(|Definition { template, constraints }| {
+            let (constraints, syntax) = (Constraints::parse(constraints), self.context.target.syntax()?);
+            let slots = self.slots(&constraints, results.iter().copied(), arguments.iter().copied())?;
+            let unsettled = Assembly { template: template.clone(), is_intel: true, ..Assembly::default() };
+            self.statement_of(unsettled, &constraints, &slots, constraints.touches_memory(), syntax).ok()
+        })
+    }
+
+    /// An intrinsic with a wide result does the same in each register. Narrower arguments serve them all.
+    fn on_each_part(&mut self, definitions: &[Definition], wide: Type, arguments: &[Vec<Argument>]) -> Option<Leaves> {
+        let count = self.registers_for(wide);
+        let mut ty = wide.vector(wide.lanes() / count);
+        let mut parts = Leaves::new();
+        for index in 0..count as usize {
+            let arguments: Vec<_> = arguments.iter().map(|parts| parts[index % parts.len()]).collect();
+            parts.extend(self.first_that_fits(definitions, &[ty], &arguments)?);
+        }
+        while parts.len() > 1 {
+            parts = parts.chunks(2).map(|pair| self.lanes_of(ty, [pair[0], pair[1]], 0..2 * ty.lanes())).collect();
+            ty = ty.vector(2 * ty.lanes());
+        }
+        Some(parts)
+    }
+
+    /// How many registers a vector fills, if that is two or four.
+    fn registers_for(&self, ty: Type) -> u32 {
+        let fills = |count: &u32| {
+            ty.bits() == count * 8 * self.context.machine.vector_bytes && ty.lanes().is_multiple_of(2 * count)
+        };
+        [2, 4].into_iter().find(fills).unwrap_or(1)
+    }
+
+    fn register_parts(&mut self, ty: Type, argument: Operand) -> Vec<Argument> {
+        let count = self.registers_for(ty);
+        if count == 1 {
+            return vec![(ty, argument)];
+        }
+        let lanes = ty.lanes() / count;
+        (0..count)
+            .map(|index| (ty.vector(lanes), self.lanes_of(ty, [argument; 2], index * lanes..(index + 1) * lanes)))
+            .collect()
+    }
+
+    /// Some of the lanes of two vectors that lie end to end.
+    fn lanes_of(&mut self, ty: Type, vectors: [Operand; 2], lanes: std::ops::Range<u32>) -> Operand {
+        let inputs: Vec<_> = vectors.into_iter().chain(lanes.clone().map(|lane| i64::from(lane).into())).collect();
+        self.convert(G_SHUFFLE, ty, ty.vector(lanes.len() as u32), &inputs)
     }
 
     fn signature_of(&self, call: &Call) -> Result<Signature> {
@@ -81,18 +141,16 @@ impl Loader<'_, '_> {
     fn slots<'text>(
         &self,
         constraints: &Constraints<'text>,
-        signature: &Signature,
-        arguments: &[Operand],
+        mut results: impl Iterator<Item = Type>,
+        mut arguments: impl Iterator<Item = Argument>,
     ) -> Option<Vec<Slot<'text>>> {
-        let (mut results, mut inputs) = (signature.results.iter(), signature.parameters.iter().zip(arguments));
         let slot = |&constraint: &Constraint<'text>| {
-            let (parameter, &argument) =
-                if constraint.is_result() { (results.next()?, &Operand::None) } else { inputs.next()? };
-            let slot = Slot { constraint, ty: parameter.ty, argument: defined(argument) };
-            (!constraint.is_indirect() || slot.ty == self.pointer).then_some(slot)
+            let (ty, argument) =
+                if constraint.is_result() { (results.next()?, Operand::None) } else { arguments.next()? };
+            (!constraint.is_indirect() || ty == self.pointer).then_some(Slot { constraint, ty, argument })
         };
         let slots = constraints.operands.iter().map(slot).collect::<Option<_>>()?;
-        (results.next().is_none() && inputs.next().is_none()).then_some(slots)
+        (results.next().is_none() && arguments.next().is_none()).then_some(slots)
     }
 
     /// Emits nothing if it fails. The error names what is not supported.
@@ -188,6 +246,10 @@ impl Slot<'_> {
         let value = self.argument.immediate().filter(|_| self.ty.is_integer())?;
         Some(if self.ty == Type::I1 { zero_extend(value, 1) } else { value })
     }
+}
+
+fn typed_arguments(signature: &Signature, call: &Call) -> impl Iterator<Item = Argument> {
+    signature.parameters.iter().zip(&call.arguments).map(|(parameter, &argument)| (parameter.ty, defined(argument)))
 }
 
 /// Enough of a template to tell which it is.

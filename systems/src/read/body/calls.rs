@@ -154,6 +154,7 @@ impl Loader<'_, '_> {
         let convention = call.attributes.convention;
         let mut signature = Signature { convention, is_variadic: call.named.is_some(), ..Signature::default() };
         self.describe(&mut signature, call.result, &call.parameters, call.position)?;
+        self.check_wide_call(&signature, callee, call.position)?;
         for parameter in &mut signature.parameters {
             parameter.is_unnamed = call.named.is_some_and(|named| parameter.argument as usize >= named);
         }

@@ -23,6 +23,7 @@ mod memory;
 mod operands;
 mod statepoints;
 mod variadic;
+mod wide_vectors;
 
 use clew_engine::generic::G_ARGUMENTS;
 use clew_engine::{
@@ -134,6 +135,7 @@ impl<'load> Loader<'load, '_> {
     fn arguments(&mut self) -> Result<()> {
         let (prototype, text) = (self.prototype, self.context.global().position);
         let signature = self.own_signature()?;
+        self.check_wide_definition(&signature)?;
         let signature = self.function.tables_mut().signature(signature);
         let mut results = Vec::new();
         for (&(ty, _), &position) in prototype.parameters.iter().zip(&prototype.name_positions) {

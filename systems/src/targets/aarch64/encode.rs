@@ -10,7 +10,7 @@ use super::registers::*;
 use super::{AArch64, relocation};
 use crate::compiled::{Code, RelocationKind};
 use crate::context::Context;
-use crate::targets::{BranchForm, Encoding};
+use crate::targets::{BranchForm, Encoding, Syntax};
 
 const WORD: i64 = 4;
 pub(super) const NO_OPERATION: u32 = 0xD503_201F;
@@ -56,6 +56,10 @@ impl Encoding for AArch64 {
 
     fn distance_to_stub(&self) -> Option<RelocationKind> {
         Some(relocation(elf::R_AARCH64_PLT32))
+    }
+
+    fn syntax(&self) -> Option<&'static Syntax> {
+        Some(&super::assembly::SYNTAX)
     }
 
     fn encode_padding(&self, count: usize, bytes: &mut Vec<u8>) {

@@ -15,7 +15,8 @@ const SAMPLES: i64 = 24;
 #[test]
 #[ignore = "needs llvm-mc-22"]
 fn llvm_reads_back_each_opcode() {
-    let rows = TABLE.0.iter().filter(|row| !row.declaration.details.is_pseudo);
+    // The CRCs are no part of the base architecture, and the tests of inline assembly have them.
+    let rows = TABLE.0.iter().filter(|row| !row.declaration.details.is_pseudo && !row.name.starts_with("CRC"));
     let samples = rows.flat_map(|row| (0..SAMPLES).map(move |seed| sample(row.opcode, &row.declaration.details, seed)));
     let (mut code, instructions) = (Code::default(), samples.collect::<Vec<_>>());
     for instruction in &instructions {
@@ -94,6 +95,7 @@ fn immediate(opcode: clew_engine::Opcode, details: &Details, field: Field, noise
         }
         // Other values have names of their own in LLVM.
         Field::Unsigned(..) if matches!(opcode, HINT | PRFMui) => 1 + noise % 5,
+        Field::Unsigned(..) if matches!(opcode, MRS | MSR) => 0xDE80 + noise % 4,
         Field::Unsigned(..) if opcode == EXTv8i8 => noise % 8,
         Field::Unsigned(_, bits) => noise % (1 << bits),
         Field::Signed(_, bits) => clew_engine::sign_extend(noise, bits.into()),

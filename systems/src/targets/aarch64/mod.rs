@@ -7,6 +7,7 @@
 #![allow(non_upper_case_globals, reason = "opcodes carry LLVM's names")]
 
 mod address;
+mod assembly;
 mod calling;
 mod encode;
 #[cfg(test)]

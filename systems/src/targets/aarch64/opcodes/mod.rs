@@ -9,7 +9,7 @@ use clew_engine::{Effects, Opcode};
 pub(super) use operands::{Extension, FlagTest, Shift, immediates};
 use operation::Field::*;
 use operation::View::{LaneGeneral, LaneVector, Own};
-pub(super) use operation::{Details, Field, Form};
+pub(super) use operation::{Details, Field, Form, View};
 use operation::{Operation, Sizing};
 use patterns::*;
 
@@ -90,26 +90,34 @@ opcode_table! {
     comparison(integer(0x3A40_0800, &[RN, Unsigned(16, 5), NZCV, CONDITION])).reads_flags() => CCMNWi: W, CCMNXi: X;
 
     // Loads and stores.
-    load(1, W) => LDRBBui: Scaled, LDURBBi: Unscaled, LDRBBroW: IndexW, LDRBBroX: IndexX;
-    load(2, W) => LDRHHui: Scaled, LDURHHi: Unscaled, LDRHHroW: IndexW, LDRHHroX: IndexX;
-    load(4, W) => LDRWui: Scaled, LDURWi: Unscaled, LDRWroW: IndexW, LDRWroX: IndexX, LDPWi: Pair;
+    load(1, W) => LDRBBui: Scaled, LDURBBi: Unscaled, LDRBBroW: IndexW, LDRBBroX: IndexX,
+        LDRBBpre: PreIndexed, LDRBBpost: PostIndexed;
+    load(2, W) => LDRHHui: Scaled, LDURHHi: Unscaled, LDRHHroW: IndexW, LDRHHroX: IndexX,
+        LDRHHpre: PreIndexed, LDRHHpost: PostIndexed;
+    load(4, W) => LDRWui: Scaled, LDURWi: Unscaled, LDRWroW: IndexW, LDRWroX: IndexX, LDPWi: Pair,
+        LDRWpre: PreIndexed, LDRWpost: PostIndexed;
     load(8, X) => LDRXui: Scaled, LDURXi: Unscaled, LDRXroW: IndexW, LDRXroX: IndexX, LDRXpre: PreIndexed,
         LDRXpost: PostIndexed, LDPXi: Pair, LDPXpre: PairPreIndexed, LDPXpost: PairPostIndexed;
     load(2, H) => LDRHui: Scaled, LDURHi: Unscaled, LDRHroW: IndexW, LDRHroX: IndexX;
     load(4, S) => LDRSui: Scaled, LDURSi: Unscaled, LDRSroW: IndexW, LDRSroX: IndexX, LDPSi: Pair;
     load(8, D) => LDRDui: Scaled, LDURDi: Unscaled, LDRDroW: IndexW, LDRDroX: IndexX, LDRDpre: PreIndexed,
         LDRDpost: PostIndexed, LDPDi: Pair, LDPDpre: PairPreIndexed, LDPDpost: PairPostIndexed;
-    load(16, Q) => LDRQui: Scaled, LDURQi: Unscaled, LDRQroW: IndexW, LDRQroX: IndexX, LDPQi: Pair;
-    store(1, W) => STRBBui: Scaled, STURBBi: Unscaled, STRBBroW: IndexW, STRBBroX: IndexX;
-    store(2, W) => STRHHui: Scaled, STURHHi: Unscaled, STRHHroW: IndexW, STRHHroX: IndexX;
-    store(4, W) => STRWui: Scaled, STURWi: Unscaled, STRWroW: IndexW, STRWroX: IndexX, STPWi: Pair;
+    load(16, Q) => LDRQui: Scaled, LDURQi: Unscaled, LDRQroW: IndexW, LDRQroX: IndexX, LDPQi: Pair,
+        LDRQpre: PreIndexed, LDRQpost: PostIndexed;
+    store(1, W) => STRBBui: Scaled, STURBBi: Unscaled, STRBBroW: IndexW, STRBBroX: IndexX,
+        STRBBpre: PreIndexed, STRBBpost: PostIndexed;
+    store(2, W) => STRHHui: Scaled, STURHHi: Unscaled, STRHHroW: IndexW, STRHHroX: IndexX,
+        STRHHpre: PreIndexed, STRHHpost: PostIndexed;
+    store(4, W) => STRWui: Scaled, STURWi: Unscaled, STRWroW: IndexW, STRWroX: IndexX, STPWi: Pair,
+        STRWpre: PreIndexed, STRWpost: PostIndexed;
     store(8, X) => STRXui: Scaled, STURXi: Unscaled, STRXroW: IndexW, STRXroX: IndexX, STRXpre: PreIndexed,
         STRXpost: PostIndexed, STPXi: Pair, STPXpre: PairPreIndexed, STPXpost: PairPostIndexed;
     store(2, H) => STRHui: Scaled, STURHi: Unscaled, STRHroW: IndexW, STRHroX: IndexX;
     store(4, S) => STRSui: Scaled, STURSi: Unscaled, STRSroW: IndexW, STRSroX: IndexX, STPSi: Pair;
     store(8, D) => STRDui: Scaled, STURDi: Unscaled, STRDroW: IndexW, STRDroX: IndexX, STRDpre: PreIndexed,
         STRDpost: PostIndexed, STPDi: Pair, STPDpre: PairPreIndexed, STPDpost: PairPostIndexed;
-    store(16, Q) => STRQui: Scaled, STURQi: Unscaled, STRQroW: IndexW, STRQroX: IndexX, STPQi: Pair;
+    store(16, Q) => STRQui: Scaled, STURQi: Unscaled, STRQroW: IndexW, STRQroX: IndexX, STPQi: Pair,
+        STRQpre: PreIndexed, STRQpost: PostIndexed;
     load_signed(1, W) => LDRSBWui: Scaled, LDURSBWi: Unscaled, LDRSBWroW: IndexW, LDRSBWroX: IndexX;
     load_signed(1, X) => LDRSBXui: Scaled, LDURSBXi: Unscaled, LDRSBXroW: IndexW, LDRSBXroX: IndexX;
     load_signed(2, W) => LDRSHWui: Scaled, LDURSHWi: Unscaled, LDRSHWroW: IndexW, LDRSHWroX: IndexX;
@@ -319,6 +327,43 @@ opcode_table! {
     lane_move(0x0E00_1C00, &[RD], &[Tied(Own), Lane(17), Register(LaneGeneral, 5)]) => INSvi8gpr: B16, INSvi16gpr: H8,
         INSvi32gpr: S4, INSvi64gpr: D2;
     lane_move(0x2E00_0400, &[RD], &[Tied(Own), Lane(17), RN, Lane(11)]) => INSvi32lane: S4, INSvi64lane: D2;
+
+    // What only inline assembly and intrinsics use.
+    integer(0x3A00_0000, &[RN, RM]).reads_flags().writes_flags() => ADCSWr: W, ADCSXr: X;
+    integer(0x7A00_0000, &[RN, RM]).reads_flags().writes_flags() => SBCSWr: W, SBCSXr: X;
+    comparison(integer(0x3A40_0000, &[RN, RM, NZCV, CONDITION])).reads_flags() => CCMNWr: W, CCMNXr: X;
+    integer(0x5AC0_1400, &[RN]) => CLSWr: W, CLSXr: X;
+    integer(0x5AC0_0800, &[RN]) => REV32Xr: X;
+    checksum(0x1AC0_4000) => CRC32Brr: Byte, CRC32Hrr: Half, CRC32Wrr: W, CRC32Xrr: X;
+    checksum(0x1AC0_5000) => CRC32CBrr: Byte, CRC32CHrr: Half, CRC32CWrr: W, CRC32CXrr: X;
+    ordered(0x085F_7C00, &[RD], &[BASE]) => LDXRB: Byte, LDXRH: Half, LDXRW: W, LDXRX: X;
+    ordered(0x0800_7C00, &[Register(W, 16)], &[RD, BASE]).with(Effects::STORE).with(Effects::EARLY_CLOBBER) =>
+        STXRB: Byte, STXRH: Half, STXRW: W, STXRX: X;
+    effect(0xD503_305F, &[Unsigned(8, 4)], Effects::SIDE_EFFECT) => CLREX: Only;
+    effect(0xD503_309F, &[Unsigned(8, 4)], Effects::SIDE_EFFECT) => DSB: Only;
+    effect(0xD503_30DF, &[Unsigned(8, 4)], Effects::SIDE_EFFECT) => ISB: Only;
+    effect(0xD400_0001, &[Unsigned(5, 16)], Effects::SIDE_EFFECT) => SVC: Only;
+    effect(0, &[Unsigned(0, 16)], Effects::SIDE_EFFECT) => UDF: Only;
+    Operation::new(0xD530_0000, &[RD], &[Unsigned(5, 16)]).with(Effects::SIDE_EFFECT) => MRS: Only;
+    effect(0xD510_0000, &[Unsigned(5, 16), RD], Effects::SIDE_EFFECT) => MSR: Only;
+    lanes(0x0E20_BC00, &[RN, RM]) => ADDPv8i8: B8, ADDPv16i8: B16, ADDPv4i16: H4, ADDPv8i16: H8, ADDPv2i32: S2,
+        ADDPv4i32: S4, ADDPv2i64: D2;
+    lanes(0x0E20_A400, &[RN, RM]) => SMAXPv8i8: B8, SMAXPv16i8: B16, SMAXPv4i16: H4, SMAXPv8i16: H8, SMAXPv2i32: S2,
+        SMAXPv4i32: S4;
+    lanes(0x0E20_AC00, &[RN, RM]) => SMINPv8i8: B8, SMINPv16i8: B16, SMINPv4i16: H4, SMINPv8i16: H8, SMINPv2i32: S2,
+        SMINPv4i32: S4;
+    lanes(0x2E20_A400, &[RN, RM]) => UMAXPv8i8: B8, UMAXPv16i8: B16, UMAXPv4i16: H4, UMAXPv8i16: H8, UMAXPv2i32: S2,
+        UMAXPv4i32: S4;
+    lanes(0x2E20_AC00, &[RN, RM]) => UMINPv8i8: B8, UMINPv16i8: B16, UMINPv4i16: H4, UMINPv8i16: H8, UMINPv2i32: S2,
+        UMINPv4i32: S4;
+    long_product(0x0E20_C000, &[RN, RM]) => SMULLv8i8_v8i16: B8, SMULLv4i16_v4i32: H4,
+        SMULLv2i32_v2i64: S2;
+    long_product(0x2E20_C000, &[RN, RM]) => UMULLv8i8_v8i16: B8, UMULLv4i16_v4i32: H4,
+        UMULLv2i32_v2i64: S2;
+    long_product(0x0E20_8000, &[Tied(Q), RN, RM]) => SMLALv8i8_v8i16: B8, SMLALv4i16_v4i32: H4,
+        SMLALv2i32_v2i64: S2;
+    long_product(0x2E20_8000, &[Tied(Q), RN, RM]) => UMLALv8i8_v8i16: B8, UMLALv4i16_v4i32: H4,
+        UMLALv2i32_v2i64: S2;
 }
 
 /// The member of an opcode's family that has this form.

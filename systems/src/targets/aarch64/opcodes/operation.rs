@@ -94,6 +94,8 @@ pub(in super::super) enum Sizing {
     Wide(u32),
     /// The logarithm of the size goes here.
     Logarithm(u8),
+    /// Likewise, and the top bit is set for 64 bits.
+    LogarithmAndWide(u8),
     /// The bit that far above this one is set.
     Marker(u8),
     /// A load or store of that many bytes, to or from these registers. The form is the address.
@@ -138,6 +140,10 @@ impl Form {
             (4, true) => Self::S4,
             _ => Self::D2,
         }
+    }
+
+    pub const fn is_vector(self) -> bool {
+        matches!(self, Self::B8 | Self::B16 | Self::H4 | Self::H8 | Self::S2 | Self::S4 | Self::D2)
     }
 
     /// Its registers, and the logarithm of the size of a lane or scalar.
@@ -201,6 +207,9 @@ impl Operation {
         match self.sizing {
             Sizing::Wide(bits) => self.bits |= if lane_log2 == 3 { bits } else { 0 },
             Sizing::Logarithm(position) => self.bits |= (lane_log2 as u32) << position,
+            Sizing::LogarithmAndWide(position) => {
+                self.bits |= (lane_log2 as u32) << position | (lane_log2 as u32 / 3) << 31
+            }
             Sizing::Marker(position) => self.bits |= 1 << (position + lane_log2),
             Sizing::Access(bytes, view) => (self, own, memory_bytes) = (super::patterns::at(self, form), view, bytes),
         }

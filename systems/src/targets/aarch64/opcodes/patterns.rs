@@ -198,6 +198,17 @@ pub(super) const fn widening(bits: u32) -> Operation {
     Operation { results: &[Register(Q, 0)], ..lane_shift(bits, &[RN, LaneShiftLeft]) }
 }
 
+/// A multiplication whose lanes are twice as wide as those of its factors.
+pub(super) const fn long_product(bits: u32, inputs: &'static [Field]) -> Operation {
+    Operation { results: &[Register(Q, 0)], ..lanes(bits, inputs) }
+}
+
+/// A step of a CRC over as many bytes as the form has.
+pub(super) const fn checksum(bits: u32) -> Operation {
+    let sizing = Sizing::LogarithmAndWide(10);
+    Operation::new(bits, &[Register(W, 0)], &[Register(W, 5), RM]).sizing(sizing)
+}
+
 /// A move to or from one lane.
 pub(super) const fn lane_move(bits: u32, results: &'static [Field], inputs: &'static [Field]) -> Operation {
     Operation::new(bits, results, inputs).sizing(Sizing::Marker(16))

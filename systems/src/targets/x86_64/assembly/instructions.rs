@@ -2,15 +2,14 @@
 
 use std::sync::LazyLock;
 
-use clew_engine::{Block, Effects, Instruction, Operand, sign_extend, zero_extend};
-use rustc_hash::FxHashMap;
+use clew_engine::{Block, Instruction, Operand, sign_extend, zero_extend};
 
 use super::super::encode::encode;
 use super::super::opcodes::*;
 use super::super::registers::{RCX, is_xmm};
 use super::arguments::{Argument, parse};
 use crate::compiled::Code;
-use crate::targets::{Assembled, Refusal};
+use crate::targets::{Assembled, Mnemonics, Refusal};
 
 type Row = crate::targets::Row<Form, Details>;
 
@@ -25,6 +24,7 @@ const CONDITIONS: [&str; 16] = [
 
 /// The mnemonics of the opcodes whose names start so, where they aren't just the name without its size and form.
 const IRREGULAR: &[(&str, &str)] = &[
+    ("AESKEYGENASSIST", "aeskeygenassist"),
     ("CDQE", "cdqe cltq"),
     ("CDQ", "cdq cltd"),
     ("CQO", "cqo cqto"),
@@ -58,26 +58,16 @@ const IRREGULAR: &[(&str, &str)] = &[
     ("TRAP", "ud2"),
 ];
 
-static ROWS_BY_MNEMONIC: LazyLock<FxHashMap<String, Vec<&'static Row>>> = LazyLock::new(|| {
-    let mut rows = FxHashMap::<_, Vec<_>>::default();
-    for row in TABLE.0 {
-        mnemonics(row).split_whitespace().for_each(|mnemonic| rows.entry(mnemonic.into()).or_default().push(row));
-    }
-    rows
-});
+static MNEMONICS: LazyLock<Mnemonics<Form, Details>> = LazyLock::new(|| TABLE.by_mnemonic(IRREGULAR, mnemonic));
 
-/// Calls, jumps and the opcodes that stand for others have none.
-fn mnemonics(row: &Row) -> String {
+/// An opcode that stands for others has none.
+fn mnemonic(row: &Row) -> String {
     let Details { operation, layout } = &row.declaration.details;
-    let is_pseudo = row.name.contains('_') || operation.prefix == PREFIXES[0].1 || *layout == Layout::Nothing;
-    match IRREGULAR.iter().find(|irregular| row.name.starts_with(irregular.0)) {
-        Some(irregular) => irregular.1.into(),
-        None if is_pseudo || row.declaration.effects.intersects(Effects::TERMINATOR | Effects::CALL) => String::new(),
-        None => {
-            let stem = row.name.split(char::is_lowercase).next().unwrap_or_default();
-            ["8", "16", "32", "64"].iter().find_map(|size| stem.strip_suffix(size)).unwrap_or(stem).to_ascii_lowercase()
-        }
+    if row.name.contains('_') || operation.prefix == PREFIXES[0].1 || *layout == Layout::Nothing {
+        return String::new();
     }
+    let stem = row.name.split(char::is_lowercase).next().unwrap_or_default();
+    ["8", "16", "32", "64"].iter().find_map(|size| stem.strip_suffix(size)).unwrap_or(stem).to_ascii_lowercase()
 }
 
 /// One way to read a mnemonic.
@@ -137,7 +127,7 @@ fn readings(mnemonic: &str, is_intel: bool) -> Vec<Reading<'_>> {
             _ => Reading { size, ..plain(stem) },
         });
     }
-    readings.retain(|reading| ROWS_BY_MNEMONIC.contains_key(reading.stem));
+    readings.retain(|reading| MNEMONICS.contains_key(reading.stem));
     readings
 }
 
@@ -162,7 +152,7 @@ fn shortest(reading: &Reading, arguments: &[Argument]) -> Option<Vec<u8>> {
         encode(&instruction(row, reading, arguments)?, &mut code)?;
         Some(((operation.size, operation.memory_bytes), code.bytes))
     };
-    let candidates: Vec<_> = ROWS_BY_MNEMONIC.get(reading.stem)?.iter().filter_map(encoded).collect();
+    let candidates: Vec<_> = MNEMONICS.get(reading.stem)?.iter().filter_map(encoded).collect();
     // `movd` and `movq` share opcodes, but with memory each has its own size.
     let is_wanted = |sizes: (u8, u8)| candidates.len() == 1 || reading.stem != "movd" || sizes.0 == 4;
     let mut wanted = candidates.iter().filter(|it| is_wanted(it.0));
@@ -183,7 +173,9 @@ fn instruction(row: &Row, reading: &Reading, mut arguments: &[Argument]) -> Opti
     let trailing = match arguments {
         _ if operation.immediate == Immediate::Condition => Some(reading.condition?.into()),
         [rest @ .., Argument::Immediate(value)] if operation.has_trailing_input => {
-            arguments = rest;
+            // Only AVX has more than eight predicates.
+            let is_comparison = matches!(row.family, CMPSSrri | CMPSDrri | CMPPSrri | CMPPDrri);
+            arguments = (!is_comparison || (0..8).contains(value)).then_some(rest)?;
             Some(immediate(*value, operation)?)
         }
         _ => None,

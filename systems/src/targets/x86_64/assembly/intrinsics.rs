@@ -1,16 +1,20 @@
 //! The intrinsics of x86, as inline assembly. A register that a template names is its scratch register.
+//!
+//! Those of AVX2 and AVX-512 that do the same in each 16 bytes are written for 16, and loading repeats them.
 
 use crate::targets::Definition;
 
 const UNARY: (&str, &str) = ("$0, $1", "=x,x");
+const UNARY_WITH_BYTE: (&str, &str) = ("$0, $1, $2", "=x,x,i");
 const BINARY: (&str, &str) = ("$0, $2", "=x,0,x");
 const BINARY_WITH_BYTE: (&str, &str) = ("$0, $2, $3", "=x,0,x,i");
+const BINARY_WITH_XMM0: (&str, &str) = ("$0, $2", "=x,0,x,{xmm0}");
 const LOW_LANE: (&str, &str) = ("$0, $0", "=x,0");
 const TO_GENERAL: (&str, &str) = ("$0, $1", "=r,x");
 const FENCE: (&str, &str) = ("", "~{memory}");
 const ON_MEMORY: (&str, &str) = ("$0", "*m");
 
-/// The intrinsics that are one instruction, whose mnemonic is the name without its dots and sizes.
+/// The intrinsics that are one instruction, whose mnemonic is the name without its extension, dots and sizes.
 const REGULAR: &[((&str, &str), &str)] = &[
     (UNARY, "sse.rcp.ps sse.rsqrt.ps sse2.cvtps2dq sse2.cvttps2dq sse2.cvtpd2dq sse2.cvttpd2dq sse2.cvtpd2ps"),
     (LOW_LANE, "sse.rcp.ss sse.rsqrt.ss"),
@@ -23,31 +27,73 @@ const REGULAR: &[((&str, &str), &str)] = &[
     (TO_GENERAL, "sse2.cvtsd2si sse2.cvtsd2si64 sse2.cvttsd2si sse2.cvttsd2si64 sse2.movmsk.pd sse2.pmovmskb.128"),
     (FENCE, "sse.sfence sse2.lfence sse2.mfence sse2.pause mmx.emms"),
     (ON_MEMORY, "sse.ldmxcsr sse.stmxcsr sse2.clflush"),
+    // What libraries choose at run time.
+    (BINARY, "ssse3.pshuf.b.128 ssse3.pmadd.ub.sw.128 ssse3.pmul.hr.sw.128 ssse3.phadd.w.128 ssse3.phadd.d.128"),
+    (BINARY, "ssse3.psign.b.128 ssse3.psign.w.128 ssse3.psign.d.128 sse41.packusdw"),
+    (BINARY_WITH_XMM0, "sse41.pblendvb sse41.blendvps sse41.blendvpd sha256rnds2"),
+    (BINARY, "aesni.aesenc aesni.aesenclast aesni.aesdec aesni.aesdeclast"),
+    (UNARY, "aesni.aesimc"),
+    (UNARY_WITH_BYTE, "aesni.aeskeygenassist sse41.round.ps sse41.round.pd"),
+    (BINARY, "sha1msg1 sha1msg2 sha1nexte sha256msg1 sha256msg2"),
+    (BINARY_WITH_BYTE, "sha1rnds4 pclmulqdq pclmulqdq.256 pclmulqdq.512 sse41.round.ss sse41.round.sd"),
+    (BINARY, "avx2.pshuf.b avx2.pmadd.ub.sw avx2.pmadd.wd avx2.psad.bw avx2.pmul.hr.sw avx2.pmulh.w avx2.pmulhu.w"),
+    (
+        BINARY,
+        "avx2.packsswb avx2.packssdw avx2.packuswb avx2.packusdw avx2.pavg.b avx2.pavg.w avx2.phadd.w avx2.phadd.d",
+    ),
+    (BINARY, "avx2.psll.w avx2.psll.d avx2.psll.q avx2.psrl.w avx2.psrl.d avx2.psrl.q avx2.psra.w avx2.psra.d"),
+    (BINARY, "avx2.psign.b avx2.psign.w avx2.psign.d avx.min.ps.256 avx.min.pd.256 avx.max.ps.256 avx.max.pd.256"),
+    (BINARY_WITH_XMM0, "avx2.pblendvb avx.blendv.ps.256 avx.blendv.pd.256"),
+    (BINARY, "avx512.pshuf.b.512 avx512.pmaddubs.w.512 avx512.pmaddw.d.512 avx512.psad.bw.512"),
+];
+
+/// The others, each with its template and constraints.
+const IRREGULAR: &[(&str, &str, &str)] = &[
+    ("rdtsc", "rdtsc; shl rdx, 32; or rax, rdx", "={rax},~{memory}"),
+    ("rdtscp", "rdtscp; shl rdx, 32; or rax, rdx", "={rax},={ecx},~{memory}"),
+    ("xgetbv", "xgetbv; shl rdx, 32; or rax, rdx", "={rax},{ecx},~{memory}"),
+    ("addcarry.32", "add $0, -1; adc $1, $4; setc $0", "=r,=r,0,1,r"),
+    ("addcarry.64", "add $0, -1; adc $1, $4; setc $0", "=r,=r,0,1,r"),
+    ("subborrow.32", "add $0, -1; sbb $1, $4; setc $0", "=r,=r,0,1,r"),
+    ("subborrow.64", "add $0, -1; sbb $1, $4; setc $0", "=r,=r,0,1,r"),
+    ("sse2.maskmov.dqu", "maskmovdqu $0, $1", "x,x,{rdi},~{memory}"),
+    ("sse41.ptestz", "ptest $1, $2", "={@ccz},x,x"),
+    ("sse41.ptestc", "ptest $1, $2", "={@ccc},x,x"),
+    ("sse41.ptestnzc", "ptest $1, $2", "={@cca},x,x"),
+    ("sse42.crc32.32.8", "crc32 $0, $2", "=r,0,r"),
+    ("sse42.crc32.32.16", "crc32 $0, $2", "=r,0,r"),
+    ("sse42.crc32.32.32", "crc32 $0, $2", "=r,0,r"),
+    ("sse42.crc32.64.64", "crc32 $0, $2", "=r,0,r"),
+    ("avx2.pmovmskb", "pmovmskb $0, $2; pmovmskb eax, $1; shl $0, 16; or $0, eax", "=r,x,x"),
+    ("avx.movmsk.ps.256", "movmskps $0, $2; movmskps eax, $1; shl $0, 4; or $0, eax", "=r,x,x"),
+    ("avx.movmsk.pd.256", "movmskpd $0, $2; movmskpd eax, $1; shl $0, 2; or $0, eax", "=r,x,x"),
+    ("avx.ptestz.256", "ptest $1, $3; jnz 1f; ptest $2, $4; 1:", "={@ccz},x,x,x,x"),
+    // No instruction that Clew writes touches the upper halves.
+    ("avx.vzeroupper", "", ""),
 ];
 
 pub(super) fn definitions(name: &str) -> Vec<Definition> {
-    const JOIN_HALVES: &str = "shl rdx, 32; or rax, rdx";
     let one = |template: String, constraints| vec![Definition { template, constraints }];
-    let name = if name == "readcyclecounter" { "rdtsc" } else { name.strip_prefix("x86.").unwrap_or_default() };
+    let name = match name {
+        "readcyclecounter" => "rdtsc",
+        "thread.pointer" | "thread.pointer.p0" => return one("mov $0, fs:0".into(), "=r"),
+        _ => name.strip_prefix("x86.").unwrap_or_default(),
+    };
     let mnemonic = mnemonic(name);
     if let Some(((operands, constraints), _)) = REGULAR.iter().find(|row| row.1.split(' ').any(|it| it == name)) {
-        return one(format!("{mnemonic} {operands}"), constraints);
-    }
-    match name {
-        "rdtsc" => one(format!("rdtsc; {JOIN_HALVES}"), "={rax},~{memory}"),
-        "rdtscp" => one(format!("rdtscp; {JOIN_HALVES}"), "={rax},={ecx},~{memory}"),
-        "xgetbv" => one(format!("xgetbv; {JOIN_HALVES}"), "={rax},{ecx},~{memory}"),
-        "sse2.maskmov.dqu" => one("maskmovdqu $0, $1".into(), "x,x,{rdi},~{memory}"),
-        _ if name.starts_with("sse") => {
-            shift_by_scalar(&mnemonic).or_else(|| comparison(&mnemonic)).unwrap_or_default()
-        }
-        _ => Vec::new(),
+        one(format!("{mnemonic} {operands}"), constraints)
+    } else if let Some(&(_, template, constraints)) = IRREGULAR.iter().find(|row| row.0 == name) {
+        one(template.into(), constraints)
+    } else if ["sse.", "sse2.", "avx2."].iter().any(|extension| name.starts_with(extension)) {
+        shift_by_scalar(&mnemonic).or_else(|| comparison(&mnemonic)).unwrap_or_default()
+    } else {
+        Vec::new()
     }
 }
 
 fn mnemonic(name: &str) -> String {
-    let operation = name.split_once('.').map_or(name, |(_, operation)| operation);
-    operation.trim_end_matches(".128").trim_end_matches("64").replace('.', "")
+    let name = [".128", ".256", ".512", "64"].iter().find_map(|size| name.strip_suffix(size)).unwrap_or(name);
+    name.split_once('.').map_or(name, |(_, operation)| operation).replace('.', "")
 }
 
 /// `pslli.w` and its like, whose count needn't be a constant.

@@ -502,6 +502,43 @@ opcode_table! {
     sse(PD, 0xE3) => PAVGWrr: RR, PAVGWrm: RM;
     sse(PD, 0xF5) => PMADDWDrr: RR, PMADDWDrm: RM;
     sse(PD, 0xF6) => PSADBWrr: RR, PSADBWrm: RM;
+
+    // Beyond SSE2, for the intrinsics of code that asks the processor first.
+    later(Update, PD, 0x3800) => PSHUFBrr: RR;
+    later(Update, PD, 0x3801) => PHADDWrr: RR;
+    later(Update, PD, 0x3802) => PHADDDrr: RR;
+    later(Update, PD, 0x3804) => PMADDUBSWrr: RR;
+    later(Update, PD, 0x3808) => PSIGNBrr: RR;
+    later(Update, PD, 0x3809) => PSIGNWrr: RR;
+    later(Update, PD, 0x380A) => PSIGNDrr: RR;
+    later(Update, PD, 0x380B) => PMULHRSWrr: RR;
+    later(Update, PD, 0x382B) => PACKUSDWrr: RR;
+    later(Update, PD, 0x38DC) => AESENCrr: RR;
+    later(Update, PD, 0x38DD) => AESENCLASTrr: RR;
+    later(Update, PD, 0x38DE) => AESDECrr: RR;
+    later(Update, PD, 0x38DF) => AESDECLASTrr: RR;
+    later(Update, PD, 0x3810) => PBLENDVBrr0: RR;
+    later(Update, PD, 0x3814) => BLENDVPSrr0: RR;
+    later(Update, PD, 0x3815) => BLENDVPDrr0: RR;
+    later(Read, PD, 0x3817).writes_flags() => PTESTrr: RR;
+    later(Write, PD, 0x38DB) => AESIMCrr: RR;
+    later(Update, PS, 0x38C8) => SHA1NEXTErr: RR;
+    later(Update, PS, 0x38C9) => SHA1MSG1rr: RR;
+    later(Update, PS, 0x38CA) => SHA1MSG2rr: RR;
+    later(Update, PS, 0x38CB) => SHA256RNDS2rr: RR;
+    later(Update, PS, 0x38CC) => SHA256MSG1rr: RR;
+    later(Update, PS, 0x38CD) => SHA256MSG2rr: RR;
+    with_byte(later(Write, PD, 0x3A08)) => ROUNDPSri: RR;
+    with_byte(later(Write, PD, 0x3A09)) => ROUNDPDri: RR;
+    with_byte(later(Write, PD, 0x3A0A)) => ROUNDSSri: RR;
+    with_byte(later(Write, PD, 0x3A0B)) => ROUNDSDri: RR;
+    with_byte(later(Update, PD, 0x3A44)) => PCLMULQDQrri: RR;
+    with_byte(later(Update, PS, 0x3ACC)) => SHA1RNDS4rri: RR;
+    with_byte(later(Write, PD, 0x3ADF)) => AESKEYGENASSISTrri: RR;
+    checksum(1) => CRC32r32r8: RR, CRC32r32m8: RM;
+    checksum(2) => CRC32r32r16: RR, CRC32r32m16: RM;
+    checksum(4) => CRC32r32r32: RR, CRC32r32m32: RM;
+    checksum(8) => CRC32r64r64: RR, CRC32r64m64: RM;
 }
 
 /// What one of the target's opcodes does; `None` for a generic one.

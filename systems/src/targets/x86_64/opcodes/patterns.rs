@@ -209,6 +209,16 @@ pub(super) const fn sse_move(prefix: u8, code: u8) -> Operation {
     sse_unary(prefix, code).store(0x0F01 + code as u16).transfer()
 }
 
+/// An operation of a later extension, whose code follows two escape bytes.
+pub(super) const fn later(access: Access, prefix: u8, code: u16) -> Operation {
+    xmm(access, prefix).load(code)
+}
+
+/// A step of a CRC over that many bytes.
+pub(super) const fn checksum(size: u8) -> Operation {
+    binary(size, 0x38F1).prefix(SD).registers(if size == 8 { 8 } else { 4 }, size)
+}
+
 pub(super) const fn sse_store(prefix: u8, code: u8) -> Operation {
     xmm(Write, prefix).store(0x0F00 | code as u16)
 }

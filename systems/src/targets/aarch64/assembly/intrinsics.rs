@@ -1,0 +1,47 @@
+//! The intrinsics of AArch64, as inline assembly.
+
+use crate::targets::Definition;
+
+/// The NEON intrinsics on two vectors like their result, whose names are their mnemonics.
+const ON_TWO_VECTORS: &str = "addp smaxp sminp umaxp uminp smax smin umax umin sqadd uqadd sqsub uqsub sshl ushl";
+const ARRANGEMENTS: [(&str, &str); 7] = [
+    ("v8i8", "8b"),
+    ("v16i8", "16b"),
+    ("v4i16", "4h"),
+    ("v8i16", "8h"),
+    ("v2i32", "2s"),
+    ("v4i32", "4s"),
+    ("v2i64", "2d"),
+];
+
+pub(super) fn definitions(name: &str) -> Vec<Definition> {
+    Vec::from_iter(definition(name).map(|(template, constraints)| Definition { template, constraints }))
+}
+
+fn definition(name: &str) -> Option<(String, &'static str)> {
+    let own = match name {
+        "readcyclecounter" => return Some(("mrs $0, cntvct_el0".into(), "=r,~{memory}")),
+        "thread.pointer" | "thread.pointer.p0" => return Some(("mrs $0, tpidr_el0".into(), "=r")),
+        _ => name.strip_prefix("aarch64.")?,
+    };
+    match own {
+        "hint" | "isb" | "dmb" | "dsb" => Some((format!("{own} $0"), "i,~{memory}")),
+        "clrex" => Some((own.into(), "~{memory}")),
+        "crc32x" | "crc32cx" => Some((format!("{own} ${{0:w}}, ${{1:w}}, $2"), "=r,r,r")),
+        "crc32b" | "crc32h" | "crc32w" | "crc32cb" | "crc32ch" | "crc32cw" => {
+            Some((format!("{own} ${{0:w}}, ${{1:w}}, ${{2:w}}"), "=r,r,r"))
+        }
+        _ => {
+            let (operation, ty) = own.strip_prefix("neon.")?.split_once('.')?;
+            let lanes = ARRANGEMENTS.iter().find(|it| it.0 == ty)?.1;
+            let template = match operation {
+                "tbl1" => format!("tbl $0.{lanes}, {{$1.16b}}, $2.{lanes}"),
+                _ if ON_TWO_VECTORS.split(' ').any(|it| it == operation) => {
+                    format!("{operation} $0.{lanes}, $1.{lanes}, $2.{lanes}")
+                }
+                _ => return None,
+            };
+            Some((template, "=w,w,w"))
+        }
+    }
+}
