@@ -4,10 +4,6 @@ use clew_systems::{Compiler, Options, Source};
 
 /// Compiles any bytes under the verifier. They may be refused, but must never cause a fault in Clew.
 pub fn compile(name: &str, text: &[u8]) {
-    // libFuzzer's hook aborts on every panic. Clew reports those that ill-formed MIR causes as errors in the input.
-    static QUIET: std::sync::Once = std::sync::Once::new();
-    QUIET.call_once(|| drop(std::panic::take_hook()));
-
     let mut options = Options::default();
     options.verify = true;
     options.call_graph_section = true;

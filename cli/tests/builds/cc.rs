@@ -58,6 +58,25 @@ fn flags_reach_the_code_generator() {
 
 #[test]
 #[ignore = "needs clang"]
+fn flags_that_the_ir_carries_take_effect() {
+    let source = "void fill(char *);\nvoid buffered(void) { char bytes[16]; fill(bytes); }";
+    let project = Project::with(&[("buffered.c", source), ("twice.c", TWICE)]);
+    for (arguments, mark, is_marked) in [
+        ("buffered.c", "__stack_chk_fail", false),
+        ("buffered.c -fstack-protector", "__stack_chk_fail", true),
+        ("buffered.c -fstack-protector-strong", "__stack_chk_fail", true),
+        ("twice.c -fstack-protector-strong", "__stack_chk_fail", false),
+        ("twice.c -fstack-protector-all", "__stack_chk_fail", true),
+        ("twice.c -fxray-instrument", "xray_instr_map", false),
+        ("twice.c -fxray-instrument -fxray-instruction-threshold=1", "xray_instr_map", true),
+    ] {
+        project.succeed(&format!("clew cc -O2 -c {arguments} -o out.o"));
+        assert!(is_clews(&project, "out.o") && has_bytes(&project.read("out.o"), mark) == is_marked, "{arguments}");
+    }
+}
+
+#[test]
+#[ignore = "needs clang"]
 fn dependency_files_name_the_object() {
     let project = program();
     project.succeed("mkdir out && clew cc -MMD -c main.c -o out/m.o && clew cc -MMD -MF deps -MT goal -c main.c");

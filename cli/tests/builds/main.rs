@@ -6,6 +6,7 @@ mod call_graph;
 mod cc;
 mod conventions;
 mod inspect;
+mod languages;
 mod stack_maps;
 #[path = "../support/mod.rs"]
 mod support;

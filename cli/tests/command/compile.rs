@@ -103,4 +103,7 @@ fn a_panic_in_a_system_names_the_system_and_the_first_function() {
     let error = compiler.compile(&Source::new("in.ll", VARIED)).unwrap_err();
     assert!(error.is_internal());
     assert_eq!(error.message(), "internal fault in system `faulty` on function `variables`: out of cheese");
+    let mir = "name: f\nstage: combine\nbody: |\n  bb.0:\n    G_UNREACHABLE\n";
+    let error = compiler.compile(&Source::new("in.mir", mir)).unwrap_err();
+    assert!(error.is_internal(), "{error}");
 }

@@ -77,6 +77,7 @@ fn bad_mir_is_an_error_at_its_line() {
         ("finish", "", ["CALL64pcrel32 @absent", ""], first, "no global `@absent`"),
         ("finish", "", ["DBG_VALUE $eax, $noreg, !4, !DIExpression()", ""], first, "no such metadata"),
         ("finish", "", ["$eax = MOV32ri 1, debug-instr-number 1"; 2], second, "two instructions have the number 1"),
+        ("finish", "", ["CFI_INSTRUCTION offset $rbx, -3", ""], first, "can't hold this register or offset"),
         ("finish", cycle, ["RET64", ""], keys, "form a cycle"),
         ("finish", "stack: [ { id: 0, alignment: 3 } ]", ["RET64", ""], keys, "a power of two"),
         ("finish", "callSites: [ { bb: 0 ] }", ["RET64", ""], keys, "expected `,` or `}`"),

@@ -275,7 +275,9 @@ impl Assigner<'_> {
 
     fn finish(mut self) -> Assignment {
         self.pieces.retain(|piece| !piece.range.is_empty());
-        self.pieces.sort_by_key(|piece| (piece.leader, piece.range.start, piece.range.end));
+        self.pieces.sort_by_key(|piece| (piece.leader, piece.range.start, std::cmp::Reverse(piece.range.end)));
+        // What is left around a piece for one use has no gap, and may have got a register that serves that use too.
+        self.pieces.dedup_by(|inner, outer| inner.leader == outer.leader && inner.range.end <= outer.range.end);
         let mut spans = vec![0..0; self.whole.len()];
         let mut start = 0;
         for group in self.pieces.chunk_by(|first, second| first.leader == second.leader) {

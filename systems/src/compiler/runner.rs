@@ -173,21 +173,19 @@ impl Runner {
     ) -> Result<Outcome, Fault> {
         let outcome = catch_unwind(AssertUnwindSafe(|| work(self)));
         self.has_panicked |= outcome.is_err();
+        // A system that checks what it is given may find the user at fault. A panic never shows that.
+        let may_be_given = self.is_foreign && outcome.is_ok();
         outcome.unwrap_or_else(|payload| Err(Fault::internal(panic_message(&*payload)))).map_err(|fault| {
             let context = self.context();
             let function = context.global().display_name();
-            let message = match (fault.is_internal, self.is_foreign) {
+            let message = match (fault.is_internal, may_be_given) {
                 (false, _) => fault.message,
                 (true, false) => format!("internal fault in system `{system}` on function `{function}`: {fault}"),
                 (true, true) => {
                     format!("system `{system}` can't work on function `{function}` as it is given: {fault}")
                 }
             };
-            Fault {
-                message,
-                text: fault.text.or(Some(self.position)),
-                is_internal: fault.is_internal && !self.is_foreign,
-            }
+            Fault { message, text: fault.text.or(Some(self.position)), is_internal: fault.is_internal && !may_be_given }
         })
     }
 }

@@ -26,7 +26,10 @@ pub(super) fn place_data<'module>(
         })
     };
     variables().try_for_each(|(id, variable, data)| place_variable(image, (module, options), id, variable, data))?;
-    definitions().try_for_each(|id| define_alias(image, module, id))?;
+    // An alias may name an indirect function.
+    let (indirect, others): (Vec<_>, Vec<_>) =
+        definitions().partition(|&id| matches!(module.global(id).item, Item::IndirectFunction { .. }));
+    indirect.into_iter().chain(others).try_for_each(|id| define_alias(image, module, id))?;
     // A distance may be between any two symbols, so all are in place first.
     for (id, _, data) in variables() {
         let (global, Definition::At(start)) = (module.global(id), image[global_symbol(id)].definition) else {

@@ -40,6 +40,11 @@ pub(super) enum Meaning {
     LoadRelative,
     MaskPointer,
     ObjectSize,
+    Canonicalise,
+    /// A call of this routine of the run-time library, which takes pointers and returns nothing.
+    Procedure(&'static str),
+    /// How far above the stack pointer the last dynamic `alloca` is.
+    DynamicAreaOffset,
     /// The opcode, for this function's own frame.
     OwnFrame(Opcode),
     /// The selector of a type of exception.
@@ -94,6 +99,8 @@ fn lookup(stem: &[u8]) -> Option<(&'static str, Meaning)> {
         b"ptrmask" => ("P:Pj", MaskPointer),
         b"stacksave" => ("p:", Plain(G_STACKSAVE, 0)),
         b"stackrestore" => ("v:p", Plain(G_STACKRESTORE, 1)),
+        b"get.dynamic.area.offset" => ("i:", DynamicAreaOffset),
+        b"clear_cache" => ("v:pp", Procedure("__clear_cache")),
         b"returnaddress" => ("p:c", OwnFrame(G_RETURN_ADDRESS)),
         b"frameaddress" => ("p:c", OwnFrame(G_FRAME_ADDRESS)),
         b"trap" => ("v:", Plain(G_TRAP, 0)),
@@ -140,6 +147,7 @@ fn float(stem: &[u8]) -> Option<(&'static str, Meaning)> {
     let (types, opcode) = match stem {
         b"minimumnum" => return Some(("F:FF", Meaning::PassingOverNan(G_FMINIMUM))),
         b"maximumnum" => return Some(("F:FF", Meaning::PassingOverNan(G_FMAXIMUM))),
+        b"canonicalize" => return Some(("F:F", Meaning::Canonicalise)),
         b"fabs" => ("F:F", G_FABS),
         b"sqrt" => ("F:F", G_FSQRT),
         b"floor" => ("F:F", G_FFLOOR),

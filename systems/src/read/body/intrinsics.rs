@@ -101,6 +101,7 @@ impl Loader<'_, '_> {
                 return Some(self.memory_intrinsic(meaning, operands));
             }
             Meaning::MathWithPointer(name) => return self.routine_with_pointer(name, inputs[0], results),
+            Meaning::Procedure(name) => return Some(self.procedure(name, inputs)),
             Meaning::SineAndCosine => {
                 return ["sin", "cos"].map(|name| self.routine(name, operands)).into_iter().collect();
             }
@@ -137,6 +138,17 @@ impl Loader<'_, '_> {
             Meaning::MaskPointer => {
                 let mask = self.resize(G_ZEXT, types[1], main, inputs[1]);
                 self.compute(G_AND, main, &[inputs[0], mask])
+            }
+            Meaning::Canonicalise => {
+                let one = self.convert(G_UITOFP, main.with_lane(Type::I32), main, &[1.into()]);
+                self.compute(G_FMUL, main, &[inputs[0], one])
+            }
+            Meaning::DynamicAreaOffset => {
+                self.function.tables_mut().frame.is_dynamic = true;
+                let area = self.compute(G_DYN_STACKALLOC, pointer, &[0.into()]);
+                let bottom = self.compute(G_STACKSAVE, pointer, &[]);
+                let offset = self.compute(G_SUB, pointer, &[area, bottom]);
+                self.resize(G_ZEXT, pointer, results[0], offset)
             }
             Meaning::OwnFrame(_) if is_set(0) => return None,
             Meaning::OwnFrame(opcode) => {
@@ -224,6 +236,16 @@ impl Loader<'_, '_> {
         let second = self.compute(G_LOAD, results[1], &Address::at(slot, 0).operands());
         self.newest().alignment_log2 = alignment_log2;
         Some(smallvec![first, second])
+    }
+
+    fn procedure(&mut self, name: &'static str, pointers: &[Operand]) -> Leaves {
+        let parameters = (0..pointers.len() as u32).map(|index| Parameter::new(self.pointer, index)).collect();
+        let tables = self.function.tables_mut();
+        let (signature, callee) =
+            (tables.signature(Signature { parameters, ..Signature::default() }), tables.external(name));
+        self.effect(G_CALL, Type::NONE, &[&[signature, Operand::symbol(callee)], pointers].concat());
+        self.pending_call = Some(CallSiteInfo { callee: Some(callee), ..CallSiteInfo::default() });
+        Leaves::new()
     }
 
     fn routine_symbol(&mut self, name: &str, ty: Type) -> Option<Symbol> {

@@ -292,16 +292,14 @@ impl Loader<'_, '_> {
             unsupported(access.position, format_args!("an atomic `{}`", self.input.types.display(ty)))
         })?;
         let natural = held.bytes().ilog2() as u8;
-        if self.stated_alignment()?.is_some_and(|stated| stated < natural) {
-            return Err(unsupported(access.position, "an atomic access that is aligned to less than its size"));
-        }
+        let alignment_log2 = self.stated_alignment()?.map_or(natural, |stated| stated.min(natural));
         let mut result = Operand::None;
         if opcode == G_ATOMIC_STORE {
             self.effect(opcode, held, inputs);
         } else {
             result = self.compute(opcode, held, inputs);
         }
-        self.mark_access(access, natural, 0);
+        self.mark_access(access, alignment_log2, 0);
         Ok(result)
     }
 

@@ -176,14 +176,22 @@ impl Reader<'_, '_> {
     fn unwind_rule(&self, cursor: &mut Cursor) -> Parsed<Unwind> {
         let start = *cursor;
         let offset = |cursor: &mut Cursor| cursor.expect(",").and_then(|()| cursor.number());
-        Ok(match cursor.word() {
+        let rule = match cursor.word() {
             "def_cfa" => Unwind::Cfa(self.register(cursor)?, offset(cursor)?),
             "def_cfa_register" => Unwind::CfaRegister(self.register(cursor)?),
             "def_cfa_offset" => Unwind::CfaOffset(cursor.number()?),
             "offset" => Unwind::Saved(self.register(cursor)?, offset(cursor)?),
             "restore" | "same_value" => Unwind::Restored(self.register(cursor)?),
             other => return Err(start.fault(format!("the unwind rule `{other}` is not supported"))),
-        })
+        };
+        let (machine, stated) = (self.context.machine, rule.instruction());
+        let is_numbered = stated.input(1).register().is_none_or(|it| (machine.registers.dwarf_number)(it).is_some());
+        // The tables count a saved register's offset, and any negative one, in words.
+        let in_words = stated.input(2).immediate().filter(|&offset| offset < 0 || matches!(rule, Unwind::Saved(..)));
+        match is_numbered && in_words.is_none_or(|offset| offset % i64::from(machine.pointer.bytes()) == 0) {
+            true => Ok(rule),
+            false => Err(start.fault("unwind tables can't hold this register or offset")),
+        }
     }
 
     /// Takes from the operands after `::` the slot, the alignment and `volatile`.

@@ -1,0 +1,69 @@
+//! Whole programs in C with its extensions, C++ and Rust.
+
+use crate::Project;
+use crate::cc::is_clews;
+use crate::support::{AARCH64, LEVELS, Target, Workshop, X86_64};
+
+#[test]
+#[ignore = "needs clang"]
+fn extensions_do_on_x86_64_what_they_do_with_clang() {
+    let flags =
+        ["-O0 -g", "-O2 -g -fPIC -fstack-clash-protection", "-Os -fno-pic -no-pie -fno-plt -fstack-protector-all"];
+    compare_with_clang(&X86_64, &flags);
+}
+
+#[test]
+#[ignore = "needs clang, a cross gcc and qemu-user"]
+fn extensions_do_on_aarch64_what_they_do_with_clang() {
+    compare_with_clang(&AARCH64, &["-O0 -g", "-O2 -g -fPIC -fstack-clash-protection -fstack-protector-all"]);
+}
+
+fn compare_with_clang(target: &Target, flag_sets: &[&str]) {
+    let (project, workshop) =
+        (Project::with(&[("main.c", include_str!("inputs/extensions.c"))]), Workshop::new(target));
+    let run = |compiler: &str, flags: &str| {
+        project.succeed(&format!("{compiler} --target={} -w {flags} main.c -lm -latomic", target.triple));
+        String::from_utf8(workshop.run(&project.path("a.out"), b"")).unwrap()
+    };
+    let expected = run("clang-22", "-O1");
+    assert!(expected.starts_with("first\n") && expected.ends_with("last\n"), "{expected}");
+    for flags in flag_sets {
+        assert_eq!(run("clew cc", flags), expected, "with {flags}");
+    }
+}
+
+#[test]
+#[ignore = "needs clang"]
+fn cplusplus_uses_its_library_on_x86_64() {
+    run_cplusplus(&X86_64);
+}
+
+#[test]
+#[ignore = "needs clang, a cross g++ and qemu-user"]
+fn cplusplus_uses_its_library_on_aarch64() {
+    run_cplusplus(&AARCH64);
+}
+
+fn run_cplusplus(target: &Target) {
+    let project = Project::with(&[("main.cpp", include_str!("inputs/library.cpp"))]);
+    for level in LEVELS {
+        project.succeed(&format!("clew c++ --target={} -std=c++20 {level} -g main.cpp", target.triple));
+        let printed = Workshop::new(target).run(&project.path("a.out"), b"");
+        assert_eq!(
+            String::from_utf8_lossy(&printed),
+            "a2 b40 c600 square6.25 2994 149 logic other other 7",
+            "at {level}"
+        );
+    }
+}
+
+/// These are the commands of docs/rust.md.
+#[test]
+#[ignore = "needs a rustc whose LLVM is 22 at most"]
+fn rust_goes_through_its_ir() {
+    let project = Project::with(&[("main.rs", include_str!("inputs/library.rs"))]);
+    project.succeed("rustc --edition 2024 -O -g -C lto=fat --emit=llvm-ir,link main.rs && clew compile main.ll");
+    project.succeed("cc main.o $(rustc --print target-libdir)/libcompiler_builtins-*.rlib -lm -o by-clew");
+    assert!(is_clews(&project, "by-clew"));
+    assert_eq!(project.succeed("./by-clew"), project.succeed("./main"));
+}
