@@ -3,6 +3,7 @@
 mod commands;
 mod failure;
 mod input;
+mod memory;
 mod output;
 mod threads;
 
@@ -10,9 +11,6 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 use commands::cc::Language;
-
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// A fast compiler back end that keeps debug information: LLVM IR in, ELF objects out.
 #[derive(Parser)]

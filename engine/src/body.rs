@@ -111,6 +111,11 @@ impl Body {
         (self.tables, self.flow, self.has_landing_pads) = Default::default();
     }
 
+    pub fn reserve(&mut self, instructions: usize) {
+        self.links.reserve(instructions);
+        self.uses.reserve(instructions);
+    }
+
     #[inline]
     pub fn forget_flow(&mut self) {
         self.flow.take();

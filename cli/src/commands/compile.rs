@@ -9,6 +9,7 @@ use clew_systems::{Compiler, Emit, Options, Stage, Timings};
 use super::settings::{CodeSettings, stage_with_mir};
 use crate::failure::{Failure, tell_user};
 use crate::input::read_source;
+use crate::memory;
 use crate::output::Destination;
 use crate::threads::Threads;
 
@@ -67,6 +68,7 @@ pub fn run(arguments: Arguments) -> Result<(), Failure> {
 
     let mut timings = Timings::default();
     let source = timings.measure("read", "file", || read_source(input))?;
+    memory::suit_input_of(source.text().len());
     let mut output = pool.run(|| Compiler::new(options).compile(&source))?;
     timings.merge(std::mem::take(&mut output.timings));
     timings.measure("write", "file", || destination.write(&output.bytes))?;

@@ -19,6 +19,9 @@ pub(crate) struct Spares {
     pub debug_refs: Vec<Entity>,
 }
 
+/// Making room for fewer instructions than this costs more than it saves.
+const MIN_RESERVED: usize = 1 << 10;
+
 type PartOfFunction = Or<(With<Instruction>, With<SourceLocation>, With<DebugRef>)>;
 
 impl<'world> Function<'world> {
@@ -50,6 +53,17 @@ impl<'world> Function<'world> {
                 next_block = body.blocks[block.index()].previous;
             }
         })
+    }
+
+    /// Makes room for that many instructions. Tables that double as they grow would touch twice the memory.
+    pub fn reserve(&mut self, instructions: usize) {
+        let wanted = instructions.saturating_sub(self.body.spares.instructions.len());
+        if wanted > MIN_RESERVED {
+            // bevy makes room for as many as a batch might have.
+            let none = (0..wanted).filter_map(|_| None::<(Instruction, SourceLocation)>);
+            self.storage.change(|world| _ = world.spawn_batch(none));
+            self.body.reserve(wanted);
+        }
     }
 
     /// The hooks are idle while `empty` runs, since the indexes go too.

@@ -10,6 +10,8 @@ use super::program::{Mention, Point, Program, Variable, slice};
 
 /// The blocks that tracing may visit: this many for each operand, and never fewer than the second figure.
 const BUDGET: (usize, usize) = (48, 100_000);
+/// Past this many operands each adds only the second figure, since a visit then misses the cache.
+const LARGE_BUDGET: (usize, usize) = (100_000, 8);
 /// The blocks that one value may still visit once the budget is spent.
 const ALLOWANCE: usize = 16;
 
@@ -33,7 +35,8 @@ impl Liveness {
     pub fn of(program: &Program) -> Self {
         let count = program.variables.len();
         let mut liveness = Self { ranges: Vec::with_capacity(count), spans: Vec::with_capacity(count), over_budget: 0 };
-        let budget = (BUDGET.0 * program.mentions.len()).max(BUDGET.1);
+        let beyond = program.mentions.len().saturating_sub(LARGE_BUDGET.0);
+        let budget = (BUDGET.0 * (program.mentions.len() - beyond) + LARGE_BUDGET.1 * beyond).max(BUDGET.1);
         let mut tracer = Tracer { program, reached: vec![(None, 0); program.nodes.len()], nodes: Vec::new(), budget };
         for variable in program.all_variables() {
             let first = liveness.ranges.len();

@@ -77,7 +77,12 @@ impl<'text> Locals<'text> {
                 }
                 *self.numbered[number as usize].get_or_insert(fresh)
             }
-            _ => *self.named.entry(name.clone()).or_insert(fresh),
+            _ => {
+                if self.named.is_empty() {
+                    self.named.reserve(self.all.capacity());
+                }
+                *self.named.entry(name.clone()).or_insert(fresh)
+            }
         };
         if id == fresh {
             let (ty, leaves) = (IrType::Void, Leaves::new());
