@@ -9,12 +9,18 @@ mod threads;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use commands::cc::Language;
+
+const EXAMPLES: &str = "Examples:
+  clew compile primes.ll                            Make primes.o from LLVM IR
+  clew cc -O2 -g primes.c -o primes                 Build a C program, with clang as the front end
+  clew explain primes.ll --function count_primes    See why a variable is optimised out
+  clew help compile                                 One command's options and examples";
 
 /// A fast compiler back end that keeps debug information: LLVM IR in, ELF objects out.
 #[derive(Parser)]
-#[command(name = "clew", version, after_help = failure::EXIT_STATUSES)]
+#[command(name = "clew", version, after_help = format!("{EXAMPLES}\n\n{}", failure::EXIT_STATUSES))]
 struct Arguments {
     #[command(subcommand)]
     command: Command,
@@ -31,6 +37,7 @@ enum Command {
     /// Compile and link C++ as clang++ does, with Clew generating the code
     #[command(name = "c++")]
     CPlusPlus(commands::cc::Arguments),
+    Completions(commands::completions::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -43,5 +50,6 @@ fn main() -> ExitCode {
         Command::Explain(arguments) => commands::explain::run(arguments),
         Command::Cc(arguments) => commands::cc::run(Language::C, arguments),
         Command::CPlusPlus(arguments) => commands::cc::run(Language::CPlusPlus, arguments),
+        Command::Completions(arguments) => commands::completions::run(arguments, Arguments::command()),
     })
 }

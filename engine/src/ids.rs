@@ -1,6 +1,7 @@
 //! Small indexes, each a type of its own so that one can't stand in for another.
 
 /// Declares a `u32` index type with `new` and `index`.
+#[doc(hidden)]
 #[macro_export]
 macro_rules! index_type {
     ($(#[$attribute:meta])* $visibility:vis $name:ident) => {

@@ -4,6 +4,8 @@
 //! [`SourceLocation`]; a call also has a [`CallSiteInfo`], and an instruction that a [`DebugRef`] names has an
 //! [`InstrNumber`]. Passes change the function through [`Function`], or simply despawn entities: component hooks
 //! keep every index right either way.
+//!
+//! Use it through `clew_systems::engine`. Items that the documentation hides serve Clew's own crates and may change.
 
 mod assembly;
 mod body;
@@ -29,13 +31,10 @@ mod types;
 mod uses;
 mod verify;
 
-pub use assembly::{Assembly, AssemblyOperand, Binding};
 pub use bevy_ecs;
 pub use bevy_ecs::entity::Entity;
 pub use body::Anchor;
-pub use call::{
-    CallSiteInfo, CallingConvention, DeoptState, ForwardedArgument, Origin, Parameter, Passing, Recorded, Signature,
-};
+pub use call::{CallSiteInfo, DeoptState, ForwardedArgument, Recorded};
 pub use condition::Condition;
 pub use debug::{
     Absence, Assignment, DebugOperand, DebugRef, Fate, InstrNumber, NumberedValue, Place, SourceLocation, SourcePoint,
@@ -44,14 +43,22 @@ pub use edit::{Builder, Function, Position};
 pub use fault::Fault;
 pub use flow::{Dominators, Flow, LoopId, Loops};
 pub use formula::{Formula, Operator, Step};
-pub use ids::{
-    AssemblyId, Block, ExpressionId, FrameSlot, GlobalId, HandlerId, MetadataId, SignatureId, Symbol, SystemId,
-    TextOffset, Value,
-};
+pub use ids::{Block, ExpressionId, FrameSlot, GlobalId, HandlerId, MetadataId, Symbol, SystemId, TextOffset, Value};
 pub use instruction::{Flags, Instruction, Operand};
-pub use opcode::{Computes, Effects, Opcode, OpcodeInfo, OperandKind};
+pub use opcode::{Effects, Opcode, OpcodeInfo};
 pub use register::{Register, Unit, UnitSet};
-pub use stage::{Pipeline, Stage, SystemEntry, Worker};
-pub use tables::{BlockFacts, Clause, Frame, FrameObject, FrameObjectKind, Interner, Tables};
-pub use types::{Type, sign_extend, zero_extend};
+pub use stage::{Stage, SystemEntry};
+pub use tables::BlockFacts;
+pub use types::Type;
 pub use verify::verify;
+// What only Clew's own readers, targets and driver need.
+#[doc(hidden)]
+pub use {
+    assembly::{Assembly, AssemblyOperand, Binding},
+    call::{CallingConvention, Origin, Parameter, Passing, Signature},
+    ids::{AssemblyId, SignatureId},
+    opcode::{Computes, OperandKind},
+    stage::{Pipeline, Worker},
+    tables::{Clause, Frame, FrameObject, FrameObjectKind, Interner, Tables},
+    types::{sign_extend, zero_extend},
+};

@@ -27,6 +27,7 @@ impl Opcode {
 }
 
 /// Declares one [`Opcode`] constant for each name, numbered from `first`.
+#[doc(hidden)]
 #[macro_export]
 macro_rules! number_opcodes {
     ($first:expr; $visibility:vis const: $($(#[$attribute:meta])* $name:ident),* $(,)?) => {

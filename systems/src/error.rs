@@ -30,11 +30,13 @@ struct Place {
 
 impl Error {
     /// An error that has no place in a file.
+    #[doc(hidden)]
     pub fn new(message: impl Into<String>) -> Self {
         Self { message: message.into(), place: None, is_internal: false }
     }
 
     /// Ties a fault to the text that it is about.
+    #[doc(hidden)]
     pub fn from_fault(fault: Fault, source: &Source) -> Self {
         let place = fault.text.map(|offset| Box::new(Place::of(offset, source)));
         let message = if place.is_some() { fault.message } else { format!("{}: {}", source.name(), fault.message) };

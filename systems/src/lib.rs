@@ -1,4 +1,4 @@
-//! Clew, a compiler back end: LLVM IR in, ELF objects out. Start at [`Compiler`].
+#![doc = include_str!("lib.md")]
 
 mod allocate;
 mod analysis;
@@ -27,12 +27,21 @@ mod timings;
 mod whole_file;
 mod write;
 
-pub use clew_engine as engine;
 pub use clew_engine::Stage;
 pub use compiler::{Batch, BatchFile, BatchOutcome, Compiler, Names, Output, Pool, Session};
 pub use error::Error;
 pub use options::{Emit, Level, Options, RelocationModel};
 pub use source::Source;
 pub use timings::Timings;
+#[doc(hidden)]
 pub use whole_file::write_whole_file;
 pub use write::report;
+
+/// What a system of your own works with: the components, the edit API, the generic opcodes and the control flow.
+pub mod engine {
+    pub use clew_engine::{
+        Anchor, Block, Builder, CallSiteInfo, Condition, DebugRef, DeoptState, Dominators, Effects, Entity, Fault,
+        Flags, Flow, ForwardedArgument, Function, InstrNumber, Instruction, LoopId, Loops, Opcode, Operand, Position,
+        Register, SourceLocation, SourcePoint, Symbol, SystemEntry, Type, Value, bevy_ecs, generic,
+    };
+}

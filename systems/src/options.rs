@@ -34,6 +34,7 @@ pub struct Options {
 
 /// How hard to try. Levels never differ in what they accept.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Level {
     /// Compile fastest.
     O0,
@@ -44,6 +45,7 @@ pub enum Level {
 
 /// Whether the code can be loaded at any address.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum RelocationModel {
     /// It can.
     #[default]
@@ -54,6 +56,7 @@ pub enum RelocationModel {
 
 /// What a compilation produces.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Emit {
     /// An ELF object.
     #[default]

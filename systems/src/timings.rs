@@ -17,6 +17,7 @@ pub(crate) struct BudgetNotes(pub Vec<String>);
 
 impl Timings {
     /// Adds time to a row.
+    #[doc(hidden)]
     pub fn add(&mut self, stage: &'static str, system: impl Into<Cow<'static, str>>, time: Duration) {
         let system = system.into();
         match self.rows.iter_mut().find(|row| row.0 == stage && row.1 == system) {
@@ -26,6 +27,7 @@ impl Timings {
     }
 
     /// Runs `work` and adds its time to a row.
+    #[doc(hidden)]
     pub fn measure<Outcome>(
         &mut self,
         stage: &'static str,
@@ -39,6 +41,7 @@ impl Timings {
     }
 
     /// Adds all of another compilation's time.
+    #[doc(hidden)]
     pub fn merge(&mut self, other: Self) {
         for (stage, system, time) in other.rows {
             self.add(stage, system, time);

@@ -13,8 +13,15 @@ use crate::memory;
 use crate::output::Destination;
 use crate::threads::Threads;
 
+const EXAMPLES: &str = "Examples:
+  clew compile primes.ll -o primes.o            One module, optimised, on every core
+  clew compile ir --out-dir objects -O0         Every .ll and .mir file below a folder
+  clew compile primes.ll --stop-after select    Its MIR after instruction selection
+  clew compile primes.ll --time-stages -j1      Where the time goes";
+
 /// Compile LLVM IR or MIR to an ELF object
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Arguments {
     /// A .ll or .mir file, or - for standard input; with --out-dir, any files, folders and @response files
     #[arg(value_name = "IN", required = true)]

@@ -3,6 +3,7 @@
 mod batch;
 pub mod cc;
 pub mod compile;
+pub mod completions;
 pub mod explain;
 pub mod inspect;
 pub mod run;

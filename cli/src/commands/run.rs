@@ -10,8 +10,13 @@ use crate::failure::{Failure, tell_user, wants_colour};
 use crate::output::Destination;
 use crate::threads::Threads;
 
+const EXAMPLES: &str = "Examples:
+  clew run scenarios            Every .ron file below a folder
+  clew run scenarios --bless    The same, taking what happens as right";
+
 /// Run scenario files
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub struct Arguments {
     /// Scenario files, or folders with .ron files below them
     #[arg(value_name = "PATH", required = true)]

@@ -3,6 +3,7 @@
 mod compile;
 mod mir;
 mod run;
+mod shell;
 
 use std::fs;
 

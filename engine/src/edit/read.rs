@@ -64,6 +64,7 @@ impl Function<'_> {
 
     /// Whether an instruction is a statepoint whose call is left out.
     #[inline]
+    #[doc(hidden)]
     pub fn is_patch_area(&self, entity: Entity) -> bool {
         self.deopt_state(entity).is_some_and(DeoptState::replaces_call)
     }
@@ -79,6 +80,7 @@ impl Function<'_> {
     }
 
     /// Whether any call is a statepoint.
+    #[doc(hidden)]
     pub fn has_statepoints(&self) -> bool {
         !self.body.statepoints.is_empty()
     }

@@ -56,6 +56,7 @@ impl<'world> Function<'world> {
     }
 
     /// Makes room for that many instructions. Tables that double as they grow would touch twice the memory.
+    #[doc(hidden)]
     pub fn reserve(&mut self, instructions: usize) {
         let wanted = instructions.saturating_sub(self.body.spares.instructions.len());
         if wanted > MIN_RESERVED {

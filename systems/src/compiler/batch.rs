@@ -16,16 +16,7 @@ use walkdir::WalkDir;
 use super::runner::panic_message;
 use crate::{Compiler, Emit, Error, Source, Timings, write_whole_file};
 
-/// Files to compile, each with an output of its own.
-///
-/// ```no_run
-/// use clew_systems::{Batch, Compiler, Emit, Options};
-///
-/// let batch = Batch::plan(["ir", "main.ll", "@more.txt"], "objects", Emit::Object)?;
-/// let outcome = Compiler::new(Options::default()).compile_batch(&batch, |_| ());
-/// outcome.errors.iter().for_each(|error| eprintln!("{error}"));
-/// # Ok::<(), clew_systems::Error>(())
-/// ```
+/// Files to compile, each with an output of its own. [`Compiler::compile_batch`] compiles them.
 #[derive(Clone, Debug)]
 pub struct Batch {
     files: Vec<BatchFile>,

@@ -69,6 +69,7 @@ pub enum Location {
 
 /// A register that is live.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
 pub struct LiveOut {
     /// Its DWARF number.
     pub register: u16,
@@ -78,6 +79,7 @@ pub struct LiveOut {
 
 /// The locations of a statepoint's record, by their roles.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Statepoint<'record> {
     /// LLVM's number for the calling convention.
     pub convention: i64,

@@ -21,12 +21,16 @@ use crate::failure::{Failure, tell_user, wants_colour};
 use crate::output::Destination;
 use crate::threads::Threads;
 
-const ENVIRONMENT: &str = "Environment:
+const HELP: &str = "Examples:
+  clew cc -O2 -g primes.c -o primes    As clang would
+  make CC='clew cc' CXX='clew c++'     In a build
+
+Environment:
   CLEW_CLANG=PROGRAM  The clang to use [default: clang-22, clang or the newest clang-N on PATH]
   CLEW_FALLBACK=1     Let clang compile what Clew can't, with a warning";
 
 #[derive(clap::Args)]
-#[command(disable_help_flag = true, after_help = ENVIRONMENT)]
+#[command(disable_help_flag = true, after_help = HELP)]
 pub struct Arguments {
     /// What clang would be given
     #[arg(value_name = "ARGS", trailing_var_arg = true, allow_hyphen_values = true)]

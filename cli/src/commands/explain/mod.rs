@@ -16,9 +16,9 @@ use crate::output::Destination;
 use crate::threads::Threads;
 
 const EXAMPLES: &str = "Examples:
-  clew explain primes.ll                                      The module's gaps by cause, and its worst functions
-  clew explain primes.ll --function count_primes              Each variable and call of one function
-  clew explain primes.ll --function count_primes -o page.html The same as a page, with the code after each stage";
+  clew explain primes.ll                                       The module's gaps by cause, and its worst functions
+  clew explain primes.ll --function count_primes               Each variable and call of one function
+  clew explain primes.ll --function count_primes -o page.html  The same as a page, with the code after each stage";
 
 /// Say why a variable is optimised out, and why an argument has no value
 #[derive(clap::Args)]

@@ -13,9 +13,13 @@ use clew_systems::{Error, Source};
 use crate::failure::{Failure, tell_user};
 use crate::output::Destination;
 
+const EXAMPLES: &str = "Examples:
+  clew inspect primes.o                               All three views
+  clew inspect primes.o --call-sites --format json    One of them, for a program to read";
+
 /// Show the call sites, stack maps and call graph of an object or executable
 #[derive(clap::Args)]
-#[command(after_help = "With no view named, all three are shown.")]
+#[command(after_help = EXAMPLES)]
 pub struct Arguments {
     /// An ELF object, executable or shared library, Clew's or LLVM's
     file: PathBuf,
