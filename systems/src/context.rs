@@ -5,7 +5,7 @@ use std::sync::Arc;
 use bevy_ecs::resource::Resource;
 use clew_engine::{GlobalId, Symbol, Type};
 
-use crate::module::{FunctionAttributes, FunctionItem, Global, Module, TlsModel};
+use crate::module::{FunctionAttributes, FunctionItem, Global, Module, Protections, TlsModel};
 use crate::targets::{Description, Target};
 use crate::{Level, Options};
 
@@ -40,6 +40,10 @@ impl Context {
 
     pub fn attributes(&self) -> &FunctionAttributes {
         &self.item().attributes
+    }
+
+    pub fn protections(&self) -> Protections {
+        self.attributes().protections | self.module.flags.protections
     }
 
     /// The integer type of a pointer.

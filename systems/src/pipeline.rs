@@ -65,6 +65,8 @@ const SYSTEMS: &[(Stage, &str, When, System)] = &[
     // From here on a block may fall through to the next.
     (Finish,   "lay_out_blocks",            Always,     finish::lay_out_blocks),
     (Finish,   "add_sleds",                 Always,     finish::add_sleds),
+    // After the sleds, since a mark must come before the one at the entry.
+    (Finish,   "mark_indirect_targets",     Always,     finish::mark_indirect_targets),
     // After the sleds, which count the function's instructions and must not mark a body's return.
     (Finish,   "outline",                   Always,     finish::outline),
     // Last, so that nothing comes between a slot and its owner.

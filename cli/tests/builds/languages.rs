@@ -67,3 +67,40 @@ fn rust_goes_through_its_ir() {
     assert!(is_clews(&project, "by-clew"));
     assert_eq!(project.succeed("./by-clew"), project.succeed("./main"));
 }
+
+const UNPROTECTED_MAIN: &str = r#"
+#include <pthread.h>
+#include <setjmp.h>
+#include <stdio.h>
+void run(int), (*volatile indirect)(int) = run;
+void show(int number) { printf("%d ", number); }
+void cleanup(int *number) { show(*number); }
+void leave(jmp_buf *back) { longjmp(*back, 1); }
+void unwind(void) { pthread_exit(0); }
+int main(void) { indirect(2); }
+"#;
+
+/// qemu enforces the marks of a library that says it has them, and checks signatures. x86-64 is only inspected.
+#[test]
+#[ignore = "needs clang, lld, llvm-objdump-22, a cross gcc and qemu-user"]
+fn protected_branches_land_on_marks() {
+    let project = Project::with(&[("protected.c", include_str!("inputs/protected.c")), ("main.c", UNPROTECTED_MAIN)]);
+    for (target, flag, features, marks) in [
+        (&X86_64, "-fcf-protection", "IBT, SHSTK", "endbr64"),
+        (&AARCH64, "-mbranch-protection=bti+pac-ret", "BTI, PAC", "bti\\s*j"),
+    ] {
+        for level in LEVELS {
+            let cc = format!("clew cc --target={} -fuse-ld=lld", target.triple);
+            project.succeed(&format!(
+                "{cc} {level} {flag} -fexceptions -fPIC -shared -nostartfiles protected.c -o libp.so"
+            ));
+            project.succeed(&format!("{cc} main.c $PWD/libp.so"));
+            assert_eq!(Workshop::new(target).run(&project.path("a.out"), b""), b"12 2 1 1 7 ", "{flag} {level}");
+            assert!(project.succeed("llvm-readelf-22 -n libp.so").contains(features));
+            let listing =
+                project.succeed(&format!("llvm-objdump-22 -d --disassemble-symbols=run libp.so | grep '{marks}'"));
+            // Five cases, two labels, the return of `setjmp` and a pad.
+            assert!(listing.lines().count() >= 9, "{listing}");
+        }
+    }
+}

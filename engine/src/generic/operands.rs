@@ -105,6 +105,8 @@ pub enum Unwind {
     Saved(Register, i32),
     /// The register is as it was on entry.
     Restored(Register),
+    /// The return address now carries a signature if it didn't, and none if it did.
+    SignatureToggled,
 }
 
 impl Unwind {
@@ -116,6 +118,7 @@ impl Unwind {
             Self::CfaOffset(offset) => (2, Operand::None, offset),
             Self::Saved(register, offset) => (3, register.into(), offset),
             Self::Restored(register) => (4, register.into(), 0),
+            Self::SignatureToggled => (5, Operand::None, 0),
         };
         Instruction::new(CFI_INSTRUCTION, &[], &[Operand::Immediate(kind), register, i64::from(offset).into()])
     }
@@ -131,7 +134,8 @@ impl Unwind {
             1 => Self::CfaRegister(register?),
             2 => Self::CfaOffset(offset),
             3 => Self::Saved(register?, offset),
-            _ => Self::Restored(register?),
+            4 => Self::Restored(register?),
+            _ => Self::SignatureToggled,
         })
     }
 }

@@ -121,13 +121,14 @@ struct Rules {
     cfa: (Register, i32),
     /// Each saved register, with its offset from the CFA.
     saved: SmallVec<[(Register, i32); 8]>,
+    is_signed: bool,
 }
 
 impl Rules {
     fn on_entry(context: &Context) -> Self {
         let registers = &context.machine.registers;
         let pushed = if registers.link.is_none() { registers.stack_pointer.bytes } else { 0 };
-        Self { cfa: (registers.stack_pointer, pushed.into()), saved: SmallVec::new() }
+        Self { cfa: (registers.stack_pointer, pushed.into()), saved: SmallVec::new(), is_signed: false }
     }
 
     fn apply(&mut self, change: Unwind) {
@@ -139,6 +140,7 @@ impl Rules {
                 self.apply(Unwind::Restored(register));
                 self.saved.push((register, offset));
             }
+            Unwind::SignatureToggled => self.is_signed ^= true,
             Unwind::Restored(register) => self.saved.retain(|saved| saved.0 != register),
         }
     }
@@ -158,6 +160,9 @@ impl Rules {
         self.saved.iter().filter(|saved| is_restored(saved.0)).for_each(|saved| report(Unwind::Restored(saved.0)));
         let newly_saved = wanted.saved.iter().filter(|saved| !self.saved.contains(saved));
         newly_saved.for_each(|&(register, offset)| report(Unwind::Saved(register, offset)));
+        if self.is_signed != wanted.is_signed {
+            report(Unwind::SignatureToggled);
+        }
         self.clone_from(wanted);
     }
 }

@@ -9,7 +9,7 @@ use super::probes;
 use super::shrink_wrap::{Region, needs_frame};
 use crate::combine::start_of;
 use crate::context::Context;
-use crate::module::FramePointer;
+use crate::module::{FramePointer, Protections};
 use crate::targets::{FramePlan, SavedArea};
 
 /// Offsets must fit in 32 bits with room to spare.
@@ -52,6 +52,7 @@ fn pointers(function: &Function, context: &Context) -> FramePlan {
         spilled_argument_bytes: frame.objects.iter().map(depth_of).max().unwrap_or(0),
         size: 0,
         probe_step: None,
+        signs_link: false,
     }
 }
 
@@ -74,9 +75,10 @@ pub(crate) fn lay_out_frame(function: &mut Function, context: &Context) -> Resul
     let link = registers.link.map_or(UnitSet::EMPTY, |link| UnitSet::single(link.unit));
     let reserved = reserved_units(function, context) & !UnitSet::single(registers.stack_pointer.unit);
     plan.saved = needs.written & (function.tables().frame.preserved | link) | reserved;
-    if needs.has_calls || plan.has_frame_pointer {
+    if needs.has_calls || plan.has_frame_pointer || context.protections().contains(Protections::LEAF_RETURNS) {
         plan.saved |= link;
     }
+    plan.signs_link = !(plan.saved & link).is_empty() && context.protections().contains(Protections::RETURNS);
     let saved = context.target.saved_area(&plan);
     plan.size = place_objects(&mut function.tables_mut().frame, context, &plan, saved, &needs)?;
 
@@ -90,6 +92,7 @@ pub(crate) fn lay_out_frame(function: &mut Function, context: &Context) -> Resul
     let touched = plan.saved | UnitSet::single(registers.stack_pointer.unit);
     let may_wrap = context.optimises()
         && !plan.has_frame_pointer
+        && !context.protections().contains(Protections::LEAF_RETURNS)
         && function.tables().frame.popped_bytes.is_none()
         && plan.size > context.target.saved_area(&pointers(function, context)).bytes;
     let region =

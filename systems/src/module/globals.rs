@@ -115,6 +115,7 @@ pub(crate) struct FunctionAttributes {
     pub guard_bytes: Option<u64>,
     /// Whether its target features include vector registers that are wider than those that Clew uses.
     pub has_wider_vectors: bool,
+    pub protections: Protections,
     pub no_return: bool,
     pub no_unwind: bool,
     pub has_unwind_table: bool,
@@ -161,6 +162,28 @@ pub(crate) enum Instrumentation {
     IfLarge,
     Always,
     Never,
+}
+
+bitflags::bitflags! {
+    /// What `-fcf-protection` and `-mbranch-protection` ask for.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub(crate) struct Protections: u32 {
+        /// Indirect calls and jumps may land only on a mark.
+        const MARKED_TARGETS = 1;
+        /// Saved return addresses are signed, or on a target that pushes them, checked against a shadow stack.
+        const RETURNS = 2;
+        /// AArch64's shadow stack, which like x86-64's needs no code.
+        const GUARDED_STACK = 4;
+        /// Even a function that calls nothing signs its return address.
+        const LEAF_RETURNS = 8;
+    }
+}
+
+impl Protections {
+    /// The bits of the GNU property that tells the linker of them.
+    pub fn property_bits(self) -> u32 {
+        (self - Self::LEAF_RETURNS).bits()
+    }
 }
 
 /// Whether a function checks that its frame wasn't overrun.

@@ -40,6 +40,7 @@ pub(crate) struct ModuleFlags {
     pub is_executable: bool,
     /// Call run-time library routines through the GOT rather than the PLT.
     pub library_calls_use_got: bool,
+    pub protections: Protections,
 }
 
 impl Module {

@@ -8,7 +8,7 @@ use super::cursor::Cursor;
 use super::parser::{Parser, is_type_keyword};
 use super::types::IrType;
 use super::{Result, refusals, unsupported};
-use crate::module::{FramePointer, FunctionAttributes, Instrumentation, StackProtector};
+use crate::module::{FramePointer, FunctionAttributes, Instrumentation, Protections, StackProtector};
 
 /// What a function attribute does.
 pub(super) enum Effect {
@@ -189,6 +189,9 @@ fn setter(name: &[u8], value: &[u8]) -> Option<fn(&mut FunctionAttributes)> {
         (b"probe-stack", b"inline-asm") => |it| it.probes_stack = true,
         (b"ssp" | b"sspstrong", _) => |it| it.stack_protector = it.stack_protector.max(StackProtector::WhereExposed),
         (b"sspreq", _) => |it| it.stack_protector = StackProtector::Always,
+        (b"branch-target-enforcement", b"" | b"true") => |it| it.protections |= Protections::MARKED_TARGETS,
+        (b"sign-return-address", b"non-leaf") => |it| it.protections |= Protections::RETURNS,
+        (b"sign-return-address", b"all") => |it| it.protections |= Protections::RETURNS | Protections::LEAF_RETURNS,
         (b"noredzone", _) => |it| it.no_red_zone = true,
         (b"noreturn", _) => |it| it.no_return = true,
         (b"nounwind", _) => |it| it.no_unwind = true,

@@ -7,7 +7,7 @@ use super::globals::Attachment;
 use super::metadata::require_kind;
 use super::{Result, refusals, unsupported};
 use crate::module::metadata::{Item as Element, Kind, Metadata, Node};
-use crate::module::{Item, Module, ModuleFlags};
+use crate::module::{Item, Module, ModuleFlags, Protections};
 
 /// Applies the lists such as `!llvm.module.flags`, each given with its name.
 pub(super) fn apply_named_metadata(module: &mut Module, lists: &[(Box<[u8]>, MetadataId)]) -> Result<()> {
@@ -40,6 +40,12 @@ fn apply_flag(flags: &mut ModuleFlags, metadata: &Metadata, node: Node) -> Resul
         b"Dwarf Version" => flags.dwarf_version = u16::try_from(value).ok(),
         b"PIE Level" => flags.is_executable = value != 0,
         b"RtLibUseGOT" => flags.library_calls_use_got = value != 0,
+        b"cf-protection-branch" | b"branch-target-enforcement" => {
+            flags.protections.set(Protections::MARKED_TARGETS, value != 0)
+        }
+        b"cf-protection-return" | b"sign-return-address" => flags.protections.set(Protections::RETURNS, value != 0),
+        b"sign-return-address-all" => flags.protections.set(Protections::LEAF_RETURNS, value != 0),
+        b"guarded-control-stack" => flags.protections.set(Protections::GUARDED_STACK, value != 0),
         name => {
             return refusals::of_module_flag(name, value)
                 .map_or(Ok(()), |what| Err(unsupported(node.position(), what)));

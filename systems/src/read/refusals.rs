@@ -25,10 +25,8 @@ const FUNCTION_ATTRIBUTES: &[(&str, &str)] = &[
     ("instrument-function-exit", "a profiling call"),
     ("instrument-function-entry-inlined", "a profiling call"),
     ("instrument-function-exit-inlined", "a profiling call"),
-    ("branch-target-enforcement", "branch protection"),
-    ("branch-protection-pauth-lr", "branch protection"),
-    ("guarded-control-stack", "branch protection"),
-    ("sign-return-address", "branch protection"),
+    ("branch-protection-pauth-lr", "signing with the program counter"),
+    ("sign-return-address-key", "signing with the B key"),
     ("ptrauth-returns", "pointer authentication"),
     ("ptrauth-calls", "pointer authentication"),
     ("fn_ret_thunk_extern", "a return thunk"),
@@ -38,7 +36,7 @@ const FUNCTION_ATTRIBUTES: &[(&str, &str)] = &[
 ];
 
 /// The values with which an attribute asks for nothing.
-const INERT_VALUES: &[&str] = &["0", "false", "none", "skip"];
+const INERT_VALUES: &[&str] = &["0", "false", "none", "skip", "a_key"];
 
 /// Entries of `"target-features"`. One that ends in `-` is a prefix.
 const TARGET_FEATURES: &[(&str, &str)] = &[
@@ -62,13 +60,9 @@ const TARGET_FEATURES: &[(&str, &str)] = &[
 /// Module flags, each with the value that asks for nothing.
 const MODULE_FLAGS: &[(&str, i64, &str)] = &[
     ("Code Model", 1, "a code model other than small"),
-    ("cf-protection-branch", 0, "control-flow protection"),
-    ("cf-protection-return", 0, "control-flow protection"),
     ("kcfi", 0, "control-flow protection"),
-    ("branch-target-enforcement", 0, "branch protection"),
-    ("branch-protection-pauth-lr", 0, "branch protection"),
-    ("guarded-control-stack", 0, "branch protection"),
-    ("sign-return-address", 0, "branch protection"),
+    ("branch-protection-pauth-lr", 0, "signing with the program counter"),
+    ("sign-return-address-with-bkey", 0, "signing with the B key"),
     ("function_return_thunk_extern", 0, "a return thunk"),
     ("override-stack-alignment", 0, "another stack alignment"),
 ];

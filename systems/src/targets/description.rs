@@ -256,6 +256,8 @@ pub(crate) struct FramePlan {
     pub size: u32,
     /// If what lies below the saved area must be probed, the step for [`Framing::probe_stack`](super::Framing).
     pub probe_step: Option<u32>,
+    /// Whether the link register is signed while it is saved.
+    pub signs_link: bool,
 }
 
 /// The top of a frame, which the target arranges.
@@ -280,6 +282,17 @@ impl BodyLinkage {
         call.inputs_mut()[0] = Operand::symbol(Symbol::Fragment(body));
         call
     }
+}
+
+/// How a target protects indirect branches and returns.
+pub(crate) struct ProtectionForms {
+    /// The type of the GNU property that says which protections an object has.
+    pub property: u32,
+    /// What an indirect call must land on.
+    pub call_mark: Instruction,
+    pub jump_mark: Instruction,
+    /// Takes the signature off the link register, if there is one.
+    pub strip_link: Option<Instruction>,
 }
 
 /// The bytes that the XRay runtime expects to patch.

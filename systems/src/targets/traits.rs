@@ -169,6 +169,11 @@ pub(crate) trait Framing {
         None
     }
 
+    /// A target without them refuses `-fcf-protection` and `-mbranch-protection`.
+    fn protection_forms(&self) -> Option<super::ProtectionForms> {
+        None
+    }
+
     /// Replaces the frame address at one input with `base + offset`.
     fn resolve_frame_address(&self, function: &mut Function, entity: Entity, input: usize, base: Register, offset: i64);
 }

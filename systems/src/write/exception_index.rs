@@ -129,7 +129,7 @@ fn recipe(registers: &Registers, rules: impl Iterator<Item = Unwind>) -> Result<
             }
             Unwind::Cfa(_, offset) | Unwind::CfaOffset(offset) => depth = depth.max(offset),
             Unwind::Saved(register, offset) => saved.push((offset, column(register), i32::from(register.bytes))),
-            Unwind::CfaRegister(_) | Unwind::Restored(_) => {}
+            Unwind::CfaRegister(_) | Unwind::Restored(_) | Unwind::SignatureToggled => {}
         }
     }
     saved.sort_unstable();

@@ -93,6 +93,7 @@ fn instruction(registers: &Registers, change: Unwind) -> Result<CallFrameInstruc
         Unwind::CfaRegister(register) => CallFrameInstruction::CfaRegister(column(register)?),
         Unwind::CfaOffset(offset) => CallFrameInstruction::CfaOffset(offset),
         Unwind::Saved(register, offset) => CallFrameInstruction::Offset(column(register)?, offset),
+        Unwind::SignatureToggled => CallFrameInstruction::NegateRaState,
         Unwind::Restored(register) => CallFrameInstruction::Restore(column(register)?),
     })
 }

@@ -237,8 +237,19 @@ impl<'module, 'options> Layout<'module, 'options> {
             let section = self.image.section(Header::new(abi.name, abi.kind, abi.flags));
             self.image.append(section, abi.bytes, abi.alignment);
         }
+        self.add_protection_note();
         // Without this note the linker makes the stack executable.
         self.image.section(Header::unloaded(".note.GNU-stack"));
+    }
+
+    /// The linker keeps a protection for the program only if each object says that it has it.
+    fn add_protection_note(&mut self) {
+        let bits = self.module.flags.protections.property_bits();
+        let Some(forms) = self.module.target.protection_forms().filter(|_| bits != 0) else { return };
+        let (name, property) = (u32::from_le_bytes(*b"GNU\0"), [forms.property, 4, bits, 0]);
+        let words = [4, size_of_val(&property) as u32, elf::NT_GNU_PROPERTY_TYPE_0.0, name].into_iter().chain(property);
+        let section = self.image.section(Header::new(".note.gnu.property", elf::SHT_NOTE, elf::SHF_ALLOC));
+        self.image.append(section, words.flat_map(u32::to_le_bytes).collect::<Vec<_>>(), 8);
     }
 }
 

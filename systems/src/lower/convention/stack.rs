@@ -4,8 +4,10 @@ use clew_engine::generic::*;
 use clew_engine::{Entity, Fault, FrameObjectKind, FrameSlot, Function, Instruction, Operand, Register};
 
 use super::load_into;
+use super::registers::arrival;
 use crate::context::Context;
 use crate::finish::probe_down_to;
+use crate::module::Protections;
 
 pub(super) fn lower_frame_access(
     function: &mut Function,
@@ -89,8 +91,17 @@ fn restore_stack(context: &Context, bottom: Operand) -> Instruction {
 fn read_return_address(function: &mut Function, context: &Context, entity: Entity, result: Operand) {
     let pointer = context.pointer();
     if let (Some(link), Some(value)) = (context.machine.registers.link, result.value()) {
-        let on_entry = value_on_entry(function, context, link);
-        function.replace_value(value, on_entry);
+        let mut address = value_on_entry(function, context, link);
+        let strip = context.target.protection_forms().and_then(|forms| forms.strip_link);
+        // The prologue may have signed it by the time that it is copied.
+        if let (Some(mut strip), Some(signed)) = (strip, address.value())
+            && context.protections().contains(Protections::RETURNS)
+        {
+            strip.push_input(Operand::Fixed(signed, link));
+            address = arrival(&mut function.before(entity), pointer, link, &mut strip);
+            function.before(entity).emit(strip);
+        }
+        function.replace_value(value, address);
     } else {
         let kind = FrameObjectKind::Argument { offset: -(pointer.bytes() as i32) };
         let slot = function.tables_mut().frame.add(kind, pointer.bytes().into(), pointer.bytes());

@@ -181,6 +181,7 @@ impl Reader<'_, '_> {
             "def_cfa_register" => Unwind::CfaRegister(self.register(cursor)?),
             "def_cfa_offset" => Unwind::CfaOffset(cursor.number()?),
             "offset" => Unwind::Saved(self.register(cursor)?, offset(cursor)?),
+            "negate_ra_sign_state" => Unwind::SignatureToggled,
             "restore" | "same_value" => Unwind::Restored(self.register(cursor)?),
             other => return Err(start.fault(format!("the unwind rule `{other}` is not supported"))),
         };

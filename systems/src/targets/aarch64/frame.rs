@@ -12,9 +12,16 @@ use super::opcodes::*;
 use super::registers::*;
 use crate::context::Context;
 use crate::finish::Adjuster;
-use crate::targets::{FramePlan, Framing, Moves, SavedArea};
+use crate::targets::{FramePlan, Framing, Moves, ProtectionForms, SavedArea};
 
 const WORD: i64 = 8;
+
+// `xpaclri`, `paciasp`, `autiasp`, `bti c` and `bti j` are hints, which a processor without them ignores.
+const STRIP_LINK: i64 = 7;
+const SIGN_LINK: i64 = 25;
+const AUTHENTICATE_LINK: i64 = 29;
+const MARK_FOR_CALLS: i64 = 34;
+const MARK_FOR_JUMPS: i64 = 36;
 
 impl Framing for AArch64 {
     fn saved_area(&self, plan: &FramePlan) -> SavedArea {
@@ -27,6 +34,7 @@ impl Framing for AArch64 {
         let mut frame = Adjuster { builder, flags: Flags::FRAME_SETUP, depth: 0, cfa_follows_stack: true };
         let room = i64::from(plan.spilled_argument_bytes);
         move_to(&mut frame, room);
+        toggle_signature(&mut frame, plan, SIGN_LINK);
         for save in &saves {
             frame.emit(save.store(area - room));
             frame.moved_to(area as u32);
@@ -61,12 +69,22 @@ impl Framing for AArch64 {
         }
         // There is no red zone: from here on a signal may overwrite the saved area.
         saves.iter().flat_map(Save::places).for_each(|(register, _)| frame.state(Unwind::Restored(register)));
+        toggle_signature(&mut frame, plan, AUTHENTICATE_LINK);
         (frame.depth, frame.cfa_follows_stack) = (room as u32, true);
         move_to(&mut frame, -popped);
     }
 
     fn probe_stack(&self, limit: Operand, step: u32) -> Option<Instruction> {
         Some(probe(limit, step))
+    }
+
+    fn protection_forms(&self) -> Option<ProtectionForms> {
+        Some(ProtectionForms {
+            property: object::elf::GNU_PROPERTY_AARCH64_FEATURE_1_AND.0,
+            call_mark: hint(MARK_FOR_CALLS),
+            jump_mark: hint(MARK_FOR_JUMPS),
+            strip_link: Some(hint(STRIP_LINK)),
+        })
     }
 
     fn resolve_frame_address(
@@ -111,6 +129,17 @@ fn allocate(frame: &mut Adjuster, plan: &FramePlan) {
     if let Some(mask) = mask {
         frame.emit(AArch64.copy(SCRATCH, STACK_POINTER));
         frame.emit(round(STACK_POINTER, mask));
+    }
+}
+
+fn hint(number: i64) -> Instruction {
+    Instruction::new(HINT, &[], &[number.into()])
+}
+
+fn toggle_signature(frame: &mut Adjuster, plan: &FramePlan, number: i64) {
+    if plan.signs_link {
+        frame.emit(Instruction::new(HINT, &[Operand::Implicit(LINK)], &[number.into(), Operand::Implicit(LINK)]));
+        frame.state(Unwind::SignatureToggled);
     }
 }
 

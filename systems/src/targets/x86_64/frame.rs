@@ -10,7 +10,7 @@ use super::opcodes::*;
 use super::registers::*;
 use crate::context::Context;
 use crate::finish::Adjuster;
-use crate::targets::{FramePlan, Framing, SavedArea};
+use crate::targets::{FramePlan, Framing, ProtectionForms, SavedArea};
 
 const WORD: u32 = 8;
 const XMM_BYTES: u32 = 16;
@@ -89,6 +89,11 @@ impl Framing for X86_64 {
 
     fn probe_stack(&self, limit: Operand, step: u32) -> Option<Instruction> {
         Some(probe(limit, step))
+    }
+
+    fn protection_forms(&self) -> Option<ProtectionForms> {
+        let (property, mark) = (object::elf::GNU_PROPERTY_X86_FEATURE_1_AND.0, Instruction::new(ENDBR64, &[], &[]));
+        Some(ProtectionForms { property, call_mark: mark.clone(), jump_mark: mark, strip_link: None })
     }
 
     fn resolve_frame_address(

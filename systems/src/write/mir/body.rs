@@ -215,6 +215,7 @@ pub(crate) fn unwind_text(rule: Unwind, name: impl Fn(clew_engine::Register) -> 
         Unwind::CfaRegister(register) => format!("def_cfa_register {}", name(register)),
         Unwind::CfaOffset(offset) => format!("def_cfa_offset {offset}"),
         Unwind::Saved(register, offset) => format!("offset {}, {offset}", name(register)),
+        Unwind::SignatureToggled => "negate_ra_sign_state".to_owned(),
         Unwind::Restored(register) => format!("restore {}", name(register)),
     }
 }

@@ -449,6 +449,7 @@ opcode_table! {
     system(0x0F77) => MMX_EMMS: Bare;
     system(0x0FA2) => CPUID: Bare;
     system(0x90).prefix(SS) => PAUSE: Bare;
+    system(0x0F1E).prefix(SS).immediate(Immediate::Suffix(0xFA)) => ENDBR64: Bare;
     system(0x0F01).immediate(Immediate::Suffix(0xD0)) => XGETBV: Bare;
     system(0x0F01).immediate(Immediate::Suffix(0xF9)) => RDTSCP: Bare;
     system(0x0FAE).immediate(Immediate::Suffix(0xE8)) => LFENCE: Bare;
