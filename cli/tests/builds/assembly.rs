@@ -46,7 +46,7 @@ fn every_sse_and_sse2_function_gives_what_clangs_does() {
 /// Also resumes from MIR after each stage, which must give the same object.
 fn check_statements(target: &Target, source: &str) {
     let project = Project::with(&[SHARED, ("main.c", source)]);
-    compare_with_clang(target, &project, "-g main.c");
+    compare_with_clang(target, &project, "-g main.c -lm");
     project.succeed(&format!(
         "clang-22 --target={} -O2 -S -emit-llvm main.c && clew compile --verify main.ll -o whole.o",
         target.triple

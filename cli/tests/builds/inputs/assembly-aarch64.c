@@ -104,5 +104,5 @@ CASE machine(void) {
 int main(void) {
   void (*cases[])(uint64_t, uint64_t) = {arithmetic, memory, vectors, checksums, labels, pressure, preserved};
   for (size_t index = 0; index < sizeof cases / sizeof *cases; index++) on_samples(cases[index]);
-  machine();
+  machine(), rounding(), roots();
 }

@@ -1,4 +1,5 @@
 // What the programs of inline assembly share. Each prints the same whichever compiler builds it.
+#include <fenv.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
@@ -11,6 +12,26 @@ static void on_samples(void (*run)(uint64_t, uint64_t)) {
   static volatile const uint64_t samples[] = {1, 7, 0x80, 0xfedcba98, 0x0123456789abcdef, -3};
   for (int first = 0; first < 6; first++)
     for (int second = 0; second < 6; second++) run(samples[first], samples[second]);
+}
+
+CASE rounding(void) {
+  int modes[] = {FE_UPWARD, FE_DOWNWARD, FE_TOWARDZERO, FE_TONEAREST};
+  for (int index = 0; index < 4; index++) fesetround(modes[index]), SHOW(__builtin_flt_rounds());
+}
+
+// As a conservative collector does, finds on the stack what its caller keeps in a preserved register.
+__attribute__((noinline)) static int is_on_stack(const uint64_t *end, uint64_t inverse) {
+  __builtin_unwind_init();
+  int found = 0;
+  for (const volatile uint64_t *word = __builtin_alloca(inverse & 8 | 16); word < end; word++) found |= *word + inverse == -1;
+  return found;
+}
+
+CASE roots(void) {
+  static volatile uint64_t source = 0x5eed0123456789ab;
+  uint64_t root = source * 3;
+  int found = is_on_stack((uint64_t *)__builtin_frame_address(0) + 4, ~root);
+  SHOW(found), SHOW(root);
 }
 
 // More live values than registers, around a statement with several ties and an early output.

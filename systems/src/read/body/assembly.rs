@@ -147,7 +147,8 @@ impl Loader<'_, '_> {
         let slot = |&constraint: &Constraint<'text>| {
             let (ty, argument) =
                 if constraint.is_result() { (results.next()?, Operand::None) } else { arguments.next()? };
-            (!constraint.is_indirect() || ty == self.pointer).then_some(Slot { constraint, ty, argument })
+            let suits = if constraint.is_indirect() { ty == self.pointer } else { ty.bits() <= Type::MAX_BITS };
+            suits.then_some(Slot { constraint, ty, argument })
         };
         let slots = constraints.operands.iter().map(slot).collect::<Option<_>>()?;
         (results.next().is_none() && arguments.next().is_none()).then_some(slots)

@@ -110,7 +110,9 @@ impl Reader<'_, '_> {
         let assembly = self.function.tables().assembly(instruction).ok_or("takes `asm` as input 0")?;
         let (outputs, inputs) = (assembly.outputs().count(), &instruction.inputs()[1..]);
         let fits = |(declared, &operand): (&AssemblyOperand, &Operand)| {
-            let is_held = declared.ty.bytes() <= 16 && self.context.target.register_class(declared.ty).is_some();
+            let is_held = declared.ty.bytes() <= 16
+                && declared.unit.is_none_or(|unit| unit.is_tracked())
+                && self.context.target.register_class(declared.ty).is_some();
             match declared.binding {
                 Binding::Constant => operand.immediate().is_some(),
                 Binding::Tied(result) if usize::from(result) >= outputs => false,

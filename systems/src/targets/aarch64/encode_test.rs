@@ -104,7 +104,7 @@ fn immediate(opcode: clew_engine::Opcode, details: &Details, field: Field, noise
         Field::Shift12 => noise % 2 * 12,
         Field::Halfword => noise * 16 % width,
         Field::Shifter => (noise / 64 % 3) << 6 | (noise % width),
-        Field::Extender if matches!(opcode, ADDXrx64 | SUBXrx64) => 24 + noise % 5,
+        Field::Extender if matches!(opcode, ADDXrx64 | SUBXrx64 | SUBSXrx64) => 24 + noise % 5,
         Field::Extender => [0, 8, 16, 32, 40, 48][noise as usize / 5 % 6] + noise % 5,
         Field::TestedBit => width - 32 + noise % 32,
         Field::Bit(_) => noise % width,

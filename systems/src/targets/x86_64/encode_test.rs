@@ -37,6 +37,8 @@ fn llvm_reads_back_each_opcode_and_would_encode_it_alike() {
             // An assembler shortens a jump to a known place, and has another `movq` that needs no REX.
             TCRETURNdi64 | TAILJMPd64 => ours == [0xE9, 0, 0, 0, 0],
             MOV64toPQIrm => (bytes.len()..=bytes.len() + 1).contains(&ours.len()),
+            // With the accumulator, an exchange has a shorter form too.
+            XCHG16rr | XCHG32rr | XCHG64rr if instruction.read_units().contains(RAX) => bytes.len() <= ours.len(),
             // Prefixes may come in any order.
             _ if is_locked => bytes.len() == ours.len(),
             _ => bytes == ours,
@@ -174,6 +176,12 @@ fn real_instruction(Statement { name, mut operands }: Statement) -> Statement {
     };
     if name.starts_with("TCRETURN") {
         operands.pop();
+    } else if name.starts_with("XCHG") && name.ends_with("rr") {
+        operands = [&operands[1..], &operands[1..]].concat();
+    } else if operands.is_empty() && name.starts_with("MOVS") {
+        operands = ["RDI", "RSI", ""].map(String::from).into();
+    } else if name.starts_with("STOS") {
+        operands = vec!["RDI".into()];
     } else if real != name && real.ends_with("rr") {
         operands = vec![operands[0].clone(); 3];
     }

@@ -22,6 +22,16 @@ fn definition(name: &str) -> Option<(String, &'static str)> {
     let own = match name {
         "readcyclecounter" => return Some(("mrs $0, cntvct_el0".into(), "=r,~{memory}")),
         "thread.pointer" | "thread.pointer.p0" => return Some(("mrs $0, tpidr_el0".into(), "=r")),
+        // C's number for a rounding mode is one more than the processor's.
+        "get.rounding" | "flt.rounds" => {
+            return Some(("mrs $0, fpcr; add $0, $0, 1 << 22; ubfx $0, $0, 22, 2".into(), "=r,~{memory}"));
+        }
+        // Naming the preserved registers saves them, and naming the stack pointer saves the frame pointer.
+        "eh.unwind.init" => {
+            let names =
+                (19..=28).map(|number| format!(" x{number}")).chain((8..16).map(|number| format!(" d{number}")));
+            return Some((format!("// sp{}", names.collect::<String>()), "~{memory}"));
+        }
         _ => name.strip_prefix("aarch64.")?,
     };
     match own {

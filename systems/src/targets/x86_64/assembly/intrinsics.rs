@@ -72,11 +72,18 @@ const IRREGULAR: &[(&str, &str, &str)] = &[
     ("avx.vzeroupper", "", ""),
 ];
 
+/// Looks the two bits of the x87 control word up in a table of C's numbers for them.
+const ROUNDING_MODE: &str =
+    "push rcx; fnstcw [rsp]; pop rcx; shr ecx, 9; and ecx, 6; mov $0, 0b00101101; shr $0, cl; and $0, 3";
+
 pub(super) fn definitions(name: &str) -> Vec<Definition> {
     let one = |template: String, constraints| vec![Definition { template, constraints }];
     let name = match name {
         "readcyclecounter" => "rdtsc",
         "thread.pointer" | "thread.pointer.p0" => return one("mov $0, fs:0".into(), "=r"),
+        "get.rounding" | "flt.rounds" => return one(ROUNDING_MODE.into(), "=r,~{memory}"),
+        // Naming the preserved registers saves them, and naming the stack pointer saves the frame pointer.
+        "eh.unwind.init" => return one("# rbx r12 r13 r14 r15 rsp".into(), "~{memory}"),
         _ => name.strip_prefix("x86.").unwrap_or_default(),
     };
     let mnemonic = mnemonic(name);
