@@ -86,7 +86,8 @@ pub(crate) struct Body {
     pub flow: OnceLock<Flow>,
     /// Whether any call has had a landing pad, which makes calls part of the control flow.
     pub has_landing_pads: bool,
-    pub spares: Spares,
+    /// `None` unless entities are recycled.
+    pub spares: Option<Spares>,
 }
 
 impl Body {
@@ -109,11 +110,6 @@ impl Body {
         }
         empty!(calls, statepoints, numbered, fates);
         (self.tables, self.flow, self.has_landing_pads) = Default::default();
-    }
-
-    pub fn reserve(&mut self, instructions: usize) {
-        self.links.reserve(instructions);
-        self.uses.reserve(instructions);
     }
 
     #[inline]

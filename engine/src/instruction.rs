@@ -208,8 +208,13 @@ fn joined(first: &[Operand], second: &[Operand]) -> SmallVec<[Operand; INLINE_OP
     if length > INLINE_OPERANDS {
         return SmallVec::from_vec([first, second].concat());
     }
-    let operand = |index: usize| first.get(index).or_else(|| second.get(index - first.len())).copied();
-    SmallVec::from_buf_and_len(std::array::from_fn(|index| operand(index).unwrap_or(Operand::None)), length)
+    let mut operands = [Operand::None; INLINE_OPERANDS];
+    for (index, operand) in operands.iter_mut().enumerate() {
+        if let Some(&given) = first.get(index).or_else(|| second.get(index - first.len())) {
+            *operand = given;
+        }
+    }
+    SmallVec::from_buf_and_len(operands, length)
 }
 
 impl Instruction {

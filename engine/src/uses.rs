@@ -45,11 +45,6 @@ impl Uses {
         self.free = None;
     }
 
-    pub fn reserve(&mut self, instructions: usize) {
-        self.values.reserve(instructions);
-        self.nodes.reserve(instructions);
-    }
-
     #[inline]
     pub fn new_value(&mut self, ty: Type) -> Value {
         self.values.push(ValueRecord { ty, definition: None, result: 0, use_count: 0, first_use: None });

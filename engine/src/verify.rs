@@ -54,7 +54,7 @@ fn check_membership(function: &Function) -> Verdict {
             listed += 1;
         }
     }
-    let spare = body.spares.instructions.len();
+    let spare = body.spares.as_ref().map_or(0, |spares| spares.instructions.len());
     require!(listed + spare == entities_with::<Instruction>(function).len(), "an instruction is in no block");
     let indexes = [
         ("call", &body.calls, entities_with::<CallSiteInfo>(function)),
@@ -155,7 +155,7 @@ fn check_numbers(function: &Function) -> Verdict {
             }
         }
     }
-    let spare = function.body.spares.debug_refs.len();
+    let spare = function.body.spares.as_ref().map_or(0, |spares| spares.debug_refs.len());
     require!(anchored + spare == entities_with::<DebugRef>(function).len(), "a debug ref has no anchor");
     Ok(())
 }

@@ -60,13 +60,7 @@ impl Function<'_> {
 
     /// Adds a debug ref after those already at `anchor`.
     pub fn add_debug_ref(&mut self, anchor: Anchor, debug_ref: DebugRef) -> Entity {
-        let entity = match self.body.spares.debug_refs.pop() {
-            Some(spare) => {
-                self.set_debug_ref(spare, debug_ref);
-                spare
-            }
-            None => self.storage.change(|world| world.spawn(debug_ref).id()),
-        };
+        let entity = self.debug_ref_entity(debug_ref);
         self.body.admit(entity);
         self.body.link_debug_ref(entity, anchor);
         entity

@@ -25,14 +25,7 @@ impl Function<'_> {
     /// Adds an instruction. A call needs [`Self::insert_call`].
     #[inline]
     pub fn insert(&mut self, position: Position, instruction: Instruction, location: SourceLocation) -> Entity {
-        let entity = match self.body.spares.instructions.pop() {
-            Some(spare) => {
-                *self.storage.instruction_mut(spare) = instruction;
-                self.set_location(spare, location);
-                spare
-            }
-            None => self.storage.change(|world| world.spawn((instruction, location)).id()),
-        };
+        let entity = self.instruction_entity(instruction, location);
         self.body.admit(entity);
         self.body.index_operands(entity, self.storage.instruction(entity));
         self.place(entity, position);

@@ -113,8 +113,7 @@ impl Ids {
             table
         };
         let instruction_table = table_of(world.spawn((Instruction::new(COPY, &[], &[]), SourceLocation::default())));
-        let debug_ref_table =
-            table_of(world.spawn(DebugRef::Arrival { number: 0, place: Place::Register(Unit(0).view(0)) }));
+        let debug_ref_table = table_of(world.spawn(blank_debug_ref()));
         let components = [
             world.register_component::<Instruction>(),
             world.register_component::<SourceLocation>(),
@@ -122,6 +121,11 @@ impl Ids {
         ];
         Self { world: world.id(), components, instruction_table, debug_ref_table }
     }
+}
+
+/// A debug ref for an entity that is in no chain.
+pub(super) fn blank_debug_ref() -> DebugRef {
+    DebugRef::Arrival { number: 0, place: Place::Register(Unit(0).view(0)) }
 }
 
 macro_rules! accessors {

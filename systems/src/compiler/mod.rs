@@ -140,7 +140,7 @@ impl Compiler {
             // In a batch the other threads are busy, so the queue is often empty by now, and a world is costly.
             let (mut runner, mut outcomes) = (None, Vec::new());
             while let Some(id) = next() {
-                let runner = runner.get_or_insert_with(|| Runner::new(&self.pipeline));
+                let runner = runner.get_or_insert_with(|| Runner::unwatched(&self.pipeline));
                 outcomes.push((id, runner.begin(input, id).and_then(|()| work(runner))));
             }
             (outcomes, runner.map(Runner::into_timings).unwrap_or_default())

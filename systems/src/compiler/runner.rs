@@ -27,7 +27,8 @@ pub(crate) struct Runner {
     starting_time: Duration,
     notes: Vec<String>,
     has_panicked: bool,
-    has_finished: bool,
+    /// Whether the world holds nothing but a finished function, if that.
+    is_tidy: bool,
     verifies: bool,
     optimises: bool,
 }
@@ -45,10 +46,15 @@ impl Runner {
             starting_time: Duration::ZERO,
             notes: Vec::new(),
             has_panicked: false,
-            has_finished: false,
+            is_tidy: false,
             verifies: false,
             optimises: false,
         }
+    }
+
+    /// A runner for whole functions, whose world no user will look at.
+    pub fn unwatched(pipeline: &Pipeline) -> Self {
+        Self { is_tidy: true, ..Self::new(pipeline) }
     }
 
     /// Drops the last function and starts on another: an empty one, or what its MIR says.
@@ -60,7 +66,7 @@ impl Runner {
         let context = Arc::new(Context::new(&input.module, &input.options, id));
         let document = input.mir.as_ref().and_then(|mir| Some((mir, mir.position(id)?)));
         // A user's system may query the world, and a function that failed may have left anything there.
-        let recycles = std::mem::take(&mut self.has_finished) && pipeline::is_standard(&self.pipeline);
+        let recycles = std::mem::take(&mut self.is_tidy) && pipeline::is_standard(&self.pipeline);
         *self.worker.start_function(context.machine.opcodes, recycles).resource_mut() = CompiledFunction::default();
         self.worker.world.insert_resource(CurrentContext(context.clone()));
         self.worker.world.insert_resource(Names(context.clone()));
@@ -134,7 +140,7 @@ impl Runner {
     }
 
     pub fn take_compiled(&mut self) -> CompiledFunction {
-        self.has_finished = true;
+        self.is_tidy = true;
         let notes = std::mem::take(&mut self.worker.world.get_resource_or_init::<BudgetNotes>().0);
         let context = self.context();
         self.notes.extend(notes.iter().map(|note| format!("{}: {note}", context.global().display_name())));

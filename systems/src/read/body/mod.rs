@@ -43,9 +43,6 @@ use crate::analysis::BranchHints;
 use crate::context::Context;
 use crate::module::metadata::{Kind, Metadata, Node};
 
-/// Few functions end with more instructions than this for each line of their text.
-const INSTRUCTIONS_FOR_EACH_LINE: usize = 2;
-
 /// An operand for each leaf of a type.
 type Leaves = SmallVec<[Operand; 2]>;
 
@@ -93,7 +90,6 @@ pub(crate) fn load_function(function: &mut Function, context: &Context) -> Resul
     let body = context.item().body.clone().ok_or_else(|| Fault::internal("the function has no body"))?;
     let cursor = Cursor::new(module.source.text(), body.clone());
     *function.resource_mut() = BranchHints::default();
-    function.reserve(INSTRUCTIONS_FOR_EACH_LINE * memchr::memchr_iter(b'\n', cursor.rest()).count());
     let mut loader = Loader {
         input: Parser::new(cursor, Types::new(&declarations.layout, &declarations.types), &declarations.names),
         block: function.new_block(None, 1.0),
