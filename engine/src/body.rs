@@ -74,6 +74,8 @@ pub(crate) struct Body {
     pub numbered: FxHashMap<u32, Entity>,
     pub last_number: u32,
     pub fates: FxHashMap<NumberedValue, Fate>,
+    /// See `Function::twins`.
+    pub originals: FxHashMap<u32, u32>,
     /// Instructions that have a number in the indexes and are yet to get the component.
     pub newly_numbered: Vec<Entity>,
     pub running_system: Cow<'static, str>,
@@ -96,6 +98,7 @@ impl Body {
         self.chains.clear();
         self.system_names.clear();
         self.moves.clear();
+        self.originals = FxHashMap::default();
         self.blocks.clear();
         (self.first_block, self.last_block) = (None, None);
         self.uses.clear();

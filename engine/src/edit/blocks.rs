@@ -92,6 +92,7 @@ impl Function<'_> {
                 numbers.insert(std::mem::replace(number, fresh), fresh);
             }
         }
+        self.note_twins(original, &numbers);
         for (anchor, mut debug_ref) in copied_refs {
             if let DebugRef::Assignment(assignment) = &mut debug_ref {
                 for value in &mut assignment.values {
@@ -104,6 +105,7 @@ impl Function<'_> {
 
     /// Erases a block with its instructions and debug refs. Nothing that stays may branch to it.
     pub fn erase_block(&mut self, block: Block) {
+        self.forget_twins(block);
         while let Some(entity) = self.last(block) {
             self.erase(entity);
         }

@@ -3,7 +3,8 @@
 use bevy_ecs::entity::Entity;
 use rustc_hash::FxHashMap;
 
-use super::Function;
+use super::instructions::surviving_register;
+use super::{Function, Position};
 use crate::body::Anchor;
 use crate::{DebugOperand, DebugRef, Fate, Formula, NumberedValue, Operand, Place, Step, SystemId, Value};
 
@@ -130,6 +131,34 @@ impl Function<'_> {
             }
         }
         self.erase(entity);
+    }
+
+    /// An allocated instruction is about to move to `position`. An arrival on the way that finds its result would
+    /// find what the register held before, so it gives way to the instruction's own number.
+    pub(super) fn adopt_arrivals(&mut self, entity: Entity, position: Position) {
+        let (mut written, mut passed) = (self.instruction(entity).written_units(), entity);
+        while !written.is_empty() && position != Position::After(passed) {
+            let Some(next) = self.next(passed) else { return };
+            let arrivals = self.debug_refs(Anchor::Before(next)).filter_map(|(arrival, debug_ref)| match *debug_ref {
+                DebugRef::Arrival { number, place: Place::Register(it) } if written.contains(it.unit) => {
+                    Some((arrival, number, it))
+                }
+                _ => None,
+            });
+            for (arrival, number, register) in arrivals.collect::<Vec<_>>() {
+                if let Some((result, narrowed_to)) =
+                    surviving_register(register.into(), self.instruction(entity).results())
+                {
+                    let by = NumberedValue { number: self.request_number(entity), result };
+                    self.record_fate(NumberedValue { number, result: 0 }, Fate::Substituted { by, narrowed_to });
+                }
+                self.erase(arrival);
+            }
+            if position == Position::Before(next) {
+                return;
+            }
+            (written, passed) = (written & !self.instruction(next).written_units(), next);
+        }
     }
 
     fn numbered_value(&self, value: Value) -> Option<NumberedValue> {

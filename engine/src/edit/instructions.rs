@@ -133,6 +133,7 @@ impl Function<'_> {
     /// Moves an instruction, leaving debug refs where they are.
     pub fn move_to(&mut self, entity: Entity, position: Position) {
         if position != Position::Before(entity) && position != Position::After(entity) {
+            self.adopt_arrivals(entity, position);
             self.body.unlink_instruction(entity);
             self.place(entity, position);
             let system = self.body.running_system_id();

@@ -9,6 +9,7 @@ mod read;
 mod runs;
 mod storage;
 mod turnover;
+mod twins;
 
 use std::ops::{Deref, DerefMut};
 

@@ -47,6 +47,11 @@ pub(super) fn binary(instruction: &Instruction) -> Outcome {
 pub(super) fn comparison(instruction: &Instruction) -> Outcome {
     use Condition::*;
     let (bits, condition) = (integer_bits(instruction)?, instruction.input(0).condition()?);
+    if let NoBitsShared | SomeBitsShared = condition {
+        let [left, right] = [1, 2].map(|index| Formula::input(instruction.input(index), bits));
+        let test = Operator::Compare(if condition == NoBitsShared { Equal } else { NotEqual });
+        return Some(left.apply(Operator::And, right).extend(false, 64).apply_constant(test, 0));
+    }
     // DWARF compares with sign, which orders zero-extended narrow numbers correctly too.
     let signed = match condition {
         _ if condition.is_signed() || condition.is_equality() => condition,

@@ -125,6 +125,10 @@ impl<'it, 'world> Wording<'it, 'world> {
         match obstacle {
             Obstacle::Undefined(absence) => self.absence(absence),
             Obstacle::Erased(value) | Obstacle::Unfollowed(value) => self.lost(value),
+            Obstacle::Duplicated => {
+                let text = "it comes from a duplicated block, whose copies leave it in no one location";
+                Cause::new(Kind::PathsDisagree, "after duplication", text)
+            }
             Obstacle::UnknownContents => {
                 Cause::new(Kind::Limit, "untracked value", "it is in a register whose contents are not tracked here")
             }
@@ -167,19 +171,23 @@ impl<'it, 'world> Wording<'it, 'world> {
             Absence::Withdrawn(system) => {
                 let system = self.function.system_name(system);
                 let text = format!("{system} made an edit that the assignment couldn't follow");
-                Cause::new(Kind::Erased, format!("by {system}"), text)
+                Cause::new(Kind::Erased, format!("assignment, by {system}"), text)
             }
         }
     }
 
     fn lost(&self, value: NumberedValue) -> Cause {
         if let Some(Fate::Lost { system, opcode }) = self.function.fate(value) {
-            let text = match *opcode {
-                IMPLICIT_DEF => format!("{system} erased the undefined value that it is given"),
-                G_PARAMETERS | LIVE_IN => format!("{system} erased the phi or argument that it is"),
-                opcode => format!("{system} erased the {} that computed it", self.function.info(opcode).name),
+            let (what, role) = match *opcode {
+                IMPLICIT_DEF => ("undefined value", "that it is given"),
+                G_PARAMETERS | LIVE_IN => ("phi or argument", "that it is"),
+                opcode => (self.function.info(opcode).name, "that computed it"),
             };
-            return Cause::new(Kind::Erased, format!("by {system}"), text);
+            return Cause::new(
+                Kind::Erased,
+                format!("{what}, by {system}"),
+                format!("{system} erased the {what} {role}"),
+            );
         }
         let text = match self.function.numbered(value.number) {
             Some(entity) => format!("the result of `{}` is not tracked", self.texts[&entity]),

@@ -17,7 +17,7 @@ use super::variable_table::{AssignmentEntry, VariableTable};
 use crate::module::metadata::llvm_op;
 
 /// How many joins deep a variable's value is sought.
-const MAX_JOIN_DEPTH: u32 = 8;
+const MAX_JOIN_DEPTH: u32 = 48;
 
 /// What an assignment says, with its operands resolved, so that two which say the same are equal.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -50,11 +50,8 @@ pub(super) struct Bindings {
     joins: FxHashMap<(u32, usize), Option<u32>>,
 }
 
-struct Solver<'it> {
-    digest: &'it Digest,
-    table: &'it VariableTable,
-    of_assignment: &'it [Bound],
-}
+/// Runs a segment's assignments with a closure.
+struct Solver<Transfer>(Transfer);
 
 /// The atoms that an assignment covers.
 pub(super) fn atoms_of(table: &VariableTable, assignment: u32) -> Range<usize> {
@@ -64,16 +61,11 @@ pub(super) fn atoms_of(table: &VariableTable, assignment: u32) -> Range<usize> {
     variable.first_atom + atoms.start..variable.first_atom + atoms.end
 }
 
-impl Analysis for Solver<'_> {
+impl<Transfer: FnMut(usize, &mut SharedVector<Bound>)> Analysis for Solver<Transfer> {
     type Cell = Bound;
 
     fn transfer(&mut self, segment: usize, state: &mut SharedVector<Bound>) {
-        for event in self.digest.events_of(segment) {
-            if let &Event::Assign(assignment) = event {
-                atoms_of(self.table, assignment)
-                    .for_each(|atom| state.set(atom, self.of_assignment[assignment as usize]));
-            }
-        }
+        self.0(segment, state);
     }
 
     fn meet(&mut self, segment: usize, _: usize, arriving: impl Iterator<Item = Arrival<Bound>>) -> Bound {
@@ -84,7 +76,7 @@ impl Analysis for Solver<'_> {
 
 impl Bindings {
     pub fn solve(function: &Function, digest: &Digest, table: &VariableTable, machine: &mut Machine) -> Self {
-        let mut resolver = Resolver { function, digest, machine, known: FxHashMap::default(), splits: Vec::new() };
+        let mut resolver = Resolver::new(function, digest, machine, table.assignments.len());
         let (mut all, mut indexes, mut obstacles) = (Vec::new(), FxHashMap::default(), Vec::new());
         let bind = |(entry, index): (&AssignmentEntry, u32)| {
             let sources = resolve_operands(&mut resolver, entry, index);
@@ -99,13 +91,31 @@ impl Bindings {
             }))
         };
         let of_assignment: Vec<Bound> = table.assignments.iter().zip(0..).map(bind).collect();
-        let states = States::solve(
-            digest,
-            &mut Solver { digest, table, of_assignment: &of_assignment },
-            table.owners.len(),
-            &[],
-        );
+        let assign = |segment: usize, state: &mut SharedVector<Bound>| {
+            for event in digest.events_of(segment) {
+                if let &Event::Assign(assignment) = event {
+                    atoms_of(table, assignment).for_each(|atom| state.set(atom, of_assignment[assignment as usize]));
+                }
+            }
+        };
+        let states = States::solve(digest, &mut Solver(assign), table.owners.len(), &[]);
         Self { states, all, of_assignment, obstacles, splits: resolver.splits, joins: FxHashMap::default() }
+    }
+
+    /// The bindings of atoms that belong to no variable, given what each segment binds them to.
+    pub fn of_effects(digest: &Digest, all: Vec<Binding>, atoms: usize, effects: &[Vec<(usize, Bound)>]) -> Self {
+        let bind = |segment: usize, state: &mut SharedVector<Bound>| {
+            effects[segment].iter().for_each(|&(atom, bound)| state.set(atom, bound));
+        };
+        let (of_assignment, obstacles, splits, joins) = Default::default();
+        Self {
+            states: States::solve(digest, &mut Solver(bind), atoms, &[]),
+            all,
+            of_assignment,
+            obstacles,
+            splits,
+            joins,
+        }
     }
 
     /// Why an assignment has no binding.
@@ -175,7 +185,9 @@ impl Bindings {
                 bytes > 0
             });
         }
-        let sources = smallvec![Source::Value(candidates.first()?.1)];
+        // Another value may happen to share its low bytes with the variable.
+        let widest = candidates.iter().min_by_key(|(_, join)| std::cmp::Reverse(join.known_bytes()))?;
+        let sources = smallvec![Source::Value(widest.1)];
         self.all.push(Binding { sources, ..self.all[model? as usize].clone() });
         Some(self.all.len() as u32 - 1)
     }
@@ -201,6 +213,7 @@ fn bytes_in_common(machine: &Machine, source: Source, held: Held) -> u8 {
 }
 
 fn resolve_operands(resolver: &mut Resolver, entry: &AssignmentEntry, index: u32) -> SmallVec<[Source; 1]> {
+    resolver.turn_to(index);
     let words = &resolver.function.tables().expressions[entry.assignment.expression.index()];
     let wants_entry_value =
         matches!(words[..], [llvm_op::ENTRY_VALUE, ..] | [llvm_op::ARG, 0, llvm_op::ENTRY_VALUE, ..]);

@@ -2,7 +2,7 @@
 //!
 //! 1. [`digest`] reduces the code to [`events`]: copies, definitions, clobbers, assignments and calls.
 //! 2. [`machine`] finds which value each register and private slot holds on every path, and what each value is in
-//!    terms of others. [`sources`] then says which value each debug ref means.
+//!    terms of others. [`sources`] then says which value each debug ref means, with the help of [`twins`].
 //! 3. [`bindings`] finds which ref is in force for each variable on every path.
 //! 4. [`walk`] goes through the code once in address order. It has [`describe`] find a value at each call, and
 //!    [`variables`] find one again whenever the place that a variable was using is overwritten.
@@ -28,6 +28,7 @@ mod reasons;
 mod shared_vector;
 mod sources;
 mod terms;
+mod twins;
 mod variable_table;
 mod variables;
 mod walk;

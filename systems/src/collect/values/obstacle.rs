@@ -12,6 +12,8 @@ pub(crate) enum Obstacle {
     Erased(NumberedValue),
     /// The value has no fate, but the analysis found nothing where it is defined.
     Unfollowed(NumberedValue),
+    /// The copies of a duplicated block bring the value to no one location.
+    Duplicated,
     /// The analysis doesn't know what the register holds.
     UnknownContents,
     /// No location within reach holds that many bytes of the value, and nothing else gives it.

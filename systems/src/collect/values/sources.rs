@@ -6,6 +6,7 @@ use rustc_hash::FxHashMap;
 use super::events::{Digest, Held};
 use super::machine::{Machine, Source};
 use super::obstacle::Obstacle;
+use super::twins::Twins;
 
 /// How many restatements deep a value is followed, and how many substitutions long.
 const MAX_DEPTH: u32 = 12;
@@ -15,12 +16,33 @@ pub(super) struct Resolver<'it, 'world> {
     pub function: &'it Function<'world>,
     pub digest: &'it Digest,
     pub machine: &'it mut Machine,
-    pub known: FxHashMap<NumberedValue, Source>,
+    twins: Option<Twins>,
+    /// The segment of the ref being resolved, if there are twins to make that matter.
+    segment: Option<usize>,
+    /// Whether what is being resolved has met a value with twins.
+    has_met_twin: bool,
+    /// Each restatement, with the segment that it holds for unless it holds everywhere.
+    known: FxHashMap<NumberedValue, (Source, Option<Option<usize>>)>,
     /// The parts of each [`Source::Split`], with their widths in bits.
     pub splits: Vec<Vec<(Source, u16)>>,
 }
 
-impl Resolver<'_, '_> {
+impl<'it, 'world> Resolver<'it, 'world> {
+    pub fn new(
+        function: &'it Function<'world>,
+        digest: &'it Digest,
+        machine: &'it mut Machine,
+        assignments: usize,
+    ) -> Self {
+        let (twins, known) = (Twins::of(function, digest, machine, assignments), FxHashMap::default());
+        Self { function, digest, machine, twins, segment: None, has_met_twin: false, known, splits: Vec::new() }
+    }
+
+    /// Says whose operands are resolved next.
+    pub fn turn_to(&mut self, assignment: u32) {
+        self.segment = self.twins.as_ref().and_then(|twins| twins.segment_of(assignment));
+    }
+
     pub fn resolve(&mut self, operand: DebugOperand, depth: u32) -> Source {
         match operand {
             DebugOperand::Undefined(absence) => Source::Missing(Obstacle::Undefined(absence)),
@@ -35,6 +57,12 @@ impl Resolver<'_, '_> {
     fn resolve_numbered(&mut self, mut value: NumberedValue, depth: u32) -> Source {
         let mut bits = u16::MAX;
         for _ in 0..MAX_SUBSTITUTIONS {
+            if let Some(twins) = self.twins.as_mut().filter(|twins| twins.has(value)) {
+                self.has_met_twin = true;
+                if let Some(source) = twins.source(self.digest, self.machine, value, self.segment) {
+                    return narrowed(source, bits);
+                }
+            }
             let source = match self.function.fate(value) {
                 Some(&Fate::Substituted { by, narrowed_to }) => {
                     (value, bits) = (by, narrowed_to.unwrap_or(bits).min(bits));
@@ -52,11 +80,17 @@ impl Resolver<'_, '_> {
     }
 
     fn restated(&mut self, value: NumberedValue, fate: &Fate, depth: u32) -> Source {
-        if let Some(&known) = self.known.get(&value) {
+        if let Some(&(known, only_in)) = self.known.get(&value)
+            && only_in.is_none_or(|segment| segment == self.segment)
+        {
+            self.has_met_twin |= only_in.is_some();
             return known;
         }
+        if depth >= MAX_DEPTH {
+            return Source::Missing(Obstacle::TooLong);
+        }
+        let had_met_twin = std::mem::take(&mut self.has_met_twin);
         let source = match fate {
-            _ if depth >= MAX_DEPTH => return Source::Missing(Obstacle::TooLong),
             Fate::Restated(formula) => {
                 let mut failure = Obstacle::TooWide;
                 let formula = formula.try_map(|input, bits| match self.resolve(input, depth + 1) {
@@ -81,7 +115,8 @@ impl Resolver<'_, '_> {
             }
             Fate::Substituted { .. } | Fate::Lost { .. } => Source::Missing(Obstacle::Erased(value)),
         };
-        self.known.insert(value, source);
+        self.known.insert(value, (source, self.has_met_twin.then_some(self.segment)));
+        self.has_met_twin |= had_met_twin;
         source
     }
 }

@@ -160,6 +160,11 @@ impl Reader<'_, '_> {
                 self.function.record_fate(value, fate);
             }
         }
+        for entry in document.items("debugValueTwins")? {
+            let original = entry.require("srcinst")?.read(|cursor| self.instruction_number(cursor))?;
+            let twin = entry.require("dstinst")?.read(|cursor| self.instruction_number(cursor))?;
+            self.function.record_twin(original, twin);
+        }
         Ok(())
     }
 

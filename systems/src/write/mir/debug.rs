@@ -70,6 +70,10 @@ impl Printer<'_> {
         for (key, entries) in lists.iter().filter(|list| !list.1.is_empty()) {
             put!(out, "debugValue{key}:\n{entries}");
         }
+        for (index, (original, twin)) in self.function.twins().into_iter().enumerate() {
+            out.push_str(if index == 0 { "debugValueTwins:\n" } else { "" });
+            put!(out, "  - {{ srcinst: {original}, dstinst: {twin} }}\n");
+        }
     }
 
     /// Appends the keys of a fate, and says which list it belongs in.
