@@ -1,6 +1,8 @@
 //! The `clew` command, used as people use it.
 
+mod browser;
 mod compile;
+mod explain;
 mod mir;
 mod run;
 mod shell;

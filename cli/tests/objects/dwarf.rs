@@ -7,10 +7,10 @@ use object::{Object, ObjectSection, ObjectSymbol, RelocationTarget};
 
 use crate::{FRAMES, object_of};
 
-type Slice<'data> = EndianSlice<'data, LittleEndian>;
+pub type Slice<'data> = EndianSlice<'data, LittleEndian>;
 
 /// The debug sections of an object, relocated as if every section were at address 0.
-struct Sections(gimli::DwarfSections<Vec<u8>>);
+pub struct Sections(gimli::DwarfSections<Vec<u8>>);
 
 /// An entry, with references as offsets in the section.
 struct Entry<'data> {
@@ -23,27 +23,32 @@ struct Entry<'data> {
 
 impl Sections {
     fn of(ir: &str) -> Self {
-        let bytes = object_of(ir, &[]);
-        let file = object::File::parse(&*bytes).unwrap();
+        Self::read(&object_of(ir, &[]))
+    }
+
+    pub fn read(object: &[u8]) -> Self {
+        let file = object::File::parse(object).unwrap();
         let load = |id: gimli::SectionId| {
             let Some(section) = file.section_by_name(id.name()) else { return Ok(Vec::new()) };
             let mut data = section.data()?.to_vec();
             for (offset, relocation) in section.relocations() {
                 let RelocationTarget::Symbol(symbol) = relocation.target() else { panic!("{relocation:?}") };
-                let value = file.symbol_by_index(symbol)?.address().wrapping_add_signed(relocation.addend());
-                let size = usize::from(relocation.size() / 8);
-                data[offset as usize..][..size].copy_from_slice(&value.to_le_bytes()[..size]);
+                let field = &mut data[offset as usize..][..usize::from(relocation.size() / 8)];
+                let in_place = || field.iter().rev().fold(0, |value, &byte| value << 8 | i64::from(byte));
+                let addend = if relocation.has_implicit_addend() { in_place() } else { relocation.addend() };
+                let value = file.symbol_by_index(symbol)?.address().wrapping_add_signed(addend);
+                field.copy_from_slice(&value.to_le_bytes()[..field.len()]);
             }
             object::Result::Ok(data)
         };
         Self(gimli::DwarfSections::load(load).unwrap())
     }
 
-    fn dwarf(&self) -> gimli::Dwarf<Slice<'_>> {
+    pub fn dwarf(&self) -> gimli::Dwarf<Slice<'_>> {
         self.0.borrow(|data| EndianSlice::new(data, LittleEndian))
     }
 
-    fn units(&self) -> Vec<gimli::Unit<Slice<'_>>> {
+    pub fn units(&self) -> Vec<gimli::Unit<Slice<'_>>> {
         let (dwarf, mut headers) = (self.dwarf(), self.dwarf().units());
         std::iter::from_fn(|| headers.next().unwrap()).map(|header| dwarf.unit(header).unwrap()).collect()
     }

@@ -4,6 +4,7 @@ mod debuggers;
 mod deoptimisation;
 mod dwarf;
 mod exceptions;
+mod explanations;
 mod linking;
 mod outlining;
 mod sleds;

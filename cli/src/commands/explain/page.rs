@@ -18,6 +18,8 @@ const TICKS: u32 = 12;
 /// How many relatives a card lists, and how many characters of each. The listings light up all of them.
 const MAX_RELATIVES: usize = 8;
 const MENTION_LENGTH: usize = 48;
+/// Into how many groups the radio buttons go at most. Each nests in the last, and browsers limit that depth.
+const MAX_GROUPS: usize = 64;
 
 struct Page<'it> {
     function: &'it Function,
@@ -32,6 +34,13 @@ struct Page<'it> {
 
 pub fn render(function: &Function, trace: &Trace) -> String {
     let page = Page::new(function, trace);
+    let main = html! {
+        main {
+            @if function.is_described { (page.variables()) }
+            (page.stages())
+            @if function.calls.iter().any(|call| !call.arguments.is_empty()) { (page.calls()) }
+        }
+    };
     let markup = html! {
         (DOCTYPE)
         html lang="en" {
@@ -43,13 +52,8 @@ pub fn render(function: &Function, trace: &Trace) -> String {
                 style { (PreEscaped(STYLE)) (PreEscaped(page.rules())) }
             }
             body {
-                @for id in 0..trace.lives.len() { input type="radio" name="chosen" id={ "i" (id) } hidden; }
                 (page.heading())
-                main {
-                    @if function.is_described { (page.variables()) }
-                    (page.stages())
-                    @if function.calls.iter().any(|call| !call.arguments.is_empty()) { (page.calls()) }
-                }
+                (page.after_buttons(0, main))
             }
         }
     };
@@ -68,27 +72,40 @@ impl<'it> Page<'it> {
         page
     }
 
-    /// What choosing each instruction does: `i` classes are ids, and `f` classes input lines.
+    /// Choosing an instruction sets properties, named by id (`i`) or input line (`f`), that lines and cards read.
     fn rules(&self) -> String {
         let mut rules = String::new();
         for (id, life) in self.trace.lives.iter().enumerate() {
-            let family = life.input.iter().map(|(line, _)| format!(".f{line}"));
+            let family = life.input.as_ref().map(|(line, _)| format!("f{line}"));
             let folds = folded_into(life).chain(self.absorbed.get(&id).into_iter().flatten().copied());
-            for relative in family.chain(folds.map(|other| format!(".i{other}"))) {
-                _ = write!(
-                    rules,
-                    "#i{id}:checked~main {relative}{{background:var(--related);animation:seek{} .4s}}",
-                    id % 2
-                );
+            let related =
+                family.iter().cloned().chain(folds.map(|other| format!("i{other}"))).map(|it| (it, "related"));
+            _ = write!(rules, "#i{id}:checked~.g{}{{--c{id}:block", id / self.group_size());
+            for (name, colour) in related.chain([(format!("i{id}"), "chosen")]) {
+                _ = write!(rules, ";--{name}:var(--{colour});--s{name}:seek{}", id % 2);
             }
-            _ = write!(
-                rules,
-                "#i{id}:checked~main label.i{id}{{background:var(--chosen);animation:seek{} .4s}}",
-                id % 2
-            );
-            _ = writeln!(rules, "#i{id}:checked~main .c{id}{{display:block}}");
+            let [colour, seek] =
+                ["", "s"].map(|it| family.as_ref().map_or("none".into(), |name| format!("var(--{it}{name})")));
+            _ = write!(rules, "}}.i{id}{{background:var(--i{id},{colour});animation-name:var(--si{id},{seek})}}");
+            _ = writeln!(rules, ".c{id}{{display:var(--c{id},none)}}");
         }
         rules
+    }
+
+    /// Puts `content` after every radio button. A browser matches `~` by walking back through the siblings, so the
+    /// buttons are in groups, each followed by an element that holds the rest.
+    fn after_buttons(&self, first: usize, content: Markup) -> Markup {
+        let end = self.trace.lives.len().min(first + self.group_size());
+        html! {
+            @for id in first..end { input type="radio" name="chosen" id={ "i" (id) } hidden; }
+            div class={ "g" (first / self.group_size()) } {
+                @if end < self.trace.lives.len() { (self.after_buttons(end, content)) } @else { (content) }
+            }
+        }
+    }
+
+    fn group_size(&self) -> usize {
+        self.trace.lives.len().div_ceil(MAX_GROUPS).max(MAX_GROUPS)
     }
 
     fn heading(&self) -> Markup {
@@ -200,9 +217,8 @@ impl<'it> Page<'it> {
     }
 
     fn line(&self, line: &Line) -> Markup {
-        let family = self.trace.lives[line.id].input.as_ref().map(|(number, _)| format!(" f{number}"));
         html! {
-            label for={ "i" (line.id) } class={ "i" (line.id) (family.unwrap_or_default()) } {
+            label for={ "i" (line.id) } class={ "i" (line.id) } {
                 @if let Some(offset) = line.offset { small { (format!("{offset:#04x} ")) } }
                 (line.text)
             }
