@@ -54,6 +54,12 @@ CASE vectors(uint64_t a, uint64_t b) {
   uint8x16_t bytes = (uint8x16_t)lanes;
   lanes = (uint64x2_t)vqtbl1q_u8(vpmaxq_u8(bytes, vpaddq_u8(bytes, ~bytes + 3)), bytes & 31);
   SHOW(lanes[0]), SHOW(lanes[1]);
+  uint64_t words[8] = {a, b, a * b, a - b, ~a, a * a, b * b, lanes[0]};
+  uint8x16x4_t four = vld4q_u8((uint8_t *)words);
+  lanes = (uint64x2_t)(vsriq_n_u8(four.val[0], four.val[1], 3) + vsliq_n_u8(four.val[2], four.val[3], 2));
+  uint16x8x2_t two = vld2q_u16((uint16_t *)words);
+  uint16x4x4_t halves = vld4_u16((uint16_t *)words);
+  SHOW(lanes[0]), SHOW(lanes[1]), SHOW(two.val[0][5]), SHOW(two.val[1][2]), SHOW(halves.val[1][3]), SHOW(halves.val[2][0]);
 }
 
 __attribute__((target("crc"))) CASE checksums(uint64_t a, uint64_t b) {

@@ -41,17 +41,32 @@ fn definition(name: &str) -> Option<(String, &'static str)> {
         "crc32b" | "crc32h" | "crc32w" | "crc32cb" | "crc32ch" | "crc32cw" => {
             Some((format!("{own} ${{0:w}}, ${{1:w}}, ${{2:w}}"), "=r,r,r"))
         }
-        _ => {
-            let (operation, ty) = own.strip_prefix("neon.")?.split_once('.')?;
-            let lanes = ARRANGEMENTS.iter().find(|it| it.0 == ty)?.1;
-            let template = match operation {
-                "tbl1" => format!("tbl $0.{lanes}, {{$1.16b}}, $2.{lanes}"),
-                _ if ON_TWO_VECTORS.split(' ').any(|it| it == operation) => {
-                    format!("{operation} $0.{lanes}, $1.{lanes}, $2.{lanes}")
-                }
-                _ => return None,
-            };
-            Some((template, "=w,w,w"))
-        }
+        _ => neon(own.strip_prefix("neon.")?),
     }
+}
+
+fn neon(name: &str) -> Option<(String, &'static str)> {
+    let (operation, ty) = name.trim_end_matches(".p0").split_once('.')?;
+    let lanes = ARRANGEMENTS.iter().find(|it| it.0 == ty)?.1;
+    let (whole, pair_bytes) = if matches!(lanes, "8b" | "4h" | "2s") { ('d', 16) } else { ('q', 32) };
+    let unzip = |[even, odd, first, second]: [&str; 4]| {
+        let sources = format!("{first}.{lanes}, {second}.{lanes}");
+        format!("uzp1 {even}.{lanes}, {sources}; uzp2 {odd}.{lanes}, {sources}\n")
+    };
+    Some(match operation {
+        "tbl1" => (format!("tbl $0.{lanes}, {{$1.16b}}, $2.{lanes}"), "=w,w,w"),
+        "vsli" | "vsri" => (format!("{} $0.{lanes}, $2.{lanes}, $3", &operation[1..]), "=w,0,w,i"),
+        // A load of interleaved lanes is a plain load, and then one round of unzipping or two.
+        "ld2" => (format!("ldp {whole}30, {whole}31, $2\n") + &unzip(["$0", "$1", "v30", "v31"]), "=w,=w,*m"),
+        "ld4" => {
+            let loads = format!("ldp {whole}28, {whole}29, [$4]; ldp {whole}30, {whole}31, [$4, {pair_bytes}]\n");
+            let first = [["v26", "v27", "v28", "v29"], ["v28", "v29", "v30", "v31"]].map(unzip).concat();
+            let second = [["$0", "$2", "v26", "v28"], ["$1", "$3", "v27", "v29"]].map(unzip).concat();
+            (loads + &first + &second, "=w,=w,=w,=w,r,~{memory}")
+        }
+        _ if ON_TWO_VECTORS.split(' ').any(|it| it == operation) => {
+            (format!("{operation} $0.{lanes}, $1.{lanes}, $2.{lanes}"), "=w,w,w")
+        }
+        _ => return None,
+    })
 }

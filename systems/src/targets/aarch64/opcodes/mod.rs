@@ -356,6 +356,10 @@ opcode_table! {
         UMAXPv4i32: S4;
     lanes(0x2E20_AC00, &[RN, RM]) => UMINPv8i8: B8, UMINPv16i8: B16, UMINPv4i16: H4, UMINPv8i16: H8, UMINPv2i32: S2,
         UMINPv4i32: S4;
+    lane_shift(0x2F00_5400, &[Tied(Own), RN, LaneShiftLeft]) => SLIv8i8_shift: B8, SLIv16i8_shift: B16,
+        SLIv4i16_shift: H4, SLIv8i16_shift: H8, SLIv2i32_shift: S2, SLIv4i32_shift: S4, SLIv2i64_shift: D2;
+    lane_shift(0x2F00_4400, &[Tied(Own), RN, LaneShiftRight]) => SRIv8i8_shift: B8, SRIv16i8_shift: B16,
+        SRIv4i16_shift: H4, SRIv8i16_shift: H8, SRIv2i32_shift: S2, SRIv4i32_shift: S4, SRIv2i64_shift: D2;
     long_product(0x0E20_C000, &[RN, RM]) => SMULLv8i8_v8i16: B8, SMULLv4i16_v4i32: H4,
         SMULLv2i32_v2i64: S2;
     long_product(0x2E20_C000, &[RN, RM]) => UMULLv8i8_v8i16: B8, UMULLv4i16_v4i32: H4,
