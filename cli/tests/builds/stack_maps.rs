@@ -1,7 +1,7 @@
 //! The reader of stack maps, on bytes written here and on llc's.
 
 use clew_systems::inspect::Binary;
-use clew_systems::inspect::stack_maps::{LiveOut, Location, StackMaps};
+use clew_systems::inspect::stack_maps::{Location, StackMaps};
 
 use crate::{Project, assert_in_order};
 
@@ -35,7 +35,8 @@ fn linked_maps_are_searched_by_return_address() {
     assert_eq!(statepoint.deopt_values, [Location::Constant { value: -1 << 40 }, in_register]);
     let in_memory = Location::Memory { register: 6, offset: -8, bytes: 4 };
     assert_eq!(statepoint.gc_values, [Location::Address { register: 7, offset: 16 }, in_memory]);
-    assert_eq!(record.live_outs, [LiveOut { register: 0, bytes: 8 }, LiveOut { register: 17, bytes: 16 }]);
+    let live_outs: Vec<_> = record.live_outs.iter().map(|it| (it.register, it.bytes)).collect();
+    assert_eq!(live_outs, [(0, 8), (17, 16)]);
 }
 
 #[test]
