@@ -75,7 +75,10 @@ fn mergeable_tail<'it>(function: &'it Function, block: Block) -> impl Iterator<I
     function.instructions_reversed(block).take(MAX_TAIL).take_while(|&entity| {
         let instruction = function.instruction(entity);
         let is_plain_call = || {
-            function.deopt_state(entity).is_none()
+            // A merged call loses its line and argument values. One with a delay slot is several instructions by
+            // itself, so that nearly any two calls of one function would pay that price.
+            !function.effects_of(instruction).contains(Effects::DELAY_SLOT)
+                && function.deopt_state(entity).is_none()
                 && function.call_site(entity).is_some_and(|it| it.landing_pad.is_none())
         };
         !instruction.flags.intersects(Flags::NO_MERGE | Flags::RETURNS_TWICE | Flags::FRAME_SETUP)
