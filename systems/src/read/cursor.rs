@@ -166,7 +166,7 @@ impl<'text> Cursor<'text> {
         word
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn eat_word(&mut self, word: &str) -> bool {
         let is_there = self.rest().starts_with(word.as_bytes()) && !is_name_byte(self.peek_ahead(word.len()));
         if is_there {
@@ -175,7 +175,7 @@ impl<'text> Cursor<'text> {
         is_there
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn expect_word(&mut self, word: &str) -> Result<()> {
         if self.eat_word(word) { Ok(()) } else { Err(self.expected(format_args!("`{word}`"))) }
     }

@@ -42,7 +42,7 @@ impl Contents {
     pub fn unsigned(&mut self, number: u64) {
         match u8::try_from(number) {
             Ok(byte @ ..0x80) => self.bytes.push(byte),
-            _ => self.bytes.extend_from_slice(Leb128::unsigned(number).bytes()),
+            _ => Leb128::unsigned(number).bytes().iter().for_each(|&byte| self.bytes.push(byte)),
         }
     }
 

@@ -107,7 +107,7 @@ impl Loader<'_, '_> {
             incoming.is_taken = true;
             for (ty, position) in std::mem::take(&mut incoming.values) {
                 self.input.seek(position);
-                inputs.extend_from_slice(&self.value(ty)?);
+                self.value(ty)?.into_iter().for_each(|leaf| inputs.push(leaf));
                 self.input.expect(b',')?;
             }
         }
