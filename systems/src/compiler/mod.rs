@@ -82,6 +82,7 @@ impl Compiler {
     }
 
     fn read(&self, source: &Source) -> Result<Input, Fault> {
+        read::require_text(source)?;
         let (mir, module) = if is_mir(source) {
             MirFile::read(source, &self.options).map(|(mir, module)| (Some(mir), module))?
         } else if self.options.start_after.is_some() {

@@ -25,7 +25,7 @@ pub(crate) use body::load_function;
 use clew_engine::{Fault, TextOffset};
 pub(crate) use cursor::unescape;
 pub(crate) use metadata::{dwarf_constant, operation_name};
-pub(crate) use module::{Declarations, read_module, read_module_in};
+pub(crate) use module::{Declarations, read_module, read_module_in, require_text};
 
 /// How deep types, constants and metadata may nest. It keeps recursion well within a thread's stack.
 const MAX_NESTING: u32 = 200;

@@ -33,8 +33,8 @@ impl Declarations {
     }
 }
 
-/// Reads a source that is a module of LLVM IR.
-pub(crate) fn read_module(source: &Source, options: &Options) -> Result<Module> {
+/// Refuses, with advice, a file that is neither IR nor MIR as a whole.
+pub(crate) fn require_text(source: &Source) -> Result<()> {
     let text = source.text();
     if text.starts_with(b"BC\xc0\xde") || text.starts_with(b"\xde\xc0\x17\x0b") {
         return Err(whole_file_fault("this is LLVM bitcode: turn it into text with `llvm-dis`, or give clang `-S`"));
@@ -46,6 +46,12 @@ pub(crate) fn read_module(source: &Source, options: &Options) -> Result<Module> 
     if memchr::memchr(b'\n', text).is_none() && text.trim_ascii_end().contains(&b'\r') {
         return Err(whole_file_fault("lines end in a bare carriage return: save the file with LF or CRLF"));
     }
+    Ok(())
+}
+
+/// Reads a source that is a module of LLVM IR.
+pub(crate) fn read_module(source: &Source, options: &Options) -> Result<Module> {
+    let text = source.text();
     let content = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
     read_module_in(source, text.len() - content.len()..text.len(), options)
 }

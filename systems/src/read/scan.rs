@@ -83,10 +83,13 @@ impl<'text> Outline<'text> {
     }
 }
 
+/// Whether this is a directive, a comment, or a line that starts or ends as C's do.
 fn looks_like_source_code(cursor: Cursor) -> bool {
     const WORDS: &str =
         "int void char long unsigned double static extern const struct enum typedef class namespace using";
-    matches!(cursor.peek(), b'#' | b'/') || WORDS.split(' ').any(|word| word.as_bytes() == cursor.peek_word())
+    let line = cursor.rest().split(|&byte| byte == b'\n').next().unwrap_or_default().trim_ascii_end();
+    matches!(line, [b'#' | b'/', ..] | [.., b';' | b'{' | b'}' | b')'])
+        || WORDS.split(' ').any(|word| word.as_bytes() == cursor.peek_word())
 }
 
 fn setting<'text>(cursor: &mut Cursor<'text>) -> Result<(TextOffset, Cow<'text, [u8]>)> {

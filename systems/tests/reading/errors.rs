@@ -46,7 +46,9 @@ fn binary_files_get_advice() {
 
 #[test]
 fn bare_carriage_returns_are_not_read_as_one_long_comment() {
-    assert!(load(b"; a comment\rdeclare void @f()\r").unwrap_err().message().contains("carriage return"));
+    for text in ["; a comment\rdeclare void @f()\r", "--- |\r  declare void @f()\r...\r"] {
+        assert!(load(text).unwrap_err().message().contains("carriage return"));
+    }
 }
 
 #[test]

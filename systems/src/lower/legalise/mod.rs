@@ -31,14 +31,14 @@ use clew_engine::generic::*;
 use clew_engine::{Block, Entity, Fault, Flow, Function, Instruction, Operand, Position, Type, Value};
 use emitter::Legaliser;
 use memory::Access;
+pub(crate) use pieces::fits;
 use term::{Lower, Operation, Term, Terms};
 pub(super) use transfers::copy_memory;
 
 use crate::context::Context;
 
 pub(crate) fn legalise(function: &mut Function, context: &Context) -> Result<(), Fault> {
-    let needs_splitting =
-        |value| !pieces::fits(context, function.type_of(value)) && function.definition(value).is_some();
+    let needs_splitting = |value| !fits(context, function.type_of(value)) && function.definition(value).is_some();
     let splits_values = (0..function.value_limit()).map(Value::new).any(needs_splitting);
     let order = if splits_values { dominators_first(function) } else { function.blocks().collect() };
     let start = Position::Start(function.entry());

@@ -15,7 +15,7 @@ pub(super) type Pieces = Rc<[(Type, Operand)]>;
 
 /// Whether a register holds the type.
 #[inline]
-pub(super) fn fits(context: &Context, ty: Type) -> bool {
+pub(crate) fn fits(context: &Context, ty: Type) -> bool {
     if ty.is_integer() {
         ty.bits() <= context.pointer().bits()
     } else if ty.is_float() {

@@ -27,12 +27,19 @@ impl Reader<'_, '_> {
         let values = || instruction.operands().iter().filter_map(|operand| operand.value());
         let is_untyped = |result: &Operand| result.value().is_some_and(|it| self.function.type_of(it) == Type::NONE);
         let is_place = |result: &Operand| result.value().is_some() || result.register().is_some();
+        // Selection deals with a value on a register stack, and the allocator with no other register that it lacks.
+        let is_pinned_outside = |operand: &Operand| matches!(operand, Operand::Fixed(_, it) if !it.unit.is_tracked());
+        let may_pin_outside = matches!(instruction.opcode, G_LOWERED_CALL | G_LOWERED_RETURN);
         if self.stage >= Stage::Allocate && values().next().is_some() {
             Err(format!("names a value, but after `{}` there are only registers", self.stage))
         } else if !instruction.results().iter().all(|result| is_place(result) || *result == Operand::None) {
             Err("has a result that is neither a value nor a register".into())
         } else if instruction.results().iter().any(is_untyped) {
             Err("defines a value without a type; write it as in `%0:i32`".into())
+        } else if instruction.value().is_some() && self.function.effects_of(instruction).is_terminator() {
+            Err("ends its block, so it can't define a value".into())
+        } else if !may_pin_outside && instruction.operands().iter().any(is_pinned_outside) {
+            Err("ties a value to a register that can't hold one".into())
         } else if recorded > instruction.inputs().len() {
             Err(format!("has fewer inputs than its {recorded} deopt values"))
         } else {
@@ -87,6 +94,10 @@ impl Reader<'_, '_> {
         }
         if opcode == INLINEASM {
             return self.check_assembly(instruction);
+        }
+        let (ty, is_access) = (instruction.ty, matches!(opcode, G_LOAD | G_SEXTLOAD | G_STORE));
+        if self.stage >= Stage::Lower && is_access && !crate::lower::fits(self.context, ty) {
+            return Err(format!("has the type {ty}, which can't remain after `lower`"));
         }
         let Some((results, pattern)) = generic_shape(opcode) else { return Ok(()) };
         let (required, is_open) = pattern.strip_suffix('*').map_or((pattern, false), |required| (required, true));
