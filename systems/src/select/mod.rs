@@ -43,7 +43,7 @@ fn select_block(function: &mut Function, context: &Context, block: Block) -> Res
             if opcode == G_LOWERED_CALL {
                 materialise_recorded_values(function, entity);
             }
-            context.target.select(function, context, entity)?;
+            context.target.select(&mut Selector::new(function, context, entity))?;
             if function.contains(entity) && function.instruction(entity).opcode == opcode {
                 return Err(Fault::internal(format!("{} was left unselected", function.info(opcode).name)));
             }

@@ -2,7 +2,9 @@
 
 mod aarch64;
 mod arm;
+mod convention;
 mod description;
+mod forms;
 #[cfg(test)]
 mod llvm_mc;
 mod mips;
@@ -14,7 +16,9 @@ mod traits;
 mod transfers;
 mod x86_64;
 
+pub(crate) use convention::*;
 pub(crate) use description::*;
+pub(crate) use forms::*;
 pub(crate) use syntax::*;
 pub(crate) use table::*;
 pub(crate) use traits::*;

@@ -6,6 +6,7 @@ use clew_engine::{Block, Builder, Entity, Fault, FrameSlot, Function, Instructio
 use super::{BodyLinkage, BranchForm, Convention, Description, FramePlan, RegisterClass, SavedArea, SledForms};
 use crate::compiled::Code;
 use crate::context::Context;
+use crate::select::Selector;
 
 pub(crate) trait Target:
     Legality + Calling + Selection + Folding + Moves + Framing + Outlining + Sleds + Encoding + Sync
@@ -78,8 +79,8 @@ pub(crate) trait Calling {
 pub(crate) trait Selection {
     /// Replaces or erases one generic instruction. Blocks are selected from the end, users before definitions, so
     /// a pattern may absorb a generic definition, which is erased once unused. Generic instructions that this
-    /// inserts next to `entity`, such as `G_CONSTANT`, are selected in their turn.
-    fn select(&self, function: &mut Function, context: &Context, entity: Entity) -> Result<(), Fault>;
+    /// inserts next to its own, such as `G_CONSTANT`, are selected in their turn.
+    fn select(&self, selector: &mut Selector) -> Result<(), Fault>;
 }
 
 /// Memory operands. A load-store architecture has none.

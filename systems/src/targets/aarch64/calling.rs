@@ -12,15 +12,15 @@ use super::legality::class_of;
 use super::registers::*;
 use crate::context::Context;
 use crate::lower::start_lists;
-use crate::targets::{ArgumentPlace, Calling, Convention, MoreRegisters, SavedArguments, VaList};
+use crate::targets::{ArgumentPlace, Calling, Convention, MoreRegisters, SavedArguments, VaList, units};
 
 /// How many registers of each file carry arguments or results.
 const REGISTER_COUNT: usize = 8;
 const RESULT_POINTER: Unit = x(8);
 const STATIC_CHAIN: Unit = x(15);
-const GENERAL_ARGUMENTS: &[Unit] = units!(x: 0 1 2 3 4 5 6 7);
+const GENERAL_ARGUMENTS: &[Unit] = &units!(x: 0 1 2 3 4 5 6 7);
 const MORE: MoreRegisters =
-    MoreRegisters { before: units!(x: 20 21 22 23 24 25 26 27 28), after: units!(x: 10 11 12 13 14 9 15) };
+    MoreRegisters { before: &units!(x: 20 21 22 23 24 25 26 27 28), after: &units!(x: 10 11 12 13 14 9 15) };
 const VA_LIST: VaList = VaList {
     stack_field: 0,
     general: Some(SavedArguments { offset_field: 24, base_field: 8, end: 0, aligns_pairs: true }),
@@ -43,15 +43,8 @@ impl Calling for AArch64 {
             // The stack stays aligned, however many arguments a tail call passes.
             places.stack_bytes = places.stack_bytes.next_multiple_of(16);
         }
-        let stack_bytes = i32::try_from(places.stack_bytes).map_err(|_| "2 GiB of arguments on the stack")?;
-        Ok(Convention {
-            arguments: places.arguments,
-            results: results.arguments.into_iter().map(ArgumentPlace::register).collect(),
-            stack_bytes: stack_bytes.unsigned_abs(),
-            preserved,
-            hidden_argument: None,
-            struct_pointer_result: None,
-        })
+        let results = results.arguments.into_iter().map(ArgumentPlace::register).collect();
+        Convention::new(places.arguments, results, places.stack_bytes, preserved)
     }
 
     fn va_list(&self) -> VaList {

@@ -2,7 +2,7 @@
 
 use clew_engine::{Register, Unit, UnitSet};
 
-use crate::targets::{RegisterClass, Registers};
+use crate::targets::{RegisterClass, Registers, units};
 
 pub(super) const fn x(number: u8) -> Unit {
     Unit(number)
@@ -21,19 +21,14 @@ pub(super) const FRAME_POINTER: Register = x(29).view(8);
 pub(super) const LINK: Register = x(30).view(8);
 pub(super) const STACK_POINTER: Register = x(31).view(8);
 
-macro_rules! units {
-    ($file:ident: $($number:literal)*) => { &[$($file($number)),*] };
-}
-pub(super) use units;
-
 /// Temporaries come before the argument registers, whose values a debugger can then see for longer.
-const GENERAL_ORDER: &[Unit] = units!(x: 8 9 10 11 12 13 14 15 18 7 6 5 4 3 2 1 0 19 20 21 22 23 24 25 26 27 28);
+const GENERAL_ORDER: &[Unit] = &units!(x: 8 9 10 11 12 13 14 15 18 7 6 5 4 3 2 1 0 19 20 21 22 23 24 25 26 27 28);
 const VECTOR_ORDER: &[Unit] =
-    units!(v: 0 1 2 3 4 5 6 7 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31 8 9 10 11 12 13 14 15);
+    &units!(v: 0 1 2 3 4 5 6 7 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31 8 9 10 11 12 13 14 15);
 /// A callee preserves only the low halves of `v8` to `v15`, so no wider value is put there.
 const WIDE_VECTOR_ORDER: &[Unit] = VECTOR_ORDER.split_at(24).0;
 pub(super) const CALLEE_SAVED: UnitSet =
-    UnitSet(UnitSet::of(units!(x: 19 20 21 22 23 24 25 26 27 28 29)).0 | UnitSet::of(VECTOR_ORDER.split_at(24).1).0);
+    UnitSet(UnitSet::of(&units!(x: 19 20 21 22 23 24 25 26 27 28 29)).0 | UnitSet::of(VECTOR_ORDER.split_at(24).1).0);
 
 pub(super) const REGISTERS: Registers = Registers {
     names: NAMES,

@@ -8,7 +8,7 @@ use super::Arm;
 use super::registers::*;
 use crate::context::Context;
 use crate::lower::lower_variadic_in_words;
-use crate::targets::{ArgumentPlace, Calling, Convention, LibraryRoutine};
+use crate::targets::{ArgumentPlace, Calling, Convention, LibraryRoutine, require_plain_c};
 
 const CORE_ARGUMENTS: u8 = 4;
 const SINGLE_ARGUMENTS: u8 = 16;
@@ -39,24 +39,9 @@ const LIBRARY_ROUTINES: &[(&str, &str, bool)] = &[
 
 impl Calling for Arm {
     fn convention(&self, signature: &Signature) -> Result<Convention, String> {
-        use CallingConvention as Known;
-        if ![Known::C, Known::FAST, Known::COLD, Known::ARM_AAPCS, Known::ARM_AAPCS_VFP].contains(&signature.convention)
-        {
-            return Err(format!("the calling convention {}", signature.convention));
-        }
-        if signature.parameters.iter().any(|parameter| parameter.passing == Passing::Nest) {
-            return Err("a `nest` parameter".to_owned());
-        }
+        require_plain_c(signature, &[CallingConvention::ARM_AAPCS, CallingConvention::ARM_AAPCS_VFP])?;
         let places = Places::of(signature);
-        let stack_bytes = i32::try_from(places.stack_bytes).map_err(|_| "2 GiB of arguments on the stack")?;
-        Ok(Convention {
-            arguments: places.arguments,
-            results: place_results(signature),
-            stack_bytes: stack_bytes.unsigned_abs(),
-            preserved: CALLEE_SAVED,
-            hidden_argument: None,
-            struct_pointer_result: None,
-        })
+        Convention::new(places.arguments, place_results(signature), places.stack_bytes, CALLEE_SAVED)
     }
 
     /// These go in d and q registers whether or not there is NEON to work on them.

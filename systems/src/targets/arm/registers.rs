@@ -2,7 +2,7 @@
 
 use clew_engine::{Register, Unit, UnitSet};
 
-use crate::targets::{RegisterClass, Registers};
+use crate::targets::{RegisterClass, Registers, units};
 
 pub(super) const R0: Unit = Unit(0);
 pub(super) const R1: Unit = Unit(1);
@@ -18,8 +18,8 @@ pub(super) const STATUS: Register = Unit(65).view(4);
 
 const FIRST_FLOAT_UNIT: u8 = 16;
 
-const CORE_ORDER: [Unit; 13] = units(0, [0, 1, 2, 3, 14, 4, 5, 6, 7, 8, 9, 10, 11]);
-const FLOAT_ORDER: [Unit; 16] = units(FIRST_FLOAT_UNIT, [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15]);
+const CORE_ORDER: [Unit; 13] = units!(Unit: 0 1 2 3 14 4 5 6 7 8 9 10 11);
+const FLOAT_ORDER: [Unit; 16] = units!(float_unit: 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15);
 pub(super) const FLOAT_UNITS: UnitSet = UnitSet::of(&FLOAT_ORDER);
 /// r4 to r11, and d8 to d15.
 pub(super) const CALLEE_SAVED: UnitSet = UnitSet(0xff << 4 | 0xff << (FIRST_FLOAT_UNIT + 8));
@@ -69,7 +69,11 @@ pub(super) const fn core(number: u8) -> Register {
 }
 
 pub(super) const fn double(number: u8) -> Register {
-    Unit(FIRST_FLOAT_UNIT + number).view(8)
+    float_unit(number).view(8)
+}
+
+const fn float_unit(number: u8) -> Unit {
+    Unit(FIRST_FLOAT_UNIT + number)
 }
 
 pub(super) const fn single(number: u8) -> Register {
@@ -100,15 +104,6 @@ pub(super) fn core_number(register: Register) -> Option<u32> {
 /// The number of the s register that a floating-point register starts with.
 pub(super) fn single_number(register: Register) -> Option<u32> {
     is_float(register.unit).then(|| u32::from(2 * (register.unit.0 - FIRST_FLOAT_UNIT) + register.offset / 4))
-}
-
-const fn units<const COUNT: usize>(first: u8, numbers: [u8; COUNT]) -> [Unit; COUNT] {
-    let (mut units, mut index) = ([R0; COUNT], 0);
-    while index < COUNT {
-        units[index] = Unit(first + numbers[index]);
-        index += 1;
-    }
-    units
 }
 
 /// An even s register goes by its d register, which is what unwind rules restore. An odd one has only its old number.

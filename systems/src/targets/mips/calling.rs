@@ -1,14 +1,14 @@
 //! The o32 convention. Arguments are laid out like a struct on the stack, whose first 16 bytes travel in registers
 //! but keep their room.
 
-use clew_engine::{CallingConvention, Entity, Function, Origin, Parameter, Passing, Register, Signature, Type};
+use clew_engine::{Entity, Function, Origin, Parameter, Passing, Register, Signature, Type};
 use smallvec::SmallVec;
 
 use super::Mips;
 use super::registers::*;
 use crate::context::Context;
 use crate::lower::lower_variadic_in_words;
-use crate::targets::{ArgumentPlace, Calling, Convention};
+use crate::targets::{ArgumentPlace, Calling, Convention, require_plain_c};
 
 /// The room that every caller leaves for the argument registers.
 pub(super) const HOME_BYTES: u64 = 16;
@@ -18,22 +18,10 @@ const GENERAL_RESULTS: [Register; 4] = [general(2), general(3), general(4), gene
 
 impl Calling for Mips {
     fn convention(&self, signature: &Signature) -> Result<Convention, String> {
-        if ![CallingConvention::C, CallingConvention::FAST, CallingConvention::COLD].contains(&signature.convention) {
-            return Err(format!("the calling convention {}", signature.convention));
-        }
-        if signature.parameters.iter().any(|parameter| parameter.passing == Passing::Nest) {
-            return Err("a `nest` parameter".to_owned());
-        }
+        require_plain_c(signature, &[])?;
         let (arguments, end) = place_arguments(signature);
-        let stack_bytes = i32::try_from(end.max(HOME_BYTES)).map_err(|_| "2 GiB of arguments on the stack")?;
-        Ok(Convention {
-            arguments,
-            results: place_results(signature),
-            stack_bytes: stack_bytes.unsigned_abs(),
-            preserved: CALLEE_SAVED,
-            hidden_argument: None,
-            struct_pointer_result: Some(FIRST_RESULT),
-        })
+        let convention = Convention::new(arguments, place_results(signature), end.max(HOME_BYTES), CALLEE_SAVED)?;
+        Ok(Convention { struct_pointer_result: Some(FIRST_RESULT), ..convention })
     }
 
     fn lower_variadic(

@@ -2,7 +2,7 @@
 
 use clew_engine::{Register, Unit, UnitSet};
 
-use crate::targets::{RegisterClass, Registers};
+use crate::targets::{RegisterClass, Registers, units};
 
 pub(super) const ZERO: Register = Unit(64).view(4);
 pub(super) const SCRATCH: Register = general(1);
@@ -20,13 +20,9 @@ pub(super) const CONDITION: Register = Unit(65).view(4);
 
 const FIRST_FLOAT_UNIT: u8 = 32;
 
-macro_rules! units {
-    ($register:ident: $($number:literal)*) => { &[$($register($number).unit),*] };
-}
-
 /// Temporaries come before the argument registers, whose values a debugger can then see for longer.
-const GENERAL_ORDER: &[Unit] = units!(general: 2 3 8 9 10 11 12 13 14 15 24 25 28 7 6 5 4 16 17 18 19 20 21 22 23 30);
-const FLOAT_ORDER: &[Unit] = units!(double: 0 1 2 3 4 5 8 9 7 6 10 11 12 13 14 15);
+const GENERAL_ORDER: &[Unit] = &units!(Unit: 2 3 8 9 10 11 12 13 14 15 24 25 28 7 6 5 4 16 17 18 19 20 21 22 23 30);
+const FLOAT_ORDER: &[Unit] = &units!(float_unit: 0 1 2 3 4 5 8 9 7 6 10 11 12 13 14 15);
 pub(super) const FLOAT_UNITS: UnitSet = UnitSet::of(FLOAT_ORDER);
 /// `$s0` to `$s7`, `$fp`, and `$f20` to `$f31`.
 pub(super) const CALLEE_SAVED: UnitSet = UnitSet(0xff << 16 | 1 << 30 | 0x3f << (FIRST_FLOAT_UNIT + 10));
@@ -75,7 +71,11 @@ pub(super) const fn general(number: u8) -> Register {
 }
 
 pub(super) const fn double(number: u8) -> Register {
-    Unit(FIRST_FLOAT_UNIT + number).view(8)
+    float_unit(number).view(8)
+}
+
+const fn float_unit(number: u8) -> Unit {
+    Unit(FIRST_FLOAT_UNIT + number)
 }
 
 /// The even and the odd register of a double.

@@ -51,14 +51,10 @@ impl Calling for X86_64 {
             places.stack_bytes = (places.stack_bytes + 8).next_multiple_of(16) - 8;
             u16::try_from(places.stack_bytes).map_err(|_| "64 KiB of `tailcc` arguments on the stack")?;
         }
-        let stack_bytes = i32::try_from(places.stack_bytes).map_err(|_| "2 GiB of arguments on the stack")?;
         Ok(Convention {
-            arguments: places.arguments,
-            results,
-            stack_bytes: stack_bytes.unsigned_abs(),
-            preserved,
             hidden_argument: signature.is_variadic.then_some((RAX.view(4), places.xmm_count as i64)),
             struct_pointer_result: (!preserved.contains(RAX)).then_some(RAX.view(8)),
+            ..Convention::new(places.arguments, results, places.stack_bytes, preserved)?
         })
     }
 

@@ -2,7 +2,7 @@
 
 use clew_engine::{Register, Unit, UnitSet};
 
-use crate::targets::{RegisterClass, Registers};
+use crate::targets::{RegisterClass, Registers, units};
 
 pub(super) const RAX: Unit = Unit(0);
 pub(super) const RCX: Unit = Unit(1);
@@ -30,14 +30,7 @@ pub(super) const STACK_POINTER: Register = RSP.view(8);
 pub(super) const FRAME_POINTER: Register = RBP.view(8);
 pub(super) const BASE_POINTER: Register = RBX.view(8);
 
-pub(super) const XMM: [Unit; 16] = {
-    let (mut units, mut number) = ([RAX; 16], 0);
-    while number < units.len() {
-        units[number] = Unit(16 + number as u8);
-        number += 1;
-    }
-    units
-};
+pub(super) const XMM: [Unit; 16] = units!(Unit: 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31);
 
 const GENERAL_ORDER: &[Unit] = &[RAX, RCX, RDX, RSI, RDI, R8, R9, R10, R11, RBX, R14, R15, R12, R13, RBP];
 const GENERAL_UNITS: UnitSet = UnitSet::of(GENERAL_ORDER);

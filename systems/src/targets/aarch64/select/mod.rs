@@ -11,19 +11,17 @@ mod operands;
 mod shuffle;
 mod vector;
 
+use clew_engine::Fault;
 use clew_engine::generic::*;
-use clew_engine::{Entity, Fault, Function};
 pub(super) use float::float_opcodes;
 
 use super::AArch64;
 use super::opcodes::{BR, BRK};
-use crate::context::Context;
 use crate::select::Selector;
 use crate::targets::Selection;
 
 impl Selection for AArch64 {
-    fn select(&self, function: &mut Function, context: &Context, entity: Entity) -> Result<(), Fault> {
-        let selector = &mut Selector::new(function, context, entity);
+    fn select(&self, selector: &mut Selector) -> Result<(), Fault> {
         let ty = selector.ty();
         match selector.original.opcode {
             G_CONSTANT => constant::constant(selector),

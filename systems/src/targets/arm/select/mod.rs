@@ -8,19 +8,17 @@ mod integer;
 mod memory;
 mod operands;
 
+use clew_engine::Fault;
 use clew_engine::generic::*;
-use clew_engine::{Entity, Fault, Function};
 use operands::finish;
 
 use super::Arm;
 use super::opcodes::*;
-use crate::context::Context;
 use crate::select::Selector;
 use crate::targets::Selection;
 
 impl Selection for Arm {
-    fn select(&self, function: &mut Function, context: &Context, entity: Entity) -> Result<(), Fault> {
-        let selector = &mut Selector::new(function, context, entity);
+    fn select(&self, selector: &mut Selector) -> Result<(), Fault> {
         match selector.original.opcode {
             G_CONSTANT => constant::constant(selector),
             G_TLS_ADDRESS => constant::thread_local_address(selector),

@@ -13,19 +13,17 @@ mod shuffle;
 mod vector;
 
 use clew_engine::generic::*;
-use clew_engine::{Entity, Fault, Function, Type};
+use clew_engine::{Fault, Type};
 use float::x87;
 use operands::{by_size, by_width};
 
 use super::X86_64;
 use super::opcodes::{INT3, TRAP};
-use crate::context::Context;
 use crate::select::Selector;
 use crate::targets::Selection;
 
 impl Selection for X86_64 {
-    fn select(&self, function: &mut Function, context: &Context, entity: Entity) -> Result<(), Fault> {
-        let selector = &mut Selector::new(function, context, entity);
+    fn select(&self, selector: &mut Selector) -> Result<(), Fault> {
         let ty = selector.ty();
         match selector.original.opcode {
             G_CONSTANT => constant::constant(selector),
