@@ -1,4 +1,4 @@
-//! What is known about a call: its signature before lowering, and the components that travel with it.
+//! The components that travel with a call.
 
 use bevy_ecs::component::Component;
 use smallvec::SmallVec;
@@ -48,6 +48,7 @@ pub struct DeoptState {
 
 impl DeoptState {
     /// Whether the call instruction is left out.
+    #[doc(hidden)]
     pub fn replaces_call(&self) -> bool {
         self.is_marker || self.patch_bytes != 0
     }
@@ -72,103 +73,4 @@ impl Recorded {
     pub fn value_type(self) -> Option<Type> {
         if let Self::Value(ty) = self { Some(ty) } else { None }
     }
-}
-
-/// A calling convention, by LLVM's number.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct CallingConvention(pub u16);
-
-#[expect(missing_docs, reason = "the names are LLVM's")]
-impl CallingConvention {
-    pub const C: Self = Self(0);
-    pub const FAST: Self = Self(8);
-    pub const COLD: Self = Self(9);
-    pub const PRESERVE_MOST: Self = Self(14);
-    pub const PRESERVE_ALL: Self = Self(15);
-    pub const TAIL: Self = Self(18);
-    pub const PRESERVE_NONE: Self = Self(21);
-    pub const ARM_AAPCS: Self = Self(67);
-    pub const ARM_AAPCS_VFP: Self = Self(68);
-    pub const X86_64_SYSV: Self = Self(78);
-}
-
-impl std::fmt::Display for CallingConvention {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match *self {
-            Self::COLD => formatter.write_str("coldcc"),
-            Self::PRESERVE_ALL => formatter.write_str("preserve_allcc"),
-            Self::PRESERVE_MOST => formatter.write_str("preserve_mostcc"),
-            Self::PRESERVE_NONE => formatter.write_str("preserve_nonecc"),
-            Self::TAIL => formatter.write_str("tailcc"),
-            Self(number) => write!(formatter, "cc {number}"),
-        }
-    }
-}
-
-/// What a calling convention needs to know of a function or a call.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Signature {
-    /// The convention.
-    pub convention: CallingConvention,
-    /// The arguments, aggregates split into their members. Lowering splits further what no register holds.
-    pub parameters: SmallVec<[Parameter; 4]>,
-    /// The results, split likewise.
-    pub results: SmallVec<[Parameter; 1]>,
-    /// Whether the function takes more arguments than it names.
-    pub is_variadic: bool,
-}
-
-/// One argument or result, or one part of it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Parameter {
-    /// Its type.
-    pub ty: Type,
-    /// What its attributes ask for.
-    pub passing: Passing,
-    /// The position of the IR argument that it is, or is part of.
-    pub argument: u32,
-    /// What it was split from, if anything. Conventions keep some such parts together.
-    pub origin: Origin,
-    /// The base-2 logarithm of the alignment of the whole argument, `alignstack` included.
-    pub alignment_log2: u8,
-    /// Whether it is among the arguments that `...` stands for.
-    pub is_unnamed: bool,
-}
-
-impl Parameter {
-    /// A whole, named argument without attributes.
-    pub fn new(ty: Type, argument: u32) -> Self {
-        let alignment_log2 = ty.bytes().next_power_of_two().min(16).ilog2() as u8;
-        Self { ty, passing: Passing::Plain, argument, origin: Origin::Whole, alignment_log2, is_unnamed: false }
-    }
-}
-
-/// The attribute that decides how a parameter is passed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Passing {
-    /// None.
-    Plain,
-    /// `zeroext`
-    ZeroExtended,
-    /// `signext`
-    SignExtended,
-    /// `byval`: the argument points to this many bytes, of which the callee gets a copy.
-    ByValue(u32),
-    /// `sret`: the argument points to where the result goes.
-    StructReturn,
-    /// `nest`: the static chain.
-    Nest,
-}
-
-/// What a [`Parameter`] is a part of.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Origin {
-    /// Nothing: it is the whole argument.
-    Whole,
-    /// A struct.
-    Struct,
-    /// An array, which is how clang passes homogeneous aggregates.
-    Array,
-    /// A scalar or vector of this type that no register holds.
-    Split(Type),
 }

@@ -41,23 +41,23 @@ index_type! {
     pub Block
 }
 index_type! {
-    /// An object in [`Frame::objects`](crate::Frame::objects).
+    /// An object in the function's frame.
     pub FrameSlot
 }
 index_type! {
-    /// An entry of [`Tables::signatures`](crate::Tables::signatures).
+    /// A signature, among the function's.
     pub SignatureId
 }
 index_type! {
-    /// An entry of [`Tables::assemblies`](crate::Tables::assemblies).
+    /// A statement of inline assembly, among the function's.
     pub AssemblyId
 }
 index_type! {
-    /// An entry of [`Tables::handlers`](crate::Tables::handlers).
+    /// The clauses of a landing pad, among the function's.
     pub HandlerId
 }
 index_type! {
-    /// A debug expression, interned in [`Tables::expressions`](crate::Tables::expressions).
+    /// A debug expression, among the function's.
     pub ExpressionId
 }
 index_type! {
@@ -69,7 +69,7 @@ index_type! {
     pub MetadataId
 }
 index_type! {
-    /// A system that has edited the function; see [`Function::system_name`](crate::Function::system_name).
+    /// A system that has edited the function.
     pub SystemId
 }
 
@@ -82,11 +82,11 @@ pub struct TextOffset(pub u32);
 pub enum Symbol {
     /// A global of the module.
     Global(GlobalId),
-    /// A run-time library routine or variable, by its index in [`Tables::externals`](crate::Tables::externals).
+    /// A run-time library routine or variable, by its index among the function's.
     External(u32),
-    /// A constant, by its index in [`Tables::pool`](crate::Tables::pool).
+    /// A constant, by its index in the function's pool.
     Pool(u32),
-    /// A table, by its index in [`Tables::jump_tables`](crate::Tables::jump_tables).
+    /// A jump table, by its index among the function's.
     JumpTable(u32),
     /// A `blockaddress`, by its index among the module's.
     BlockAddress(u32),

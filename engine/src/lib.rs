@@ -25,6 +25,7 @@ mod model_test;
 mod opcode;
 mod register;
 mod salvage;
+mod signature;
 mod stage;
 mod tables;
 mod types;
@@ -37,12 +38,11 @@ pub use body::Anchor;
 pub use call::{CallSiteInfo, DeoptState, ForwardedArgument, Recorded};
 pub use condition::Condition;
 pub use debug::{
-    Absence, Assignment, DebugOperand, DebugRef, Fate, InstrNumber, NumberedValue, Place, SourceLocation, SourcePoint,
+    Absence, Assignment, DebugOperand, DebugRef, InstrNumber, NumberedValue, Place, SourceLocation, SourcePoint,
 };
 pub use edit::{Builder, Function, Position};
 pub use fault::Fault;
 pub use flow::{Dominators, Flow, LoopId, Loops};
-pub use formula::{Formula, Operator, Step};
 pub use ids::{Block, ExpressionId, FrameSlot, GlobalId, HandlerId, MetadataId, Symbol, SystemId, TextOffset, Value};
 pub use instruction::{Flags, Instruction, Operand};
 pub use opcode::{Effects, Opcode, OpcodeInfo};
@@ -55,9 +55,11 @@ pub use verify::verify;
 #[doc(hidden)]
 pub use {
     assembly::{Assembly, AssemblyOperand, Binding},
-    call::{CallingConvention, Origin, Parameter, Passing, Signature},
+    debug::Fate,
+    formula::{Formula, Operator, Step},
     ids::{AssemblyId, SignatureId},
     opcode::{Computes, OperandKind},
+    signature::{CallingConvention, Origin, Parameter, Passing, Signature},
     stage::{Pipeline, Worker},
     tables::{Clause, Frame, FrameObject, FrameObjectKind, Interner, Tables},
     types::{sign_extend, zero_extend},

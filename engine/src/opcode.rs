@@ -2,12 +2,13 @@
 
 use crate::{Formula, Instruction, Operand};
 
-/// An index into the generic opcodes, or from [`Opcode::FIRST_OF_TARGET`] on into the target's.
+/// One of the [generic](crate::generic) opcodes, or one of the target's, which have higher numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Opcode(pub u16);
 
 impl Opcode {
     /// The number of a target's first opcode.
+    #[doc(hidden)]
     pub const FIRST_OF_TARGET: u16 = 256;
 
     /// Whether every target shares it.
@@ -18,6 +19,7 @@ impl Opcode {
 
     /// Its declaration, given the target's table.
     #[inline]
+    #[doc(hidden)]
     pub fn info(self, target_opcodes: &'static [OpcodeInfo]) -> &'static OpcodeInfo {
         match self.0.checked_sub(Self::FIRST_OF_TARGET) {
             Some(index) => &target_opcodes[usize::from(index)],
@@ -134,9 +136,12 @@ pub struct OpcodeInfo {
     /// What it does besides computing its results.
     pub effects: Effects,
     /// The results that the encoding names. Fixed and implicit ones follow these.
+    #[doc(hidden)]
     pub results: &'static [OperandKind],
     /// The inputs that the encoding names. Fixed and implicit ones, clobbers and successors follow these.
+    #[doc(hidden)]
     pub inputs: &'static [OperandKind],
     /// The value of its first result, for debug information.
+    #[doc(hidden)]
     pub computes: Option<Computes>,
 }

@@ -27,6 +27,7 @@ impl Function<'_> {
     }
 
     /// What is known of a block.
+    #[doc(hidden)]
     pub fn facts_mut(&mut self, block: Block) -> &mut BlockFacts {
         self.body.forget_flow();
         &mut self.body.blocks[block.index()].facts

@@ -31,17 +31,20 @@ impl Function<'_> {
     }
 
     /// The highest number given so far.
+    #[doc(hidden)]
     pub fn last_number(&self) -> u32 {
         self.body.last_number
     }
 
     /// Keeps numbers up to `last` from being given, because stored text uses them.
+    #[doc(hidden)]
     pub fn reserve_numbers(&mut self, last: u32) {
         self.body.last_number = self.body.last_number.max(last);
     }
 
     /// Gives an instruction the number that stored text has for it. Fails if that is 0 or taken.
     #[must_use]
+    #[doc(hidden)]
     pub fn restore_number(&mut self, entity: Entity, number: u32) -> bool {
         let is_free = number != 0 && self.number(entity).is_none() && self.numbered(number).is_none();
         if is_free {
@@ -53,6 +56,7 @@ impl Function<'_> {
     }
 
     /// How a debug ref names an operand. A value must have its definition by now.
+    #[doc(hidden)]
     pub fn debug_operand(&mut self, operand: Operand) -> DebugOperand {
         let named = self.body.debug_operand(operand);
         self.publish_numbers();
@@ -60,6 +64,7 @@ impl Function<'_> {
     }
 
     /// Adds a debug ref after those already at `anchor`.
+    #[doc(hidden)]
     pub fn add_debug_ref(&mut self, anchor: Anchor, debug_ref: DebugRef) -> Entity {
         let entity = self.debug_ref_entity(debug_ref);
         self.body.admit(entity);
@@ -68,6 +73,7 @@ impl Function<'_> {
     }
 
     /// Changes what a debug ref says, keeping its place.
+    #[doc(hidden)]
     pub fn set_debug_ref(&mut self, entity: Entity, debug_ref: DebugRef) {
         *self.storage.debug_ref_mut(entity) = debug_ref;
     }
@@ -80,16 +86,19 @@ impl Function<'_> {
     }
 
     /// Puts the debug refs of `from` ahead of those of `to`.
+    #[doc(hidden)]
     pub fn move_debug_refs(&mut self, from: Anchor, to: Anchor) {
         self.body.move_chain(from, to);
     }
 
     /// What became of a value that its instruction no longer defines.
+    #[doc(hidden)]
     pub fn fate(&self, value: NumberedValue) -> Option<&Fate> {
         self.body.fates.get(&value)
     }
 
     /// Every fate, ordered by value.
+    #[doc(hidden)]
     pub fn fates(&self) -> Vec<(NumberedValue, &Fate)> {
         let mut fates: Vec<_> = self.body.fates.iter().map(|(value, fate)| (*value, fate)).collect();
         fates.sort_unstable_by_key(|(value, _)| *value);
@@ -97,21 +106,25 @@ impl Function<'_> {
     }
 
     /// The name of a system that a record blames.
+    #[doc(hidden)]
     pub fn system_name(&self, system: SystemId) -> &str {
         &self.body.system_names[system.index()]
     }
 
     /// Each move of an instruction so far, in order, with the system that made it.
+    #[doc(hidden)]
     pub fn moves(&self) -> &[(Entity, SystemId)] {
         &self.body.moves
     }
 
     /// Records what became of a value, unless that is known already.
+    #[doc(hidden)]
     pub fn record_fate(&mut self, value: NumberedValue, fate: Fate) {
         self.body.fates.entry(value).or_insert(fate);
     }
 
     /// Says that a value is about to be replaced by these parts, each with its width in bits, lowest first.
+    #[doc(hidden)]
     pub fn split_value(&mut self, value: Value, parts: impl IntoIterator<Item = (Operand, u32)>) {
         if let Some(numbered) = self.numbered_value(value) {
             let parts = parts.into_iter().map(|(part, bits)| (self.debug_operand(part), bits as u16)).collect();
@@ -120,6 +133,7 @@ impl Function<'_> {
     }
 
     /// Erases a `G_PARAMETERS` or `LIVE_IN`, whose results are in those places when its block starts.
+    #[doc(hidden)]
     pub fn dissolve_into_arrivals(&mut self, entity: Entity, places: impl IntoIterator<Item = Option<Place>>) {
         if let Some(old) = self.number(entity) {
             for (place, result) in places.into_iter().zip(0..) {

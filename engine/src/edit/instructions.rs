@@ -18,6 +18,7 @@ impl Function<'_> {
     }
 
     /// Changes a value's type. Widening claims that its definition sets the added bits.
+    #[doc(hidden)]
     pub fn set_type(&mut self, value: Value, ty: Type) {
         self.body.uses.values[value.index()].ty = ty;
     }

@@ -87,6 +87,7 @@ impl<'world> Function<'world> {
     }
 
     /// A resource of the world, which starts as its default.
+    #[doc(hidden)]
     pub fn resource_mut<R: Resource<Mutability = Mutable> + Default>(&mut self) -> &mut R {
         self.storage.resource_mut()
     }
@@ -106,12 +107,14 @@ impl<'world> Function<'world> {
 
     /// The frame, pools and other tables.
     #[inline]
+    #[doc(hidden)]
     pub fn tables(&self) -> &Tables {
         &self.body.tables
     }
 
     /// The frame, pools and other tables.
     #[inline]
+    #[doc(hidden)]
     pub fn tables_mut(&mut self) -> &mut Tables {
         if !self.body.tables.jump_tables.is_empty() {
             self.body.forget_flow();
@@ -120,6 +123,7 @@ impl<'world> Function<'world> {
     }
 
     /// The frame alone, which has no bearing on the flow of control.
+    #[doc(hidden)]
     pub fn frame_mut(&mut self) -> &mut Frame {
         &mut self.body.tables.frame
     }

@@ -70,6 +70,7 @@ impl Function<'_> {
     }
 
     /// Every call, in no particular order.
+    #[doc(hidden)]
     pub fn calls_unordered(&self) -> impl ExactSizeIterator<Item = Entity> + '_ {
         self.body.calls.iter().copied()
     }
@@ -145,6 +146,7 @@ impl Function<'_> {
 
     /// The branches, return or tail call that end a block, with their delay slots, last first.
     #[inline]
+    #[doc(hidden)]
     pub fn terminators_reversed(&self, block: Block) -> impl Iterator<Item = Entity> + '_ {
         self.instructions_reversed(block).take_while(|&entity| {
             let ends_block = |entity| self.effects(entity).is_terminator();
@@ -157,6 +159,7 @@ impl Function<'_> {
     /// Calls `visit` with each block that a block branches or falls to, perhaps more than once. Landing pads
     /// are not among them; [`Flow`](crate::Flow) has those too.
     #[inline]
+    #[doc(hidden)]
     pub fn for_each_target(&self, block: Block, mut visit: impl FnMut(Block)) {
         let mut falls_through = true;
         for entity in self.terminators_reversed(block) {

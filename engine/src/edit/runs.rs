@@ -12,6 +12,7 @@ impl Function<'_> {
     ///
     /// If the run ends in a call, `new` is that call to a debugger, and the debug refs within the run come before
     /// it. Otherwise it has the run's first source location, and they follow it.
+    #[doc(hidden)]
     pub fn replace_run(&mut self, run: &[Entity], new: Instruction) {
         let Some((&last, rest)) = run.split_last() else { return };
         let is_call = self.effects(last).contains(Effects::CALL);

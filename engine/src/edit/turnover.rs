@@ -28,6 +28,7 @@ type PartOfFunction = Or<(With<Instruction>, With<SourceLocation>, With<DebugRef
 
 impl<'world> Function<'world> {
     /// Makes `world` hold an empty function for a target with those opcodes, despawning any earlier one.
+    #[doc(hidden)]
     pub fn create(world: &'world mut World, target_opcodes: &'static [OpcodeInfo]) -> Self {
         Self::emptied(world, target_opcodes, |world, body| {
             let entities: Vec<Entity> = world.query_filtered::<Entity, PartOfFunction>().iter(world).collect();

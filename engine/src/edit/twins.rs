@@ -8,6 +8,7 @@ use crate::{Anchor, Block, DebugRef};
 impl Function<'_> {
     /// In order, each original number with a number that computes its value on some paths: its own while its block
     /// is there, and one for each copy of that block. Only blocks with successors, whose refs may name it, have any.
+    #[doc(hidden)]
     pub fn twins(&self) -> Vec<(u32, u32)> {
         let mut twins: Vec<_> = self.body.originals.iter().map(|(&twin, &original)| (original, twin)).collect();
         twins.sort_unstable();
@@ -15,6 +16,7 @@ impl Function<'_> {
     }
 
     /// Records one of the pairs that [`Self::twins`] gives.
+    #[doc(hidden)]
     pub fn record_twin(&mut self, original: u32, twin: u32) {
         self.body.originals.insert(twin, original);
     }

@@ -23,6 +23,7 @@ macro_rules! generic_opcodes {
         crate::number_opcodes!(0; pub const: $($(#[$documentation])* $name),*);
 
         /// The declaration of each generic opcode, by number.
+        #[doc(hidden)]
         pub static OPCODES: &[OpcodeInfo] = &[$(OpcodeInfo {
             name: stringify!($name),
             effects: Effects::empty()$($(.union(Effects::$effect))+)?,
@@ -46,9 +47,9 @@ generic_opcodes! {
     G_PARAMETERS [NO_CODE],
     /// `fixed values... =`, first in the entry block or in a landing pad. It outlives selection.
     LIVE_IN [SIDE_EFFECT | NO_CODE],
-    /// Changes the unwind rules from here on; its inputs are an [`Unwind`].
+    /// Changes the unwind rules from here on; its inputs state the rule.
     CFI_INSTRUCTION [SIDE_EFFECT | NO_CODE],
-    /// `outputs... = assembly, inputs...`: an [`Assembly`](crate::Assembly), which is volatile if it has effects or
+    /// `outputs... = assembly, inputs...`: inline assembly, which is volatile if it has effects or
     /// touches memory. It outlives selection, which adds a result for each other register that it may write.
     INLINEASM [WRITES_FLAGS | MAY_TRAP],
 

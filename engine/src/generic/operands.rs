@@ -47,6 +47,7 @@ impl Address {
     }
 
     /// The sum, at that width.
+    #[doc(hidden)]
     pub fn formula(self, bits: u32) -> Formula<Operand> {
         let mut sum = Formula::input(self.base, bits);
         if self.has_index() {
@@ -94,6 +95,7 @@ immediate_enum! {
 
 /// A change of the unwind rules. The CFA is the stack pointer's value before the call into this function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[doc(hidden)]
 pub enum Unwind {
     /// The CFA is the register plus the offset.
     Cfa(Register, i32),

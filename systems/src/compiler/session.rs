@@ -100,6 +100,7 @@ impl Session {
     }
 
     /// Reads one instruction of MIR, in which values and blocks have the numbers that [`Self::mir`] shows now.
+    #[doc(hidden)]
     pub fn parse_instruction(&mut self, text: &str) -> Result<Instruction, Error> {
         let (context, stage) = (self.runner.context(), self.stage());
         let parsed = read::mir::read_instruction(text.as_bytes(), &mut self.runner.function(), &context, stage);
@@ -113,6 +114,7 @@ impl Session {
     }
 
     /// Each instruction in layout order, as MIR has it but for its source location.
+    #[doc(hidden)]
     pub fn instructions(&mut self) -> Vec<(Entity, String)> {
         let context = self.runner.context();
         write::mir::instruction_texts(&self.runner.function(), &context)
