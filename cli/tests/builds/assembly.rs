@@ -1,12 +1,15 @@
 //! Inline assembly and intrinsics in C, against what clang makes of the same source.
 
 use std::collections::BTreeSet;
+use std::io::Write;
 
 use crate::Project;
 use crate::support::{AARCH64, LEVELS, Target, Workshop, X86_64};
 
 const SHARED: (&str, &str) = ("assembly.h", include_str!("inputs/assembly.h"));
 const INTRINSICS: (&str, &str) = ("main.cpp", include_str!("inputs/intrinsics.cpp"));
+/// The sections of `later.inc`, by clang's names.
+const LATER_EXTENSIONS: [&str; 8] = ["ssse3", "sse4.1", "sse4.2", "aes", "pclmul", "sha", "avx2", "vpclmulqdq"];
 
 #[test]
 #[ignore = "needs clang"]
@@ -21,10 +24,18 @@ fn aarch64_statements_do_what_clangs_do() {
 }
 
 #[test]
-#[ignore = "needs clang, and a processor with AVX2, SHA and VPCLMULQDQ"]
+#[ignore = "needs clang"]
 fn functions_of_later_extensions_give_what_clangs_do() {
     let project = Project::with(&[INTRINSICS, ("functions.inc", include_str!("inputs/later.inc"))]);
-    compare_with_clang(&X86_64, &project, "-std=c++20 -fno-exceptions -mavx2 -maes -msha -mvpclmulqdq main.cpp -lm");
+    let (present, absent): (Vec<_>, Vec<_>) = LATER_EXTENSIONS.into_iter().partition(|name| processor_has(name));
+    assert!(!present.is_empty(), "this processor has none of {absent:?}");
+    if !absent.is_empty() {
+        // Unlike `eprintln!`, this shows although the test passes.
+        writeln!(std::io::stderr(), "not tested, since this processor lacks them: {}", absent.join(", ")).unwrap();
+    }
+    let flags: String = present.iter().map(|name| format!("-m{name} ")).collect();
+    let output = compare_with_clang(&X86_64, &project, &format!("-std=c++20 -fno-exceptions {flags}main.cpp -lm"));
+    assert_eq!(output.lines().filter(|line| LATER_EXTENSIONS.contains(line)).collect::<Vec<_>>(), present);
 }
 
 #[test]
@@ -40,13 +51,24 @@ fn every_sse_and_sse2_function_gives_what_clangs_does() {
     assert!(names.len() > 400, "{names:?}");
     let listed: String = names.iter().map(|name| format!("FUNCTION({name})\n")).collect();
     std::fs::write(project.path("functions.inc"), listed + include_str!("inputs/sse2.inc")).unwrap();
-    compare_with_clang(&X86_64, &project, "-std=c++20 -fno-exceptions main.cpp");
+    let output = compare_with_clang(&X86_64, &project, "-std=c++20 -fno-exceptions main.cpp");
+    assert!(output.lines().count() > names.len(), "{output}");
+}
+
+/// Asks whatever runs x86-64 programs here, which may be qemu.
+fn processor_has(extension: &str) -> bool {
+    let source = format!(
+        r#"int puts(const char *); int main(void) {{ if (__builtin_cpu_supports("{extension}")) puts("yes"); }}"#
+    );
+    let workshop = Workshop::new(&X86_64);
+    workshop.run(&workshop.link(&[&workshop.write("ask.c", source)]), b"") == b"yes\n"
 }
 
 /// Also resumes from MIR after each stage, which must give the same object.
 fn check_statements(target: &Target, source: &str) {
     let project = Project::with(&[SHARED, ("main.c", source)]);
-    compare_with_clang(target, &project, "-g main.c -lm");
+    let output = compare_with_clang(target, &project, "-g main.c -lm");
+    assert!(output.lines().count() > 20, "{output}");
     project.succeed(&format!(
         "clang-22 --target={} -O2 -S -emit-llvm main.c && clew compile --verify main.ll -o whole.o",
         target.triple
@@ -58,16 +80,17 @@ fn check_statements(target: &Target, source: &str) {
     }
 }
 
-fn compare_with_clang(target: &Target, project: &Project, arguments: &str) {
+/// What the program prints, whoever compiles it.
+fn compare_with_clang(target: &Target, project: &Project, arguments: &str) -> String {
     let output = |compiler: &str, level: &str| {
         project.succeed(&format!("{compiler} --target={} {level} {arguments}", target.triple));
         String::from_utf8(Workshop::new(target).run(&project.path("a.out"), b"")).unwrap()
     };
     let theirs = output("clang-22", "-O0");
-    assert!(theirs.lines().count() > 20, "{theirs}");
     for level in LEVELS {
         let ours = output("clew cc", level);
         let wrong: Vec<_> = ours.lines().zip(theirs.lines()).filter(|(ours, theirs)| ours != theirs).take(20).collect();
         assert!(ours == theirs, "at {level}, ours and clang's: {wrong:#?}");
     }
+    theirs
 }
