@@ -206,6 +206,10 @@ impl<'it, 'world> Digester<'it, 'world> {
             instruction.results().iter().enumerate().filter_map(|(index, it)| Some((index, it.register()?)))
         {
             let reload = slot.zip(transferred).filter(|_| !is_store && index == 0);
+            if let Some((slot, loaded)) = reload.filter(|it| self.extends(instruction, it.1, register)) {
+                self.read_extension(slot, loaded.bytes, register, end);
+                continue;
+            }
             let formula = if index == 0 && reload.is_none() && !effects.contains(Effects::CALL) {
                 self.computed(instruction, effects)
             } else {
@@ -216,6 +220,22 @@ impl<'it, 'world> Digester<'it, 'world> {
         }
         if effects.contains(Effects::MOVES_STACK) {
             self.write(self.context.machine.registers.stack_pointer, None, None, end);
+        }
+    }
+
+    /// Whether a load from a slot is an extension with the reload folded in, rather than the reload of a narrow value.
+    fn extends(&self, load: &Instruction, loaded: Register, result: Register) -> bool {
+        let is_reload = |slot| self.context.target.load_slot(loaded, slot).opcode == load.opcode;
+        loaded.bytes < result.bytes && result.bytes <= 8 && !load.slot.is_some_and(is_reload)
+    }
+
+    /// The result is a value of its own, whose low bytes are those of the slot.
+    fn read_extension(&mut self, slot: Location, bytes: u8, result: Register, end: u32) {
+        let (probe, value, bits) = (self.probe(slot), ValueId::new(self.digest.value_count), u32::from(bytes) * 8);
+        self.write(result, None, None, end);
+        // An untracked register gets no value.
+        if value.index() < self.digest.value_count {
+            self.digest.relations.push((value, Formula::input(Input::Probe(probe), bits).extend(false, bits)));
         }
     }
 

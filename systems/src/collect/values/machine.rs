@@ -84,6 +84,10 @@ impl Analysis for Solver<'_> {
         let own = place.ok().map(|place| joins[place].1);
         let (mut arriving, mut do_agree) = (SmallVec::<[Held; 4]>::new(), true);
         for Arrival { cell, started_as } in arrivals {
+            // What a loop leaves alone says nothing of its width, and may be a narrow guess from an earlier sweep.
+            if started_as == Some(cell) && !arriving.is_empty() {
+                continue;
+            }
             arriving.push(cell);
             do_agree &= cell.value == arriving[0].value || started_as.is_some_and(|it| it.value == cell.value);
         }
