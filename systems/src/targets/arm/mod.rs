@@ -25,7 +25,7 @@ mod sleds;
 
 use clew_engine::Type;
 use object::elf;
-use target_lexicon::{Architecture, BinaryFormat, Endianness, Triple};
+use target_lexicon::{Architecture, ArmArchitecture, BinaryFormat, Endianness, Triple};
 
 use super::{AbiSection, Description, Elf, MappingSymbols, MirNames, Target, UnwindTables};
 use crate::compiled::RelocationKind;
@@ -103,10 +103,14 @@ const ATTRIBUTES: [u8; 40] = [
     34, 1,                 // Loads and stores may be unaligned.
 ];
 
-/// A soft-float environment passes floats otherwise, so its code couldn't be linked with this.
+/// A soft-float environment passes floats otherwise, so its code couldn't be linked with this. Older
+/// processors lack some of these instructions, and those of the M profile all of them.
 fn accepts(triple: &Triple) -> bool {
-    matches!(triple.architecture, Architecture::Arm(_))
-        && triple.endianness() == Ok(Endianness::Little)
+    use ArmArchitecture::*;
+    matches!(
+        triple.architecture,
+        Architecture::Arm(Arm | Armv7 | Armv7a | Armv7ve | Armv8 | Armv8a | Thumbv7a | Thumbv7neon)
+    ) && triple.endianness() == Ok(Endianness::Little)
         && matches!(triple.binary_format, BinaryFormat::Elf | BinaryFormat::Unknown)
         && triple.environment.to_string().ends_with("eabihf")
 }
@@ -117,4 +121,13 @@ const fn relocation(kind: elf::RelocationType) -> RelocationKind {
 
 fn allows_section_symbol(kind: RelocationKind) -> bool {
     [elf::R_ARM_ABS32, elf::R_ARM_REL32, elf::R_ARM_PREL31].map(relocation).contains(&kind)
+}
+
+#[test]
+fn only_processors_that_can_run_the_code_are_accepted() {
+    let is_accepted = |triple: &str| accepts(&triple.parse().expect("a triple"));
+    assert!(
+        ["arm-linux-gnueabihf", "armv7a-linux-musleabihf", "thumbv7neon-linux-gnueabihf"].into_iter().all(is_accepted)
+    );
+    assert!(!["armv6-linux-gnueabihf", "thumbv7em-none-eabihf", "armv7-linux-gnueabi"].into_iter().any(is_accepted));
 }
