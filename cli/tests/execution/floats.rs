@@ -21,8 +21,8 @@ fn every_operation(target: &Target) {
 
 fn conversions_between_floats(target: &Target) {
     let formats = linkable_formats(target);
-    let pairs: [(_, _, fn() -> Vec<Check>); 6] = [
-        (0, 1, resizes::<Half, Single>),
+    let pairs = [
+        (0, 1, resizes::<Half, Single> as fn() -> Vec<Check>),
         (0, 2, resizes::<Half, Double>),
         (1, 2, resizes::<Single, Double>),
         (0, 3, resizes::<Half, Quad>),

@@ -174,8 +174,12 @@ fn bit_operations(width: u32) -> Vec<Check> {
         check("abs", "i1 false", &|bits| Some(signed(bits, width).into_parts().1)),
         check("bitreverse", "", &|bits| reversed(bits, 1)),
     ];
-    let single_bit_tests: [(&str, u8, fn(u64) -> bool); 4] =
-        [("ult", 2, |it| it < 2), ("ugt", 1, |it| it > 1), ("eq", 1, |it| it == 1), ("ne", 1, |it| it != 1)];
+    let single_bit_tests = [
+        ("ult", 2, (|it| it < 2) as fn(u64) -> bool),
+        ("ugt", 1, |it| it > 1),
+        ("eq", 1, |it| it == 1),
+        ("ne", 1, |it| it != 1),
+    ];
     for (condition, bound, holds) in single_bit_tests.into_iter().filter(|_| width.is_multiple_of(32)) {
         let body = format!("%n = call $A @llvm.ctpop.$x($A $a)\n%r = icmp {condition} $A %n, {bound}");
         checks.push(Check::new(body, &[(ty, &values)], integer(1), |x| Some(holds(x[0].count_ones()).into())));
