@@ -1,14 +1,13 @@
 //! Turns encoded instructions into events.
 
-use std::ops::Range;
-
 use clew_engine::generic::INLINEASM;
 use clew_engine::{
-    Anchor, Block, DebugOperand, DebugRef, Effects, Entity, Flags, Flow, Formula, FrameObjectKind, FrameSlot, Function,
+    Anchor, Block, DebugOperand, DebugRef, Effects, Entity, Flags, Formula, FrameObjectKind, FrameSlot, Function,
     Instruction, NumberedValue, Operand, Place, Register, Step, Symbol, UnitSet,
 };
 
-use super::events::{Callee, Digest, Event, Held, Input, Location, Probe, Segment, ValueId};
+use super::events::{Callee, Digest, Event, Held, Input, Location, Probe, ValueId};
+use super::segments::{Part, connect};
 use super::variable_table::VariableTable;
 use crate::compiled::{Placed, Placement};
 use crate::context::Context;
@@ -23,15 +22,8 @@ pub(super) fn digest(function: &Function, context: &Context, table: &VariableTab
         digester.read_block(block, placement.block_starts[block.index()], placement.of_block(block));
         parts[block.index()] = first..digester.parts.len();
     }
-    digester.connect(&parts)
-}
-
-/// A segment, before they are put in order.
-struct Part {
-    start: u32,
-    events: Range<usize>,
-    /// Where the call that ends it unwinds to.
-    pad: Option<Block>,
+    connect(function, &mut digester.digest, digester.parts, &parts);
+    digester.digest
 }
 
 struct Digester<'it, 'world> {
@@ -413,57 +405,6 @@ impl<'it, 'world> Digester<'it, 'world> {
     #[inline]
     fn push(&mut self, event: Event) {
         self.digest.events.push(event);
-    }
-
-    /// Orders the parts of the blocks as segments, and joins them.
-    fn connect(mut self, parts_of: &[Range<usize>]) -> Digest {
-        let flow = Flow::of(self.function);
-        let unreachable = self.function.blocks().filter(|&block| flow.rank(block).is_none());
-        let blocks: Vec<Block> = flow.reverse_postorder().iter().copied().chain(unreachable).collect();
-        let order: Vec<usize> = blocks.iter().flat_map(|block| parts_of[block.index()].clone()).collect();
-        let mut segment_of = vec![0; order.len()];
-        order.iter().zip(0..).for_each(|(&part, segment)| segment_of[part] = segment);
-        let start_of = |block: Block| parts_of[block.index()].clone().next().map(|part| segment_of[part]);
-        let mut edges = Vec::with_capacity(2 * order.len());
-        for &block in flow.reverse_postorder() {
-            let parts = parts_of[block.index()].clone();
-            let is_pad = |target: Block| self.parts[parts.clone()].iter().any(|part| part.pad == Some(target));
-            for part in parts.clone() {
-                let from = segment_of[part];
-                match self.parts[part].pad {
-                    Some(pad) => {
-                        edges.extend([Some(from + 1), start_of(pad)].into_iter().flatten().map(|to| (from, to)))
-                    }
-                    None => edges.extend(
-                        flow.successors(block)
-                            .iter()
-                            .filter(|&&it| !is_pad(it))
-                            .filter_map(|&it| Some((from, start_of(it)?))),
-                    ),
-                }
-            }
-        }
-        let digest = &mut self.digest;
-        digest.segments = order
-            .iter()
-            .map(|&part| Segment {
-                start: self.parts[part].start,
-                events: self.parts[part].events.clone(),
-                predecessors: 0..0,
-                successors: 0..0,
-            })
-            .collect();
-        for group in edges.chunk_by(|first, second| first.0 == second.0) {
-            digest.segments[group[0].0 as usize].successors = digest.edges.len()..digest.edges.len() + group.len();
-            digest.edges.extend(group.iter().map(|edge| edge.1));
-        }
-        edges.sort_unstable_by_key(|&(from, to)| (to, from));
-        for group in edges.chunk_by(|first, second| first.1 == second.1) {
-            digest.segments[group[0].1 as usize].predecessors = digest.edges.len()..digest.edges.len() + group.len();
-            digest.edges.extend(group.iter().map(|edge| edge.0));
-        }
-        digest.layout = segment_of;
-        self.digest
     }
 }
 

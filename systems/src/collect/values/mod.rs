@@ -25,6 +25,7 @@ mod history;
 mod machine;
 mod obstacle;
 mod reasons;
+mod segments;
 mod shared_vector;
 mod sources;
 mod terms;
