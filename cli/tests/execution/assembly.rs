@@ -52,7 +52,7 @@ fn wide_vectors_cross_internal_calls() {
         %y = insertelement <4 x i64> <i64 0, i64 10, i64 100, i64 5>, i64 %b, i32 0
         %z = call <4 x i64> @product(<4 x i64> %x, <4 x i64> %y)
         %r = call i64 @llvm.vector.reduce.add.v4i64(<4 x i64> %z)";
-    expect_result(&X86_64, body, WIDE, 5327);
+    expect_result(&X86_64, body, &format!("{WIDE}\n@product.count = global i32 0"), 5327);
 }
 
 #[test]
@@ -76,7 +76,8 @@ fn what_clew_lacks_is_named_with_its_line() {
         let messages = refusal(target, &module(&format!("{statement}\n%r = add i64 %a, %b"), WIDE));
         assert!(messages.contains(construct) && messages.contains("module.ll:2:"), "{messages}");
     }
-    for escaping in [WIDE.replace("internal ", ""), format!("{WIDE}\n@callback = global ptr @product")] {
+    let taken = |name: &str| format!("{WIDE}\n@callback = global ptr @{name}");
+    for escaping in [WIDE.replace("internal ", ""), taken("product"), taken(r#""\70roduct""#)] {
         assert!(refusal(&X86_64, &module("%r = add i64 %a, %b", &escaping)).contains(wide));
     }
 }

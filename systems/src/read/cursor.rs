@@ -26,7 +26,7 @@ static IS_NAME_BYTE: [bool; 256] = {
 };
 
 #[inline]
-fn is_name_byte(byte: u8) -> bool {
+pub(super) fn is_name_byte(byte: u8) -> bool {
     IS_NAME_BYTE[usize::from(byte)]
 }
 

@@ -1,10 +1,11 @@
 //! Reads a module: everything but the bodies of its functions.
 
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use clew_engine::{Fault, GlobalId};
 use memchr::memmem;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::attributes::Groups;
 use super::cursor::Cursor;
@@ -25,6 +26,8 @@ pub(crate) struct Declarations {
     pub(super) names: Names,
     pub(super) groups: Groups,
     pub(super) prototypes: FxHashMap<GlobalId, Prototype>,
+    /// The globals whose address may be taken, found when a body first asks.
+    pub(super) addressed: OnceLock<FxHashSet<GlobalId>>,
 }
 
 impl Declarations {
@@ -99,7 +102,14 @@ pub(crate) fn read_module_in(source: &Source, range: Range<usize>, options: &Opt
         compile_units: Vec::new(),
         producers: Vec::new(),
         flags: Default::default(),
-        declarations: Declarations { layout, types, names, groups: outline.groups, prototypes: found.prototypes },
+        declarations: Declarations {
+            layout,
+            types,
+            names,
+            groups: outline.groups,
+            prototypes: found.prototypes,
+            addressed: OnceLock::new(),
+        },
     };
     flags::apply_named_metadata(&mut module, &lists)?;
     found.attachments.iter().try_for_each(|attachment| flags::attach(&mut module, attachment))?;

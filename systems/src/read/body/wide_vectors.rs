@@ -1,9 +1,13 @@
 //! Vectors wider than a register. Clew keeps one as its parts, in calls too, which other compilers do only for a
 //! function that lacks the wider registers.
 
-use clew_engine::{Operand, Signature, Symbol, TextOffset};
+use clew_engine::{CallingConvention, GlobalId, Operand, Signature, Symbol, TextOffset};
+use memchr::{memchr, memchr_iter};
+use rustc_hash::FxHashSet;
 
 use super::Loader;
+use crate::module::Module;
+use crate::read::cursor::{is_name_byte, unescape};
 use crate::read::{Result, unsupported};
 
 impl Loader<'_, '_> {
@@ -43,17 +47,24 @@ impl Loader<'_, '_> {
         }
     }
 
-    /// Whether arguments follow each mention of this function, so that its address goes nowhere. Only a function of
-    /// the C convention can be called from outside, so the module's text is seldom searched.
+    /// Whether this function's address goes nowhere. Only one of the C convention can be called from outside, so few
+    /// modules need their mentions found.
     fn is_only_called(&self) -> bool {
-        let (text, name) = (self.context.module.source.text(), &self.context.global().name);
-        let takes_address = |start: usize| {
-            let (before, after) = (&text[..start], &text[start + name.len()..]);
-            let continues = |byte: &u8| byte.is_ascii_alphanumeric() || b"_.$-(".contains(byte);
-            before.ends_with(b"@") && !after.first().is_some_and(continues)
-                || before.ends_with(b"@\"") && after.starts_with(b"\"") && !after.starts_with(b"\"(")
-        };
-        self.prototype.convention != clew_engine::CallingConvention::C
-            || !memchr::memmem::find_iter(text, name).any(takes_address)
+        let module = &self.context.module;
+        let addressed = || module.declarations.addressed.get_or_init(|| addressed_globals(module));
+        self.prototype.convention != CallingConvention::C || !addressed().contains(&self.context.id)
     }
+}
+
+/// The globals that are mentioned without arguments anywhere in the text, comments and strings included.
+fn addressed_globals(module: &Module) -> FxHashSet<GlobalId> {
+    let text = module.source.text();
+    let addressed = |sigil: usize| {
+        let (name, rest) = match &text[sigil + 1..] {
+            [b'"', quoted @ ..] => memchr(b'"', quoted).map(|end| (&quoted[..end], &quoted[end + 1..]))?,
+            bare => bare.split_at(bare.iter().take_while(|&&byte| is_name_byte(byte)).count()),
+        };
+        if rest.starts_with(b"(") { None } else { module.global_named(&unescape(name)) }
+    };
+    memchr_iter(b'@', text).filter_map(addressed).collect()
 }
