@@ -15,6 +15,8 @@ use super::{Cursor, Parsed, Reader};
 enum Line {
     Instruction(Box<InstructionLine>),
     Debug(DebugRef, TextOffset),
+    /// A `KILL`, which only tells llc what is live. It still counts in the offsets of call sites.
+    Kill,
 }
 
 impl Reader<'_, '_> {
@@ -100,6 +102,9 @@ impl Reader<'_, '_> {
             } else if is_debug_line(cursor) {
                 let start = cursor.position();
                 lines.push(Line::Debug(self.debug_ref(&mut cursor)?, start));
+            } else if self.stage >= Stage::Allocate && is_kill(cursor) {
+                lines.push(Line::Kill);
+                continue;
             } else {
                 let mut line = self.instruction(&mut cursor)?;
                 line.instruction.flags.set(Flags::IN_DELAY_SLOT, is_in_bundle);
@@ -124,7 +129,7 @@ impl Reader<'_, '_> {
             let past_end = format!("is past the block's {} instructions", lines.len());
             let info = match lines.get_mut(offset).ok_or_else(|| fault(&past_end))? {
                 Line::Instruction(line) => line.call_site.as_mut(),
-                Line::Debug(..) => None,
+                Line::Debug(..) | Line::Kill => None,
             };
             let info = info.ok_or_else(|| fault("is not a call"))?;
             if !seen.insert((number, offset)) {
@@ -163,6 +168,7 @@ impl Reader<'_, '_> {
     fn append(&mut self, block: Block, line: Line, positions: &ResultPositions) -> Parsed<()> {
         let line = match line {
             Line::Instruction(line) => *line,
+            Line::Kill => return Ok(()),
             Line::Debug(mut debug_ref, text) => {
                 super::debug::count_results(&mut debug_ref, positions)
                     .map_err(|message| Fault::input(text, message))?;
@@ -200,4 +206,8 @@ impl Reader<'_, '_> {
         let location = function.last(block).map(|last| function.location(last)).unwrap_or_default();
         function.insert(Position::End(block), jump, location);
     }
+}
+
+fn is_kill(line: Cursor) -> bool {
+    line.remainder().split_once(" = ").is_some_and(|(_, rest)| rest.starts_with("KILL "))
 }
