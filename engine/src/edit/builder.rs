@@ -5,7 +5,7 @@ use std::ops::{Deref, DerefMut};
 use bevy_ecs::entity::Entity;
 
 use super::{Function, Position};
-use crate::generic::{Address, G_FCMP, G_ICMP, G_LOAD, G_SELECT, G_STORE};
+use crate::generic::{Address, G_FCMP, G_ICMP, G_LOAD, G_STORE};
 use crate::{Block, Condition, Instruction, Opcode, Operand, SourceLocation, Type};
 
 /// Inserts instructions one after another, all with one source location. It derefs to its [`Function`].
@@ -71,11 +71,6 @@ impl Builder<'_, '_> {
     pub fn compare(&mut self, condition: Condition, ty: Type, left: Operand, right: Operand) -> Operand {
         let opcode = if condition.is_float() { G_FCMP } else { G_ICMP };
         self.convert(opcode, ty, ty.with_lane(Type::I1), &[condition.into(), left, right])
-    }
-
-    /// Inserts a generic select.
-    pub fn select(&mut self, ty: Type, choice: Operand, if_set: Operand, if_clear: Operand) -> Operand {
-        self.compute(G_SELECT, ty, &[choice, if_set, if_clear])
     }
 
     /// Inserts a generic load.

@@ -72,7 +72,7 @@ impl<'world> Function<'world> {
     /// The function that `world` holds.
     ///
     /// # Panics
-    /// If none was [created](Self::create) in it.
+    /// If it holds none, or another `Function` has it.
     pub fn of(world: &'world mut World) -> Self {
         let indexes = world.resource_mut::<Indexes>().into_inner();
         let body = indexes.body.take().expect("only one `Function` can borrow a world");

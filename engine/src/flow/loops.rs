@@ -82,12 +82,6 @@ impl Loops {
         self.places.get(block.index()).is_some_and(|place| self.loops[id.index()].span.contains(place))
     }
 
-    /// A loop's blocks at any depth, header first.
-    pub fn blocks(&self, id: LoopId) -> &[Block] {
-        let span = &self.loops[id.index()].span;
-        &self.order[span.start as usize..span.end as usize]
-    }
-
     /// The reachable blocks in a reverse postorder in which the blocks of each loop are adjacent.
     pub fn order(&self) -> &[Block] {
         &self.order
