@@ -2,6 +2,7 @@
 
 mod browser;
 mod compile;
+mod docs;
 mod explain;
 mod mir;
 mod run;
