@@ -15,7 +15,8 @@ const GUARD_BYTES: usize = 8;
 /// Some IR, and what it gives for some operands.
 ///
 /// The IR reads `$a`, `$b` and `$c`, of types `$A`, `$B` and `$C`, and defines `%r`, of type `$R`. `$I` is `i1` in
-/// the shape of `$A`. `$x` and `$y` are the suffixes of `$A` and `$R` in the name of an intrinsic.
+/// the shape of `$A`. `$x` and `$y` are the suffixes of `$A` and `$R` in the name of an intrinsic. `$1` and `$2` are
+/// those numbers in every lane of `$A`.
 #[derive(Clone)]
 pub struct Check {
     pub body: String,
@@ -93,6 +94,11 @@ impl Check {
         let mut text = text.replace("$R", &self.result.to_string()).replace("$y", &self.result.suffix());
         text =
             text.replace("$I", &Type { lanes: first.lanes, ..integer(1) }.to_string()).replace("$x", &first.suffix());
+        for number in [1, 2] {
+            let splat =
+                first.lanes.map_or_else(|| number.to_string(), |_| format!("splat ({} {number})", first.lane()));
+            text = text.replace(&format!("${number}"), &splat);
+        }
         for (ty, placeholder) in self.operands.iter().zip(["$A", "$B", "$C"]) {
             text = text.replace(placeholder, &ty.to_string());
         }

@@ -181,7 +181,7 @@ fn bit_operations(width: u32) -> Vec<Check> {
         ("ne", 1, |it| it != 1),
     ];
     for (condition, bound, holds) in single_bit_tests.into_iter().filter(|_| width.is_multiple_of(32)) {
-        let body = format!("%n = call $A @llvm.ctpop.$x($A $a)\n%r = icmp {condition} $A %n, {bound}");
+        let body = format!("%n = call $A @llvm.ctpop.$x($A $a)\n%r = icmp {condition} $A %n, ${bound}");
         checks.push(Check::new(body, &[(ty, &values)], integer(1), |x| Some(holds(x[0].count_ones()).into())));
     }
     checks.extend(width.is_multiple_of(16).then(|| check("bswap", "", &|bits| reversed(bits, 8))));
