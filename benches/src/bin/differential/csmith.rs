@@ -15,6 +15,9 @@ pub fn try_seed(seed: u32, levels: &[String], tools: &Tools) -> Result<Verdict> 
     let expected = tools.execute(FLAGS, REFERENCE_LIMIT)?;
     if expected.is_out_of_time() {
         return Ok(Verdict::Skipped("gcc's build runs too long".into()));
+    } else if expected.code().is_none() {
+        // Such as by an unaligned access through a pointer into a packed struct, on MIPS.
+        return Ok(Verdict::Skipped(format!("gcc's build crashes: {}", expected.summary())));
     } else if !expected.is_success() {
         return Err(format!("gcc's build in {} fails: {}", tools.folder.display(), expected.summary()).into());
     }
