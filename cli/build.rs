@@ -1,5 +1,5 @@
 //! Links the command at a fixed address. A build starts it once for each file, and relocating its tables of opcodes
-//! would cost each start half a millisecond, a twentieth of what a typical file takes.
+//! would have each start write some 14,000 addresses.
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");

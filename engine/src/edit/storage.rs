@@ -3,7 +3,7 @@
 //! Passes look an instruction up some sixty times. A query finds the entity's archetype, table and column each time;
 //! this remembers where the column is, which leaves only the row to find.
 
-#![expect(unsafe_code, reason = "queries and `modify_component` cost 7% of a whole compilation more")]
+#![expect(unsafe_code, reason = "`modify_component` runs two idle hooks, which takes a `replace` from 38 to 85 ns")]
 
 use std::cell::UnsafeCell;
 use std::ptr::NonNull;

@@ -21,7 +21,7 @@ pub(crate) struct Spares {
     pub debug_refs: Vec<Entity>,
 }
 
-/// How many spares are spawned at once, which takes half the time of spawning them singly.
+/// How many spares are spawned at once, which shares bevy's work of finding their table.
 const BATCH_SIZE: usize = 64;
 
 type PartOfFunction = Or<(With<Instruction>, With<SourceLocation>, With<DebugRef>)>;

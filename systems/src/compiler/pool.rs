@@ -28,7 +28,7 @@ impl Pool {
     }
 
     /// Likewise for a program's main thread, which becomes the pool's first if it has stack enough. That saves a short
-    /// run a twentieth of its time, but the thread can never join another pool, nor does this one ever end.
+    /// run starting a thread, but the thread can never join another pool, nor does this one ever end.
     #[doc(hidden)]
     pub fn on_main_thread(limit: Option<NonZeroUsize>, jobserver: Option<&jobserver::Client>) -> Result<Self, Error> {
         let has_room = getrlimit(Resource::Stack).current.is_none_or(|bytes| bytes >= STACK_BYTES as u64);
