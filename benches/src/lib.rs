@@ -1,6 +1,7 @@
-//! What the benchmarks share: generated functions of any size, with full debug information.
+//! What the benchmarks and checkers share: generated functions of any size, and a way to run tools.
 
 mod shapes;
+pub mod tools;
 mod writer;
 
 pub use shapes::Shape;

@@ -22,6 +22,8 @@ pub struct Options {
     pub verify: bool,
     /// Write `.llvm.callgraph`.
     pub call_graph_section: bool,
+    /// Write `.debug_aranges`, which maps addresses to compile units.
+    pub debug_aranges: bool,
     /// Move sequences that repeat within a function to local functions.
     pub outline: bool,
     /// Give each function a section of its own.

@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
-use crate::tools::Tools;
-use crate::{Result, Verdict};
+use clew_benches::tools::{Result, Tools};
+
+use crate::Verdict;
 
 const FLAGS: &str = "-w -I/usr/include/csmith case.c";
 /// Some programs loop for ever, and nearly all the others end at once.

@@ -2,16 +2,13 @@
 
 mod csmith;
 mod stress;
-mod tools;
 
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::{Parser, ValueEnum};
-use tools::Tools;
-
-type Result<Value> = std::result::Result<Value, Box<dyn std::error::Error>>;
+use clew_benches::tools::{Result, Tools};
 
 /// Tests Clew on generated input. Needs csmith, clang-22 and llvm-stress-22, and for another machine its gcc and
 /// qemu-user. Exits with 1 if it finds a fault.

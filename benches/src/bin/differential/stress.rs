@@ -1,7 +1,8 @@
 //! One llvm-stress module. It isn't meant to be run, so only compiling it is tested.
 
-use crate::tools::Tools;
-use crate::{Result, Verdict};
+use clew_benches::tools::{Result, Tools};
+
+use crate::Verdict;
 
 const INSTRUCTIONS: u32 = 300;
 

@@ -8,13 +8,18 @@ use std::time::Duration;
 
 use wait_timeout::ChildExt;
 
-use crate::Result;
+/// An error here is the machine's or a tool's, never a verdict on Clew.
+pub type Result<Value> = std::result::Result<Value, Box<dyn std::error::Error>>;
 
 const TOOL_LIMIT: Duration = Duration::from_secs(120);
 
+/// What one case is built with, and where.
 pub struct Tools<'case> {
+    /// The command under test.
     pub clew: &'case Path,
+    /// The target, as its cross compiler is called.
     pub target: &'case str,
+    /// Where the case's files are.
     pub folder: &'case Path,
 }
 
@@ -59,7 +64,8 @@ impl Tools<'_> {
         }
     }
 
-    fn run(&self, program: impl AsRef<OsStr>, arguments: &str, limit: Duration) -> Result<Ending> {
+    /// Runs a program in the case's folder. The words of `arguments` are its arguments.
+    pub fn run(&self, program: impl AsRef<OsStr>, arguments: &str, limit: Duration) -> Result<Ending> {
         let log_path = self.folder.join("log");
         let (mut command, log) = (Command::new(&program), File::create(&log_path)?);
         command.args(arguments.split_whitespace()).current_dir(self.folder);
@@ -75,14 +81,22 @@ impl Tools<'_> {
 }
 
 impl Ending {
+    /// What it wrote to either stream.
+    pub fn output(&self) -> &str {
+        &self.output
+    }
+
+    /// Its exit status, unless a signal or the time limit ended it.
     pub fn code(&self) -> Option<i32> {
         self.status?.code()
     }
 
+    /// Whether it exited with 0.
     pub fn is_success(&self) -> bool {
         self.code() == Some(0)
     }
 
+    /// Whether it was stopped at the time limit.
     pub fn is_out_of_time(&self) -> bool {
         self.status.is_none()
     }
