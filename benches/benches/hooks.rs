@@ -63,7 +63,7 @@ fn edits(criterion: &mut Criterion) {
         let edit_with_hooks = |(world, calls): &mut (World, Vec<Entity>)| {
             let mut function = Function::of(world);
             calls.iter().for_each(|&entity| match &replacement {
-                Some(new) => function.replace(entity, new.clone()),
+                Some(new) => function.replace_equivalent(entity, new.clone()),
                 None => function.erase(entity),
             });
         };

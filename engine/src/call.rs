@@ -3,13 +3,15 @@
 use bevy_ecs::component::Component;
 use smallvec::SmallVec;
 
-use crate::{Block, HandlerId, Instruction, Register, Symbol, Type, hooks};
+use crate::generic::G_CALL;
+use crate::{Block, HandlerId, Instruction, Operand, Register, Symbol, Type, hooks};
 
 /// The facts of one call. Every call has this, and nothing else does.
 #[derive(Component, Clone, Debug, Default, PartialEq, Eq)]
 #[component(immutable, storage = "SparseSet", on_insert = hooks::index_call, on_discard = hooks::release_call)]
 pub struct CallSiteInfo {
-    /// The function that the source names, however its address is reached; `None` for an indirect call.
+    /// The function that is called, however its address is reached; `None` for an indirect call. Edits of the
+    /// instruction keep it true.
     pub callee: Option<Symbol>,
     /// Which register forwards which argument. Empty until the call is lowered.
     pub arguments: SmallVec<[ForwardedArgument; 6]>,
@@ -19,6 +21,27 @@ pub struct CallSiteInfo {
     pub landing_pad: Option<Block>,
     /// The exceptions that the landing pad catches; `None` if it only cleans up.
     pub handler: Option<HandlerId>,
+}
+
+impl CallSiteInfo {
+    /// This record for a call that has become `call`, and goes to `callee`.
+    pub(crate) fn restated(mut self, call: &Instruction, callee: Option<Symbol>) -> Self {
+        if callee != self.callee {
+            self.callee = callee;
+            self.callee_types.clear();
+        }
+        let passed = call.read_units();
+        self.arguments.retain(|argument| passed.contains(argument.register.unit));
+        self
+    }
+}
+
+/// The function that a call names as its target operand.
+pub(crate) fn named_callee(call: &Instruction) -> Option<Symbol> {
+    match call.input(usize::from(call.opcode == G_CALL)) {
+        Operand::Symbol { symbol: symbol @ (Symbol::Global(_) | Symbol::External(_)), offset: 0, .. } => Some(symbol),
+        _ => None,
+    }
 }
 
 /// An argument that is passed in a register.

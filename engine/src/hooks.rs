@@ -11,6 +11,7 @@ use bevy_ecs::resource::Resource;
 use bevy_ecs::world::DeferredWorld;
 
 use crate::body::Body;
+use crate::call::named_callee;
 use crate::edit::Ids;
 use crate::{CallSiteInfo, DebugRef, InstrNumber, Instruction};
 
@@ -44,20 +45,26 @@ fn with_instruction(mut world: DeferredWorld, entity: Entity, update: impl FnOnc
 }
 
 /// An instruction was overwritten without the edit API. Nothing says that it computes or calls the same, so its
-/// old results were retired, and its number goes too.
+/// old results were retired. Its number goes too, with those of its dependents, and its record starts afresh.
 pub(crate) fn index_instruction(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
-    let mut is_call = None;
+    let mut overwriting = None;
     with_instruction(world.reborrow(), entity, |body, instruction| {
         body.index_operands(entity, instruction);
         body.forget_flow();
-        is_call = Some(body.info(instruction).effects.contains(crate::Effects::CALL));
+        overwriting = Some((instruction.clone(), body.info(instruction).effects.contains(crate::Effects::CALL)));
     });
-    match is_call {
-        Some(true) => _ = world.commands().entity(entity).try_remove::<InstrNumber>(),
-        Some(false) => {
-            _ = world.commands().entity(entity).try_remove::<(InstrNumber, CallSiteInfo, crate::DeoptState)>();
-        }
-        None => {}
+    let Some((instruction, is_call)) = overwriting else { return };
+    let Some(mut body) = world.resource_mut::<Indexes>().body.take() else { return };
+    let values = instruction.results().iter().filter_map(|result| result.value()).collect();
+    let dependents = body.end_dependents(values, |user| world.get(user));
+    world.resource_mut::<Indexes>().body = Some(body);
+    for unnumbered in dependents.into_iter().chain([entity]) {
+        world.commands().entity(unnumbered).try_remove::<InstrNumber>();
+    }
+    if !is_call {
+        world.commands().entity(entity).try_remove::<(CallSiteInfo, crate::DeoptState)>();
+    } else if let Some(info) = world.get::<CallSiteInfo>(entity).cloned() {
+        world.commands().entity(entity).try_insert(info.restated(&instruction, named_callee(&instruction)));
     }
 }
 

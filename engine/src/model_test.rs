@@ -61,6 +61,8 @@ struct Edit {
 enum Action {
     Insert,
     Replace,
+    /// A `replace` by an instruction with another input, which so computes something else.
+    Change,
     Duplicate,
     Move,
     Erase,
@@ -85,7 +87,7 @@ struct Shape {
 fn any_edit() -> impl Strategy<Value = Edit> {
     use Action::*;
     let actions = [Insert, Insert, Insert, Insert, AddRef, AddRef, AddRef, Replace, Replace, Duplicate, Move, Erase];
-    let rarer = [Merge, Number, SplitBlock, JoinBlocks, BareDespawn, BareDespawn, BareOverwrite];
+    let rarer = [Change, Merge, Number, SplitBlock, JoinBlocks, BareDespawn, BareDespawn, BareOverwrite];
     let opcode = prop::sample::select(vec![G_LOWERED_CALL, G_CONSTANT, G_LOAD]);
     let shape = (opcode, 0..2u8, 1..=2u8)
         .prop_map(|(opcode, unit, words)| Shape { opcode, result: Unit(unit).view(words * 4) });
@@ -173,7 +175,7 @@ impl Model {
         let record = self.record(at).clone();
         match action {
             Action::Replace => {
-                function.replace(record.entity, shape.instruction());
+                function.replace_equivalent(record.entity, shape.instruction());
                 let (old, new) = (record.shape.result, shape.result);
                 if old.unit != new.unit {
                     self.retire(at, None);
@@ -184,6 +186,11 @@ impl Model {
                     self.endings.insert(number, Ending::Substituted(heir, narrowed_to));
                 }
                 self.reshape(at, shape, function);
+            }
+            Action::Change => {
+                function.set_input(record.entity, 0, 8.into());
+                self.retire(at, None);
+                function.set_equivalent_input(record.entity, 0, 7.into());
             }
             Action::Duplicate => {
                 let (position, to) = self.position(place);

@@ -1,9 +1,13 @@
 //! Numbers, and what is recorded when a numbered value loses its instruction.
 
 use bevy_ecs::entity::Entity;
+use rustc_hash::FxHashSet;
 
 use crate::body::Body;
-use crate::{Absence, DebugOperand, Fate, Formula, Instruction, NumberedValue, Operand, Step, SystemId};
+use crate::generic::G_BR;
+use crate::{
+    Absence, DebugOperand, Effects, Fate, Formula, Instruction, NumberedValue, Operand, Step, SystemId, Value,
+};
 
 impl Body {
     /// The instruction's number, given now if it has none. The component follows from `newly_numbered`.
@@ -71,17 +75,51 @@ impl Body {
             return;
         }
         let Some(number) = self.take_number(entity) else { return };
-        for (&operand, result) in instruction.results().iter().zip(0..) {
-            let value = NumberedValue { number, result };
-            // A pass may define a value anew before it erases the old definition.
-            let heir = operand.value().and_then(|defined| self.uses.values[defined.index()].definition);
-            if heir.is_some_and(|heir| heir != entity)
-                && let DebugOperand::Numbered(by) = self.debug_operand(operand)
-            {
-                self.fates.entry(value).or_insert(Fate::Substituted { by, narrowed_to: None });
-            }
-            self.salvage(value, instruction);
+        for result in 0..instruction.results().len() as u32 {
+            self.salvage(NumberedValue { number, result }, instruction);
         }
+    }
+
+    /// Ends the debug identity of all that is computed from `changed` values, up to the calls that take it.
+    /// Returns the instructions whose numbers were taken, which must lose the component too.
+    pub fn end_dependents<'world>(
+        &mut self,
+        mut changed: Vec<Value>,
+        instruction_of: impl Fn(Entity) -> Option<&'world Instruction>,
+    ) -> Vec<Entity> {
+        let (mut seen, mut unnumbered) = (FxHashSet::default(), Vec::new());
+        while !self.numbered.is_empty()
+            && let Some(value) = changed.pop()
+        {
+            for (user, _) in self.uses.users(value).collect::<Vec<_>>() {
+                let Some(mut instruction) = instruction_of(user) else { continue };
+                let mut dependent = user;
+                if let Some(parameters) = self.receiver(instruction)
+                    && let Some(receiving) = instruction_of(parameters)
+                {
+                    (dependent, instruction) = (parameters, receiving);
+                }
+                if self.link(dependent).effects.contains(Effects::CALL) || !seen.insert(dependent) {
+                    continue;
+                }
+                changed.extend(instruction.results().iter().filter_map(|result| result.value()));
+                let Some(number) = self.take_number(dependent) else { continue };
+                for result in 0..instruction.results().len() as u32 {
+                    let lost = Fate::Lost { system: self.running_system.clone(), opcode: instruction.opcode };
+                    self.fates.entry(NumberedValue { number, result }).or_insert(lost);
+                }
+                unnumbered.push(dependent);
+            }
+        }
+        unnumbered
+    }
+
+    /// The instruction that receives the arguments of a jump.
+    pub fn receiver(&self, jump: &Instruction) -> Option<Entity> {
+        if jump.opcode != G_BR || jump.inputs().len() < 2 {
+            return None;
+        }
+        self.blocks[jump.input(0).block()?.index()].instructions.first
     }
 
     /// Restates a result from the inputs of its instruction, or records who lost it.

@@ -50,7 +50,8 @@ fn expand_abs(function: &mut Function) -> Result<(), Fault> {
         // A call's inputs are its signature, its callee, and then the arguments.
         let old = function.instruction(call);
         let new = Instruction::new(G_ABS, old.results(), &[old.input(2)]).with_type(Type::I32);
-        function.replace(call, new);
+        // The plain `replace` can't see that this is the same value, and would end the variable that names it.
+        function.replace_equivalent(call, new);
     }
     Ok(())
 }

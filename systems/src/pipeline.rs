@@ -102,3 +102,8 @@ pub(crate) fn standard() -> Pipeline {
 pub(crate) fn is_standard(pipeline: &Pipeline) -> bool {
     pipeline.systems().len() == SYSTEMS.len()
 }
+
+/// Whether a system is one of Clew's own.
+pub(crate) fn is_own_system(name: &str) -> bool {
+    SYSTEMS.iter().any(|&(_, own, ..)| own == name)
+}

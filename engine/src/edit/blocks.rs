@@ -123,7 +123,7 @@ impl Function<'_> {
         while let Some(entity) = cursor {
             cursor = self.next(entity);
             let mut tables = Vec::new();
-            self.rewrite_operands(entity, |operands| {
+            self.rewrite_equivalent(entity, |operands| {
                 for operand in operands {
                     match operand {
                         Operand::Block(target) => *target = redirect(*target),

@@ -5,9 +5,10 @@ use smallvec::SmallVec;
 
 use super::{Function, Position};
 use crate::body::Anchor;
+use crate::call::named_callee;
 use crate::{
-    CallSiteInfo, DeoptState, Effects, Fate, InstrNumber, Instruction, NumberedValue, Operand, SourceLocation, Symbol,
-    Type, Value,
+    CallSiteInfo, DebugOperand, DeoptState, Effects, Fate, InstrNumber, Instruction, NumberedValue, Operand,
+    SourceLocation, Symbol, Type, Value,
 };
 
 impl Function<'_> {
@@ -46,8 +47,12 @@ impl Function<'_> {
         entity
     }
 
-    /// States the facts of a call.
-    pub fn set_call_site(&mut self, entity: Entity, info: CallSiteInfo) {
+    /// States the facts of a call. Where a generic call names its callee, that is the record's too.
+    pub fn set_call_site(&mut self, entity: Entity, mut info: CallSiteInfo) {
+        let call = self.instruction(entity);
+        if call.opcode.is_generic() {
+            info.callee = named_callee(call).or(info.callee);
+        }
         self.with_world(|world| _ = world.entity_mut(entity).insert(info));
     }
 
@@ -62,13 +67,28 @@ impl Function<'_> {
         *self.storage.location_mut(entity) = location;
     }
 
-    /// Puts another instruction in this one's place. The entity and its source location stay.
+    /// Puts another instruction in this one's place. The entity and its source location stay, and so do call-site
+    /// info and deopt state if the new instruction is a call. The record follows a new callee.
+    ///
+    /// Unless the two plainly compute the same, the results are new values. A debug ref to an old one is restated
+    /// from the old inputs or ends, and refs to what is computed from it end. Finding those takes time in
+    /// proportion to their number; [`Self::replace_equivalent`] keeps them all, in constant time.
+    pub fn replace(&mut self, entity: Entity, new: Instruction) {
+        let old = self.instruction(entity).clone();
+        if !self.computes_the_same(&old, &new) {
+            self.end_values(entity, &old, &new);
+        }
+        self.replace_equivalent(entity, new);
+        self.follow_callee(entity, &old);
+    }
+
+    /// As [`Self::replace`], with the promise that `new` computes what the old instruction did, and calls what it
+    /// called.
     ///
     /// A result that is the same value or register as an old one stands for it in debug refs, as does one that
-    /// another instruction now defines. Other old results are restated or recorded as lost. Call-site info and
-    /// deopt state stay if the new instruction is a call.
+    /// another instruction now defines. Other old results are restated or recorded as lost.
     #[inline]
-    pub fn replace(&mut self, entity: Entity, new: Instruction) {
+    pub fn replace_equivalent(&mut self, entity: Entity, new: Instruction) {
         let is_call = self.info(new.opcode).effects.contains(Effects::CALL);
         let old = self.edit_in_place(entity, |instruction| std::mem::replace(instruction, new));
         if self.body.link(entity).number != 0 {
@@ -79,17 +99,35 @@ impl Function<'_> {
         }
     }
 
-    /// Changes operands in place. Each result must remain the same value, if in another form: this is how
-    /// allocation puts registers where values were.
-    #[inline]
+    /// Changes operands, with the effects of [`Self::replace`].
     pub fn rewrite_operands(&mut self, entity: Entity, rewrite: impl FnOnce(&mut [Operand])) {
+        let mut new = self.instruction(entity).clone();
+        rewrite(new.operands_mut());
+        // With the same inputs, each result is what it was, whatever it is now called.
+        if self.instruction(entity).inputs() == new.inputs() {
+            self.rewrite_equivalent(entity, |operands| operands.copy_from_slice(new.operands()));
+        } else {
+            self.replace(entity, new);
+        }
+    }
+
+    /// Changes operands in place, with the promise that each result remains the same value, if in another form,
+    /// and that a call keeps its callee. This is how allocation puts registers where values were.
+    #[inline]
+    pub fn rewrite_equivalent(&mut self, entity: Entity, rewrite: impl FnOnce(&mut [Operand])) {
         self.edit_in_place(entity, |instruction| rewrite(instruction.operands_mut()));
     }
 
-    /// Changes one input.
+    /// Changes one input, with the effects of [`Self::replace`].
     pub fn set_input(&mut self, entity: Entity, input: usize, operand: Operand) {
         let results = self.instruction(entity).results().len();
         self.rewrite_operands(entity, |operands| operands[results + input] = operand);
+    }
+
+    /// Changes one input, with the promise of [`Self::rewrite_equivalent`].
+    pub fn set_equivalent_input(&mut self, entity: Entity, input: usize, operand: Operand) {
+        let results = self.instruction(entity).results().len();
+        self.rewrite_equivalent(entity, |operands| operands[results + input] = operand);
     }
 
     /// Makes every use of a value, and every debug ref to it, name `new`, whose low bits must be the same.
@@ -146,6 +184,23 @@ impl Function<'_> {
     #[inline]
     pub fn erase(&mut self, entity: Entity) {
         self.with_world(|world| world.despawn(entity));
+    }
+
+    /// Erases an instruction, with the promise that each of its results that another instruction now defines is
+    /// still the same value. Debug refs to those follow.
+    pub fn erase_superseded(&mut self, entity: Entity) {
+        if let Some(number) = self.number(entity) {
+            let results = SmallVec::<[Operand; 2]>::from_slice(self.instruction(entity).results());
+            for (operand, result) in results.into_iter().zip(0..) {
+                let heir = operand.value().and_then(|value| self.definition(value));
+                if heir.is_some_and(|heir| heir != entity)
+                    && let DebugOperand::Numbered(by) = self.debug_operand(operand)
+                {
+                    self.record_fate(NumberedValue { number, result }, Fate::Substituted { by, narrowed_to: None });
+                }
+            }
+        }
+        self.erase(entity);
     }
 
     /// Erases `duplicate`, whose work `kept` does from now on. Debug refs to its results follow, and a call

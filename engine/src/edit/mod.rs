@@ -2,7 +2,9 @@
 
 mod blocks;
 mod builder;
+mod callee;
 mod debug;
+mod identity;
 mod instructions;
 mod merge;
 mod read;

@@ -8,7 +8,7 @@ use crate::{Anchor, DebugOperand, DebugRef, Effects, Fate, Instruction, Numbered
 
 impl Function<'_> {
     /// Puts `new` in the place of a run of allocated instructions, none of which may store to a private slot. The
-    /// last entity stays, as with [`Self::replace`], and so does each result that nothing later overwrites.
+    /// last entity stays, as with [`Self::replace_equivalent`], and so does each result that nothing later overwrites.
     ///
     /// If the run ends in a call, `new` is that call to a debugger, and the debug refs within the run come before
     /// it. Otherwise it has the run's first source location, and they follow it.
@@ -33,7 +33,7 @@ impl Function<'_> {
         if let Some(first) = locations.find(|location| location.point.is_some()).filter(|_| !is_call) {
             self.set_location(last, first);
         }
-        self.replace(last, new);
+        self.replace_equivalent(last, new);
         for (index, &entity) in rest.iter().enumerate() {
             self.hand_over_results(entity, last, union(&written[index + 1..]));
             self.erase(entity);

@@ -55,7 +55,7 @@ pub(super) fn rewrite(function: &mut Function, context: &Context, allocation: Al
         }
         if let Some(jump) = function.last(node.block).filter(|&last| function.instruction(last).opcode == G_BR) {
             let target = function.instruction(jump).input(0).block().unwrap_or(node.block);
-            function.replace(jump, context.target.jump(target));
+            function.replace_equivalent(jump, context.target.jump(target));
         }
         let mentions = super::program::slice(&allocation.program.mentions, &node.mentions);
         let label_mentions = mentions.iter().take_while(|mention| Some(mention.entity) == node.label).count();
@@ -139,7 +139,7 @@ impl Rewriter<'_> {
         {
             reload = self.reload_for_folding(function, folded);
         }
-        function.rewrite_operands(first.entity, |operands| {
+        function.rewrite_equivalent(first.entity, |operands| {
             for mention in mentions {
                 let operand = &mut operands[mention.operand as usize];
                 *operand = match (*operand, self.allocation.storage(mention, self.sequence), mention.role) {

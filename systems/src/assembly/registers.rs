@@ -30,7 +30,7 @@ pub(crate) fn pin(function: &mut Function, context: &Context, entity: Entity) {
         instruction.push_input(Operand::Clobbers(UnitSet::EMPTY));
         function.tables_mut().frame.needs_frame_pointer = true;
     }
-    function.replace(entity, instruction);
+    function.replace_equivalent(entity, instruction);
 }
 
 /// The result in whose register an input of the instruction must be.

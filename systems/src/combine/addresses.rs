@@ -37,7 +37,8 @@ pub(crate) fn form_addresses(function: &mut Function, context: &Context) -> Resu
             forward(function, entity, address.base);
         } else if address != original {
             let results = usize::from(function.instruction(entity).opcode != G_STORE);
-            function.rewrite_operands(entity, |operands| operands[results..][..4].copy_from_slice(&address.operands()));
+            function
+                .rewrite_equivalent(entity, |operands| operands[results..][..4].copy_from_slice(&address.operands()));
         }
     });
     Ok(())

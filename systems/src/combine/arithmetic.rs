@@ -17,7 +17,7 @@ pub(super) fn simplify_binary(function: &mut Function, context: &Context, entity
         }
         if function.info(opcode).effects.contains(Effects::COMMUTATIVE) {
             (left, right) = (right, left);
-            function.rewrite_operands(entity, |operands| operands.swap(1, 2));
+            function.rewrite_equivalent(entity, |operands| operands.swap(1, 2));
         }
     }
     let Some(constant) = right.immediate().map(|value| sign_extend(value, ty.bits())) else {
@@ -94,6 +94,9 @@ fn add_scaled(function: &mut Function, context: &Context, entity: Entity) {
         (fits && context.target.accepts_address(address, None, context)).then_some(address)
     });
     if let Some(address) = address {
-        function.replace(entity, Instruction::new(G_ADDRESS, add.results(), &address.operands()).with_type(add.ty));
+        function.replace_equivalent(
+            entity,
+            Instruction::new(G_ADDRESS, add.results(), &address.operands()).with_type(add.ty),
+        );
     }
 }

@@ -29,7 +29,7 @@ pub(crate) fn fuse_conditions(function: &mut Function, context: &Context) -> Res
             G_ICMP if instruction.ty.is_integer() => {
                 let test = Test::of_comparison(function, instruction);
                 if test.operands() != instruction.inputs() {
-                    function.rewrite_operands(entity, |operands| operands[1..].copy_from_slice(&test.operands()));
+                    function.rewrite_equivalent(entity, |operands| operands[1..].copy_from_slice(&test.operands()));
                 }
             }
             _ => {}
@@ -60,8 +60,8 @@ fn fuse_branch(function: &mut Function, branch: Entity, depth: u32) {
         let second_branch = builder.effect(G_BRCOND, &[second, taken]);
         builder.effect(G_BR, &[otherwise]);
         let (if_set, if_clear) = if is_and { (rest.into(), otherwise) } else { (taken, rest.into()) };
-        function.replace(branch, Instruction::new(G_BRCOND, &[], &[first, if_set]));
-        function.set_input(jump, 0, if_clear);
+        function.replace_equivalent(branch, Instruction::new(G_BRCOND, &[], &[first, if_set]));
+        function.set_equivalent_input(jump, 0, if_clear);
         if let Some((joined, _)) = function.producer(choice) {
             function.erase(joined);
         }
@@ -75,13 +75,15 @@ fn fuse_branch(function: &mut Function, branch: Entity, depth: u32) {
     let test = Test::of_boolean(function, choice, branch);
     match test.outcome() {
         Some(holds) => {
-            function.set_input(jump, 0, if holds { taken } else { otherwise });
+            function.set_equivalent_input(jump, 0, if holds { taken } else { otherwise });
             function.erase(branch);
         }
         None => {
             let [condition, left, right] = test.operands();
-            function
-                .replace(branch, Instruction::new(G_BRCMP, &[], &[condition, left, right, taken]).with_type(test.ty));
+            function.replace_equivalent(
+                branch,
+                Instruction::new(G_BRCMP, &[], &[condition, left, right, taken]).with_type(test.ty),
+            );
         }
     }
 }
@@ -118,7 +120,7 @@ fn fuse_select(function: &mut Function, entity: Entity) {
             Instruction::new(G_SELECT_CMP, &[result], &[condition, left, right, if_set, if_clear]).with_type(test.ty)
         }
     };
-    function.replace(entity, replacement);
+    function.replace_equivalent(entity, replacement);
 }
 
 impl Test {

@@ -33,7 +33,7 @@ pub(super) fn simplify_sign_extension(function: &mut Function, context: &Context
     if is_single_use(function, source) || is_near && only_low_bits_are_read(function, narrow, ty) {
         let extending = Instruction::new(G_SEXTLOAD, &[result], load.inputs()).with_type(ty).like(load);
         function.before(load_entity).emit(extending);
-        function.erase(entity);
+        function.erase_superseded(entity);
         function.replace_value(narrow, result);
         function.erase(load_entity);
     }

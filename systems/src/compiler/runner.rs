@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use clew_engine::{Fault, Function, GlobalId, Pipeline, Stage, SystemEntry, TextOffset, Worker, verify};
 
 use super::{Input, Names};
+use crate::analysis::FlagReadings;
 use crate::compiled::CompiledFunction;
 use crate::context::{Context, CurrentContext};
 use crate::timings::BudgetNotes;
@@ -134,8 +135,9 @@ impl Runner {
         self.is_foreign = true;
         self.worker.announce(EDITOR.into());
         self.guard(EDITOR, |runner| {
+            let flags = runner.flag_readings();
             let outcome = edit(&mut runner.function());
-            verify(&runner.function()).map(|()| outcome).map_err(|fault| Fault { is_internal: false, ..fault })
+            runner.verify(flags, false).map(|()| outcome).map_err(|fault| Fault { is_internal: false, ..fault })
         })
     }
 
@@ -164,11 +166,28 @@ impl Runner {
         }
         let name = name.clone();
         self.guard(&name, |runner| {
+            let flags = runner.verifies.then(|| runner.flag_readings());
             let start = Instant::now();
             runner.worker.run(index)?;
             runner.times[index] += start.elapsed();
-            if runner.verifies { verify(&runner.function()) } else { Ok(()) }
+            match flags {
+                Some(flags) => runner.verify(flags, pipeline::is_own_system(&name)),
+                None => Ok(()),
+            }
         })
+    }
+
+    fn flag_readings(&mut self) -> FlagReadings {
+        let target = self.context().target;
+        FlagReadings::of(&self.function(), target)
+    }
+
+    /// Runs the verifier, given what the readers of flags found before the change.
+    fn verify(&mut self, flags: FlagReadings, keeps_meaning: bool) -> Result<(), Fault> {
+        let target = self.context().target;
+        let function = self.function();
+        verify(&function)?;
+        flags.check(&function, target, keeps_meaning)
     }
 
     /// Runs `work`, turning a panic into a fault, and giving every fault a place and a culprit.

@@ -121,8 +121,10 @@ pub(crate) fn retain_parameters(function: &mut Function, flow: &Flow, parameters
     let block = function.block_of(parameters);
     for jump in jumps_to(function, flow, block).collect::<Vec<_>>() {
         let inputs = [vec![block.into()], kept(&function.instruction(jump).inputs()[1..])].concat();
-        function.replace(jump, Instruction::new(G_BR, &[], &inputs));
+        function.replace_equivalent(jump, Instruction::new(G_BR, &[], &inputs));
     }
-    function
-        .replace(parameters, Instruction::new(G_PARAMETERS, &kept(function.instruction(parameters).results()), &[]));
+    function.replace_equivalent(
+        parameters,
+        Instruction::new(G_PARAMETERS, &kept(function.instruction(parameters).results()), &[]),
+    );
 }

@@ -27,7 +27,7 @@ pub(crate) fn fill_delay_slots(function: &mut Function, context: &Context) -> Re
             function.erase(rule);
         }
         function.move_to(filler, Position::After(owner));
-        function.replace(filler, function.instruction(filler).clone().with_flags(Flags::IN_DELAY_SLOT));
+        function.replace_equivalent(filler, function.instruction(filler).clone().with_flags(Flags::IN_DELAY_SLOT));
     }
     Ok(())
 }

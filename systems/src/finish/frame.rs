@@ -205,7 +205,7 @@ fn resolve_addresses(function: &mut Function, context: &Context, entity: Entity)
         if function.tables().frame[slot].kind.is_private() && offset == 0 {
             let mut noted = instruction.clone();
             noted.slot = Some(slot);
-            function.replace(entity, noted);
+            function.replace_equivalent(entity, noted);
         }
         context.target.resolve_frame_address(function, entity, input, base, start + i64::from(offset));
     }

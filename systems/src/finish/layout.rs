@@ -160,12 +160,12 @@ fn end_block(function: &mut Function, context: &Context, block: Block, is_next: 
         };
         let Some(mut inverted) = context.target.inverted_branch(function.instruction(branch)) else { return };
         inverted.inputs_mut().iter_mut().filter(|it| it.block().is_some()).for_each(|it| *it = target.into());
-        function.replace(branch, inverted);
+        function.replace_equivalent(branch, inverted);
         target = taken;
     }
     match function.next_block(block) == Some(target) {
         true => function.erase(jump),
-        false => function.replace(jump, Instruction::new(G_FALLTHROUGH, &[], &[Operand::Block(target)])),
+        false => function.replace_equivalent(jump, Instruction::new(G_FALLTHROUGH, &[], &[Operand::Block(target)])),
     }
 }
 

@@ -155,6 +155,6 @@ fn copy_for(function: &mut Function, position: Position, value: Value, inputs: &
             (Operand::Fixed(_, register), Operand::Value(copy)) => Operand::Fixed(copy, register),
             _ => copy,
         };
-        function.set_input(user, input, renamed);
+        function.set_equivalent_input(user, input, renamed);
     }
 }

@@ -4,12 +4,12 @@ use clew_engine::generic::{COPY, IMPLICIT_DEF};
 use clew_engine::{Effects, Entity, Fault, Function, Operand, Place};
 
 use crate::context::Context;
-use crate::erase::flags_live_before;
+use crate::targets::StatusFlags;
 
 /// Turns what is left of generic and pseudo instructions into real ones, and lets the target improve those.
 pub(crate) fn simplify_machine_code(function: &mut Function, context: &Context) -> Result<(), Fault> {
     for block in function.blocks().collect::<Vec<_>>() {
-        let (mut done, mut flags_are_live) = (None, false);
+        let (mut done, mut live_flags) = (None, StatusFlags::empty());
         while let Some(entity) = done.map_or(function.last(block), |done| function.previous(done)) {
             let instruction = function.instruction(entity);
             match (instruction.opcode, instruction.operands()) {
@@ -19,12 +19,16 @@ pub(crate) fn simplify_machine_code(function: &mut Function, context: &Context) 
                 }
                 (COPY, &[Operand::Register(to), Operand::Register(from)]) => {
                     let bytes = to.bytes.min(from.bytes);
-                    function.replace(entity, context.target.copy(to.unit.view(bytes), from.unit.view(bytes)));
+                    function
+                        .replace_equivalent(entity, context.target.copy(to.unit.view(bytes), from.unit.view(bytes)));
                 }
-                _ => context.target.simplify(function, entity, flags_are_live),
+                _ => context.target.simplify(function, entity, live_flags),
             }
             if function.contains(entity) {
-                flags_are_live = flags_live_before(function.effects(entity), flags_are_live);
+                let effects = function.effects(entity);
+                if effects.contains(Effects::READS_FLAGS) || !live_flags.is_empty() {
+                    live_flags = context.target.live_flags_before(function.instruction(entity), effects, live_flags);
+                }
                 done = Some(entity);
             }
         }

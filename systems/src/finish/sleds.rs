@@ -66,7 +66,7 @@ fn add_exit_sled(function: &mut Function, forms: &SledForms, exit: Entity) -> Re
         let opcode = if is_tail_call { PATCHABLE_TAIL_CALL } else { PATCHABLE_FUNCTION_EXIT };
         function.before(exit).emit(sled(opcode, forms))
     } else {
-        function.replace(exit, Instruction::new(PATCHABLE_RET, &[], original.inputs()).like(original));
+        function.replace_equivalent(exit, Instruction::new(PATCHABLE_RET, &[], original.inputs()).like(original));
         exit
     };
     if forms.alignment_log2 > 0 {

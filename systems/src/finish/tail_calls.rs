@@ -9,7 +9,7 @@ pub(crate) fn expand_tail_calls(function: &mut Function, context: &Context) -> R
     let is_tail_call = |&call: &Entity| function.effects(call).contains(Effects::RETURN);
     for call in function.calls_unordered().filter(is_tail_call).collect::<Vec<_>>() {
         if let Some(jump) = context.target.expand_tail_call(function.instruction(call)) {
-            function.replace(call, jump);
+            function.replace_equivalent(call, jump);
         }
     }
     Ok(())

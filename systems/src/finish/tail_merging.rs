@@ -133,7 +133,7 @@ fn cut_before(function: &mut Function, context: &Context, first: Entity, target:
     let placeholder = context.target.jump(function.block_of(first));
     let jump = function.before(first).emit(placeholder);
     let tail = function.split_block(first);
-    function.replace(jump, context.target.jump(target.unwrap_or(tail)));
+    function.replace_equivalent(jump, context.target.jump(target.unwrap_or(tail)));
     tail
 }
 

@@ -30,7 +30,10 @@ pub(crate) fn fold_reloads(function: &mut Function, context: &Context) -> Result
             continue;
         };
         let folded = context.target.fold_load(function.instruction(user), input, function.instruction(reload));
-        function.replace(user, folded.ok_or_else(|| Fault::internal("the target accepted a slot that it can't fold"))?);
+        function.replace_equivalent(
+            user,
+            folded.ok_or_else(|| Fault::internal("the target accepted a slot that it can't fold"))?,
+        );
         function.erase(reload);
     }
     Ok(())
@@ -86,7 +89,7 @@ impl Folder<'_> {
             Some((load_entity, folded))
         });
         if let Some((load, folded)) = found {
-            function.replace(entity, folded);
+            function.replace_equivalent(entity, folded);
             function.erase(load);
         }
     }
@@ -122,7 +125,7 @@ impl Folder<'_> {
                 })
             });
         let Some((load, operation, folded)) = found else { return false };
-        function.replace(entity, folded);
+        function.replace_equivalent(entity, folded);
         function.erase(operation);
         function.erase(load);
         true

@@ -17,8 +17,8 @@ pub(crate) fn pair_accesses(function: &mut Function, context: &Context) -> Resul
             cursor = function.next(second);
             if let Some((first, pair)) = partner(function, context, second) {
                 // Each `replace` finds its old result among the pair's, so both loads keep their identity.
-                function.replace(first, pair.clone());
-                function.replace(second, pair);
+                function.replace_equivalent(first, pair.clone());
+                function.replace_equivalent(second, pair);
                 function.merge(first, second);
             }
         }

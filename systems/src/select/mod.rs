@@ -74,7 +74,7 @@ fn materialise_recorded_values(function: &mut Function, entity: Entity) {
             *operand = in_register(&mut function.before(entity), *operand, ty);
         }
     }
-    function.replace(entity, call);
+    function.replace_equivalent(entity, call);
 }
 
 /// Turns the constants that a jump passes into values. An undefined argument needs none.
@@ -93,5 +93,5 @@ fn materialise_arguments(function: &mut Function, entity: Entity) {
             *argument = in_register(&mut function.before(entity), *argument, ty);
         }
     }
-    function.replace(entity, jump);
+    function.replace_equivalent(entity, jump);
 }

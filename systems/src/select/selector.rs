@@ -111,7 +111,7 @@ impl<'edit, 'world> Selector<'edit, 'world> {
     #[inline]
     pub fn finish_with(&mut self, mut instruction: Instruction) {
         instruction.flags |= self.original.flags - (Flags::NO_SIGNED_WRAP | Flags::NO_UNSIGNED_WRAP | Flags::EXACT);
-        self.function.replace(self.entity, instruction);
+        self.function.replace_equivalent(self.entity, instruction);
     }
 
     /// Ends with the result being `value`. If the last instruction emitted defines that, it becomes the ending.

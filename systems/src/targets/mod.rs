@@ -4,6 +4,7 @@ mod aarch64;
 mod arm;
 mod convention;
 mod description;
+mod flags;
 mod forms;
 #[cfg(test)]
 mod llvm_mc;
@@ -18,6 +19,7 @@ mod x86_64;
 
 pub(crate) use convention::*;
 pub(crate) use description::*;
+pub(crate) use flags::*;
 pub(crate) use forms::*;
 pub(crate) use syntax::*;
 pub(crate) use table::*;

@@ -3,13 +3,16 @@
 use clew_engine::generic::Address;
 use clew_engine::{Block, Builder, Entity, Fault, FrameSlot, Function, Instruction, Opcode, Register, Signature, Type};
 
-use super::{BodyLinkage, BranchForm, Convention, Description, FramePlan, RegisterClass, SavedArea, SledForms};
+use super::{
+    BodyLinkage, BranchForm, Convention, Description, Flagging, FramePlan, RegisterClass, SavedArea, SledForms,
+    StatusFlags,
+};
 use crate::compiled::Code;
 use crate::context::Context;
 use crate::select::Selector;
 
 pub(crate) trait Target:
-    Legality + Calling + Selection + Folding + Moves + Framing + Outlining + Sleds + Encoding + Sync
+    Legality + Calling + Selection + Folding + Flagging + Moves + Framing + Outlining + Sleds + Encoding + Sync
 {
     fn description(&self) -> &'static Description;
 }
@@ -139,8 +142,8 @@ pub(crate) trait Moves {
     fn expand_tail_call(&self, call: &Instruction) -> Option<Instruction>;
 
     /// Improves an allocated instruction, or expands a pseudo one; it may erase `entity` and those before it.
-    /// Blocks are visited from the end, and `flags_are_live` is about the point after `entity`.
-    fn simplify(&self, function: &mut Function, entity: Entity, flags_are_live: bool);
+    /// Blocks are visited from the end, and `live_flags` are those that are read after `entity`.
+    fn simplify(&self, function: &mut Function, entity: Entity, live_flags: StatusFlags);
 
     /// What goes in a delay slot that nothing else fills, if the target has delay slots.
     fn empty_delay_slot(&self) -> Option<Instruction> {

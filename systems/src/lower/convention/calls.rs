@@ -77,7 +77,7 @@ impl<'it> CallLowering<'it> {
         if applied.is_popped && !is_tail_call {
             keep_stack_pointer(function, self.context, entity);
         }
-        function.replace(entity, lowered.with_flags(call.flags - Flags::MAY_TAIL - Flags::MUST_TAIL));
+        function.replace_equivalent(entity, lowered.with_flags(call.flags - Flags::MAY_TAIL - Flags::MUST_TAIL));
         function.set_call_site(entity, info);
         Ok(())
     }

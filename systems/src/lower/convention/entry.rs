@@ -69,7 +69,7 @@ pub(super) fn lower_entry(function: &mut Function, context: &Context, sites: &Si
         }
     }
     receive(&mut builder, context, &incoming, &mut live_in);
-    function.replace(entity, live_in);
+    function.replace_equivalent(entity, live_in);
     function.tables_mut().frame.preserved = applied.convention.preserved;
     function.tables_mut().frame.popped_bytes = applied.is_popped.then_some(applied.convention.stack_bytes);
     if !sites.variadic_starts.is_empty() {
@@ -98,5 +98,5 @@ pub(super) fn lower_return(function: &mut Function, context: &Context, own: &Own
         outgoing.push((pointer, context.pointer(), register));
     }
     send(&mut builder, context, &outgoing, &mut lowered);
-    function.replace(entity, lowered);
+    function.replace_equivalent(entity, lowered);
 }

@@ -23,14 +23,14 @@ pub(super) fn lower_frame_access(
         G_FRAME_ADDRESS => {
             function.tables_mut().frame.needs_frame_pointer = true;
             let copy = Instruction::new(COPY, instruction.results(), &[registers.frame_pointer.into()]);
-            function.replace(entity, copy.with_type(context.pointer()));
+            function.replace_equivalent(entity, copy.with_type(context.pointer()));
         }
         _ => {
             let mut live_in = Instruction::new(LIVE_IN, &[], &[]);
             for (value, unit) in instruction.results().iter().filter_map(|it| it.value()).zip(registers.exception) {
                 live_in.push_result(Operand::Fixed(value, unit.view(function.type_of(value).bytes() as u8)));
             }
-            function.replace(entity, live_in);
+            function.replace_equivalent(entity, live_in);
         }
     }
     Ok(())
@@ -67,7 +67,7 @@ fn allocate_dynamically(
             pointer.bytes().ilog2() as u8,
         );
     }
-    function.erase(entity);
+    function.erase_superseded(entity);
     Ok(())
 }
 
@@ -108,7 +108,7 @@ fn read_return_address(function: &mut Function, context: &Context, entity: Entit
         let address = Address::at(Operand::frame(slot), 0);
         load_into(&mut function.before(entity), result, pointer, address, pointer.bytes().ilog2() as u8);
     }
-    function.erase(entity);
+    function.erase_superseded(entity);
 }
 
 fn value_on_entry(function: &mut Function, context: &Context, register: Register) -> Operand {
@@ -118,7 +118,7 @@ fn value_on_entry(function: &mut Function, context: &Context, register: Register
     let value = known.unwrap_or_else(|| {
         let value = function.new_value(context.pointer());
         live_in.push_result(Operand::Fixed(value, register));
-        function.replace(entity, live_in);
+        function.replace_equivalent(entity, live_in);
         value
     });
     value.into()

@@ -18,7 +18,7 @@ pub(crate) fn lower_variadic_in_words(
     let unnamed = function.tables_mut().frame.add(FrameObjectKind::Incoming { offset }, bytes, 4);
     let mut arrivals = function.instruction(live_in).clone();
     store_words(&mut function.after(live_in), registers, unnamed, &mut arrivals);
-    function.replace(live_in, arrivals);
+    function.replace_equivalent(live_in, arrivals);
     start_lists(function, starts, &[(0, Type::I32, Operand::frame(unnamed))]);
 }
 

@@ -80,7 +80,7 @@ impl<'a, 'world> Legaliser<'a, 'world> {
     }
 
     pub fn replace(&self, entity: Entity, instruction: Instruction) {
-        self.edit().replace(entity, instruction);
+        self.edit().replace_equivalent(entity, instruction);
     }
 
     /// Adds a legal instruction.

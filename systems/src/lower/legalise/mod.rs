@@ -197,7 +197,7 @@ impl<'a> Legaliser<'a, '_> {
         for (value, &outcome) in instruction.results().iter().filter_map(|it| it.value()).zip(outcomes) {
             self.stand_for(value, outcome);
         }
-        self.edit().erase(entity);
+        self.edit().erase_superseded(entity);
     }
 
     fn stand_for(&'a self, value: Value, outcome: Term<'a>) {

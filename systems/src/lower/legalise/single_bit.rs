@@ -29,7 +29,7 @@ pub(super) fn restate_test(function: &mut Function, entity: Entity) -> bool {
         // The bits up to the lowest one exceed `below` only if there is no other.
         false => [builder.compute(G_XOR, ty, &[source, below]), below],
     };
-    function.rewrite_operands(user, |operands| operands[1..].copy_from_slice(&[condition.into(), left, right]));
+    function.rewrite_equivalent(user, |operands| operands[1..].copy_from_slice(&[condition.into(), left, right]));
     function.erase(entity);
     true
 }

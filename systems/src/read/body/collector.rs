@@ -161,7 +161,7 @@ impl Loader<'_, '_> {
             state.values.push(recorded);
             instruction.push_input(operand);
         }
-        self.function.replace(call, instruction);
+        self.function.replace_equivalent(call, instruction);
         self.function.set_deopt_state(call, state);
     }
 }

@@ -51,7 +51,8 @@ pub(super) fn share(function: &mut Function, pointer: Type) {
             }
             function.erase_block(old);
         }
-        function.replace(branch, Instruction::new(G_BR, &[], &[&[dispatch.into()], &arguments[..]].concat()));
+        function
+            .replace_equivalent(branch, Instruction::new(G_BR, &[], &[&[dispatch.into()], &arguments[..]].concat()));
     }
     restore_dominance(function);
 }
@@ -98,7 +99,7 @@ fn restore_dominance(function: &mut Function) {
                 let is_terminator = function.effects(user).is_terminator();
                 let place = function.first_terminator(block).filter(|_| is_terminator).unwrap_or(user);
                 let reloaded = function.before(place).load(ty, address, alignment.ilog2() as u8);
-                function.set_input(user, input, reloaded);
+                function.set_equivalent_input(user, input, reloaded);
             }
         }
     }

@@ -53,7 +53,7 @@ impl Loader<'_, '_> {
         match phis {
             Some(phis) => {
                 let results = [self.function.instruction(phis).results(), &leaves].concat();
-                self.function.replace(phis, Instruction::new(G_PARAMETERS, &results, &[]));
+                self.function.replace_equivalent(phis, Instruction::new(G_PARAMETERS, &results, &[]));
             }
             None if leaves.is_empty() => {}
             None => self.pending.push(Instruction::new(G_PARAMETERS, &leaves, &[])),

@@ -181,6 +181,6 @@ fn save_unnamed(function: &mut Function, live_in: Entity, ty: Type, named: usize
         let address = Address::at(Operand::Frame { slot, offset: offset(number) }, 0);
         builder.store(ty, address, value.into(), ty.bytes().ilog2() as u8);
     }
-    function.replace(live_in, arrivals);
+    function.replace_equivalent(live_in, arrivals);
     (Operand::Frame { slot, offset: bytes }, -i64::from(bytes))
 }

@@ -111,7 +111,7 @@ impl Framing for AArch64 {
             _ => None,
         };
         if let Some(resolved) = resolved {
-            function.replace(entity, resolved);
+            function.replace_equivalent(entity, resolved);
         }
     }
 }

@@ -6,7 +6,7 @@ use super::AArch64;
 use super::opcodes::immediates::{Piece, pieces};
 use super::opcodes::*;
 use super::registers::{STACK_POINTER, ZERO, is_vector};
-use crate::targets::Moves;
+use crate::targets::{Moves, StatusFlags};
 
 impl Moves for AArch64 {
     fn copy(&self, destination: Register, source: Register) -> Instruction {
@@ -58,7 +58,7 @@ impl Moves for AArch64 {
         None
     }
 
-    fn simplify(&self, function: &mut Function, entity: Entity, _: bool) {
+    fn simplify(&self, function: &mut Function, entity: Entity, _: StatusFlags) {
         super::simplify::simplify(function, entity);
     }
 }

@@ -93,7 +93,7 @@ impl Framing for Arm {
             }
             .like(&user);
         }
-        function.replace(entity, user);
+        function.replace_equivalent(entity, user);
     }
 }
 
@@ -143,7 +143,7 @@ fn return_by_popping(function: &mut Function, exit: Entity, mut registers: Regis
     registers.push(PROGRAM_COUNTER);
     let (old, mut new) = (function.instruction(exit), popping(LDMIA_RET, &registers));
     old.inputs().iter().filter(|input| matches!(input, Operand::Implicit(_))).for_each(|&input| new.push_input(input));
-    function.replace(exit, new.like(old).with_flags(Flags::FRAME_DESTROY));
+    function.replace_equivalent(exit, new.like(old).with_flags(Flags::FRAME_DESTROY));
 }
 
 fn popping(opcode: Opcode, registers: &[Register]) -> Instruction {

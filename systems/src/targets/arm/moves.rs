@@ -6,7 +6,7 @@ use super::Arm;
 use super::address::TRANSFERS;
 use super::opcodes::*;
 use super::registers::is_float;
-use crate::targets::Moves;
+use crate::targets::{Moves, StatusFlags};
 
 impl Moves for Arm {
     fn copy(&self, destination: Register, source: Register) -> Instruction {
@@ -47,7 +47,7 @@ impl Moves for Arm {
         None
     }
 
-    fn simplify(&self, function: &mut Function, entity: Entity, _: bool) {
-        super::simplify::simplify(function, entity);
+    fn simplify(&self, function: &mut Function, entity: Entity, live_flags: StatusFlags) {
+        super::simplify::simplify(function, entity, live_flags);
     }
 }

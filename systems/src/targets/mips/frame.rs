@@ -84,7 +84,7 @@ impl Framing for Mips {
             base = SCRATCH;
         }
         user.inputs_mut()[input..=input + 1].copy_from_slice(&[base.into(), low.into()]);
-        function.replace(entity, user);
+        function.replace_equivalent(entity, user);
     }
 }
 

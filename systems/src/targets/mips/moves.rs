@@ -6,7 +6,7 @@ use super::Mips;
 use super::address::TRANSFERS;
 use super::opcodes::*;
 use super::registers::{SCRATCH, ZERO, is_float};
-use crate::targets::Moves;
+use crate::targets::{Moves, StatusFlags};
 
 impl Moves for Mips {
     fn copy(&self, destination: Register, source: Register) -> Instruction {
@@ -48,7 +48,7 @@ impl Moves for Mips {
         None
     }
 
-    fn simplify(&self, function: &mut Function, entity: Entity, _: bool) {
+    fn simplify(&self, function: &mut Function, entity: Entity, _: StatusFlags) {
         super::simplify::simplify(function, entity);
     }
 

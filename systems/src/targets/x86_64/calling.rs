@@ -205,6 +205,6 @@ fn save_unnamed(
         let address = Address::at(save_area.displaced(offset(index)).unwrap_or(save_area), 0);
         builder.store(ty, address, value.into(), ty.bytes().ilog2() as u8);
     }
-    function.replace(live_in, arrivals);
+    function.replace_equivalent(live_in, arrivals);
     offset(named)
 }

@@ -105,7 +105,7 @@ impl Framing for X86_64 {
         offset: i64,
     ) {
         let position = function.instruction(entity).results().len() + input;
-        function.rewrite_operands(entity, |operands| {
+        function.rewrite_equivalent(entity, |operands| {
             // Anywhere but in a memory operand it stays, for encoding to refuse.
             if let Some(Operand::Immediate(displacement)) = operands.get_mut(position + Memory::DISPLACEMENT) {
                 *displacement += offset;

@@ -11,6 +11,7 @@ mod calling;
 mod encode;
 #[cfg(test)]
 mod encode_test;
+mod flags;
 mod fold;
 mod frame;
 mod legality;

@@ -6,7 +6,7 @@ use super::X86_64;
 use super::address::Memory;
 use super::opcodes::*;
 use super::registers::is_xmm;
-use crate::targets::Moves;
+use crate::targets::{Moves, StatusFlags};
 
 impl Moves for X86_64 {
     fn copy(&self, destination: Register, source: Register) -> Instruction {
@@ -60,8 +60,8 @@ impl Moves for X86_64 {
         Some(jump)
     }
 
-    fn simplify(&self, function: &mut Function, entity: Entity, flags_are_live: bool) {
-        super::simplify::simplify(function, entity, flags_are_live);
+    fn simplify(&self, function: &mut Function, entity: Entity, live_flags: StatusFlags) {
+        super::simplify::simplify(function, entity, live_flags);
     }
 }
 

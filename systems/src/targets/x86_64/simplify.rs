@@ -2,15 +2,15 @@
 
 use clew_engine::{Effects, Entity, Flags, Function, Instruction, Opcode, Operand, Register};
 
+use super::X86_64;
 use super::address::{Memory, fits_32};
 use super::opcodes::*;
 use super::registers::{RIP, RSP};
 use crate::finish::flag_writer;
+use crate::targets::{Flagging, StatusFlags};
 
-/// How many neighbours are searched for the readers of the flags.
-const WINDOW: usize = 8;
-
-pub(super) fn simplify(function: &mut Function, entity: Entity, flags_are_live: bool) {
+pub(super) fn simplify(function: &mut Function, entity: Entity, live_flags: StatusFlags) {
+    let flags_are_live = !live_flags.is_empty();
     let instruction = function.instruction(entity);
     let Some(row) = TABLE.row(instruction.opcode) else { return };
     if instruction.flags.intersects(Flags::FRAME_SETUP | Flags::FRAME_DESTROY) {
@@ -18,18 +18,18 @@ pub(super) fn simplify(function: &mut Function, entity: Entity, flags_are_live: 
     }
     let better = match row.family {
         CMP8rr | CMP16rr | CMP32rr | CMP64rr | TEST8rr | TEST16rr | TEST32rr | TEST64rr | UCOMISSrr | UCOMISDrr => {
-            return simplify_comparison(function, entity);
+            return simplify_comparison(function, entity, live_flags);
         }
         CVTSI2SSrr | CVTSI642SSrr | CVTSI2SDrr | CVTSI642SDrr | CVTSS2SDrr | CVTSD2SSrr | SQRTSSr | SQRTSDr => {
             return break_dependency(function, entity);
         }
         LEA64r | LEA64_32r => without_address(instruction, flags_are_live),
-        _ if flags_are_live => None,
+        _ if flags_are_live => shorter_addition(instruction).filter(|shorter| agree(instruction, shorter, live_flags)),
         MOV32ri if instruction.input(0) == Operand::Immediate(0) => {
             Some(Instruction::new(MOV32r0, instruction.results(), &[]))
         }
         ADD32rr | ADD64rr if let Some((copy, sum)) = sum_of_copy(function, entity) => {
-            function.replace(entity, sum);
+            function.replace_equivalent(entity, sum);
             return function.erase(copy);
         }
         _ => shorter_addition(instruction),
@@ -41,7 +41,7 @@ pub(super) fn simplify(function: &mut Function, entity: Entity, flags_are_live: 
 
 fn replace(function: &mut Function, entity: Entity, better: Instruction) {
     let better = better.like(function.instruction(entity));
-    function.replace(entity, better);
+    function.replace_equivalent(entity, better);
 }
 
 /// The copy before an addition, and the `lea` that does the work of both.
@@ -127,16 +127,14 @@ fn break_dependency(function: &mut Function, entity: Entity) {
     }
 }
 
-fn simplify_comparison(function: &mut Function, entity: Entity) {
+fn simplify_comparison(function: &mut Function, entity: Entity, live_flags: StatusFlags) {
     let comparison = function.instruction(entity);
     let tested = tested_register(comparison);
     if let Some(writer) = flag_writer(function, entity) {
         let earlier = function.instruction(writer);
         let is_repeat = earlier == comparison && !function.effects_of(comparison).contains(Effects::LOAD);
-        if is_repeat || tested.is_some_and(|tested| sets_flags_of(function, earlier, tested, entity)) {
-            if let Some(shorter) = shorter_addition(earlier) {
-                replace(function, writer, shorter);
-            }
+        let has_tested_it = tested.is_some_and(|tested| earlier.result(0) == tested.into());
+        if is_repeat || has_tested_it && agree(earlier, comparison, live_flags) {
             return function.erase(entity);
         }
     }
@@ -154,31 +152,7 @@ fn tested_register(comparison: &Instruction) -> Option<Register> {
     }
 }
 
-/// Whether `writer` leaves the flags that are read after `comparison` as a test of the register would.
-fn sets_flags_of(function: &Function, writer: &Instruction, tested: Register, comparison: Entity) -> bool {
-    writer.result(0) == tested.into()
-        && match TABLE.row(writer.opcode).map(|row| row.family) {
-            Some(AND32rr | AND64rr | OR32rr | OR64rr | XOR32rr | XOR64rr) => true,
-            Some(ADD32rr | ADD64rr | SUB32rr | SUB64rr | NEG32r | NEG64r) => {
-                only_zero_or_sign_is_read(function, comparison)
-            }
-            _ => false,
-        }
-}
-
-fn only_zero_or_sign_is_read(function: &Function, comparison: Entity) -> bool {
-    let is_zero_or_sign = |test: FlagTest| [FlagTest::EQUAL, FlagTest::SIGN].iter().any(|it| it.0 == test.0 & !1);
-    for (distance, entity) in std::iter::successors(function.next(comparison), |&it| function.next(it)).enumerate() {
-        let reader = function.instruction(entity);
-        let effects = function.effects_of(reader);
-        let has_condition = operation(reader.opcode).is_some_and(|it| it.immediate == Immediate::Condition);
-        let test = reader.inputs().last().and_then(|&last| FlagTest::of(last)).filter(|_| has_condition);
-        if distance == WINDOW || effects.contains(Effects::READS_FLAGS) && !test.is_some_and(is_zero_or_sign) {
-            return false;
-        }
-        if effects.intersects(Effects::WRITES_FLAGS | Effects::CALL) {
-            break;
-        }
-    }
-    true
+/// Whether two instructions with the same result leave the same in those flags.
+fn agree(first: &Instruction, second: &Instruction, flags: StatusFlags) -> bool {
+    X86_64.flags_written(first).agreement(X86_64.flags_written(second)).contains(flags)
 }

@@ -74,7 +74,7 @@ fn global_pointer(selector: &mut Selector) -> Operand {
     let own_address = known.unwrap_or_else(|| {
         let value = function.new_value(Type::I32);
         arrivals.push_result(Operand::Fixed(value, CALLEE));
-        function.replace(live_in, arrivals);
+        function.replace_equivalent(live_in, arrivals);
         value
     });
     let inputs = [own_address.into(), Operand::symbol(function.tables_mut().external("_gp_disp"))];

@@ -43,7 +43,7 @@ pub(super) fn branch(selector: &mut Selector) {
     let (verdict, mut target) = (set_flags(selector), selector.input(3));
     if let Some(jump) = selector.function.next(selector.entity).filter(|_| verdict.holds_if_none) {
         let otherwise = selector.function.instruction(jump).input(0);
-        selector.function.set_input(jump, 0, std::mem::replace(&mut target, otherwise));
+        selector.function.set_equivalent_input(jump, 0, std::mem::replace(&mut target, otherwise));
     }
     if let Some(test) = verdict.other_test {
         selector.effect(JCC_1, &[target, test.into()]);

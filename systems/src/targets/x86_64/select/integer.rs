@@ -187,7 +187,7 @@ fn divide(selector: &mut Selector) {
         Some(earlier) => {
             let other = selector.original.result(0);
             divide_into(&mut Selector::new(selector.function, selector.context, earlier), other);
-            selector.function.erase(selector.entity);
+            selector.function.erase_superseded(selector.entity);
         }
         None => {
             let unused = selector.temporary(selector.ty());
