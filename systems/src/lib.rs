@@ -1,5 +1,6 @@
 #![doc = include_str!("lib.md")]
 
+mod accept;
 mod allocate;
 mod analysis;
 mod assembly;

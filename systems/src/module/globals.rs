@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use clew_engine::{GlobalId, MetadataId, Symbol, TextOffset};
 
+use crate::accept::features::Features;
+
 pub(crate) struct Global {
     /// The symbol's name, unescaped. An unnamed global has its number.
     pub name: Box<[u8]>,
@@ -113,7 +115,9 @@ pub(crate) struct FunctionAttributes {
     pub probes_stack: bool,
     /// `"stack-probe-size"`: the size of that page.
     pub guard_bytes: Option<u64>,
-    /// Whether its target features include vector registers that are wider than those that Clew uses.
+    /// Those of a definition's processor, as its `"target-features"` change them.
+    pub features: Features,
+    /// Whether they include vector registers that are wider than those that Clew uses.
     pub has_wider_vectors: bool,
     pub protections: Protections,
     pub no_return: bool,

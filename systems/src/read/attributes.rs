@@ -1,6 +1,8 @@
 //! Attributes and calling conventions. What is neither honoured here nor listed in `refusals.rs` is a hint.
 
-use clew_engine::{CallingConvention, Fault, Passing};
+use std::sync::Arc;
+
+use clew_engine::{CallingConvention, Fault, Passing, TextOffset};
 use rustc_hash::FxHashMap;
 
 use super::constants::is_constant_keyword;
@@ -8,6 +10,7 @@ use super::cursor::Cursor;
 use super::parser::{Parser, is_type_keyword};
 use super::types::IrType;
 use super::{Result, refusals, unsupported};
+use crate::accept::conventions;
 use crate::module::{FramePointer, FunctionAttributes, Instrumentation, Protections, StackProtector};
 
 /// What a function attribute does.
@@ -17,7 +20,17 @@ pub(super) enum Effect {
     XRayThreshold(u64),
     StatepointId(u64),
     PatchBytes(u64),
+    Processor(Text),
+    Features(Text),
     Refuse(Fault),
+}
+
+/// The value of a string attribute.
+#[derive(Clone)]
+pub(super) struct Text {
+    /// Where the attribute is.
+    pub position: TextOffset,
+    pub value: Arc<[u8]>,
 }
 
 /// The effects of each `attributes #N`.
@@ -38,6 +51,8 @@ pub(super) struct Passed {
 pub(super) struct Attributes {
     pub function: FunctionAttributes,
     pub convention: CallingConvention,
+    pub processor: Option<Text>,
+    pub features: Option<Text>,
     pub statepoint_id: Option<u64>,
     pub patch_bytes: u64,
     /// From the first `elementtype` among the arguments.
@@ -66,6 +81,8 @@ impl Attributes {
             Effect::XRayThreshold(count) => self.function.xray.threshold = Some(*count),
             Effect::StatepointId(id) => self.statepoint_id = Some(*id),
             Effect::PatchBytes(count) => self.patch_bytes = *count,
+            Effect::Processor(text) => self.processor = Some(text.clone()),
+            Effect::Features(text) => self.features = Some(text.clone()),
             Effect::Refuse(fault) => drop(self.body_refusal.get_or_insert_with(|| fault.clone())),
         }
     }
@@ -100,17 +117,14 @@ impl Attributes {
                     let (size, alignment_log2) = copied_extent(parser)?;
                     (passed.passing, copy_alignment) = (Passing::ByValue(size), Some(alignment_log2));
                 }
-                _ if word.ends_with(b"cc") || word.starts_with(b"cc") => match convention(word, parser)? {
-                    Some(convention) => self.convention = convention,
-                    None => self.refuse(unsupported(
-                        position,
-                        format_args!("the calling convention `{}`", parser.since(position).escape_ascii()),
-                    )),
-                },
                 _ if refusals::is_refused_on_parameter(word) => {
                     self.refuse(unsupported(position, format_args!("the attribute `{}`", word.escape_ascii())));
                 }
-                _ => {}
+                _ => match convention_number(word, parser)?.map(conventions::numbered) {
+                    Some(Ok(convention)) => self.convention = convention,
+                    Some(Err(what)) => self.refuse(unsupported(position, what)),
+                    None => {}
+                },
             }
             if parser.peek() == b'(' {
                 parser.skip_token()?;
@@ -158,10 +172,11 @@ fn function_attribute(cursor: &mut Cursor) -> Result<Option<Effect>> {
         return super::cursor::decimal(&value).map(effect).map(Some).ok_or_else(fault);
     }
     let refusal = || refusals::of_function_attribute(&name, &value).map(|what| unsupported(position, what));
-    match name == b"target-features" {
-        true => Ok(refusal().map(Effect::Refuse).or_else(|| setter(&name, &value).map(Effect::Set))),
-        false => Ok(setter(&name, &value).map(Effect::Set).or_else(|| refusal().map(Effect::Refuse))),
-    }
+    Ok(match &*name {
+        b"target-cpu" => Some(Effect::Processor(Text { position, value: value.into() })),
+        b"target-features" => Some(Effect::Features(Text { position, value: value.into() })),
+        _ => setter(&name, &value).map(Effect::Set).or_else(|| refusal().map(Effect::Refuse)),
+    })
 }
 
 fn numeric(name: &[u8]) -> Option<fn(u64) -> Effect> {
@@ -177,7 +192,6 @@ fn numeric(name: &[u8]) -> Option<fn(u64) -> Effect> {
 fn setter(name: &[u8], value: &[u8]) -> Option<fn(&mut FunctionAttributes)> {
     Some(match (name, value) {
         (b"frame-pointer", b"all") | (b"no-frame-pointer-elim", b"true") => |it| it.frame_pointer = FramePointer::All,
-        (b"target-features", _) if memchr::memmem::find(value, b"+avx").is_some() => |it| it.has_wider_vectors = true,
         (b"frame-pointer", b"none") => return None,
         // Keeping the register reserved is met by making it the frame pointer.
         (b"frame-pointer", b"reserved") => |it| it.frame_pointer = FramePointer::All,
@@ -234,23 +248,10 @@ fn copied_extent(parser: &mut Parser) -> Result<(u32, u8)> {
     Ok((size.ok_or_else(|| unsupported(position, "an argument of 1 GiB or more"))?, extent.alignment_log2))
 }
 
-fn convention(word: &[u8], cursor: &mut Cursor) -> Result<Option<CallingConvention>> {
-    const KNOWN: [(&[u8], CallingConvention); 10] = [
-        (b"fastcc", CallingConvention::FAST),
-        (b"ccc", CallingConvention::C),
-        (b"coldcc", CallingConvention::COLD),
-        (b"preserve_mostcc", CallingConvention::PRESERVE_MOST),
-        (b"preserve_allcc", CallingConvention::PRESERVE_ALL),
-        (b"preserve_nonecc", CallingConvention::PRESERVE_NONE),
-        (b"tailcc", CallingConvention::TAIL),
-        (b"arm_aapcscc", CallingConvention::ARM_AAPCS),
-        (b"arm_aapcs_vfpcc", CallingConvention::ARM_AAPCS_VFP),
-        (b"x86_64_sysvcc", CallingConvention::X86_64_SYSV),
-    ];
-    let number = if word == b"cc" {
-        Some(cursor.unsigned()?)
-    } else {
-        word.strip_prefix(b"cc").and_then(super::cursor::decimal)
-    };
-    Ok(KNOWN.iter().find(|(name, known)| *name == word || number == Some(known.0.into())).map(|row| row.1))
+/// The number of the calling convention that starts with `word`, if one does.
+fn convention_number(word: &[u8], cursor: &mut Cursor) -> Result<Option<u64>> {
+    if word == b"cc" {
+        return cursor.unsigned().map(Some);
+    }
+    Ok(word.strip_prefix(b"cc").and_then(super::cursor::decimal).or_else(|| conventions::number_of(word)))
 }

@@ -1,6 +1,7 @@
 //! Reads the declaration of a variable, function, alias or indirect function.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use clew_engine::{CallingConvention, Fault, GlobalId, Symbol, TextOffset};
 use rustc_hash::FxHashMap;
@@ -12,9 +13,11 @@ use super::parser::Parser;
 use super::scan::{Entity, GlobalForm};
 use super::types::{IrType, Shape};
 use super::{Result, data, refusals, unsupported};
+use crate::accept::features::{Features, Refusal};
 use crate::module::{
     FunctionItem, Global, Initialiser, Item, Linkage, Personality, TlsModel, VariableItem, Visibility,
 };
+use crate::targets::Description;
 
 /// A function's type, and how its arguments and result are passed.
 pub(super) struct Prototype {
@@ -42,6 +45,9 @@ pub(super) struct GlobalReader<'module> {
     pub groups: &'module Groups,
     pub comdats: FxHashMap<&'module [u8], usize>,
     pub metadata: &'module mut Chunks,
+    pub machine: &'static Description,
+    /// The features for each processor and list of changes that was seen. Most modules have one pair.
+    pub resolved_features: FxHashMap<[Option<Arc<[u8]>>; 2], Features>,
     pub found: Findings,
 }
 
@@ -288,17 +294,36 @@ impl GlobalReader<'_> {
                 attributes.read_function_attribute(&mut self.parser, self.groups)?;
             }
         }
-        prototype.refusal = attributes.signature_refusal;
-        if body.is_some()
-            && global.linkage != Linkage::AvailableExternally
-            && let Some(fault) = prototype.refusal.clone().or(attributes.body_refusal)
-        {
-            return Err(fault);
+        prototype.refusal = attributes.signature_refusal.take();
+        if body.is_some() && global.linkage != Linkage::AvailableExternally {
+            if let Some(fault) = prototype.refusal.clone().or(attributes.body_refusal.take()) {
+                return Err(fault);
+            }
+            attributes.function.features = self.features(&attributes)?;
+            attributes.function.has_wider_vectors = attributes.function.features.contains(Features::AVX);
         }
         self.found.prototypes.insert(id, prototype);
         let mut attributes = attributes.function;
         attributes.returns_twice |= returns_twice(&global.name);
         Ok(Item::Function(Box::new(FunctionItem { body, attributes, subprogram: None, type_id: None, personality })))
+    }
+
+    fn features(&mut self, attributes: &Attributes) -> Result<Features> {
+        let texts = [&attributes.processor, &attributes.features];
+        let key = texts.map(|text| text.as_ref().map(|text| text.value.clone()));
+        if let Some(&features) = self.resolved_features.get(&key) {
+            return Ok(features);
+        }
+        let [processor, changes] = key.each_ref().map(|value| value.as_deref().unwrap_or_default());
+        let features = self.machine.features.resolve(processor, changes).map_err(|refusal| {
+            let (text, what) = match refusal {
+                Refusal::Processor(what) => (&attributes.processor, what),
+                Refusal::Feature(what) => (&attributes.features, what),
+            };
+            unsupported(text.as_ref().expect("only what is given can be refused").position, what)
+        })?;
+        self.resolved_features.insert(key, features);
+        Ok(features)
     }
 
     fn prototype(&mut self, attributes: &mut Attributes) -> Result<Prototype> {

@@ -77,6 +77,8 @@ pub(crate) fn read_module_in(source: &Source, range: Range<usize>, options: &Opt
         groups: &outline.groups,
         comdats: outline.comdats.iter().enumerate().map(|(index, comdat)| (&*comdat.name, index)).collect(),
         metadata: &mut outline.metadata,
+        machine: target.description(),
+        resolved_features: FxHashMap::default(),
         found: Findings::default(),
     };
     let mut globals = Vec::with_capacity(outline.globals.len());

@@ -38,25 +38,6 @@ const FUNCTION_ATTRIBUTES: &[(&str, &str)] = &[
 /// The values with which an attribute asks for nothing.
 const INERT_VALUES: &[&str] = &["0", "false", "none", "skip", "a_key"];
 
-/// Entries of `"target-features"`. One that ends in `-` is a prefix.
-const TARGET_FEATURES: &[(&str, &str)] = &[
-    ("+reserve-", "a reserved register"),
-    ("+call-saved-", "an extra preserved register"),
-    ("+retpoline", "a retpoline"),
-    ("+retpoline-", "a retpoline"),
-    ("+lvi-", "load value injection hardening"),
-    ("+harden-sls-", "straight-line speculation hardening"),
-    ("+strict-align", "strict alignment"),
-    ("+execute-only", "execute-only code"),
-    ("+long-calls", "long calls"),
-    ("+soft-float", "avoiding floating-point registers"),
-    ("+single-float", "avoiding double-precision instructions"),
-    ("+nan2008", "another encoding of NaNs"),
-    ("+xgot", "a large GOT"),
-    ("+noabicalls", "calls that don't follow the position-independent convention"),
-    ("-sse2", "avoiding floating-point registers"),
-];
-
 /// Module flags, each with the value that asks for nothing.
 const MODULE_FLAGS: &[(&str, i64, &str)] = &[
     ("Code Model", 1, "a code model other than small"),
@@ -80,19 +61,9 @@ pub(super) fn collects_at_statepoints(strategy: &[u8]) -> bool {
 
 /// Names what a function attribute asks for, if that is refused.
 pub(super) fn of_function_attribute(name: &[u8], value: &[u8]) -> Option<String> {
-    if name == b"target-features" {
-        return value.split(|&byte| byte == b',').find_map(of_target_feature);
-    }
     let (name, what) = FUNCTION_ATTRIBUTES.iter().find(|row| row.0.as_bytes() == name)?;
     let is_inert = INERT_VALUES.iter().any(|inert| inert.as_bytes() == value);
     (!is_inert).then(|| format!("{what} (the attribute `{name}`)"))
-}
-
-fn of_target_feature(feature: &[u8]) -> Option<String> {
-    let matches =
-        |name: &str| feature == name.as_bytes() || name.ends_with('-') && feature.starts_with(name.as_bytes());
-    let (_, what) = TARGET_FEATURES.iter().find(|row| matches(row.0))?;
-    Some(format!("{what} (the target feature `{}`)", feature.escape_ascii()))
 }
 
 /// Names what a module flag asks for, if that is refused.

@@ -2,6 +2,7 @@
 
 use clew_engine::{OpcodeInfo, Register, Type, Unit, UnitSet};
 
+use crate::accept::features::FeatureTable;
 use crate::compiled::RelocationKind;
 
 const HALF_DISTANCE: u8 = 32;
@@ -28,6 +29,7 @@ pub(crate) struct Description {
     pub red_zone_bytes: u32,
     pub function_alignment_log2: u8,
     pub loop_alignment_log2: u8,
+    pub features: &'static FeatureTable,
     pub opcodes: &'static [OpcodeInfo],
     pub registers: Registers,
     pub elf: Elf,

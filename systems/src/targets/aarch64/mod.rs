@@ -12,6 +12,7 @@ mod calling;
 mod encode;
 #[cfg(test)]
 mod encode_test;
+mod features;
 mod flags;
 mod fold;
 mod frame;
@@ -52,6 +53,7 @@ static DESCRIPTION: Description = Description {
     red_zone_bytes: 0,
     function_alignment_log2: 2,
     loop_alignment_log2: 2,
+    features: &features::FEATURES,
     opcodes: opcodes::OPCODES,
     registers: registers::REGISTERS,
     elf: Elf {

@@ -14,6 +14,7 @@ mod calling;
 mod encode;
 #[cfg(test)]
 mod encode_test;
+mod features;
 mod flags;
 mod fold;
 mod frame;
@@ -57,6 +58,7 @@ static DESCRIPTION: Description = Description {
     red_zone_bytes: 0,
     function_alignment_log2: 2,
     loop_alignment_log2: 0,
+    features: &features::FEATURES,
     opcodes: opcodes::OPCODES,
     registers: registers::REGISTERS,
     elf: Elf {

@@ -11,6 +11,7 @@ mod calling;
 mod encode;
 #[cfg(test)]
 mod encode_test;
+mod features;
 mod flags;
 mod fold;
 mod frame;
@@ -51,6 +52,7 @@ static DESCRIPTION: Description = Description {
     red_zone_bytes: 128,
     function_alignment_log2: 4,
     loop_alignment_log2: 4,
+    features: &features::FEATURES,
     opcodes: opcodes::OPCODES,
     registers: registers::REGISTERS,
     elf: Elf {
