@@ -57,19 +57,35 @@ pub struct Parameter {
     pub passing: Passing,
     /// The position of the IR argument that it is, or is part of.
     pub argument: u32,
-    /// What it was split from, if anything. Conventions keep some such parts together.
+    /// What that argument is. Conventions keep the members of some aggregates together.
     pub origin: Origin,
+    /// The scalar or vector that it is a part of, or stands for, if that isn't passed as it is.
+    pub split_from: Option<Type>,
+    /// Where a member of a result is in memory, in bytes, unless it is at the next multiple of its size.
+    pub offset: Option<u32>,
     /// The base-2 logarithm of the alignment of the whole argument, `alignstack` included.
     pub alignment_log2: u8,
     /// Whether it is among the arguments that `...` stands for.
     pub is_unnamed: bool,
+    /// `inreg`
+    pub is_in_register: bool,
 }
 
 impl Parameter {
     /// A whole, named argument without attributes.
     pub fn new(ty: Type, argument: u32) -> Self {
         let alignment_log2 = ty.bytes().next_power_of_two().min(16).ilog2() as u8;
-        Self { ty, passing: Passing::Plain, argument, origin: Origin::Whole, alignment_log2, is_unnamed: false }
+        Self {
+            ty,
+            passing: Passing::Plain,
+            argument,
+            origin: Origin::Whole,
+            split_from: None,
+            offset: None,
+            alignment_log2,
+            is_unnamed: false,
+            is_in_register: false,
+        }
     }
 }
 
@@ -90,15 +106,15 @@ pub enum Passing {
     Nest,
 }
 
-/// What a [`Parameter`] is a part of.
+/// The kind of argument that a [`Parameter`] belongs to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Origin {
-    /// Nothing: it is the whole argument.
+    /// A scalar or a vector.
     Whole,
     /// A struct.
     Struct,
-    /// An array, which is how clang passes homogeneous aggregates.
+    /// An array of numbers or vectors, which is how clang passes homogeneous aggregates.
     Array,
-    /// A scalar or vector of this type that no register holds.
-    Split(Type),
+    /// An array of pointers or aggregates.
+    NestedArray,
 }

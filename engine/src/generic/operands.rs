@@ -90,6 +90,7 @@ immediate_enum! {
     AtomicOperation {
         Exchange, Add, Subtract, And, Nand, Or, Xor, SignedMax, SignedMin, UnsignedMax, UnsignedMin,
         FloatAdd, FloatSubtract, FloatMax, FloatMin, IncrementWrap, DecrementWrap,
+        SubtractIfNoLess, SubtractSaturating, FloatMaximum, FloatMinimum,
     }
 }
 

@@ -45,6 +45,7 @@ fn pointers(function: &Function, context: &Context) -> FramePlan {
     };
     FramePlan {
         saved: UnitSet::EMPTY,
+        preserved: frame.preserved,
         has_frame_pointer: is_asked_for || frame.is_dynamic || frame.needs_frame_pointer || realignment.is_some(),
         has_base_pointer: frame.is_dynamic && realignment.is_some(),
         is_dynamic: frame.is_dynamic,

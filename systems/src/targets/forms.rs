@@ -9,6 +9,8 @@ use crate::compiled::SledKind;
 pub(crate) struct FramePlan {
     /// The registers to save, with the frame pointer and link register where they are overwritten.
     pub saved: UnitSet,
+    /// All that the function's convention preserves, which may decide how much of a register is saved.
+    pub preserved: UnitSet,
     pub has_frame_pointer: bool,
     /// Whether the prologue copies the final stack pointer to the base pointer.
     pub has_base_pointer: bool,

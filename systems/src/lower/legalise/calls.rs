@@ -143,7 +143,8 @@ impl<'a> Legaliser<'a, '_> {
         let (is_whole, last) = (self.fits(whole.ty), leaves.len() - 1);
         leaves.into_iter().enumerate().map(move |(index, leaf)| Parameter {
             ty: leaf.ty,
-            origin: if is_whole { whole.origin } else { Origin::Split(whole.ty) },
+            origin: if is_whole { whole.origin } else { Origin::Whole },
+            split_from: (!is_whole).then_some(whole.ty),
             passing: if index == last { whole.passing } else { Passing::Plain },
             ..whole
         })

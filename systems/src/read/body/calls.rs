@@ -205,7 +205,7 @@ impl Loader<'_, '_> {
             Some(_) => Origin::Struct,
         };
         types.flatten(ty, position, |ty, _| {
-            add(Parameter { ty, passing, argument, origin, alignment_log2, is_unnamed: false })
+            add(Parameter { ty, passing, argument, origin, alignment_log2, ..Parameter::new(ty, argument) })
         })
     }
 

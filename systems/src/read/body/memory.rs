@@ -200,6 +200,10 @@ impl Loader<'_, '_> {
             b"fmin" => FloatMin,
             b"uinc_wrap" => IncrementWrap,
             b"udec_wrap" => DecrementWrap,
+            b"usub_cond" => SubtractIfNoLess,
+            b"usub_sat" => SubtractSaturating,
+            b"fmaximum" => FloatMaximum,
+            b"fminimum" => FloatMinimum,
             _ => return Err(unsupported(position, format_args!("the atomic operation `{}`", name.escape_ascii()))),
         };
         let (pointer, value) = self.pointer_and_operand()?;

@@ -278,7 +278,9 @@ fn parameter(cursor: &mut Cursor, position: usize) -> Parsed<Parameter> {
             "sret" => parameter.passing = Passing::StructReturn,
             "nest" => parameter.passing = Passing::Nest,
             "arg" => parameter.argument = cursor.enclosed(Cursor::number)?,
-            "of" => parameter.origin = cursor.enclosed(origin)?,
+            "of" => cursor.enclosed(|cursor| origin(cursor, &mut parameter))?,
+            "at" => parameter.offset = Some(cursor.enclosed(Cursor::number)?),
+            "inreg" => parameter.is_in_register = true,
             "align" => parameter.alignment_log2 = cursor.enclosed(Cursor::alignment)?,
             "unnamed" => parameter.is_unnamed = true,
             other => return Err(start.fault(format!("a parameter has no attribute `{other}`"))),
@@ -286,10 +288,12 @@ fn parameter(cursor: &mut Cursor, position: usize) -> Parsed<Parameter> {
     }
 }
 
-fn origin(cursor: &mut Cursor) -> Parsed<Origin> {
+fn origin(cursor: &mut Cursor, parameter: &mut Parameter) -> Parsed<()> {
     match cursor.peek_word() {
-        "struct" => Ok(skip_word(cursor, Origin::Struct)),
-        "array" => Ok(skip_word(cursor, Origin::Array)),
-        _ => cursor.ty().map(Origin::Split),
+        "struct" => parameter.origin = skip_word(cursor, Origin::Struct),
+        "array" => parameter.origin = skip_word(cursor, Origin::Array),
+        "nested" => parameter.origin = skip_word(cursor, Origin::NestedArray),
+        _ => parameter.split_from = Some(cursor.ty()?),
     }
+    Ok(())
 }

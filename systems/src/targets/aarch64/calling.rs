@@ -114,11 +114,11 @@ impl Places {
     fn add_each(&mut self, mut parts: &[Parameter]) {
         while let [first, rest @ ..] = parts {
             parts = rest;
-            match (first.passing, first.origin) {
+            match (first.passing, first.split_from) {
                 (Passing::StructReturn, _) => self.arguments.push(ArgumentPlace::Register(RESULT_POINTER.view(8))),
                 (Passing::Nest, _) => self.arguments.push(ArgumentPlace::Register(STATIC_CHAIN.view(8))),
                 (Passing::ByValue(bytes), _) => self.add_to_stack(1, bytes.into(), 1 << first.alignment_log2),
-                (_, Origin::Split(whole)) if whole.is_integer() => {
+                (_, Some(whole)) if whole.is_integer() => {
                     let (upper, after) = rest.split_at(rest.len().min(whole.bits().div_ceil(64) as usize - 1));
                     // A wide integer starts at an even register, or at a multiple of 16 on the stack.
                     self.taken[0] = self.taken[0].next_multiple_of(2);

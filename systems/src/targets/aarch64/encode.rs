@@ -161,6 +161,7 @@ impl Encoder<'_> {
                 self.word(BLR, &[], &[resolver])
             }
             (PROBED_STACKALLOC_DYN, _) => self.probes(input, pseudo.input(1).immediate()?),
+            (CAS_PAIR_LOOP, _) => self.compare_exchange_pair(pseudo),
             _ => self.exclusive_loop(pseudo, family, form),
         }
     }
@@ -182,6 +183,24 @@ impl Encoder<'_> {
         self.word(Bcc, &[], &[FlagTest::HIGHER.into(), (-3 * WORD).into()])?;
         self.word(ADDXri, &[pointer], &[limit, 0.into(), Shift::NONE])?;
         self.word(LDRXui, &[nowhere], &[pointer, 0.into()])
+    }
+
+    /// A load of a pair is atomic only if its store succeeds, so an unexpected value is stored back.
+    fn compare_exchange_pair(&mut self, pseudo: &Instruction) -> Option<()> {
+        let (old, status) = ([pseudo.result(0), pseudo.result(1)], SCRATCH.into());
+        let &[pointer, expected_low, expected_high, new_low, new_high] = pseudo.inputs().first_chunk()?;
+        let start = self.code.bytes.len() as i64;
+        let store = |encoder: &mut Self, [low, high]: [Operand; 2]| {
+            encoder.word(STLXPX, &[status], &[low, high, pointer])?;
+            encoder.word(CBNZW, &[], &[status, (start - encoder.code.bytes.len() as i64).into()])
+        };
+        self.word(LDAXPX, &old, &[pointer])?;
+        self.word(SUBSXrs, &[ZERO.view(8).into()], &[old[0], expected_low, Shift::NONE])?;
+        self.word(CCMPXr, &[], &[old[1], expected_high, 0.into(), FlagTest::EQUAL.into()])?;
+        self.word(Bcc, &[], &[FlagTest::EQUAL.into(), (4 * WORD).into()])?;
+        store(self, old)?;
+        self.word(B, &[], &[(3 * WORD).into()])?;
+        store(self, [new_low, new_high])
     }
 
     fn exclusive_loop(&mut self, pseudo: &Instruction, family: Opcode, form: Form) -> Option<()> {

@@ -14,8 +14,6 @@ use crate::context::Context;
 use crate::finish::Adjuster;
 use crate::targets::{FramePlan, Framing, Moves, ProtectionForms, SavedArea};
 
-const WORD: i64 = 8;
-
 // `xpaclri`, `paciasp`, `autiasp`, `bti c` and `bti j` are hints, which a processor without them ignores.
 const STRIP_LINK: i64 = 7;
 const SIGN_LINK: i64 = 25;
@@ -25,7 +23,8 @@ const MARK_FOR_JUMPS: i64 = 36;
 
 impl Framing for AArch64 {
     fn saved_area(&self, plan: &FramePlan) -> SavedArea {
-        let bytes = plan.spilled_argument_bytes + (plan.saved.0.count_ones() * WORD as u32).next_multiple_of(16);
+        let saved_bytes: u32 = plan.saved.iter().map(|unit| u32::from(saved_part(plan, unit).bytes)).sum();
+        let bytes = plan.spilled_argument_bytes + saved_bytes.next_multiple_of(16);
         SavedArea { bytes, frame_pointer_depth: bytes }
     }
 
@@ -190,6 +189,12 @@ fn sum(result: Register, base: Register, offset: i64) -> SmallVec<[Instruction; 
     }
 }
 
+/// A convention that preserves more vector registers than C's preserves the whole of each.
+fn saved_part(plan: &FramePlan, unit: Unit) -> Register {
+    let is_whole = is_vector(unit) && plan.preserved == VECTOR_CALLEE_SAVED;
+    unit.view(if is_whole { 16 } else { 8 })
+}
+
 /// One or two registers that one instruction saves. The first of all also moves the stack pointer.
 struct Save {
     registers: SmallVec<[Register; 2]>,
@@ -200,17 +205,32 @@ struct Save {
 impl Save {
     fn all(plan: &FramePlan) -> SmallVec<[Self; 8]> {
         let record = UnitSet::of(&[FRAME_POINTER.unit, LINK.unit]);
-        let units: SmallVec<[Unit; 24]> = (plan.saved & record).iter().chain((plan.saved & !record).iter()).collect();
-        let pairs = units.chunk_by(|first, second| is_vector(*first) == is_vector(*second)).flat_map(|it| it.chunks(2));
-        let place = |next: &mut i64, units: &[Unit]| {
-            let offset = std::mem::replace(next, *next + WORD * units.len() as i64);
-            Some(Self { registers: units.iter().map(|unit| unit.view(8)).collect(), offset })
-        };
-        pairs.scan(0, place).collect()
+        let mut saved = plan.saved;
+        // Only a pair can move the stack pointer past sixteen whole vector registers.
+        if plan.preserved == VECTOR_CALLEE_SAVED && saved.iter().filter(|&unit| !is_vector(unit)).count() == 1 {
+            saved.insert(FRAME_POINTER.unit);
+        }
+        let units: SmallVec<[Unit; 24]> = (saved & record).iter().chain((saved & !record).iter()).collect();
+        let (mut saves, mut end) = (SmallVec::new(), 0_u64);
+        for file in units.chunk_by(|first, second| is_vector(*first) == is_vector(*second)) {
+            for pair in file.chunks(2) {
+                let registers: SmallVec<[Register; 2]> = pair.iter().map(|&unit| saved_part(plan, unit)).collect();
+                let bytes = u64::from(registers[0].bytes);
+                let offset = end.next_multiple_of(bytes);
+                end = offset + bytes * pair.len() as u64;
+                saves.push(Self { registers, offset: offset as i64 });
+            }
+        }
+        saves
+    }
+
+    /// The size of each register.
+    fn bytes(&self) -> i64 {
+        self.registers[0].bytes.into()
     }
 
     fn places(&self) -> impl Iterator<Item = (Register, i64)> {
-        self.registers.iter().zip(0..).map(|(&register, index)| (register, self.offset + WORD * index))
+        self.registers.iter().zip(0..).map(|(&register, index)| (register, self.offset + self.bytes() * index))
     }
 
     fn store(&self, area: i64) -> Instruction {
@@ -228,10 +248,11 @@ impl Save {
 
     /// The load or the store of [`accesses`], the register that it updates, and its address.
     fn access(&self, which: usize, moving: [Form; 2], by: i64) -> (clew_engine::Opcode, Option<Operand>, [Operand; 2]) {
-        let (opcode, extra) = (accesses(is_vector(self.registers[0].unit), 8)[which], self.registers.len() - 1);
+        let opcode = accesses(is_vector(self.registers[0].unit), self.bytes() as u32)[which];
+        let extra = self.registers.len() - 1;
         let (form, immediate) = match self.offset {
-            0 => (moving[extra], [by, by / WORD][extra]),
-            offset => ([Form::Scaled, Form::Pair][extra], offset / WORD),
+            0 => (moving[extra], [by, by / self.bytes()][extra]),
+            offset => ([Form::Scaled, Form::Pair][extra], offset / self.bytes()),
         };
         let stack_pointer = STACK_POINTER.into();
         (in_form(opcode, form), (self.offset == 0).then_some(stack_pointer), [stack_pointer, immediate.into()])

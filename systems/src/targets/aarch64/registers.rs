@@ -29,6 +29,9 @@ const VECTOR_ORDER: &[Unit] =
 const WIDE_VECTOR_ORDER: &[Unit] = VECTOR_ORDER.split_at(24).0;
 pub(super) const CALLEE_SAVED: UnitSet =
     UnitSet(UnitSet::of(&units!(x: 19 20 21 22 23 24 25 26 27 28 29)).0 | UnitSet::of(VECTOR_ORDER.split_at(24).1).0);
+/// What `aarch64_vector_pcs` preserves, with all 16 bytes of `v8` to `v23`.
+pub(super) const VECTOR_CALLEE_SAVED: UnitSet =
+    UnitSet(CALLEE_SAVED.0 | UnitSet::of(&units!(v: 16 17 18 19 20 21 22 23)).0);
 
 pub(super) const REGISTERS: Registers = Registers {
     names: NAMES,

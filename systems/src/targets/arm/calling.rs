@@ -1,7 +1,7 @@
 //! The AAPCS, on signatures that clang has already classified. A variadic function uses its base variant, which
 //! passes floats in core registers.
 
-use clew_engine::{CallingConvention, Entity, Function, Origin, Parameter, Passing, Register, Signature, Type, Unit};
+use clew_engine::{CallingConvention, Entity, Function, Parameter, Passing, Register, Signature, Type, Unit};
 use smallvec::SmallVec;
 
 use super::Arm;
@@ -132,7 +132,7 @@ impl Places {
         self.begin_argument(parts.iter().map(|part| slot_bytes(part.ty)).sum(), parts[0].alignment_log2);
         let mut is_high_word = false;
         for part in parts {
-            let is_word_of_pair = part.origin == Origin::Split(Type::I64);
+            let is_word_of_pair = part.split_from == Some(Type::I64);
             let alignment = if is_word_of_pair && !is_high_word { 8 } else { slot_bytes(part.ty) };
             is_high_word = is_word_of_pair && !is_high_word;
             match self.take_core(slot_bytes(part.ty), alignment) {
@@ -195,12 +195,12 @@ fn has_float_registers(signature: &Signature) -> bool {
 
 /// A half is an integer by now, but travels as a float.
 fn is_floating(part: &Parameter) -> bool {
-    part.ty.is_float() || part.origin == Origin::Split(Type::F16)
+    part.ty.is_float() || part.split_from == Some(Type::F16)
 }
 
 /// A 128-bit vector is two doubles by now, but takes one q register.
 fn parts_of_member(part: &Parameter) -> usize {
-    if matches!(part.origin, Origin::Split(whole) if whole.is_vector() && whole.bits() == 128) { 2 } else { 1 }
+    if matches!(part.split_from, Some(whole) if whole.is_vector() && whole.bits() == 128) { 2 } else { 1 }
 }
 
 fn slot_bytes(ty: Type) -> u64 {

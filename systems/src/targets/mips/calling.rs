@@ -1,7 +1,7 @@
 //! The o32 convention. Arguments are laid out like a struct on the stack, whose first 16 bytes travel in registers
 //! but keep their room.
 
-use clew_engine::{Entity, Function, Origin, Parameter, Passing, Register, Signature, Type};
+use clew_engine::{Entity, Function, Parameter, Passing, Register, Signature, Type};
 use smallvec::SmallVec;
 
 use super::Mips;
@@ -80,7 +80,7 @@ fn place_results(signature: &Signature) -> Option<SmallVec<[Register; 2]>> {
 }
 
 fn is_scalar_float(part: &Parameter) -> bool {
-    part.ty.is_float() && !matches!(part.origin, Origin::Split(_))
+    part.ty.is_float() && part.split_from.is_none()
 }
 
 fn register_at(offset: u64) -> Register {

@@ -2,8 +2,8 @@
 
 use clew_engine::generic::Address;
 use clew_engine::{
-    Builder, CallingConvention, Entity, Flags, FrameObjectKind, Function, Operand, Origin, Parameter, Passing,
-    Register, Signature, Type, Unit, UnitSet,
+    Builder, CallingConvention, Entity, Flags, FrameObjectKind, Function, Operand, Parameter, Passing, Register,
+    Signature, Type, Unit, UnitSet,
 };
 use smallvec::SmallVec;
 
@@ -38,7 +38,7 @@ impl Calling for X86_64 {
         }
         let mut parameters = signature.parameters.iter();
         while let Some(parameter) = parameters.next() {
-            let upper_half = (parameter.origin == Origin::Split(Type::I128)).then(|| parameters.next()).flatten();
+            let upper_half = (parameter.split_from == Some(Type::I128)).then(|| parameters.next()).flatten();
             match (places.add_to_more(parameter), upper_half) {
                 (true, Some(half)) if !places.add_to_more(half) => places.add(half),
                 (true, _) => {}

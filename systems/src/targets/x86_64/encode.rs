@@ -5,7 +5,7 @@ use object::elf;
 
 use super::address::{Memory, fits_8, fits_32, modifier};
 use super::opcodes::*;
-use super::registers::{FS, RAX, RBP, RIP, RSP, ST, STACK_POINTER};
+use super::registers::{BASE_POINTER, FS, RAX, RBP, RDI, RIP, RSI, RSP, ST, STACK_POINTER};
 use super::{X86_64, relocation};
 use crate::compiled::{Code, RelocationKind};
 use crate::context::Context;
@@ -101,6 +101,7 @@ pub(super) fn encode(instruction: &Instruction, code: &mut Code) -> Option<()> {
         (Layout::Nothing, _) => return Some(()),
         (Layout::ThreadLocalCall, _) => return encode_thread_local_call(instruction, code),
         (Layout::Probes, _) => return encode_probes(instruction.input(0), immediate, code),
+        (Layout::ExchangeAroundBase, _) => return encode_exchange_around_base(code),
         (Layout::Alone(number) | Layout::InCode(number), _) => (number, Place::Absent, first, None),
         (Layout::Digit(number, digit), _) => (number, Place::Absent, first, Some(digit)),
         (Layout::Load(number), Place::Absent) => (number, first, first, None),
@@ -327,6 +328,14 @@ fn encode_probes(limit: Operand, step: Operand, code: &mut Code) -> Option<()> {
     code.bytes.extend([JUMP_IF_ABOVE, start.wrapping_sub(code.bytes.len() + 2) as u8]);
     encode(&Instruction::new(MOV64rr, &[pointer], &[limit]), code)?;
     encode(&touch, code)
+}
+
+fn encode_exchange_around_base(code: &mut Code) -> Option<()> {
+    let base = BASE_POINTER.into();
+    let swap = Instruction::new(XCHG64rr, &[base], &[base, RSI.view(8).into()]);
+    encode(&swap, code)?;
+    encode(&Memory::at(RDI.view(8).into(), 0).instruction(LCMPXCHG16B, &[], &[], &[]), code)?;
+    encode(&swap, code)
 }
 
 /// `lea rdi, [rip + variable]; call __tls_get_addr`. The idle prefixes leave the linker room for a cheaper model.

@@ -172,7 +172,8 @@ fn put_signature(out: &mut String, signature: &Signature) {
 }
 
 fn put_parameter(out: &mut String, (parameter, position): (&Parameter, u32)) {
-    let Parameter { ty, passing, argument, origin, alignment_log2, is_unnamed } = *parameter;
+    let Parameter { ty, passing, argument, origin, split_from, offset, alignment_log2, is_unnamed, is_in_register } =
+        *parameter;
     put!(out, "{ty}");
     match passing {
         Passing::Plain => {}
@@ -189,7 +190,16 @@ fn put_parameter(out: &mut String, (parameter, position): (&Parameter, u32)) {
         Origin::Whole => {}
         Origin::Struct => out.push_str(" of(struct)"),
         Origin::Array => out.push_str(" of(array)"),
-        Origin::Split(whole) => put!(out, " of({whole})"),
+        Origin::NestedArray => out.push_str(" of(nested)"),
+    }
+    if let Some(whole) = split_from {
+        put!(out, " of({whole})");
+    }
+    if let Some(offset) = offset {
+        put!(out, " at({offset})");
+    }
+    if is_in_register {
+        out.push_str(" inreg");
     }
     if alignment_log2 != Parameter::new(ty, argument).alignment_log2 {
         put!(out, " align({})", 1u64 << alignment_log2);

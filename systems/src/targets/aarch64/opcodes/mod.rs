@@ -103,7 +103,7 @@ opcode_table! {
     load(8, D) => LDRDui: Scaled, LDURDi: Unscaled, LDRDroW: IndexW, LDRDroX: IndexX, LDRDpre: PreIndexed,
         LDRDpost: PostIndexed, LDPDi: Pair, LDPDpre: PairPreIndexed, LDPDpost: PairPostIndexed;
     load(16, Q) => LDRQui: Scaled, LDURQi: Unscaled, LDRQroW: IndexW, LDRQroX: IndexX, LDPQi: Pair,
-        LDRQpre: PreIndexed, LDRQpost: PostIndexed;
+        LDRQpre: PreIndexed, LDRQpost: PostIndexed, LDPQpre: PairPreIndexed, LDPQpost: PairPostIndexed;
     store(1, W) => STRBBui: Scaled, STURBBi: Unscaled, STRBBroW: IndexW, STRBBroX: IndexX,
         STRBBpre: PreIndexed, STRBBpost: PostIndexed;
     store(2, W) => STRHHui: Scaled, STURHHi: Unscaled, STRHHroW: IndexW, STRHHroX: IndexX,
@@ -117,7 +117,7 @@ opcode_table! {
     store(8, D) => STRDui: Scaled, STURDi: Unscaled, STRDroW: IndexW, STRDroX: IndexX, STRDpre: PreIndexed,
         STRDpost: PostIndexed, STPDi: Pair, STPDpre: PairPreIndexed, STPDpost: PairPostIndexed;
     store(16, Q) => STRQui: Scaled, STURQi: Unscaled, STRQroW: IndexW, STRQroX: IndexX, STPQi: Pair,
-        STRQpre: PreIndexed, STRQpost: PostIndexed;
+        STRQpre: PreIndexed, STRQpost: PostIndexed, STPQpre: PairPreIndexed, STPQpost: PairPostIndexed;
     load_signed(1, W) => LDRSBWui: Scaled, LDURSBWi: Unscaled, LDRSBWroW: IndexW, LDRSBWroX: IndexX;
     load_signed(1, X) => LDRSBXui: Scaled, LDURSBXi: Unscaled, LDRSBXroW: IndexW, LDRSBXroX: IndexX;
     load_signed(2, W) => LDRSHWui: Scaled, LDURSHWi: Unscaled, LDRSHWroW: IndexW, LDRSHWroX: IndexX;
@@ -131,6 +131,10 @@ opcode_table! {
     ordered(0x085F_FC00, &[RD], &[BASE]) => LDAXRB: Byte, LDAXRH: Half, LDAXRW: W, LDAXRX: X;
     ordered(0x0800_FC00, &[Register(W, 16)], &[RD, BASE]).with(Effects::STORE).with(Effects::EARLY_CLOBBER) =>
         STLXRB: Byte, STLXRH: Half, STLXRW: W, STLXRX: X;
+    ordered(0x087F_8000, &[RD, RA], &[BASE]) => LDAXPX: X;
+    ordered(0x0820_8000, &[Register(W, 16)], &[RD, RA, BASE]).with(Effects::STORE).with(Effects::EARLY_CLOBBER) =>
+        STLXPX: X;
+    exclusive_pair_loop(&[BASE, RM, RM, RA, RA]) => CAS_PAIR_LOOP: X;
     exclusive_loop(&[BASE, RM]) => SWAP_LOOPB: Byte, SWAP_LOOPH: Half, SWAP_LOOPW: W, SWAP_LOOPX: X;
     exclusive_loop(&[BASE, RM]) => ADD_LOOPB: Byte, ADD_LOOPH: Half, ADD_LOOPW: W, ADD_LOOPX: X;
     exclusive_loop(&[BASE, RM, RA]) => CAS_LOOPB: Byte, CAS_LOOPH: Half, CAS_LOOPW: W, CAS_LOOPX: X;

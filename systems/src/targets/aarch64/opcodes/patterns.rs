@@ -115,6 +115,11 @@ pub(super) const fn exclusive_loop(inputs: &'static [Field]) -> Operation {
     ordered(0, &[RD], inputs).with(Effects::STORE.union(Effects::EARLY_CLOBBER)).writes_flags().pseudo()
 }
 
+/// Likewise on 16 bytes, with a result for each half.
+pub(super) const fn exclusive_pair_loop(inputs: &'static [Field]) -> Operation {
+    ordered(0, &[RD, RA], inputs).with(Effects::STORE.union(Effects::EARLY_CLOBBER)).writes_flags().pseudo()
+}
+
 const fn access(bytes: u8, view: View, kind: u32, effects: Effects) -> Operation {
     let bits = (bytes.ilog2() & 3) << 30 | (matches!(view, Vector(_)) as u32) << 26 | (bytes as u32 / 16) << 23;
     Operation::new(bits | kind << 22, &[], &[]).sizing(Sizing::Access(bytes, view)).with(effects)

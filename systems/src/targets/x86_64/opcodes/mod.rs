@@ -184,6 +184,8 @@ opcode_table! {
     compare_exchange(2) => LCMPXCHG16: MR;
     compare_exchange(4) => LCMPXCHG32: MR;
     compare_exchange(8) => LCMPXCHG64: MR;
+    locked(unary(8, 0x0FC7, 1)).memory(16) => LCMPXCHG16B: M;
+    atomic(bare(ExchangeAroundBase, Effects::WRITES_FLAGS)) => LCMPXCHG16B_SAVE_RBX: Bare;
     bare(Alone(0x0FAE), Effects::SIDE_EFFECT).immediate(Immediate::Suffix(0xF0)) => MFENCE: Bare;
     bare(Nothing, Effects::SIDE_EFFECT.union(Effects::NO_CODE)) => MEMBARRIER: Bare;
     prefetch(0) => PREFETCHNTA: M;
