@@ -20,11 +20,13 @@ impl CallingConvention {
     pub const ARM_AAPCS: Self = Self(67);
     pub const ARM_AAPCS_VFP: Self = Self(68);
     pub const X86_64_SYSV: Self = Self(78);
+    pub const AARCH64_VECTOR: Self = Self(97);
 }
 
 impl std::fmt::Display for CallingConvention {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match *self {
+            Self::AARCH64_VECTOR => formatter.write_str("aarch64_vector_pcs"),
             Self::COLD => formatter.write_str("coldcc"),
             Self::PRESERVE_ALL => formatter.write_str("preserve_allcc"),
             Self::PRESERVE_MOST => formatter.write_str("preserve_mostcc"),

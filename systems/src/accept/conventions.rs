@@ -14,6 +14,7 @@ const HONOURED: &[CallingConvention] = &[
     CallingConvention::ARM_AAPCS,
     CallingConvention::ARM_AAPCS_VFP,
     CallingConvention::X86_64_SYSV,
+    CallingConvention::AARCH64_VECTOR,
 ];
 
 /// Each convention that has a name, with its number.

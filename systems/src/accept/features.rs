@@ -26,6 +26,7 @@ bitflags::bitflags! {
         const X87 = 1 << 13;
         // AArch64
         const FP_ARMV8 = 1 << 14;
+        /// On ARM too.
         const NEON = 1 << 15;
         const LSE = 1 << 16;
         const LSE2 = 1 << 17;
@@ -38,6 +39,9 @@ bitflags::bitflags! {
         const VFP2 = 1 << 23;
         const VFP3_SINGLE = 1 << 24;
         const VFP3_D16 = 1 << 25;
+        const FULL_FP16 = 1 << 26;
+        // MIPS
+        const NO_ODD_SINGLES = 1 << 27;
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use clew_engine::{GlobalId, MetadataId, Symbol, TextOffset};
+use clew_engine::{CallingConvention, GlobalId, MetadataId, Symbol, TextOffset};
 
 use crate::accept::features::Features;
 
@@ -90,6 +90,7 @@ pub(crate) struct Initialiser {
 pub(crate) struct FunctionItem {
     /// The text of a definition's body.
     pub body: Option<Range<usize>>,
+    pub convention: CallingConvention,
     pub attributes: FunctionAttributes,
     /// Its `!dbg`.
     pub subprogram: Option<MetadataId>,

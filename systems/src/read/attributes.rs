@@ -44,6 +44,8 @@ pub(super) struct Passed {
     pub alignment_log2: Option<u8>,
     /// From `align`.
     pub pointee_alignment_log2: Option<u8>,
+    /// `inreg`
+    pub is_in_register: bool,
 }
 
 /// What the attributes of a function or call have said so far.
@@ -91,7 +93,12 @@ impl Attributes {
     /// result's type.
     #[inline]
     pub fn read_passed(&mut self, parser: &mut Parser) -> Result<Passed> {
-        let mut passed = Passed { passing: Passing::Plain, alignment_log2: None, pointee_alignment_log2: None };
+        let mut passed = Passed {
+            passing: Passing::Plain,
+            alignment_log2: None,
+            pointee_alignment_log2: None,
+            is_in_register: false,
+        };
         let mut copy_alignment = None;
         while parser.peek().is_ascii_lowercase() || parser.peek() == b'"' {
             let (position, word) = (parser.position(), parser.peek_word());
@@ -105,6 +112,7 @@ impl Attributes {
                 b"zeroext" => passed.passing = Passing::ZeroExtended,
                 b"signext" => passed.passing = Passing::SignExtended,
                 b"sret" => passed.passing = Passing::StructReturn,
+                b"inreg" => passed.is_in_register = true,
                 b"nest" => passed.passing = Passing::Nest,
                 b"align" => passed.pointee_alignment_log2 = Some(alignment(parser)?),
                 b"alignstack" => passed.alignment_log2 = Some(alignment(parser)?),

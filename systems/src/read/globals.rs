@@ -302,10 +302,18 @@ impl GlobalReader<'_> {
             attributes.function.features = self.features(&attributes)?;
             attributes.function.has_wider_vectors = attributes.function.features.contains(Features::AVX);
         }
+        let convention = prototype.convention;
         self.found.prototypes.insert(id, prototype);
         let mut attributes = attributes.function;
         attributes.returns_twice |= returns_twice(&global.name);
-        Ok(Item::Function(Box::new(FunctionItem { body, attributes, subprogram: None, type_id: None, personality })))
+        Ok(Item::Function(Box::new(FunctionItem {
+            body,
+            convention,
+            attributes,
+            subprogram: None,
+            type_id: None,
+            personality,
+        })))
     }
 
     fn features(&mut self, attributes: &Attributes) -> Result<Features> {

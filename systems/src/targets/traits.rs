@@ -1,7 +1,9 @@
 //! What a target must supply, one trait for each of its files.
 
 use clew_engine::generic::Address;
-use clew_engine::{Block, Builder, Entity, Fault, FrameSlot, Function, Instruction, Opcode, Register, Signature, Type};
+use clew_engine::{
+    Block, Builder, Entity, Fault, FrameSlot, Function, Instruction, Opcode, Register, Signature, Type, UnitSet,
+};
 
 use super::{
     BodyLinkage, BranchForm, Convention, Description, Flagging, FramePlan, RegisterClass, SavedArea, SledForms,
@@ -52,6 +54,11 @@ pub(crate) trait Calling {
 
     /// Places a signature whose parameters and results each fit a register. The error names what isn't supported.
     fn convention(&self, signature: &Signature) -> Result<Convention, String>;
+
+    /// Of the units that a call preserves, those that a function which must preserve `own` needn't save around it.
+    fn counted_as_preserved(&self, by_call: UnitSet, _own: UnitSet) -> UnitSet {
+        by_call
+    }
 
     /// The type of the same size that a vector is passed and returned as, if that isn't its own.
     fn vector_container(&self, _vector: Type) -> Option<Type> {

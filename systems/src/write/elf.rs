@@ -265,7 +265,7 @@ impl<'image> Plan<'image> {
                 section: self.section_of(symbol).map(|index| index.0),
                 st_name: writer.string_offset(name),
                 st_info: elf::SymbolInfo::new(symbol.binding, symbol.kind),
-                st_other: elf::SymbolOther(0).with_visibility(symbol.visibility),
+                st_other: symbol.flags.with_visibility(symbol.visibility),
                 st_shndx,
                 st_value,
                 st_size: symbol.size,

@@ -79,6 +79,8 @@ pub(super) struct ObjectSymbol<'module> {
     pub binding: elf::SymbolBind,
     pub kind: elf::SymbolType,
     pub visibility: elf::SymbolVisibility,
+    /// The bits of `st_other` that aren't the visibility.
+    pub flags: elf::SymbolOther,
     pub definition: Definition,
     pub size: u64,
     /// Whether a relocation or a group names it.
@@ -125,7 +127,16 @@ impl<'module> ObjectSymbol<'module> {
     /// A symbol that other objects don't see.
     pub fn local(name: impl Into<Cow<'module, [u8]>>, kind: elf::SymbolType, definition: Definition) -> Self {
         let (binding, visibility) = (elf::STB_LOCAL, elf::STV_DEFAULT);
-        Self { name: name.into(), binding, kind, visibility, definition, size: 0, is_referenced: false }
+        Self {
+            name: name.into(),
+            binding,
+            kind,
+            visibility,
+            flags: elf::SymbolOther(0),
+            definition,
+            size: 0,
+            is_referenced: false,
+        }
     }
 
     /// Whether the symbol table lists it.

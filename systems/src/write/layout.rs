@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use clew_engine::{Fault, GlobalId, Symbol};
+use clew_engine::{CallingConvention, Fault, GlobalId, Symbol};
 use object::elf;
 use rustc_hash::FxHashMap;
 
@@ -277,5 +277,13 @@ fn declare<'module>(module: &Module, global: &'module Global) -> Result<ObjectSy
         Visibility::Protected => elf::STV_PROTECTED,
     };
     let name = if global.linkage == Linkage::Private { &[] } else { symbol_name(global) };
-    Ok(ObjectSymbol { binding, visibility, ..ObjectSymbol::local(name, kind, Definition::Undefined) })
+    let flags = symbol_flags(module, global);
+    Ok(ObjectSymbol { binding, visibility, flags, ..ObjectSymbol::local(name, kind, Definition::Undefined) })
+}
+
+/// Marks a function that the loader mustn't bind lazily, since that would destroy registers that it preserves.
+fn symbol_flags(module: &Module, global: &Global) -> elf::SymbolOther {
+    let named = if let Item::Alias { target, .. } = global.item { module.global(target) } else { global };
+    let is_variant = named.as_function().is_some_and(|item| item.convention == CallingConvention::AARCH64_VECTOR);
+    if is_variant { elf::STO_AARCH64_VARIANT_PCS } else { elf::SymbolOther(0) }
 }

@@ -112,8 +112,11 @@ impl<'it> CallLowering<'it> {
     fn clobbers(&self, function: &Function, call: Entity, applied: &Applied) -> Operand {
         let registers = &self.context.machine.registers;
         let may_unwind = function.call_site(call).is_some_and(|info| info.landing_pad.is_some());
-        let preserved =
-            applied.convention.preserved & if may_unwind { registers.callee_saved } else { !UnitSet::EMPTY };
+        let mut preserved = applied.convention.preserved;
+        if may_unwind {
+            preserved = preserved & registers.callee_saved;
+        }
+        preserved = self.context.target.counted_as_preserved(preserved, self.own.applied.convention.preserved);
         Operand::Clobbers(!(preserved | UnitSet::single(registers.stack_pointer.unit)))
     }
 

@@ -190,7 +190,7 @@ impl Loader<'_, '_> {
         position: TextOffset,
         mut add: impl FnMut(Parameter),
     ) -> Result<()> {
-        let (types, (ty, Passed { passing, alignment_log2, .. })) = (&self.input.types, whole);
+        let (types, (ty, Passed { passing, alignment_log2, is_in_register, .. })) = (&self.input.types, whole);
         match passing {
             Passing::Plain => {}
             Passing::ZeroExtended | Passing::SignExtended => {
@@ -205,7 +205,15 @@ impl Loader<'_, '_> {
             Some(_) => Origin::Struct,
         };
         types.flatten(ty, position, |ty, _| {
-            add(Parameter { ty, passing, argument, origin, alignment_log2, ..Parameter::new(ty, argument) })
+            add(Parameter {
+                ty,
+                passing,
+                argument,
+                origin,
+                alignment_log2,
+                is_in_register,
+                ..Parameter::new(ty, argument)
+            })
         })
     }
 

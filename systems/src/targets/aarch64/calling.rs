@@ -33,6 +33,7 @@ impl Calling for AArch64 {
         let preserved = match signature.convention {
             Known::C | Known::FAST | Known::COLD | Known::TAIL => CALLEE_SAVED,
             Known::PRESERVE_MOST => (9..16).fold(CALLEE_SAVED, |units, number| units | UnitSet::single(x(number))),
+            Known::AARCH64_VECTOR => VECTOR_CALLEE_SAVED,
             Known::PRESERVE_NONE => UnitSet::single(FRAME_POINTER.unit),
             other => return Err(format!("the calling convention {other}")),
         };
@@ -45,6 +46,12 @@ impl Calling for AArch64 {
         }
         let results = results.arguments.into_iter().map(ArgumentPlace::register).collect();
         Convention::new(places.arguments, results, places.stack_bytes, preserved)
+    }
+
+    /// Only the vector convention preserves the upper halves of vector registers.
+    fn counted_as_preserved(&self, by_call: UnitSet, own: UnitSet) -> UnitSet {
+        let loses_upper_halves = own == VECTOR_CALLEE_SAVED && by_call != VECTOR_CALLEE_SAVED;
+        if loses_upper_halves { by_call & !vector_class(8).units } else { by_call }
     }
 
     fn va_list(&self) -> VaList {

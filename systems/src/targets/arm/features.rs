@@ -4,14 +4,23 @@ use crate::accept::features::{FeatureTable, Features, all};
 
 pub(super) static FEATURES: FeatureTable = FeatureTable {
     baseline: Features::VFP3_D16,
-    processors: &[(
-        "generic cortex-a12 cortex-a15 cortex-a17 cortex-a32 cortex-a35 cortex-a5 cortex-a510 cortex-a53 \
-             cortex-a55 cortex-a57 cortex-a7 cortex-a710 cortex-a72 cortex-a73 cortex-a75 cortex-a76 cortex-a76ae \
-             cortex-a77 cortex-a78 cortex-a78ae cortex-a78c cortex-a8 cortex-a9 cortex-r4f cortex-r5 cortex-r52 \
-             cortex-r52plus cortex-r7 cortex-r8 cortex-x1 cortex-x1c cyclone exynos-m3 exynos-m4 exynos-m5 krait \
-             kryo neoverse-n1 neoverse-n2 neoverse-v1 swift",
-        Features::VFP3_D16,
-    )],
+    processors: &[
+        (
+            "generic cortex-a12 cortex-a15 cortex-a17 cortex-a5 cortex-a7 cortex-a8 cortex-a9 cortex-r4f cortex-r5 \
+             cortex-r7 cortex-r8 krait swift",
+            Features::VFP3_D16,
+        ),
+        (
+            "cortex-a32 cortex-a35 cortex-a53 cortex-a55 cortex-a57 cortex-a72 cortex-a73 cortex-a75 cortex-r52 \
+             cortex-r52plus cyclone exynos-m3 kryo neoverse-n1",
+            Features::NEON,
+        ),
+        (
+            "cortex-a510 cortex-a710 cortex-a76 cortex-a76ae cortex-a77 cortex-a78 cortex-a78ae cortex-a78c \
+             cortex-x1 cortex-x1c exynos-m4 exynos-m5 neoverse-n2 neoverse-v1",
+            all(&[Features::NEON, Features::FULL_FP16]),
+        ),
+    ],
     refused_processors: &[
         (
             "arm1020e arm1020t arm1022e arm10e arm10tdmi arm1136j-s arm1136jf-s arm1156t2-s arm1156t2f-s \
@@ -35,10 +44,14 @@ pub(super) static FEATURES: FeatureTable = FeatureTable {
         ("vfp2", Features::VFP2, all(&[Features::VFP2_SINGLE, Features::FP_DOUBLES])),
         ("vfp3d16sp", Features::VFP3_SINGLE, Features::VFP2_SINGLE),
         ("vfp3d16", Features::VFP3_D16, all(&[Features::VFP3_SINGLE, Features::VFP2])),
+        ("neon", Features::NEON, Features::VFP3_D16),
+        ("fullfp16", Features::FULL_FP16, Features::VFP3_SINGLE),
     ],
     implying: &[
-        ("vfp3sp vfp4d16sp vfp4sp fp-armv8d16sp fp-armv8sp fullfp16 fp16fml", Features::VFP3_SINGLE),
-        ("vfp3 vfp4 vfp4d16 fp-armv8 fp-armv8d16 neon aes bf16 crypto dotprod i8mm sha2", Features::VFP3_D16),
+        ("vfp3sp vfp4d16sp vfp4sp fp-armv8d16sp fp-armv8sp", Features::VFP3_SINGLE),
+        ("fp16fml", Features::FULL_FP16),
+        ("vfp3 vfp4 vfp4d16 fp-armv8 fp-armv8d16", Features::VFP3_D16),
+        ("aes bf16 crypto dotprod i8mm sha2", Features::NEON),
     ],
     required: &[(Features::VFP3_D16, "a floating-point unit below VFPv3-D16")],
     refused: &[

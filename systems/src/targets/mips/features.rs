@@ -12,7 +12,7 @@ pub(super) static FEATURES: FeatureTable = FeatureTable {
         ("mips1 mips2 mips3 mips4 mips5 mips32 mips64", "a processor before release 2 of MIPS32"),
         ("mips32r6 mips64r6 i6400 i6500", "release 6 of MIPS"),
     ],
-    tracked: &[],
+    tracked: &[("nooddspreg", Features::NO_ODD_SINGLES, Features::empty())],
     implying: &[],
     required: &[],
     refused: &[
@@ -29,8 +29,8 @@ pub(super) static FEATURES: FeatureTable = FeatureTable {
         ("reserve-*", "a reserved register"),
     ],
     harmless: &[
-        // Clew's code is so already: it calls through a register, aligns each access, and names no odd register.
-        "long-calls strict-align nooddspreg nomadd4",
+        // Clew's code is so already: it calls through a register, and aligns each access.
+        "long-calls strict-align nomadd4",
         // The object asks for the 32-bit mode, in which the rest of an FPXX program runs too.
         "fpxx",
         // MIPS32 code calls and is called by MIPS16 code.

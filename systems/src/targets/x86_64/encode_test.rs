@@ -186,6 +186,7 @@ fn real_instruction(Statement { name, mut operands }: Statement) -> Statement {
         operands = vec![operands[0].clone(); 3];
     }
     let name = match real.strip_prefix('L') {
+        Some(pair @ "CMPXCHG16B") => pair.to_owned(),
         Some(exchange) if exchange.starts_with("XADD") || exchange.starts_with("CMPXCHG") => format!("{exchange}rm"),
         _ => real.to_owned(),
     };
