@@ -61,6 +61,6 @@ pub use {
     opcode::{Computes, OperandKind},
     signature::{CallingConvention, Origin, Parameter, Passing, Signature},
     stage::{Pipeline, Worker},
-    tables::{Clause, Frame, FrameObject, FrameObjectKind, Interner, Tables},
+    tables::{Clause, Exposure, Frame, FrameObject, FrameObjectKind, Interner, Tables},
     types::{sign_extend, zero_extend},
 };

@@ -150,7 +150,7 @@ impl Frame {
     /// Adds an object.
     pub fn add(&mut self, kind: FrameObjectKind, size: u64, alignment: u32) -> FrameSlot {
         let offset = kind.fixed_offset().unwrap_or(0);
-        self.objects.push(FrameObject { kind, size, alignment, base: None, offset });
+        self.objects.push(FrameObject { kind, size, alignment, exposure: Exposure::None, base: None, offset });
         FrameSlot::new(self.objects.len() - 1)
     }
 }
@@ -178,10 +178,27 @@ pub struct FrameObject {
     pub size: u64,
     /// Its alignment in bytes.
     pub alignment: u32,
+    /// How near the stack canary it must be.
+    pub exposure: Exposure,
     /// The register that `offset` counts from in a realigned frame; otherwise `None`, for the CFA.
     pub base: Option<Unit>,
     /// Where it is, once the frame is laid out.
     pub offset: i32,
+}
+
+/// How likely an object of a protected frame is to be overrun. The likeliest are next to the canary, so that an
+/// overrun reaches that before any other object.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Exposure {
+    /// It is only loaded and stored at fixed places, or the frame has no canary.
+    #[default]
+    None,
+    /// Its address is used for more.
+    AddressTaken,
+    /// It is or holds an array.
+    SmallArray,
+    /// It is or holds an array of at least the size that the function calls a buffer.
+    LargeArray,
 }
 
 /// What a frame object is for.
@@ -201,7 +218,7 @@ pub enum FrameObjectKind {
         /// Bytes from the CFA.
         offset: i32,
     },
-    /// The copy of the stack protector's secret. It lies above all other objects.
+    /// The stack protector's canary. It lies above all other objects.
     Guard,
     /// The arguments that calls pass on the stack. It always starts at the stack pointer.
     Outgoing,

@@ -21,6 +21,8 @@ use When::*;
 #[rustfmt::skip]
 const SYSTEMS: &[(Stage, &str, When, System)] = &[
     (Load,     "load",                      Always,     read::load_function),
+    // In this stage, so that no user's system and no MIR sees a lifetime marker.
+    (Load,     "share_frame_objects",       Optimising, lower::share_frame_objects),
     (Load,     "estimate_frequencies",      Optimising, analysis::estimate_frequencies),
 
     // Unreachable IR may be irregular, so it goes before anything looks at it.

@@ -3,7 +3,9 @@
 mod assembly;
 mod calls;
 mod control;
+mod flags;
 mod floats;
+mod frames;
 mod hardening;
 mod harness;
 mod integers;

@@ -4,6 +4,7 @@ mod blocks;
 mod builder;
 mod callee;
 mod debug;
+mod frame;
 mod identity;
 mod instructions;
 mod merge;

@@ -38,6 +38,7 @@ const fn first(functions: &[Computes]) -> Option<Computes> {
     functions.first().copied()
 }
 
+// Stored MIR has the numbers of the opcodes that `G_REDUCE` names, so new opcodes go after those.
 generic_opcodes! {
     /// `value = source`. Either may be fixed or physical. It outlives selection.
     COPY = computes::copy,
@@ -341,4 +342,12 @@ generic_opcodes! {
     G_LOWERED_TAIL_CALL [CALL | RETURN | BARRIER],
     /// `= fixed values...`
     G_LOWERED_RETURN [RETURN | BARRIER],
+
+    /// `= value`: keeps the value alive until here, for a debugger. It outlives selection; allocation erases it.
+    FAKE_USE [SIDE_EFFECT | NO_CODE],
+    /// `= frame address`: the object is in use from here. `None` stands for an unknown object. Only the load stage
+    /// has these.
+    G_LIFETIME_START [NO_CODE],
+    /// `= frame address`: the object is no longer in use; likewise.
+    G_LIFETIME_END [NO_CODE],
 }

@@ -1,6 +1,6 @@
 //! Edits the function to match an allocation: registers for values, the moves, and blocks for edges that need them.
 
-use clew_engine::generic::{G_BR, IMPLICIT_DEF};
+use clew_engine::generic::{FAKE_USE, G_BR, IMPLICIT_DEF};
 use clew_engine::{
     Block, Builder, Entity, Function, Instruction, Operand, Place, Position, SourceLocation, Type, Unit,
 };
@@ -130,6 +130,9 @@ impl Rewriter<'_> {
         let first = &mentions[0];
         if first.role == Role::Argument {
             return;
+        }
+        if function.instruction(first.entity).opcode == FAKE_USE {
+            return function.erase(first.entity);
         }
         if first.role == Role::Definition && self.allocation.unit(first).is_none() {
             return self.erase_constant(function, first);

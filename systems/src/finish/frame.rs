@@ -158,15 +158,13 @@ fn place_objects(
     let machine = context.machine;
     let mut order: Vec<FrameSlot> =
         (0..frame.objects.len()).map(FrameSlot::new).filter(|&it| frame[it].kind.fixed_offset().is_none()).collect();
-    let is_guarded = frame.objects.iter().any(|object| object.kind == FrameObjectKind::Guard);
-    let density = |slot: FrameSlot| match frame[slot].kind {
-        FrameObjectKind::Outgoing => f32::INFINITY,
-        // An overrun of a buffer should reach the guard before anything else that matters.
-        FrameObjectKind::Guard => f32::NEG_INFINITY,
-        FrameObjectKind::Local if is_guarded => -(frame[slot].size as f32),
-        _ => needs.uses[slot.index()] as f32 / frame[slot].size.max(8) as f32,
+    let density = |slot: FrameSlot| needs.uses[slot.index()] as f32 / frame[slot].size.max(8) as f32;
+    // An overrun goes upwards, and should reach the canary before anything less exposed.
+    let layer = |slot: FrameSlot| {
+        let FrameObject { kind, exposure, .. } = frame[slot];
+        (kind != FrameObjectKind::Outgoing, kind == FrameObjectKind::Guard, exposure)
     };
-    order.sort_by(|&first, &second| density(second).total_cmp(&density(first)));
+    order.sort_by(|&first, &second| layer(first).cmp(&layer(second)).then(density(second).total_cmp(&density(first))));
     let (mut height, mut alignment) = (0_u64, 1);
     for &slot in &order {
         let object = &mut frame[slot];

@@ -1,5 +1,6 @@
 //! The marks that indirect calls and jumps must land on under `-fcf-protection` and `-mbranch-protection`.
 
+use clew_engine::generic::G_FALLTHROUGH;
 use clew_engine::{Block, Effects, Fault, Flags, Function, Instruction, Position, SourceLocation};
 
 use crate::context::Context;
@@ -27,9 +28,16 @@ pub(crate) fn mark_indirect_targets(function: &mut Function, context: &Context) 
             function.after(call).emit(forms.jump_mark.clone());
         }
     }
-    let is_marked = |&block: &Block| is_target[block.index()] || function.facts(block).address.is_some();
-    for block in function.blocks().filter(is_marked).collect::<Vec<_>>() {
-        mark(function, block, forms.jump_mark.clone());
+    // A block without code has the address of the next, which takes its mark. Only debug refs may have kept it.
+    let mut needs_mark = false;
+    for block in function.blocks().collect::<Vec<_>>() {
+        needs_mark |= is_target[block.index()] || function.facts(block).address.is_some();
+        let only_forwards =
+            function.first(block).is_none_or(|first| function.instruction(first).opcode == G_FALLTHROUGH);
+        if needs_mark && !only_forwards {
+            mark(function, block, forms.jump_mark.clone());
+            needs_mark = false;
+        }
     }
     mark(function, function.entry(), forms.call_mark.with_flags(Flags::FRAME_SETUP));
     Ok(())

@@ -6,7 +6,7 @@
 use std::hash::BuildHasher;
 
 use clew_engine::{Block, Effects, Entity, Fault, Flags, Flow, Function, MetadataId, SourceLocation, SourcePoint};
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::lone_jump;
 use crate::context::Context;
@@ -16,6 +16,8 @@ use crate::module::metadata::{Key, Kind, Metadata};
 /// The fewest instructions that are worth a jump, a return included but not a final jump.
 const MIN_SAVING: usize = 3;
 const MAX_TAIL: usize = 64;
+/// Merged code whose two scopes have nothing in common this near to them gets no place in the source.
+const MAX_SCOPES: usize = 64;
 /// Blocks that run more often than this, for each call, keep their own tails.
 const MAX_FREQUENCY: f32 = 2.0;
 
@@ -51,7 +53,9 @@ fn merge_group(function: &mut Function, context: &Context, group: &[Block]) {
     };
     let mut pairs: Vec<(usize, usize)> =
         candidates.windows(2).map(shared).zip(0..).filter(|it| it.0 >= MIN_SAVING).collect();
-    pairs.sort_by_key(|&(length, _)| std::cmp::Reverse(length));
+    // Equal tails merge as in a tournament. One after another, the debug refs that they leave would be passed on
+    // every time.
+    pairs.sort_by_key(|&(length, left)| (std::cmp::Reverse(length), left.trailing_ones()));
     // Merged candidates form runs. Each end of a run knows the other end, and the block that now has their tail.
     let mut other_end: Vec<usize> = (0..candidates.len()).collect();
     for (_, left) in pairs {
@@ -142,8 +146,8 @@ fn merged_point(metadata: &Metadata, first: SourcePoint, second: SourcePoint) ->
     if first == second {
         return Some(first);
     }
-    let outer: Vec<_> = scopes_around(metadata, first).collect();
-    let (scope, inlined_at) = scopes_around(metadata, second).find(|scope| outer.contains(scope))?;
+    let outer: FxHashSet<_> = scopes_around(metadata, first).take(MAX_SCOPES).collect();
+    let (scope, inlined_at) = scopes_around(metadata, second).take(MAX_SCOPES).find(|scope| outer.contains(scope))?;
     let file = |scope| metadata.node(scope).node(Key::File).map(|file| file.id);
     let shares_line = first.line == second.line
         && [first, second].iter().all(|point| point.inlined_at == inlined_at && file(point.scope) == file(scope));

@@ -1,26 +1,31 @@
-//! Stack protectors: a secret word above a function's objects, checked before it leaves.
+//! Stack protectors: a canary above a function's objects, checked before it returns or throws.
 //!
-//! The IR's types are gone by now, so `ssp` and `sspstrong` alike protect each function with an object that an
-//! access could overrun: one whose address is used for more than loading and storing at fixed places in it.
+//! `ssp` and `sspstrong` alike protect each function with an object that an access could overrun: one that holds an
+//! array, or whose address is used for more than loading and storing at fixed places in it.
 
 use clew_engine::generic::*;
 use clew_engine::{
-    Block, Builder, CallSiteInfo, Condition, Entity, Fault, Flags, FrameObjectKind, Function, Instruction, Operand,
-    Position, Signature, SourceLocation, Type,
+    Block, Builder, CallSiteInfo, Condition, Entity, Exposure, Fault, Flags, FrameObjectKind, Function, Instruction,
+    Operand, Position, Signature, SourceLocation, Symbol, Type,
 };
 
 use crate::context::Context;
 use crate::module::StackProtector;
 
 pub(crate) fn protect_stack(function: &mut Function, context: &Context) -> Result<(), Fault> {
-    let is_wanted = match context.attributes().stack_protector {
-        StackProtector::None => false,
-        StackProtector::WhereExposed => function.all_instructions().any(|it| exposes_frame(function, it)),
-        StackProtector::Always => true,
-    };
-    let Some(arguments) = function.first(function.entry()).filter(|_| is_wanted) else { return Ok(()) };
-    let (pointer, exits) =
-        (context.pointer(), function.blocks().filter_map(|it| exit(function, it)).collect::<Vec<_>>());
+    let protector = context.attributes().stack_protector;
+    if protector == StackProtector::None {
+        return Ok(());
+    }
+    mark_taken_addresses(function);
+    let frame = &function.tables().frame;
+    let is_exposed = frame.is_dynamic || frame.objects.iter().any(|object| object.exposure != Exposure::None);
+    if !is_exposed && protector != StackProtector::Always {
+        return Ok(());
+    }
+    let Some(arguments) = function.first(function.entry()) else { return Ok(()) };
+    let exits: Vec<Entity> = function.blocks().filter_map(|block| exit(function, context, block)).collect();
+    let pointer = context.pointer();
     let slot = function.tables_mut().frame.add(FrameObjectKind::Guard, pointer.bytes().into(), pointer.bytes());
     let copy = Address::at(Operand::frame(slot), 0);
 
@@ -44,33 +49,62 @@ pub(crate) fn protect_stack(function: &mut Function, context: &Context) -> Resul
     Ok(())
 }
 
-/// Reads the secret where most C libraries keep it.
+/// Reads the canary where most C libraries keep it.
 pub(crate) fn load_global_stack_guard(builder: &mut Builder, context: &Context) -> Operand {
     let variable = Operand::symbol(builder.tables_mut().external("__stack_chk_guard"));
     load(builder, context.pointer(), Address::at(variable, 0))
 }
 
-fn exposes_frame(function: &Function, entity: Entity) -> bool {
-    let instruction = function.instruction(entity);
-    let is_access = matches!(instruction.opcode, G_LOAD | G_SEXTLOAD | G_STORE);
-    let is_inside = |slot, offset: i32| {
-        let address = Address::of(instruction);
-        let start = u64::try_from(address.offset.saturating_add(offset.into()));
-        let size = function.tables().frame[slot].size;
-        !address.has_index() && start.is_ok_and(|start| start + u64::from(instruction.ty.bytes()) <= size)
-    };
-    let exposes = |(input, operand): (usize, &Operand)| match *operand {
-        Operand::Frame { slot, offset } => !(is_access && input == 0 && is_inside(slot, offset)),
-        _ => false,
-    };
-    instruction.opcode == G_DYN_STACKALLOC || instruction.inputs().iter().enumerate().any(exposes)
+fn mark_taken_addresses(function: &mut Function) {
+    let mut taken = Vec::new();
+    for entity in function.all_instructions() {
+        let instruction = function.instruction(entity);
+        for (input, operand) in instruction.inputs().iter().enumerate() {
+            if let Operand::Frame { slot, offset } = *operand
+                && !(input == 0 && stays_inside(instruction, offset, function.tables().frame[slot].size))
+            {
+                taken.push(slot);
+            }
+        }
+    }
+    for slot in taken {
+        let object = &mut function.frame_mut()[slot];
+        object.exposure = object.exposure.max(Exposure::AddressTaken);
+    }
 }
 
-/// The return that ends a block, or the call before it if that may become a jump.
-fn exit(function: &Function, block: Block) -> Option<Entity> {
-    let last = function.last(block).filter(|&last| function.instruction(last).opcode == G_RETURN)?;
+/// Whether an instruction is a load or a store within an object of `size` bytes, whose base is `offset` into that.
+fn stays_inside(instruction: &Instruction, offset: i32, size: u64) -> bool {
+    if !matches!(instruction.opcode, G_LOAD | G_SEXTLOAD | G_STORE) {
+        return false;
+    }
+    let address = Address::of(instruction);
+    let start = u64::try_from(address.offset.saturating_add(offset.into()));
+    !address.has_index() && start.is_ok_and(|start| start + u64::from(instruction.ty.bytes()) <= size)
+}
+
+/// The instruction by which a block leaves the function: a return, the call before it if that may become a jump, or a
+/// call that can only throw.
+fn exit(function: &Function, context: &Context, block: Block) -> Option<Entity> {
+    let last = function.last(block)?;
+    if function.instruction(last).opcode != G_RETURN {
+        return function.instructions(block).find(|&entity| only_throws(function, context, entity));
+    }
     let jump = function.previous(last).filter(|&call| function.instruction(call).flags.contains(Flags::MAY_TAIL));
     Some(jump.unwrap_or(last))
+}
+
+fn only_throws(function: &Function, context: &Context, entity: Entity) -> bool {
+    if !function.instruction(entity).flags.contains(Flags::NO_RETURN) {
+        return false;
+    }
+    let Some(call) = function.call_site(entity) else { return false };
+    let callee = match call.callee {
+        Some(Symbol::Global(id)) => context.module.global(id).as_function(),
+        _ => None,
+    };
+    let may_pass_through = call.landing_pad.is_some() || !context.attributes().no_unwind;
+    may_pass_through && callee.is_none_or(|callee| !callee.attributes.no_unwind)
 }
 
 fn failure_block(function: &mut Function, location: SourceLocation) -> Block {

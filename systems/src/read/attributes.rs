@@ -239,7 +239,7 @@ fn setter(name: &[u8], value: &[u8]) -> Option<fn(&mut FunctionAttributes)> {
 
 fn alignment(cursor: &mut Cursor) -> Result<u8> {
     let is_bracketed = cursor.eat(b'(');
-    let alignment_log2 = cursor.alignment()?;
+    let alignment_log2 = cursor.known_alignment()?;
     if is_bracketed {
         cursor.expect(b')')?;
     }

@@ -227,6 +227,15 @@ impl<'text> Cursor<'text> {
         }
     }
 
+    /// Reads what a pointer is known to be aligned to. The optimiser says 2^32 of null; knowing less loses nothing.
+    pub fn known_alignment(&mut self) -> Result<u8> {
+        let position = self.position();
+        match self.unsigned()? {
+            bytes if bytes.is_power_of_two() && bytes <= 1 << 32 => Ok(bytes.ilog2().min(30) as u8),
+            _ => Err(Fault::input(position, "an alignment must be a power of two, at most 2^32")),
+        }
+    }
+
     /// The text between a pair of quotes, still escaped.
     #[inline]
     pub fn raw_string(&mut self) -> Result<&'text [u8]> {

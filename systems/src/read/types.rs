@@ -73,6 +73,8 @@ pub(super) struct Extent {
     pub size: u64,
     pub alignment_log2: u8,
     pub leaves: u64,
+    /// The size of the largest array that it is or holds.
+    pub largest_array: Option<u64>,
     depth: u32,
 }
 
@@ -181,7 +183,7 @@ impl<'module> Types<'module> {
             _ => self.layout.alignment_log2(ty.held()?),
         };
         let size = u64::from(ty.held()?.bytes()).next_multiple_of(1 << alignment_log2);
-        Some(Extent { size, alignment_log2, leaves: 1, depth: 0 })
+        Some(Extent { size, alignment_log2, leaves: 1, largest_array: None, depth: 0 })
     }
 
     /// The extent of a type that must have one.
@@ -309,7 +311,7 @@ impl<'module> Types<'module> {
                 self.measure(element, depth + 1, position)?;
                 self.extent(element).and_then(|element| {
                     let (size, leaves) = (element.size.checked_mul(length)?, element.leaves.saturating_mul(length));
-                    Some(Extent { size, leaves, depth: element.depth + 1, ..element })
+                    Some(Extent { size, leaves, largest_array: Some(size), depth: element.depth + 1, ..element })
                 })
             }
             Shape::Struct { fields, is_packed } => {
@@ -339,6 +341,7 @@ impl<'module> Types<'module> {
             starts.push((whole.size, whole.leaves));
             whole.size = whole.size.checked_add(field.size)?;
             whole.leaves = whole.leaves.saturating_add(field.leaves);
+            whole.largest_array = whole.largest_array.max(field.largest_array);
             whole.depth = whole.depth.max(field.depth + 1);
         }
         Some(Extent { size: whole.size.checked_next_multiple_of(1 << whole.alignment_log2)?, ..whole })

@@ -37,7 +37,7 @@ fn select_block(function: &mut Function, context: &Context, block: Block) -> Res
     while let Some(entity) = done.map_or(function.last(block), |done| function.previous(done)) {
         let instruction = function.instruction(entity);
         let opcode = instruction.opcode;
-        if is_dead(function, instruction, true) {
+        if is_dead(function, instruction, true) || opcode == FAKE_USE && instruction.input(0).value().is_none() {
             function.erase(entity);
         } else if opcode.is_generic() && !outlives_selection(opcode) {
             if opcode == G_LOWERED_CALL {
@@ -60,7 +60,10 @@ fn select_block(function: &mut Function, context: &Context, block: Block) -> Res
 }
 
 pub(crate) fn outlives_selection(opcode: Opcode) -> bool {
-    matches!(opcode, COPY | IMPLICIT_DEF | G_PARAMETERS | LIVE_IN | CFI_INSTRUCTION | INLINEASM | G_BR | G_UNREACHABLE)
+    matches!(
+        opcode,
+        COPY | IMPLICIT_DEF | G_PARAMETERS | LIVE_IN | CFI_INSTRUCTION | INLINEASM | FAKE_USE | G_BR | G_UNREACHABLE
+    )
 }
 
 /// Turns the constants that a stack map can't state into values.

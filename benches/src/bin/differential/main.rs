@@ -1,6 +1,7 @@
-//! Looks for wrong code with csmith's programs, and for crashes with llvm-stress's modules.
+//! Looks for wrong code with csmith's programs and with generated IR, and for crashes with llvm-stress's modules.
 
 mod csmith;
+mod ir;
 mod stress;
 
 use std::fs;
@@ -10,7 +11,7 @@ use std::process::ExitCode;
 use clap::{Parser, ValueEnum};
 use clew_benches::tools::{Result, Tools};
 
-/// Tests Clew on generated input. Needs csmith, clang-22 and llvm-stress-22, and for another machine its gcc and
+/// Tests Clew on generated input. Needs csmith, clang-22, llc-22 and llvm-stress-22, and for another machine its gcc and
 /// qemu-user. Exits with 1 if it finds a fault.
 #[derive(Parser)]
 struct Arguments {
@@ -40,6 +41,8 @@ struct Arguments {
 enum Generator {
     /// C programs, whose checksums must be what gcc's build prints.
     Csmith,
+    /// IR functions on integers and vectors, which must compute what llc's builds of them do.
+    Ir,
     /// IR modules, which must compile or be refused.
     Stress,
 }
@@ -76,6 +79,7 @@ impl Arguments {
         fs::create_dir_all(tools.folder)?;
         let verdict = match self.generator {
             Generator::Csmith => csmith::try_seed(seed, &self.levels, tools)?,
+            Generator::Ir => ir::try_seed(seed, &self.levels, tools)?,
             Generator::Stress => stress::try_seed(seed, &self.levels, tools)?,
         };
         if !matches!(verdict, Verdict::Failed(_)) {

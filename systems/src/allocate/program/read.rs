@@ -1,6 +1,6 @@
 //! Reads a function into a [`Program`].
 
-use clew_engine::generic::{COPY, G_BR, G_PARAMETERS, IMPLICIT_DEF, LIVE_IN};
+use clew_engine::generic::{COPY, FAKE_USE, G_BR, G_PARAMETERS, IMPLICIT_DEF, LIVE_IN};
 use clew_engine::{
     Block, Effects, Entity, Fault, Flags, Flow, FrameObjectKind, Function, Instruction, Operand, OperandKind, Type,
     UnitSet, Value,
@@ -194,6 +194,10 @@ impl Reader<'_, '_> {
                 _ if instruction.opcode == G_BR => Role::Argument,
                 _ if let Some(result) = statement.and_then(|it| assembly::tied_result(it, index)) => {
                     Role::Tied { result: first_mention + result, is_commutative: false }
+                }
+                _ if instruction.opcode == FAKE_USE => {
+                    self.program.variables[variable.index()].is_rematerialisable = false;
+                    Role::Recorded { needs_slot: false }
                 }
                 (_, None) if effects.contains(Effects::CALL) => {
                     self.program.variables[variable.index()].is_rematerialisable = false;

@@ -95,6 +95,7 @@ impl<'a> Legaliser<'a, '_> {
             G_BR => !self.passes_split_values(instruction),
             G_ARGUMENTS | G_CALL | G_RETURN => self.signature_fits(function, entity, instruction),
             G_SWITCH => self.is_register_wide(ty),
+            FAKE_USE => self.fits(ty),
             G_BRCMP | G_SELECT_CMP => {
                 let comparison = if ty.is_float() { G_FCMP } else { G_ICMP };
                 self.can_select(comparison, ty, Type::I1) && self.can_select(G_SELECT, result(), result())
@@ -137,6 +138,12 @@ impl<'a> Legaliser<'a, '_> {
                 return;
             }
             G_ARGUMENTS | G_CALL | G_RETURN => return self.split_signature(entity, instruction),
+            FAKE_USE => {
+                for leaf in self.leaves(input(0)) {
+                    self.emit(Instruction::new(FAKE_USE, &[], &[leaf.operand]).with_type(leaf.ty));
+                }
+                return self.retire(entity, instruction, &[]);
+            }
             G_BRCMP => {
                 let choice = input(1).compare_by(instruction.input(0), input(2));
                 return self.replace(entity, Instruction::new(G_BRCOND, &[], &[choice.operand, instruction.input(3)]));

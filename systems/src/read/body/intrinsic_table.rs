@@ -4,6 +4,8 @@ use clew_engine::generic::*;
 use clew_engine::{Opcode, TextOffset};
 
 use super::debug::RecordKind;
+use super::lane_intrinsics::LaneOperation;
+use super::masked_memory::{Addresses, MaskedAccess};
 use crate::read::{Result, unsupported};
 
 /// An intrinsic: the types that it takes, and what it does.
@@ -52,6 +54,13 @@ pub(super) enum Meaning {
     FirstArgument,
     Constant(i64),
     Hint,
+    /// `G_LIFETIME_START` or `G_LIFETIME_END`.
+    Lifetime(Opcode),
+    FakeUse,
+    /// `G_MEMCPY` or `G_MEMSET`, which must not become a call.
+    InlineBytes(Opcode),
+    Lanes(LaneOperation),
+    Masked(MaskedAccess),
     Debug(RecordKind),
 }
 
@@ -73,9 +82,12 @@ fn stem(name: &[u8]) -> &[u8] {
 fn lookup(stem: &[u8]) -> Option<(&'static str, Meaning)> {
     use Meaning::*;
     Some(match stem {
-        b"lifetime.start" | b"lifetime.end" | b"invariant.end" | b"assume" | b"va_end" => ("v:*", Hint),
+        b"lifetime.start" => ("v:?*", Lifetime(G_LIFETIME_START)),
+        b"lifetime.end" => ("v:?*", Lifetime(G_LIFETIME_END)),
+        b"fake.use" => ("v:*", FakeUse),
+        b"invariant.end" | b"assume" | b"va_end" => ("v:*", Hint),
         b"noalias.scope.decl" | b"donothing" | b"sideeffect" | b"var.annotation" => ("v:*", Hint),
-        b"fake.use" | b"pseudoprobe" | b"codeview.annotation" => ("v:*", Hint),
+        b"pseudoprobe" | b"codeview.annotation" => ("v:*", Hint),
         b"dbg.value" => ("", Debug(RecordKind::Value)),
         b"dbg.declare" => ("", Debug(RecordKind::Declare)),
         b"dbg.addr" => ("", Debug(RecordKind::Address)),
@@ -92,6 +104,8 @@ fn lookup(stem: &[u8]) -> Option<(&'static str, Meaning)> {
         b"memcpy" => ("v:ppic", Bytes(G_MEMCPY)),
         b"memmove" => ("v:ppic", Bytes(G_MEMMOVE)),
         b"memset" => ("v:pyic", Bytes(G_MEMSET)),
+        b"memcpy.inline" => ("v:ppcc", InlineBytes(G_MEMCPY)),
+        b"memset.inline" => ("v:pycc", InlineBytes(G_MEMSET)),
         b"prefetch" => ("v:pccc", Prefetch),
         b"va_start" => ("v:p", Plain(G_VASTART, 1)),
         b"va_copy" => ("v:pp", CopyVaList),
@@ -106,7 +120,7 @@ fn lookup(stem: &[u8]) -> Option<(&'static str, Meaning)> {
         b"trap" => ("v:", Plain(G_TRAP, 0)),
         b"ubsantrap" => ("v:c", Plain(G_TRAP, 0)),
         b"debugtrap" => ("v:", Plain(G_DEBUGTRAP, 0)),
-        _ => return integer(stem).or_else(|| float(stem)).or_else(|| math_routine(stem)).or_else(|| reduction(stem)),
+        _ => return [integer, float, math_routine, reduction, vector].iter().find_map(|family| family(stem)),
     })
 }
 
@@ -215,4 +229,35 @@ fn reduction(stem: &[u8]) -> Option<(&'static str, Meaning)> {
         _ => return None,
     };
     Some((types, Meaning::Reduce(opcode)))
+}
+
+/// The intrinsics whose operands have several shapes, which are checked as they are expanded.
+fn vector(stem: &[u8]) -> Option<(&'static str, Meaning)> {
+    use LaneOperation::*;
+    let masked = |access| Some(("?:*", Meaning::Masked(access)));
+    let operation = match stem {
+        b"masked.load" => return masked(MaskedAccess::Load(Addresses::Adjacent)),
+        b"masked.store" => return masked(MaskedAccess::Store(Addresses::Adjacent)),
+        b"masked.gather" => return masked(MaskedAccess::Load(Addresses::Given)),
+        b"masked.scatter" => return masked(MaskedAccess::Store(Addresses::Given)),
+        b"masked.expandload" => return masked(MaskedAccess::Load(Addresses::Packed)),
+        b"masked.compressstore" => return masked(MaskedAccess::Store(Addresses::Packed)),
+        b"stepvector" => Steps,
+        b"get.active.lane.mask" => ActiveMask,
+        b"cttz.elts" => FirstSet,
+        b"vector.extract.last.active" => LastActive,
+        b"vector.reverse" => Reverse,
+        b"vector.splice" | b"vector.splice.left" => Splice { is_from_end: false },
+        b"vector.splice.right" => Splice { is_from_end: true },
+        b"vector.extract" => ExtractPart,
+        b"vector.insert" => InsertPart,
+        b"vector.compress" => Compress,
+        b"vector.match" => Match,
+        b"vector.partial.reduce.add" => PartialSum(G_ADD),
+        b"vector.partial.reduce.fadd" => PartialSum(G_FADD),
+        [name @ .., b'2'..=b'8'] if name == b"vector.interleave" => Interleave,
+        [name @ .., b'2'..=b'8'] if name == b"vector.deinterleave" => Deinterleave,
+        _ => return None,
+    };
+    Some(("?:*", Meaning::Lanes(operation)))
 }

@@ -2,7 +2,7 @@
 
 use clew_engine::generic::*;
 use clew_engine::{
-    CallSiteInfo, Condition, Fault, Flags, Instruction, Opcode, Operand, Parameter, Signature, Symbol, Type,
+    Condition, Fault, Flags, Instruction, Opcode, Operand, Parameter, Signature, Symbol, Type, sign_extend,
 };
 use smallvec::{SmallVec, smallvec};
 
@@ -15,14 +15,26 @@ use crate::read::types::{IrType, Shape};
 use crate::read::{Result, unsupported};
 
 /// The checked operands of an intrinsic.
-struct Operands {
-    inputs: SmallVec<[Operand; 8]>,
-    types: SmallVec<[Type; 4]>,
+pub(super) struct Operands {
+    pub inputs: SmallVec<[Operand; 8]>,
+    /// The type of each argument; `Type::NONE` for an aggregate.
+    pub types: SmallVec<[Type; 4]>,
     /// The type that the intrinsic is overloaded on, or else that of a pointer.
-    main: Type,
-    results: SmallVec<[Type; 2]>,
+    pub main: Type,
+    pub results: SmallVec<[Type; 2]>,
     /// What all of the pointers are known to be aligned to.
-    alignment_log2: u8,
+    pub alignment_log2: u8,
+}
+
+/// The longest `llvm.memcpy.inline` or `llvm.memset.inline`, each word of which takes instructions of its own.
+const MAX_INLINE_BYTES: i64 = 1 << 12;
+
+impl Operands {
+    /// Each argument with its type, unless one is an aggregate.
+    pub fn typed(&self) -> Option<Vec<(Type, Operand)>> {
+        let is_flat = !self.types.contains(&Type::NONE);
+        is_flat.then(|| self.types.iter().copied().zip(self.inputs.iter().copied()).collect())
+    }
 }
 
 impl Loader<'_, '_> {
@@ -96,6 +108,11 @@ impl Loader<'_, '_> {
         let (main, pointer, is_set) = (*main, self.pointer, |index: usize| inputs[index] != Operand::Immediate(0));
         let result = match meaning {
             Meaning::Hint | Meaning::Debug(_) => return Some(Leaves::new()),
+            Meaning::Lifetime(opcode) => return Some(self.mark_lifetime(opcode, inputs)),
+            Meaning::FakeUse => return Some(self.keep_alive(inputs)),
+            Meaning::InlineBytes(opcode) => return self.inline_bytes(opcode, operands),
+            Meaning::Lanes(operation) => return self.lane_intrinsic(operation, operands),
+            Meaning::Masked(access) => return self.masked_access(access, operands),
             Meaning::Plain(opcode, count) => return self.plain_intrinsic(opcode, &inputs[..count], operands),
             Meaning::Bytes(_) | Meaning::Prefetch | Meaning::CopyVaList => {
                 return Some(self.memory_intrinsic(meaning, operands));
@@ -173,7 +190,7 @@ impl Loader<'_, '_> {
         Some(results)
     }
 
-    fn displaced_by(&mut self, base: Operand, distance: Operand) -> Operand {
+    pub(super) fn displaced_by(&mut self, base: Operand, distance: Operand) -> Operand {
         let address = match distance {
             Operand::Immediate(bytes) => Address::at(base, bytes),
             _ => Address { index: self.as_value(self.pointer, distance), ..Address::at(base, 0) },
@@ -208,6 +225,33 @@ impl Loader<'_, '_> {
         Leaves::new()
     }
 
+    /// Splits a transfer into pieces that every target does without a call.
+    fn inline_bytes(&mut self, opcode: Opcode, operands: &Operands) -> Option<Leaves> {
+        let inputs = &operands.inputs;
+        let length = inputs[2].immediate().filter(|length| (0..=MAX_INLINE_BYTES).contains(length))?;
+        let flags = if inputs[3] == Operand::Immediate(0) { Flags::empty() } else { Flags::VOLATILE };
+        let mut offset = 0;
+        while offset < length {
+            let bytes = 1 << (length - offset).min(self.pointer.bytes().into()).ilog2();
+            let (ty, mut accesses) = (Type::integer(bytes as u32 * 8), SmallVec::<[usize; 2]>::new());
+            let value = if opcode == G_MEMCPY {
+                accesses.push(self.pending.len());
+                self.compute(G_LOAD, ty, &Address::at(inputs[1], offset).operands())
+            } else {
+                let byte = self.resize(G_ZEXT, Type::I8, ty, inputs[1]);
+                self.compute(G_MUL, ty, &[byte, sign_extend(0x0101_0101_0101_0101, ty.bits()).into()])
+            };
+            accesses.push(self.pending.len());
+            self.effect(G_STORE, ty, &Address::at(inputs[0], offset).operands()).push_input(value);
+            for access in accesses {
+                self.pending[access].flags = flags;
+                self.pending[access].alignment_log2 = operands.alignment_log2.min(offset.trailing_zeros() as u8);
+            }
+            offset += bytes;
+        }
+        Some(Leaves::new())
+    }
+
     /// Calls a pure library routine on each lane. `half` goes through `float`.
     fn routine(&mut self, name: &str, operands: &Operands) -> Option<Operand> {
         let widened = |ty: Type| if ty.lane() == Type::F16 { ty.with_lane(Type::F32) } else { ty };
@@ -225,14 +269,34 @@ impl Loader<'_, '_> {
         Some(if result_type.lane() == Type::F16 { self.convert(G_FPTRUNC, ty, result_type, &[result]) } else { result })
     }
 
+    /// Calls a routine that returns its second result through a pointer, on each lane. `half` goes through `float`.
     fn routine_with_pointer(&mut self, name: &str, source: Operand, results: &[Type]) -> Option<Leaves> {
+        if results[0].is_vector() {
+            let (mut firsts, mut seconds) = (Vec::new(), Vec::new());
+            for index in 0..results[0].lanes() {
+                let lane = self.lane(results[0], source, index);
+                let outcome = self.routine_with_pointer(name, lane, &[results[0].lane(), results[1].lane()])?;
+                firsts.push(outcome[0]);
+                seconds.push(outcome[1]);
+            }
+            let first = self.compute(G_BUILD_VECTOR, results[0], &firsts);
+            return Some(smallvec![first, self.compute(G_BUILD_VECTOR, results[1], &seconds)]);
+        }
+        if results[0] == Type::F16 {
+            let second = if results[1] == Type::F16 { Type::F32 } else { results[1] };
+            let source = self.convert(G_FPEXT, Type::F16, Type::F32, &[source]);
+            let mut outcome = self.routine_with_pointer(name, source, &[Type::F32, second])?;
+            for (value, _) in outcome.iter_mut().zip(results).filter(|(_, ty)| **ty == Type::F16) {
+                *value = self.convert(G_FPTRUNC, Type::F32, Type::F16, &[*value]);
+            }
+            return Some(outcome);
+        }
         let (ty, alignment_log2) = (results[0], Parameter::new(results[1], 0).alignment_log2);
         let (callee, slot) = (self.routine_symbol(name, ty)?, self.frame_object(1 << alignment_log2, alignment_log2));
         let parameters = smallvec![Parameter::new(ty, 0), Parameter::new(self.pointer, 1)];
         let signature = Signature { parameters, results: smallvec![Parameter::new(ty, 0)], ..Signature::default() };
         let signature = self.function.tables_mut().signature(signature);
         let first = self.convert(G_CALL, Type::NONE, ty, &[signature, Operand::symbol(callee), source, slot]);
-        self.pending_call = Some(CallSiteInfo { callee: Some(callee), ..CallSiteInfo::default() });
         let second = self.compute(G_LOAD, results[1], &Address::at(slot, 0).operands());
         self.newest().alignment_log2 = alignment_log2;
         Some(smallvec![first, second])
@@ -244,7 +308,6 @@ impl Loader<'_, '_> {
         let (signature, callee) =
             (tables.signature(Signature { parameters, ..Signature::default() }), tables.external(name));
         self.effect(G_CALL, Type::NONE, &[&[signature, Operand::symbol(callee)], pointers].concat());
-        self.pending_call = Some(CallSiteInfo { callee: Some(callee), ..CallSiteInfo::default() });
         Leaves::new()
     }
 

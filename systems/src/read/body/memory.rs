@@ -1,16 +1,20 @@
 //! Stack allocation, addresses, loads, stores and atomic operations.
 
 use clew_engine::generic::*;
-use clew_engine::{Condition, Fault, Flags, FrameObjectKind, Operand, TextOffset, Type, sign_extend};
+use clew_engine::{Condition, Exposure, Fault, Flags, FrameObjectKind, Operand, TextOffset, Type, sign_extend};
 
 use super::operands::{Input, defined};
 use super::{Leaves, Loader, Typed};
+use crate::module::StackProtector;
 use crate::read::operators::{self, Step, Walk};
 use crate::read::types::{IrType, Shape};
 use crate::read::{Result, unsupported};
 
-/// Offsets in a frame have 32 bits, so one object stays well below that.
-const MAX_FRAME_OBJECT_BYTES: u64 = 1 << 30;
+/// Offsets in a frame have 32 bits, so objects past this many bytes in all are allocated as the function runs.
+const MAX_FIXED_OBJECT_BYTES: u64 = 1 << 30;
+
+/// The least size of an array that a stack protector takes for a buffer, unless the function says.
+const DEFAULT_BUFFER_BYTES: u64 = 8;
 
 /// What the words around the operands of an access say.
 struct Access {
@@ -36,11 +40,16 @@ impl Loader<'_, '_> {
                 count = self.resize(G_ZEXT, held, self.pointer, operand);
             }
         }
-        let address = match count {
-            Operand::Immediate(count) if self.block == self.function.entry() => {
-                let size = extent.size.checked_mul(count as u64).filter(|&size| size <= MAX_FRAME_OBJECT_BYTES);
-                let size = size.ok_or_else(|| unsupported(position, "an object of over 1 GiB on the stack"))?;
-                self.frame_object(size, alignment_log2)
+        let room = MAX_FIXED_OBJECT_BYTES - self.fixed_object_bytes;
+        let size = count.immediate().and_then(|count| extent.size.checked_mul(count as u64));
+        let address = match size {
+            Some(size) if size <= room && self.block == self.function.entry() => {
+                self.fixed_object_bytes += size;
+                let largest_array = if count == Operand::Immediate(1) { extent.largest_array } else { Some(size) };
+                self.source_object(size, alignment_log2, largest_array)
+            }
+            Some(size) if size >> (self.pointer.bits() - 1) != 0 => {
+                return Err(unsupported(position, "an object that takes half of the address space"));
             }
             _ => {
                 let stride = sign_extend(extent.size as i64, self.pointer.bits()).into();
@@ -52,6 +61,20 @@ impl Loader<'_, '_> {
             }
         };
         Ok(Typed::scalar(IrType::Pointer(self.pointer), address))
+    }
+
+    /// The object of an `alloca`, whose type says where a stack protector wants it.
+    fn source_object(&mut self, size: u64, alignment_log2: u8, largest_array: Option<u64>) -> Operand {
+        let address = self.frame_object(size, alignment_log2);
+        let attributes = self.context.attributes();
+        if let (Operand::Frame { slot, .. }, Some(bytes)) = (address, largest_array)
+            && attributes.stack_protector != StackProtector::None
+        {
+            let is_large = bytes >= DEFAULT_BUFFER_BYTES;
+            self.function.frame_mut()[slot].exposure =
+                if is_large { Exposure::LargeArray } else { Exposure::SmallArray };
+        }
+        address
     }
 
     /// Even an empty object gets an address of its own.
@@ -97,7 +120,7 @@ impl Loader<'_, '_> {
         if held.is_vector() && !from.is_vector() { self.splat(held, wide) } else { self.as_value(held, wide) }
     }
 
-    fn splat(&mut self, ty: Type, lane: Operand) -> Operand {
+    pub(super) fn splat(&mut self, ty: Type, lane: Operand) -> Operand {
         if lane.immediate().is_some() {
             lane
         } else {
@@ -265,7 +288,7 @@ impl Loader<'_, '_> {
             return Ok(None);
         }
         self.input.expect_word("align")?;
-        self.input.alignment().map(Some)
+        self.input.known_alignment().map(Some)
     }
 
     #[inline]

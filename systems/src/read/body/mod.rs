@@ -17,7 +17,10 @@ mod edges;
 mod exceptions;
 mod intrinsic_table;
 mod intrinsics;
+mod lane_intrinsics;
+mod lifetimes;
 mod locals;
+mod masked_memory;
 mod members;
 mod memory;
 mod operands;
@@ -77,11 +80,13 @@ struct Loader<'load, 'world> {
     block: Block,
     /// The instructions of the statement being read. They wait for its `!dbg`, which comes last.
     pending: Vec<Instruction>,
-    /// The facts of the call among them.
+    /// The facts of the call among them, if it has more than its callee.
     pending_call: Option<CallSiteInfo>,
     /// What makes that call a statepoint.
     pending_state: Option<DeoptState>,
     collector: collector::Collector,
+    /// The size of the `alloca`s that have a fixed place in the frame.
+    fixed_object_bytes: u64,
 }
 
 /// The `load` system.
@@ -106,6 +111,7 @@ pub(crate) fn load_function(function: &mut Function, context: &Context) -> Resul
         pending_call: None,
         pending_state: None,
         collector: collector::Collector::default(),
+        fixed_object_bytes: 0,
     };
     loader.arguments()?;
     loader.input.cursor = cursor;
@@ -301,17 +307,17 @@ impl<'load> Loader<'load, '_> {
     fn flush(&mut self, location: SourceLocation) -> Option<clew_engine::Entity> {
         let (position, mut last) = (Position::End(self.block), None);
         for instruction in self.pending.drain(..) {
-            last = Some(match self.pending_call.take_if(|_| instruction.opcode == clew_engine::generic::G_CALL) {
-                Some(info) => {
-                    let call = self.function.insert_call(position, instruction, location, info);
-                    if let Some(state) = self.pending_state.take() {
-                        self.function.set_deopt_state(call, state);
-                        self.collector.place_statepoint(call);
-                    }
-                    call
-                }
-                None => self.function.insert(position, instruction, location),
-            });
+            if instruction.opcode != clew_engine::generic::G_CALL {
+                last = Some(self.function.insert(position, instruction, location));
+                continue;
+            }
+            let info = self.pending_call.take().unwrap_or_default();
+            let call = self.function.insert_call(position, instruction, location, info);
+            if let Some(state) = self.pending_state.take() {
+                self.function.set_deopt_state(call, state);
+                self.collector.place_statepoint(call);
+            }
+            last = Some(call);
         }
         last
     }

@@ -88,6 +88,9 @@ impl Reader<'_, '_> {
         if SledKind::of(opcode).is_some() {
             return (self.stage >= Stage::Finish).then_some(()).ok_or_else(|| "can't appear before `finish`".into());
         }
+        if matches!(opcode, G_LIFETIME_START | G_LIFETIME_END) || opcode == FAKE_USE && self.stage >= Stage::Allocate {
+            return Err(format!("can't remain after `{}`", self.stage));
+        }
         // Selection passes over unreachable blocks, which stay until `erase`.
         if self.stage >= Stage::Erase && opcode != G_FALLTHROUGH && !crate::select::outlives_selection(opcode) {
             return Err(format!("can't remain after `{}`", self.stage));
@@ -190,7 +193,7 @@ fn generic_shape(opcode: Opcode) -> Option<(Option<usize>, &'static str)> {
         G_FENCE => (0, "i"),
         G_MEMCPY | G_MEMMOVE | G_MEMSET => (0, "vvv"),
         G_PREFETCH => (0, "vii"),
-        G_STACKRESTORE | G_VASTART => (0, "v"),
+        G_STACKRESTORE | G_VASTART | FAKE_USE => (0, "v"),
         G_TRAP | G_DEBUGTRAP | G_UNREACHABLE => (0, ""),
         G_SHUFFLE => (1, "vvi*"),
         G_REDUCE => (1, "vi*"),

@@ -1,6 +1,6 @@
 //! The frame, the constant pool, jump tables and external names.
 
-use clew_engine::{FrameObject, FrameObjectKind, FrameSlot, GlobalId, Symbol, UnitSet};
+use clew_engine::{Exposure, FrameObject, FrameObjectKind, FrameSlot, GlobalId, Symbol, UnitSet};
 
 use super::yaml::Node;
 use super::{Cursor, Parsed, Reader};
@@ -85,11 +85,19 @@ impl Reader<'_, '_> {
             (Some("outgoing-arguments"), false) => FrameObjectKind::Outgoing,
             (Some(other), _) => return Err(entry.fault(format!("no object in this list has the type `{other}`"))),
         };
+        let exposure = match entry.get("exposure").map(Node::scalar).transpose()?.map(|mut text| text.word()) {
+            None => Exposure::None,
+            Some("address-taken") => Exposure::AddressTaken,
+            Some("small-array") => Exposure::SmallArray,
+            Some("large-array") => Exposure::LargeArray,
+            Some(other) => return Err(entry.fault(format!("there is no exposure `{other}`"))),
+        };
         let base = entry.get("base").map(|name| name.read(|cursor| self.register(cursor))).transpose()?;
         Ok(FrameObject {
             kind,
             size: entry.optional_number("size")?.unwrap_or(0),
             alignment: 1 << entry.get("alignment").map_or(Ok(0), |node| node.read(Cursor::alignment))?,
+            exposure,
             base: base.map(|register| register.unit),
             offset: entry.optional_number("base-offset")?.unwrap_or(offset),
         })

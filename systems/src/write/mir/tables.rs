@@ -1,6 +1,6 @@
 //! The frame, the constant pool, jump tables and external names.
 
-use clew_engine::{Frame, FrameObject, FrameObjectKind, Stage, Symbol, Tables, UnitSet};
+use clew_engine::{Exposure, Frame, FrameObject, FrameObjectKind, Stage, Symbol, Tables, UnitSet};
 
 use super::operands::{quoted_name, symbol_text};
 use super::{Printer, put_list, yaml_scalar};
@@ -84,7 +84,7 @@ impl Printer<'_> {
     }
 
     fn frame_object(&self, out: &mut String, id: usize, object: &FrameObject) {
-        let FrameObject { kind, size, alignment, base, offset } = *object;
+        let FrameObject { kind, size, alignment, exposure, base, offset } = *object;
         let (kind, stated_offset) = match kind {
             FrameObjectKind::Local => ("default", offset),
             FrameObjectKind::Spill => ("spill-slot", offset),
@@ -94,6 +94,12 @@ impl Printer<'_> {
             FrameObjectKind::Argument { offset } => ("argument", offset),
         };
         put!(out, "  - {{ id: {id}, type: {kind}, offset: {stated_offset}, size: {size}, alignment: {alignment}");
+        out.push_str(match exposure {
+            Exposure::None => "",
+            Exposure::AddressTaken => ", exposure: address-taken",
+            Exposure::SmallArray => ", exposure: small-array",
+            Exposure::LargeArray => ", exposure: large-array",
+        });
         if let Some(base) = base {
             put!(out, ", base: '${}'", self.unit(base));
         }
