@@ -18,17 +18,20 @@ pub enum Shape {
     Loops,
     /// One huge switch.
     Switch,
+    /// One huge switch in a loop, whose cases end alike.
+    Interpreter,
     /// Thousands of variables, all live through calls and branches.
     LiveVariables,
 }
 
 impl Shape {
     /// Every shape.
-    pub const ALL: [Self; 5] = [Self::Calls, Self::Diamonds, Self::Loops, Self::Switch, Self::LiveVariables];
+    pub const ALL: [Self; 6] =
+        [Self::Calls, Self::Diamonds, Self::Loops, Self::Switch, Self::Interpreter, Self::LiveVariables];
 
     /// Its name in reports.
     pub fn name(self) -> &'static str {
-        ["calls", "diamonds", "loops", "switch", "live_variables"][self as usize]
+        ["calls", "diamonds", "loops", "switch", "interpreter", "live_variables"][self as usize]
     }
 
     /// A module whose one function has this shape and about that many instructions.
@@ -39,6 +42,7 @@ impl Shape {
             Self::Diamonds => chain(&mut writer, instructions, diamond),
             Self::Loops => chain(&mut writer, instructions, |writer, value| nest(writer, value, LOOP_DEPTH)),
             Self::Switch => switch(&mut writer, instructions),
+            Self::Interpreter => interpreter(&mut writer, instructions),
             Self::LiveVariables => live_variables(&mut writer, instructions),
         };
         writer.effect(format_args!("ret i64 {result}"));
@@ -124,6 +128,27 @@ fn switch(writer: &mut Writer, instructions: usize) -> String {
     writer.begin("join");
     let result = writer.value(format_args!("phi i64 {incoming}"));
     writer.value(format_args!("add i64 {result}, %b"))
+}
+
+fn interpreter(writer: &mut Writer, instructions: usize) -> String {
+    let labels: Vec<String> = (0..instructions / 5).map(|_| writer.label()).collect();
+    let cases: String = labels.iter().zip(0..).map(|(label, key)| format!("    i64 {key}, label %{label}\n")).collect();
+    writer.effect("br label %fetch");
+    writer.begin("fetch");
+    let operation = writer.value("load volatile i64, ptr %memory");
+    writer.effect(format_args!("switch i64 {operation}, label %halt [\n{cases}  ]"));
+    for (position, label) in labels.iter().enumerate() {
+        writer.begin(label);
+        writer.effect(format_args!("store volatile i64 {position}, ptr %memory"));
+        let first = writer.value("call i64 @step(i64 %a, i64 %b)");
+        let variable = writer.variable();
+        writer.assign(variable, &first);
+        let second = writer.value(format_args!("call i64 @step(i64 {first}, i64 %b)"));
+        writer.effect(format_args!("store volatile i64 {second}, ptr %memory"));
+        writer.effect("br label %fetch");
+    }
+    writer.begin("halt");
+    operation
 }
 
 fn live_variables(writer: &mut Writer, instructions: usize) -> String {

@@ -2,7 +2,7 @@
 
 use crate::Project;
 use crate::cc::is_clews;
-use crate::support::{AARCH64, LEVELS, Target, Workshop, X86_64};
+use crate::support::{AARCH64, LEVELS, Target, Workshop, X86_64, on_each_target};
 
 #[test]
 #[ignore = "needs clang"]
@@ -16,6 +16,26 @@ fn extensions_do_on_x86_64_what_they_do_with_clang() {
 #[ignore = "needs clang, a cross gcc and qemu-user"]
 fn extensions_do_on_aarch64_what_they_do_with_clang() {
     compare_with_clang(&AARCH64, &["-O0 -g", "-O2 -g -fPIC -fstack-clash-protection -fstack-protector-all"]);
+}
+
+on_each_target!(ignore = "needs clang": what_the_optimiser_makes_of_portable_c_is_compiled);
+
+/// The later processors make the vectoriser use masks and partial sums. Clew's code for them runs on any.
+fn what_the_optimiser_makes_of_portable_c_is_compiled(target: &Target) {
+    let (project, workshop) = (Project::with(&[("main.c", include_str!("inputs/idioms.c"))]), Workshop::new(target));
+    let run = |command: &str| {
+        project.succeed(&format!("{command} --target={} main.c -lm", target.triple));
+        String::from_utf8(workshop.run(&project.path("a.out"), b"")).unwrap()
+    };
+    let processor = match target.architecture {
+        "x86_64" => "-march=x86-64-v4",
+        "aarch64" => "-march=armv8.6-a",
+        _ => "",
+    };
+    let expected = run("clang-22 -O0");
+    assert_eq!(expected.lines().count(), 2, "{expected}");
+    assert_eq!(run("clew cc -O2"), expected);
+    assert_eq!(run(&format!("clew cc -O3 -fno-math-errno {processor}")), expected);
 }
 
 fn compare_with_clang(target: &Target, flag_sets: &[&str]) {

@@ -74,3 +74,43 @@ fn renamed(callee: Option<Symbol>, before: &[Operand], after: &[Operand]) -> Opt
     let is_renaming = Some(old) == callee && new == Operand::Symbol { symbol, offset: 0, modifier };
     (is_renaming && differences.next().is_none()).then_some(symbol)
 }
+
+#[cfg(test)]
+mod tests {
+    use bevy_ecs::world::World;
+
+    use super::*;
+    use crate::generic::G_LOWERED_CALL;
+    use crate::{CallSiteInfo, Position, SourceLocation};
+
+    fn call_to(routine: u32) -> Instruction {
+        Instruction::new(G_LOWERED_CALL, &[], &[Operand::symbol(Symbol::External(routine))])
+    }
+
+    /// The callee on record once `edit` has been done to a call of routine 0.
+    fn callee_after(edit: impl FnOnce(&mut Function, Entity)) -> Option<Symbol> {
+        let mut world = World::new();
+        let function = &mut Function::create(&mut world, &[]);
+        let end = Position::End(function.new_block(None, 1.0));
+        let call = function.insert_call(end, call_to(0), SourceLocation::default(), CallSiteInfo::default());
+        edit(function, call);
+        function.call_site(call).unwrap().callee
+    }
+
+    #[test]
+    fn every_way_of_changing_the_operand_changes_the_record() {
+        let (first, second) = (Symbol::External(0), Symbol::External(1));
+        assert_eq!(callee_after(|_, _| {}), Some(first));
+        assert_eq!(callee_after(|function, call| function.set_input(call, 0, Operand::symbol(second))), Some(second));
+        assert_eq!(callee_after(|function, call| function.set_input(call, 0, 4096.into())), None);
+        let overwrite =
+            |function: &mut Function, call| function.with_world(|world| _ = world.entity_mut(call).insert(call_to(1)));
+        assert_eq!(callee_after(overwrite), Some(second));
+    }
+
+    #[test]
+    fn a_record_cannot_name_another_callee_than_the_operand() {
+        let other = CallSiteInfo { callee: Some(Symbol::External(1)), ..CallSiteInfo::default() };
+        assert_eq!(callee_after(|function, call| function.set_call_site(call, other)), Some(Symbol::External(0)));
+    }
+}

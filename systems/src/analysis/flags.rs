@@ -4,7 +4,7 @@
 //! may change either instruction, or erase the writer in favour of an earlier one, but every flag that is needed must
 //! go on meaning what it did.
 
-use clew_engine::{Effects, Entity, Fault, Function};
+use clew_engine::{Effects, Entity, Fault, Flags, Function};
 use rustc_hash::FxHashMap;
 
 use crate::targets::{FlagMeanings, StatusFlags, Target};
@@ -34,10 +34,11 @@ impl FlagReadings {
                     let needed = target.flags_read(function.instruction(entity));
                     readings.push((entity, Reading { needed, writer, meanings }));
                 }
-                if effects.contains(Effects::CALL) {
-                    writer = None;
-                } else if effects.contains(Effects::WRITES_FLAGS) {
+                if effects.contains(Effects::WRITES_FLAGS) {
                     writer = Some(entity);
+                }
+                if enters_callee(function, entity) {
+                    writer = None;
                 }
             }
         }
@@ -67,6 +68,14 @@ impl FlagReadings {
         }
         Ok(())
     }
+}
+
+/// Whether a callee runs next, which is after the call's delay slot if it has one.
+fn enters_callee(function: &Function, entity: Entity) -> bool {
+    let is_slot = |entity| function.instruction(entity).flags.contains(Flags::IN_DELAY_SLOT);
+    let owner = if is_slot(entity) { function.previous(entity) } else { Some(entity) };
+    owner.is_some_and(|owner| function.effects(owner).contains(Effects::CALL))
+        && !function.next(entity).is_some_and(is_slot)
 }
 
 fn fault(function: &Function, reader: Entity, reading: Reading, spoiled: StatusFlags) -> Fault {

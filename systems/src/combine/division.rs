@@ -21,7 +21,7 @@ pub(crate) fn divide_by_constant(function: &mut Function, context: &Context, ent
     let mut divider = Divider { builder: function.before(entity), context, ty, dividend };
     let unsigned = zero_extend(divisor, ty.bits()) as u64;
     let outcome = match opcode {
-        G_UREM if unsigned.is_power_of_two() => Some(divider.with_constant(G_AND, dividend, unsigned as i64 - 1)),
+        G_UREM if unsigned.is_power_of_two() => Some(divider.with_constant(G_AND, dividend, (unsigned - 1) as i64)),
         G_SDIV | G_UDIV if is_exact && divisor > 0 => Some(divider.exact(divisor, opcode == G_SDIV)),
         G_SDIV => divider.signed(divisor),
         G_UDIV => divider.unsigned(unsigned),

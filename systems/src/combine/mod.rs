@@ -54,7 +54,8 @@ fn forward(function: &mut Function, entity: Entity, new: Operand) {
     let Some(value) = function.instruction(entity).value() else { return };
     let needs_register = |(user, input)| matches!(function.instruction(user).input(input), Operand::Fixed(..));
     let ty = function.type_of(value);
-    let new = match new.value().is_none() && function.users(value).any(needs_register) {
+    // A user may read a vector as other lanes, and would take a constant for what is in each of those.
+    let new = match new.value().is_none() && (ty.is_vector() || function.users(value).any(needs_register)) {
         true => crate::select::in_register(&mut function.before(entity), new, ty),
         false => new,
     };

@@ -216,7 +216,12 @@ impl<'a> Legaliser<'a, '_> {
         // A routine knows the type of an argument only from its value.
         let is_routine = |(user, _)| function.instruction(user).opcode == G_MATH_ROUTINE;
         let changes_type = outcome.operand.value().is_none_or(|new| function.type_of(new) != ty);
-        if changes_type && function.users(value).any(is_routine) {
+        // A user that came earlier in the layout may already read a vector as other lanes, which would give a
+        // constant another meaning.
+        let is_splat = ty.is_vector() && outcome.operand.immediate().is_some_and(|lane| lane != 0);
+        let reads_other_lanes = |(user, _)| function.instruction(user).ty != ty;
+        let needs_value = is_splat && function.users(value).any(reads_other_lanes);
+        if needs_value || changes_type && function.users(value).any(is_routine) {
             let opcode = if outcome.operand.value().is_some() { COPY } else { G_CONSTANT };
             function.emit(Instruction::new(opcode, &[value.into()], &[outcome.operand]).with_type(self.rounded(ty)));
         } else {

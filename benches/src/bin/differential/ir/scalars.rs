@@ -159,7 +159,7 @@ impl Writer {
         }
     }
 
-    fn comparison(&mut self, ty: Type) -> String {
+    pub fn comparison(&mut self, ty: Type) -> String {
         let (mut left, mut right) = self.operands(ty);
         if matches!(ty.bits, 32 | 64) && self.one_in(6) {
             let lane = if ty.bits == 32 { "float" } else { "double" };

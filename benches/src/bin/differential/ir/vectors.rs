@@ -51,7 +51,10 @@ impl Writer {
                 (mask_type.lane(), format!("call i1 @llvm.vector.reduce.{name}.{mask_suffix}({mask})"))
             }
             3 => {
-                let arguments = format!("{ty} {vector}, {mask}, {lane} {}", self.operand(lane));
+                // Every build of llc's gets this wrong if the mask is a truncation.
+                let comparison = self.comparison(ty);
+                let mask = self.temporary(comparison);
+                let arguments = format!("{ty} {vector}, {mask_type} {mask}, {lane} {}", self.operand(lane));
                 (lane, format!("call {lane} @llvm.experimental.vector.extract.last.active.{suffix}({arguments})"))
             }
             4 => {
