@@ -46,7 +46,7 @@ fn own_types(target: &Target) -> &'static [&'static str] {
             "short __attribute__((vector_size(8)))",
             "struct { int __attribute__((vector_size(16))) members[2]; }",
         ],
-        _ => &[],
+        _ => &["struct { _Float16 members[2]; }", "struct { _Float16 members[4]; float last; }"],
     }
 }
 

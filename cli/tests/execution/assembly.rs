@@ -96,7 +96,8 @@ fn expect_result(target: &Target, body: &str, rest: &str, expected: i64) {
     }
 }
 
-fn refusal(target: &Target, module: &str) -> String {
+/// What Clew says of a module that it must refuse.
+pub fn refusal(target: &Target, module: &str) -> String {
     let workshop = Workshop::new(target);
     let source = workshop.write("module.ll", module);
     let mut clew = Command::new(env!("CARGO_BIN_EXE_clew"));

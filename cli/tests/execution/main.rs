@@ -12,9 +12,11 @@ mod integers;
 mod memory;
 mod other_conventions;
 mod probes;
+mod signatures;
 #[path = "../support/mod.rs"]
 mod support;
 mod values;
 mod variadic;
 mod vectors;
+mod wide_atomics;
 mod x87;

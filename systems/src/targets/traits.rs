@@ -7,7 +7,7 @@ use clew_engine::{
 
 use super::{
     BodyLinkage, BranchForm, Convention, Description, Flagging, FramePlan, RegisterClass, SavedArea, SledForms,
-    StatusFlags,
+    StatusFlags, VectorPassing,
 };
 use crate::compiled::Code;
 use crate::context::Context;
@@ -37,6 +37,12 @@ pub(crate) trait Legality {
     /// `G_BRCOND` and `G_SWITCH` never reach selection. A 32-bit target selects `G_JOIN` and `G_HALF`.
     fn supports(&self, opcode: Opcode, ty: Type, result: Type) -> bool;
 
+    /// Whether `G_ATOMIC_LOAD_PAIR` or `G_ATOMIC_CMPXCHG_PAIR` can be selected at the pointer's width. Objects that
+    /// share memory must agree on which sizes are native, so the second is supported exactly where it is in llc.
+    fn supports_atomic_pair(&self, _opcode: Opcode, _context: &Context) -> bool {
+        false
+    }
+
     /// Whether one instruction can load or store `access` at this address, or compute the address if that is
     /// `None`. Must accept a lone value, and a frame address without an index. A base that is a symbol or a frame
     /// address carries its own offset, so `address.offset` is then 0.
@@ -53,16 +59,19 @@ pub(crate) trait Calling {
     }
 
     /// Places a signature whose parameters and results each fit a register. The error names what isn't supported.
-    fn convention(&self, signature: &Signature) -> Result<Convention, String>;
+    fn convention(&self, signature: &Signature, context: &Context) -> Result<Convention, String>;
 
     /// Of the units that a call preserves, those that a function which must preserve `own` needn't save around it.
     fn counted_as_preserved(&self, by_call: UnitSet, _own: UnitSet) -> UnitSet {
         by_call
     }
 
-    /// The type of the same size that a vector is passed and returned as, if that isn't its own.
-    fn vector_container(&self, _vector: Type) -> Option<Type> {
-        None
+    /// How the function being compiled passes a vector, or takes one.
+    fn vector_passing(&self, vector: Type, context: &Context) -> VectorPassing;
+
+    /// Whether that function's processor passes a vector in a register that Clew doesn't use.
+    fn needs_wider_register(&self, _vector: Type, _context: &Context) -> bool {
+        false
     }
 
     /// What stands for a routine of libgcc, such as `__divsi3`, unless that is an ordinary C function here.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 use std::time::Duration;
 
-use clew_benches::tools::{Result, Tools};
+use clew_benches::tools::{Ending, Result, Tools};
 
 use crate::machine::Machine;
 use crate::module;
@@ -92,63 +92,72 @@ impl Case {
 /// The outcome of each case.
 pub fn try_all(cases: &[Case], machine: &Machine, tools: &Tools) -> Result<Vec<Outcome>> {
     let mut outcomes = BTreeMap::new();
-    // A case that a compiler can't take is settled, and the others are built again without it.
+    // Cases that a compiler can't take are settled, and the others are built again without them.
     loop {
         let remaining: Vec<&Case> = cases.iter().filter(|case| !outcomes.contains_key(&case.number)).collect();
-        let stopped = match compile_with_llc(&remaining, machine, tools)? {
-            None => compile_with_clew(&remaining, machine, tools)?,
-            stopped => stopped,
-        };
-        let Some((number, outcome)) = stopped else { break };
-        if outcomes.insert(number, outcome).is_some() {
-            return Err(format!("cannot tell which signature stops the build in {}", tools.folder.display()).into());
+        let mut stopped = compile_with_llc(&remaining, machine, tools)?;
+        if stopped.is_empty() {
+            stopped = compile_with_clew(&remaining, machine, tools)?;
         }
+        if stopped.is_empty() {
+            break;
+        }
+        outcomes.extend(stopped);
     }
     outcomes.extend(run(cases, tools)?);
     Ok(cases.iter().map(|case| outcomes.remove(&case.number).unwrap_or(Outcome::Passed)).collect())
 }
 
-/// Gives the case on which llc crashes, if any.
-fn compile_with_llc(cases: &[&Case], machine: &Machine, tools: &Tools) -> Result<Option<(u32, Outcome)>> {
-    fs::write(tools.folder.join("llc.ll"), module::for_llc(cases, machine))?;
+/// Gives cases on which llc crashes, if any.
+fn compile_with_llc(cases: &[&Case], machine: &Machine, tools: &Tools) -> Result<Vec<(u32, Outcome)>> {
     let Machine { processor, features, .. } = machine;
     let options = "-O2 -relocation-model=pic -filetype=obj -disable-symbolication llc.ll -o llc.o";
-    let ending = tools.run("llc-22", &format!("-mcpu={processor} -mattr={features} {options}"), LIMIT)?;
-    if ending.is_success() {
-        return Ok(None);
-    }
-    let culprit = ending.output().split_once("on function '@").and_then(|(_, rest)| case_number(rest, '\''));
-    let culprit = culprit.ok_or_else(|| format!("llc-22 in {}: {}", tools.folder.display(), ending.output()))?;
-    Ok(Some((culprit, Outcome::Skipped(format!("llc crashes: {}", ending.summary())))))
+    let culprits = culprits(cases, &|cases| {
+        fs::write(tools.folder.join("llc.ll"), module::for_llc(cases, machine))?;
+        let ending = tools.run("llc-22", &format!("-mcpu={processor} -mattr={features} {options}"), LIMIT)?;
+        match ending.code() {
+            Some(1) => Err(format!("llc-22 refuses llc.ll in {}: {}", tools.folder.display(), ending.output()).into()),
+            _ => Ok(ending),
+        }
+    })?;
+    Ok(culprits.into_iter().map(|(number, why)| (number, Outcome::Skipped(format!("llc crashes: {why}")))).collect())
 }
 
-/// Gives a case that Clew doesn't compile, if any.
-fn compile_with_clew(cases: &[&Case], machine: &Machine, tools: &Tools) -> Result<Option<(u32, Outcome)>> {
+/// Gives cases that Clew doesn't compile, if any.
+fn compile_with_clew(cases: &[&Case], machine: &Machine, tools: &Tools) -> Result<Vec<(u32, Outcome)>> {
     for level in LEVELS {
         let name = format!("clew{level}.ll");
-        let compile = |cases: &[&Case]| {
+        let culprits = culprits(cases, &|cases| {
             fs::write(tools.folder.join(&name), module::for_clew(cases, machine, level))?;
             tools.clew(&name, level)
-        };
-        if compile(cases)?.is_success() {
-            fs::rename(tools.folder.join("case.o"), tools.folder.join(format!("clew{level}.o")))?;
-            continue;
+        })?;
+        if !culprits.is_empty() {
+            let failure = |(number, why)| (number, Outcome::Failed(format!("at -O{level}: {why}")));
+            return Ok(culprits.into_iter().map(failure).collect());
         }
-        for case in cases {
-            let ending = compile(&[case])?;
-            if !ending.is_success() {
-                fs::copy(tools.folder.join(&name), tools.folder.join(format!("refused{}.ll", case.number)))?;
-                return Ok(Some((case.number, Outcome::Failed(format!("at -O{level}: {}", ending.summary())))));
-            }
-        }
-        return Err(format!("Clew compiles each signature in {} only on its own", tools.folder.display()).into());
+        fs::rename(tools.folder.join("case.o"), tools.folder.join(format!("clew{level}.o")))?;
     }
-    Ok(None)
+    Ok(Vec::new())
 }
 
-/// The number that ends the function's name at the start of `text`.
-fn case_number(text: &str, end: char) -> Option<u32> {
-    text.split(end).next()?.rsplit('_').next()?.parse().ok()
+/// Compiles all the cases at once. If that fails, finds by halving those that it fails on, each with how it ends.
+fn culprits(cases: &[&Case], compile: &dyn Fn(&[&Case]) -> Result<Ending>) -> Result<Vec<(u32, String)>> {
+    let ending = compile(cases)?;
+    if ending.is_success() {
+        return Ok(Vec::new());
+    } else if cases.is_empty() {
+        return Err(format!("a module without signatures doesn't compile: {}", ending.output()).into());
+    }
+    let mut found = Vec::new();
+    if cases.len() > 1 {
+        for half in cases.chunks(cases.len().div_ceil(2)) {
+            found.extend(culprits(half, compile)?);
+        }
+    }
+    if found.is_empty() {
+        found.extend(cases.iter().map(|case| (case.number, ending.summary())));
+    }
+    Ok(found)
 }
 
 /// Gives the cases that don't pass. The driver prints a line for the first pair of each that goes wrong.

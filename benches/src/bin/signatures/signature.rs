@@ -31,20 +31,23 @@ pub struct Parameter {
 impl Signature {
     pub fn generate(random: &mut Random, machine: &Machine) -> Self {
         let is_variadic = random.one_in(5);
+        let convention = random.pick(machine.conventions(is_variadic));
+        // Under this convention llc crashes on a `byval` argument, or makes no copy.
+        let has_copies = convention != "preserve_nonecc";
         let mut parameters = Vec::new();
         // Runs of one ordinary type use up each register file to any point.
         for _ in 0..1 + random.below(6) {
             if random.one_in(3) {
                 let lane = random.pick(&[Lane::Integer(32), Lane::Integer(64), Lane::Float, Lane::Double]);
                 parameters.extend(vec![Parameter::plain(Type::Leaf(Leaf::scalar(lane))); 1 + random.below(9)]);
-            } else if random.one_in(10) {
+            } else if has_copies && random.one_in(10) {
                 parameters.push(Parameter::by_value(random, machine));
             } else {
                 parameters.push(Parameter::generate(random, machine).with_placement(random, machine));
             }
         }
         let mut signature = Self {
-            convention: random.pick(machine.conventions(is_variadic)),
+            convention,
             named: is_variadic.then(|| 1 + random.below(parameters.len())),
             parameters,
             result: None,

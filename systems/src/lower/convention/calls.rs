@@ -1,18 +1,18 @@
 //! The caller's side of the convention. This is where a call's `CallSiteInfo` learns its argument registers.
 
+use std::ops::Range;
+
 use clew_engine::generic::*;
 use clew_engine::{
     Builder, Entity, Fault, Flags, ForwardedArgument, FrameObjectKind, FrameSlot, Function, Instruction, Operand,
-    Parameter, Passing, Type, UnitSet,
+    Parameter, Passing, Signature, Type, UnitSet,
 };
 use smallvec::SmallVec;
 
 use super::entry::OwnConvention;
 use super::registers::{Outgoing, is_pair, receive, send, word_register};
 use super::stack::keep_stack_pointer;
-use super::{
-    Applied, MemoryResults, extended, load_into, natural_alignment_log2, signature_of, storage_type, tail_calls,
-};
+use super::{Applied, extended, natural_alignment_log2, signature_of, storage_type, tail_calls};
 use crate::context::Context;
 use crate::finish::sleds_allow_jump_to;
 use crate::lower::legalise::copy_memory;
@@ -24,6 +24,14 @@ pub(super) struct CallLowering<'it> {
     allows_tail_calls: bool,
     /// One area serves all calls, so the stack pointer never moves for one.
     outgoing: Option<FrameSlot>,
+}
+
+/// A `byval` argument and its place among the stack arguments.
+#[derive(Clone, Copy)]
+struct ArgumentCopy {
+    destination: Operand,
+    source: Operand,
+    alignment_log2: u8,
 }
 
 impl<'it> CallLowering<'it> {
@@ -40,15 +48,6 @@ impl<'it> CallLowering<'it> {
         let applied = Applied::new(signature_of(function, &call)?.clone(), function, self.context, entity)?;
         let is_tail_call = self.becomes_jump(function, entity, &call, &applied)?;
         let mut arguments = SmallVec::<[Operand; 8]>::from_slice(&call.inputs()[2..]);
-        let buffer = applied.in_memory.as_ref().map(|memory| match self.own.result_pointer {
-            Some(pointer) if is_tail_call => pointer,
-            _ => Operand::frame(function.tables_mut().frame.add(
-                FrameObjectKind::Local,
-                memory.bytes,
-                MemoryResults::ALIGNMENT,
-            )),
-        });
-        arguments.insert_many(0, buffer);
         let shift = is_tail_call.then(|| tail_calls::stack_shift(&self.own.applied, &applied));
         let area = self.argument_area(function, &applied, shift);
         self.copy_to_temporaries(function, entity, &applied, &mut arguments, is_tail_call)?;
@@ -66,13 +65,15 @@ impl<'it> CallLowering<'it> {
         let mut info = function.call_site(entity).cloned().unwrap_or_default();
         let (mut builder, mut outgoing) = (function.before(entity), SmallVec::new());
         info.arguments = pass_arguments(&mut builder, &applied, &arguments, area, &mut outgoing);
+        // Debug information can't follow a value into the upper half of just any register.
+        info.arguments.retain(|forwarded| self.context.machine.registers.as_low_bytes(forwarded.register).offset == 0);
         if let Some((place, address)) = return_address {
             builder.store(self.context.pointer(), place, address, natural_alignment_log2(self.context.pointer()));
         }
         send(&mut builder, self.context, &outgoing, &mut lowered);
         pass_recorded_values(&mut builder, entity, &call, &mut lowered);
         if !is_tail_call {
-            take_results(function, self.context, entity, &call, &applied, buffer, &mut lowered);
+            take_results(function, self.context, entity, &call, &applied, &mut lowered);
         }
         if applied.is_popped && !is_tail_call {
             keep_stack_pointer(function, self.context, entity);
@@ -100,7 +101,7 @@ impl<'it> CallLowering<'it> {
         let is_allowed = self.allows_tail_calls && sleds_allow_jump_to(self.context, call.input(1));
         let is_wanted = is_required || is_allowed && call.flags.contains(Flags::MAY_TAIL);
         let is_made = is_wanted
-            && tail_calls::conventions_allow(&self.own.applied, applied, is_required)
+            && tail_calls::conventions_allow(self.own, applied, &call.inputs()[2..], is_required)
             && tail_calls::take_exit(function, entity);
         match is_required && !is_made {
             true => Err(Fault::unsupported(function, entity, "a `musttail` call with this signature")),
@@ -172,27 +173,45 @@ impl<'it> CallLowering<'it> {
         arguments: &[Operand],
         area: Operand,
     ) -> Result<(), Fault> {
+        let mut last_words = Vec::new();
         for ((parameter, &place), &source) in
             applied.signature.parameters.iter().zip(&applied.convention.arguments).zip(arguments)
         {
             let Passing::ByValue(bytes) = parameter.passing else { continue };
-            let (offset, in_registers) = match place {
+            let (offset, mut start) = match place {
                 ArgumentPlace::Stack(offset) => (i64::from(offset), 0),
                 ArgumentPlace::Split { words, offset, .. } => (i64::from(offset), 4 * u32::from(words)),
                 ArgumentPlace::Register(_) => continue,
             };
-            let is_needed = source != Operand::Undefined && bytes > in_registers;
-            let Some(destination) = area.displaced(offset + i64::from(in_registers)).filter(|_| is_needed) else {
-                continue;
-            };
-            let source = match in_registers {
-                0 => source,
-                _ => function.before(entity).compute(G_ADD, Type::I32, &[source, i64::from(in_registers).into()]),
-            };
-            let alignment_log2 = parameter.alignment_log2.min(in_registers.trailing_zeros() as u8);
-            self.copy_before(function, entity, (destination, source), bytes - in_registers, alignment_log2)?;
+            let (Some(destination), false) = (area.displaced(offset), source == Operand::Undefined) else { continue };
+            let copy = ArgumentCopy { destination, source, alignment_log2: parameter.alignment_log2 };
+            // Such a call may overwrite the room that C keeps for register arguments, so what goes there waits.
+            let plain = self.context.target.convention(&Signature::default(), self.context);
+            let kept_bytes = plain.map_or(0, |convention| convention.stack_bytes);
+            while start < bytes && (0..kept_bytes.into()).contains(&(offset + i64::from(start))) {
+                last_words.push((copy, start..bytes.min(start + 4)));
+                start += 4;
+            }
+            self.copy_range(function, entity, copy, start..bytes)?;
         }
-        Ok(())
+        last_words.into_iter().try_for_each(|(copy, word)| self.copy_range(function, entity, copy, word))
+    }
+
+    fn copy_range(
+        &mut self,
+        function: &mut Function,
+        entity: Entity,
+        copy: ArgumentCopy,
+        range: Range<u32>,
+    ) -> Result<(), Fault> {
+        let start = i64::from(range.start);
+        let (Some(destination), false) = (copy.destination.displaced(start), range.is_empty()) else { return Ok(()) };
+        let source = match start {
+            0 => copy.source,
+            _ => function.before(entity).compute(G_ADD, self.context.pointer(), &[copy.source, start.into()]),
+        };
+        let alignment_log2 = copy.alignment_log2.min(range.start.trailing_zeros() as u8);
+        self.copy_before(function, entity, (destination, source), range.end - range.start, alignment_log2)
     }
 
     fn copy_before(
@@ -281,17 +300,10 @@ fn take_results(
     entity: Entity,
     call: &Instruction,
     applied: &Applied,
-    buffer: Option<Operand>,
     lowered: &mut Instruction,
 ) {
     let results = call.results().iter().zip(applied.result_registers());
     let incoming: SmallVec<[_; 2]> =
         results.filter_map(|(result, &register)| Some((result.value()?, register))).collect();
-    let mut builder = function.after(entity);
-    receive(&mut builder, context, &incoming, lowered);
-    if let (Some(memory), Some(buffer)) = (&applied.in_memory, buffer) {
-        for (&result, &(ty, offset)) in call.results().iter().zip(&memory.members) {
-            load_into(&mut builder, result, ty, Address::at(buffer, offset), natural_alignment_log2(ty));
-        }
-    }
+    receive(&mut function.after(entity), context, &incoming, lowered);
 }

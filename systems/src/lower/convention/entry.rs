@@ -1,12 +1,15 @@
 //! The function's own side of the convention: taking arguments and returning results.
 
 use clew_engine::generic::*;
-use clew_engine::{Entity, Fault, Flags, FrameObjectKind, Function, Instruction, Operand, Passing, Position};
+use clew_engine::{
+    CallingConvention, Entity, Fault, Flags, FrameObjectKind, Function, Instruction, Operand, Passing, Position,
+    Signature,
+};
 use smallvec::SmallVec;
 
 use super::registers::{Outgoing, receive, send};
 use super::variadic::store_words;
-use super::{Applied, Sites, extended, load_into, natural_alignment_log2, signature_of, storage_type};
+use super::{Applied, Sites, extended, load_into, signature_of, storage_type};
 use crate::context::Context;
 use crate::targets::ArgumentPlace;
 
@@ -22,10 +25,10 @@ pub(super) fn lower_entry(function: &mut Function, context: &Context, sites: &Si
     let entity = first.ok_or_else(|| Fault::internal("the function doesn't start with G_ARGUMENTS"))?;
     let applied =
         Applied::new(signature_of(function, function.instruction(entity))?.clone(), function, context, entity)?;
-    let mut values = SmallVec::<[Operand; 8]>::from_slice(function.instruction(entity).results());
-    if applied.in_memory.is_some() {
-        values.insert(0, function.new_value(context.pointer()).into());
+    if context.attributes().xray.is_possible() && applied.signature.convention == CallingConvention::FAST {
+        require_places_of_c(function, context, &applied, entity)?;
     }
+    let values = SmallVec::<[Operand; 8]>::from_slice(function.instruction(entity).results());
     let is_forced = |&call: &Entity| function.instruction(call).flags.contains(Flags::MUST_TAIL);
     let may_overwrite = applied.is_popped || sites.calls.iter().any(is_forced);
     let mut live_in = Instruction::new(LIVE_IN, &[], &[]);
@@ -79,15 +82,19 @@ pub(super) fn lower_entry(function: &mut Function, context: &Context, sites: &Si
     Ok(OwnConvention { applied, result_pointer })
 }
 
+/// XRay's handlers preserve only the registers that C passes arguments in.
+fn require_places_of_c(function: &Function, context: &Context, own: &Applied, entry: Entity) -> Result<(), Fault> {
+    let in_c = Signature { convention: CallingConvention::C, ..own.signature.clone() };
+    match Applied::new(in_c, function, context, entry)?.convention.arguments == own.convention.arguments {
+        true => Ok(()),
+        false => Err(Fault::unsupported(function, entry, "XRay in an external `fastcc` function with these arguments")),
+    }
+}
+
 pub(super) fn lower_return(function: &mut Function, context: &Context, own: &OwnConvention, entity: Entity) {
     let values = SmallVec::<[Operand; 2]>::from_slice(&function.instruction(entity).inputs()[1..]);
     let mut lowered = Instruction::new(G_LOWERED_RETURN, &[], &[]);
     let mut builder = function.before(entity);
-    if let (Some(memory), Some(pointer)) = (&own.applied.in_memory, own.result_pointer) {
-        for (&value, &(ty, offset)) in values.iter().zip(&memory.members).filter(|it| *it.0 != Operand::Undefined) {
-            builder.store(ty, Address::at(pointer, offset), value, natural_alignment_log2(ty).min(3));
-        }
-    }
     let mut outgoing = SmallVec::<[Outgoing; 2]>::new();
     let results = own.applied.signature.results.iter().zip(own.applied.result_registers());
     for (&value, (result, &register)) in values.iter().zip(results).filter(|it| *it.0 != Operand::Undefined) {

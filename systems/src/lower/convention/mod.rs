@@ -12,6 +12,7 @@ use clew_engine::{
     Builder, CallingConvention, Entity, Fault, Function, Instruction, Operand, Parameter, Passing, Register, Signature,
     Type, sign_extend, zero_extend,
 };
+pub(super) use tail_calls::returns_results;
 pub(crate) use variadic::{lower_variadic_in_words, start_lists};
 
 use crate::context::Context;
@@ -19,20 +20,10 @@ use crate::targets::Convention;
 
 /// A signature with its convention applied.
 struct Applied {
-    /// With a hidden first parameter if the results are returned in memory.
     signature: Signature,
     convention: Convention,
     /// Whether the callee removes the stack arguments, so that a tail call can pass more or fewer than it got.
     is_popped: bool,
-    /// The results, if they are returned in memory.
-    in_memory: Option<MemoryResults>,
-}
-
-/// Results laid out as the members of a struct.
-#[derive(PartialEq)]
-struct MemoryResults {
-    members: Vec<(Type, i64)>,
-    bytes: u64,
 }
 
 /// The instructions that this system rewrites, besides the entry.
@@ -89,19 +80,20 @@ fn signature_of<'it>(function: &'it Function, instruction: &Instruction) -> Resu
 
 impl Applied {
     fn new(mut signature: Signature, function: &Function, context: &Context, entity: Entity) -> Result<Self, Fault> {
-        let apply = |signature: &Signature| {
-            context.target.convention(signature).map_err(|construct| Fault::unsupported(function, entity, construct))
-        };
-        let convention = apply(&signature)?;
-        let is_popped = signature.convention == CallingConvention::TAIL && !signature.is_variadic;
-        if convention.results.is_some() {
-            return Ok(Self { signature, convention, is_popped, in_memory: None });
+        let refuse = |construct: String| Fault::unsupported(function, entity, construct);
+        let convention = context.target.convention(&signature, context).map_err(refuse)?;
+        if convention.results.is_none() {
+            return Err(Fault::internal("results that no registers hold were left after legalisation"));
         }
-        let in_memory = Some(MemoryResults::of(&std::mem::take(&mut signature.results)));
-        signature.parameters.iter_mut().for_each(|parameter| parameter.argument += 1);
-        let pointer = Parameter { passing: Passing::StructReturn, ..Parameter::new(context.pointer(), 0) };
-        signature.parameters.insert(0, pointer);
-        Ok(Self { convention: apply(&signature)?, signature, is_popped, in_memory })
+        if convention.extends_booleans {
+            for value in signature.parameters.iter_mut().chain(&mut signature.results) {
+                if value.ty == Type::I1 && value.passing == Passing::Plain && value.split_from.is_none() {
+                    value.passing = Passing::ZeroExtended;
+                }
+            }
+        }
+        let is_popped = signature.convention == CallingConvention::TAIL && !signature.is_variadic;
+        Ok(Self { signature, convention, is_popped })
     }
 
     fn result_registers(&self) -> &[Register] {
@@ -114,22 +106,9 @@ impl Applied {
         places.any(|(parameter, place)| matches!(parameter.passing, Passing::ByValue(_)) && place.register().is_some())
     }
 
-    fn returns_through_pointer(&self) -> bool {
-        self.signature.parameters.iter().any(|parameter| parameter.passing == Passing::StructReturn)
-    }
-}
-
-impl MemoryResults {
-    const ALIGNMENT: u32 = 16;
-
-    fn of(results: &[Parameter]) -> Self {
-        let mut bytes = 0_u64;
-        let mut place = |ty: Type| {
-            let size = u64::from(ty.bytes());
-            bytes = bytes.next_multiple_of(size.next_power_of_two()) + size;
-            (ty, (bytes - size) as i64)
-        };
-        Self { members: results.iter().map(|result| place(storage_type(result.ty))).collect(), bytes }
+    /// The position of the `sret` parameter.
+    fn result_pointer(&self) -> Option<usize> {
+        self.signature.parameters.iter().position(|parameter| parameter.passing == Passing::StructReturn)
     }
 }
 

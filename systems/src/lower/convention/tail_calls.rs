@@ -4,10 +4,17 @@ use clew_engine::generic::{Address, G_BR, G_PARAMETERS, G_RETURN};
 use clew_engine::{Builder, Entity, FrameObjectKind, Function, Operand, Passing};
 
 use super::Applied;
+use super::entry::OwnConvention;
 use crate::context::Context;
 
 /// Whether the callee can return straight to this function's caller. `musttail` promises matching results.
-pub(super) fn conventions_allow(own: &Applied, callee: &Applied, is_required: bool) -> bool {
+pub(super) fn conventions_allow(
+    own: &OwnConvention,
+    callee: &Applied,
+    arguments: &[Operand],
+    is_required: bool,
+) -> bool {
+    let (own_pointer, own) = (own.result_pointer, &own.applied);
     let preserved = own.convention.preserved;
     let in_registers = callee.convention.arguments.iter().filter_map(|place| place.register());
     let mut forwarding = in_registers.chain(callee.convention.hidden_argument.map(|(register, _)| register));
@@ -18,10 +25,11 @@ pub(super) fn conventions_allow(own: &Applied, callee: &Applied, is_required: bo
     if is_required {
         return are_compatible && (own.is_popped || callee.convention.stack_bytes <= own.convention.stack_bytes);
     }
-    // Room that a convention keeps for register arguments is there in every call, so in this function's too.
-    let needs_no_room =
-        callee.convention.stack_bytes == 0 || callee.convention.arguments.iter().all(|it| it.register().is_some());
-    let shares_memory = own.is_popped && own.in_memory.is_some() && own.in_memory == callee.in_memory;
+    // Room that a convention keeps for register arguments can be this function's own, if it has as much.
+    let is_all_in_registers = callee.convention.arguments.iter().all(|place| place.register().is_some());
+    let needs_no_room = callee.convention.stack_bytes == 0
+        || is_all_in_registers && callee.convention.stack_bytes <= own.convention.stack_bytes;
+    let their_pointer = callee.result_pointer().map(|position| arguments[position]);
     let mut results = own.signature.results.iter().zip(&callee.signature.results);
     let extends_alike = results.all(|(ours, theirs)| ours.passing == Passing::Plain || ours == theirs);
     // A result on a register stack must be taken off, even if nobody wants it.
@@ -32,7 +40,8 @@ pub(super) fn conventions_allow(own: &Applied, callee: &Applied, is_required: bo
         && (own.is_popped || needs_no_room)
         && !callee.passes_copy_by_address()
         && callee.result_registers().starts_with(own.result_registers())
-        && (shares_memory || !own.returns_through_pointer() && !callee.returns_through_pointer())
+        && own_pointer == their_pointer
+        && (own.is_popped || own_pointer.is_none())
 }
 
 /// How far above this function's CFA the callee of a tail call finds its stack arguments.
@@ -59,11 +68,16 @@ pub(super) fn move_return_address(builder: &mut Builder, context: &Context, shif
 pub(super) fn take_exit(function: &mut Function, call: Entity) -> bool {
     let may_leave =
         function.deopt_state(call).is_none() && function.call_site(call).is_some_and(|it| it.landing_pad.is_none());
-    let exit = function.next(call).filter(|&exit| may_leave && returns_results(function, call, exit) == Some(true));
+    let exit = function.next(call).filter(|&exit| may_leave && returns_results(function, call, exit));
     exit.inspect(|&exit| function.erase(exit)).is_some()
 }
 
-fn returns_results(function: &Function, call: Entity, exit: Entity) -> Option<bool> {
+/// Whether `exit` returns a call's results, or jumps to a block that does nothing else.
+pub(in crate::lower) fn returns_results(function: &Function, call: Entity, exit: Entity) -> bool {
+    follow_to_return(function, call, exit) == Some(true)
+}
+
+fn follow_to_return(function: &Function, call: Entity, exit: Entity) -> Option<bool> {
     let exit = function.instruction(exit);
     let (mut parameters, mut returning) = (&[][..], exit);
     if exit.opcode == G_BR {

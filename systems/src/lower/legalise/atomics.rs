@@ -82,7 +82,8 @@ impl<'a> Legaliser<'a, '_> {
     }
 
     fn has_pair(&self, opcode: Opcode, cell: Cell) -> bool {
-        cell.is_aligned() && cell.ty.bits() == 2 * self.word.bits() && self.can_select(opcode, self.word, self.word)
+        let is_pair = cell.is_aligned() && cell.ty.bits() == 2 * self.word.bits();
+        is_pair && self.context.target.supports_atomic_pair(opcode, self.context)
     }
 
     fn emit_atomic_pair(&'a self, opcode: Opcode, cell: Cell, values: &[Term<'a>]) -> Term<'a> {
@@ -102,6 +103,11 @@ impl<'a> Legaliser<'a, '_> {
         }
         if self.has_pair(G_ATOMIC_LOAD_PAIR, cell) {
             return self.emit_atomic_pair(G_ATOMIC_LOAD_PAIR, cell, &[]);
+        }
+        if self.has_pair(G_ATOMIC_CMPXCHG_PAIR, cell) {
+            // Whatever it finds, this leaves the value as it is. A lock of libatomic's would not keep out such code.
+            let zero = self.term(cell.ty, 0);
+            return self.compare_exchange(cell, zero, zero);
         }
         if let Some((word, shift)) = self.surrounding_word(G_ATOMIC_LOAD, cell) {
             return (self.atomic_load(word) >> shift).zext(cell.ty);

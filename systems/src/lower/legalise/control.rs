@@ -17,10 +17,23 @@ impl<'a> Legaliser<'a, '_> {
         let parameters = self.function().instruction(entity).clone();
         let values = parameters.results().iter().filter_map(|result| result.value());
         let types: Vec<Type> = values.map(|value| self.function().type_of(value)).collect();
-        if parameters.opcode == G_PARAMETERS && !types.iter().all(|&ty| self.fits(ty)) {
-            self.redefine_in_leaves(entity, &parameters, &types, &[]);
-            self.parameter_types.borrow_mut().insert(block, types.into());
+        if parameters.opcode != G_PARAMETERS || types.iter().all(|&ty| self.fits(ty)) {
+            return;
         }
+        let (mut results, mut split) = (Vec::new(), Vec::new());
+        for (value, &ty) in parameters.results().iter().filter_map(|result| result.value()).zip(&types) {
+            if self.fits(ty) {
+                results.push(value.into());
+            } else {
+                let whole = self.fresh_in_pieces(ty);
+                results.extend(operands(&self.leaves(whole)));
+                split.push((value, whole));
+            }
+        }
+        self.redefine(entity, &parameters, &results, &[], || {
+            split.into_iter().for_each(|(value, whole)| self.bind_pieces(value, whole));
+        });
+        self.parameter_types.borrow_mut().insert(block, types.into());
     }
 
     #[inline]

@@ -5,7 +5,7 @@ use std::fmt::Display;
 use std::rc::Rc;
 
 use clew_engine::{Block, Builder, Entity, Fault, Function, Instruction, Opcode, Operand, Position, Type, Value};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::pieces::Pieces;
@@ -30,6 +30,8 @@ pub(super) struct Legaliser<'a, 'world> {
     pub block: Cell<Option<Block>>,
     /// The frame objects for values that stack maps record, by their size and their count among those of that size.
     pub recorded_objects: RefCell<FxHashMap<(u32, u32), Access>>,
+    /// Where this function's results go, if they are returned in memory.
+    pub result_pointer: Cell<Option<Operand>>,
     refusal: Cell<Option<Fault>>,
 }
 
@@ -45,6 +47,7 @@ impl<'a, 'world> Legaliser<'a, 'world> {
             block_starts: RefCell::default(),
             block: Cell::default(),
             recorded_objects: RefCell::default(),
+            result_pointer: Cell::default(),
             refusal: Cell::default(),
         }
     }
@@ -81,6 +84,26 @@ impl<'a, 'world> Legaliser<'a, 'world> {
 
     pub fn replace(&self, entity: Entity, instruction: Instruction) {
         self.edit().replace_equivalent(entity, instruction);
+    }
+
+    /// Gives an instruction other results and inputs. `rebuild` emits, just after it, what stands for the old results.
+    pub fn redefine(
+        &self,
+        entity: Entity,
+        old: &Instruction,
+        results: &[Operand],
+        inputs: &[Operand],
+        rebuild: impl FnOnce(),
+    ) {
+        let with_results =
+            |results: &[Operand]| Instruction::new(old.opcode, results, inputs).with_type(old.ty).like(old);
+        // The debugger can be told of the new results only while they and the old ones all have a definition.
+        let known: FxHashSet<&Operand> = old.results().iter().collect();
+        let added = results.iter().filter(|result| !known.contains(result));
+        self.replace(entity, with_results(&old.results().iter().chain(added).copied().collect::<Vec<_>>()));
+        self.edit().position = Position::After(entity);
+        rebuild();
+        self.replace(entity, with_results(results));
     }
 
     /// Adds a legal instruction.

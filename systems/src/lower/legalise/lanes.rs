@@ -98,11 +98,6 @@ impl<'a> Legaliser<'a, '_> {
         self.gather(ty, &(start..start + ty.lanes()).map(lane).collect::<Vec<_>>())
     }
 
-    /// A vector with lanes added or dropped at its end to make it `ty`.
-    pub(super) fn with_lane_count(&'a self, vector: Term<'a>, ty: Type) -> Term<'a> {
-        if vector.ty == ty { vector } else { self.slice(vector, 0, ty) }
-    }
-
     pub(super) fn shuffle(&'a self, operation: Operation<'a, '_>) -> Term<'a> {
         let (sources, indexes) = operation.inputs.split_at(2);
         let count = operation.ty.lanes();

@@ -19,8 +19,10 @@ mod masks;
 mod memory;
 mod narrow;
 mod operations;
+mod parts;
 mod pieces;
 mod recorded;
+mod signatures;
 mod single_bit;
 mod term;
 mod transfers;
@@ -40,9 +42,12 @@ use crate::context::Context;
 pub(crate) fn legalise(function: &mut Function, context: &Context) -> Result<(), Fault> {
     let needs_splitting = |value| !fits(context, function.type_of(value)) && function.definition(value).is_some();
     let splits_values = (0..function.value_limit()).map(Value::new).any(needs_splitting);
-    let order = if splits_values { dominators_first(function) } else { function.blocks().collect() };
     let start = Position::Start(function.entry());
     let legaliser = Legaliser::new(function.builder(start, Default::default()), context);
+    let order = match legaliser.unshare_returns() || splits_values {
+        true => dominators_first(&mut legaliser.edit()),
+        false => legaliser.function().blocks().collect(),
+    };
     if splits_values {
         order.iter().for_each(|&block| legaliser.split_parameters(block));
     }

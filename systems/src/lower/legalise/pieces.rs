@@ -2,7 +2,7 @@
 //!
 //! A wide integer is its words, lowest first, the last perhaps narrower. A float without registers is one integer.
 //! A vector is equal legal vectors, or else its lanes; one of `i1` may instead be a single [mask](super::masks).
-//! A piece may be split again. The *leaves* of a value are the pieces that aren't, and are what jumps and calls pass.
+//! A piece may be split again. The *leaves* of a value are the pieces that aren't, and are what jumps pass.
 
 use std::rc::Rc;
 

@@ -151,7 +151,8 @@ impl Loader<'_, '_> {
         if is_cold {
             self.function.facts_mut(self.block).frequency = 0.0;
         }
-        let convention = call.attributes.convention;
+        let stated = call.attributes.convention;
+        let convention = named.map_or(stated, |id| self.convention_of(id, stated));
         let mut signature = Signature { convention, is_variadic: call.named.is_some(), ..Signature::default() };
         self.describe(&mut signature, call.result, &call.parameters, call.position)?;
         self.check_wide_call(&signature, callee, call.position)?;
@@ -174,11 +175,15 @@ impl Loader<'_, '_> {
         position: TextOffset,
     ) -> Result<()> {
         if result.0 != IrType::Void {
-            self.describe_one(result, 0, position, |part| signature.results.push(part))?;
+            self.describe_one(result, 0, position, |part, offset| {
+                // An offset past 4 GiB is in a frame that is refused.
+                let offset = if part.origin == Origin::Whole { None } else { u32::try_from(offset).ok() };
+                signature.results.push(Parameter { offset, ..part });
+            })?;
         }
         let mut numbered = parameters.iter().zip(0..);
         numbered.try_for_each(|(&whole, argument)| {
-            self.describe_one(whole, argument, position, |part| signature.parameters.push(part))
+            self.describe_one(whole, argument, position, |part, _| signature.parameters.push(part))
         })
     }
 
@@ -188,7 +193,7 @@ impl Loader<'_, '_> {
         whole: (IrType, Passed),
         argument: u32,
         position: TextOffset,
-        mut add: impl FnMut(Parameter),
+        mut add: impl FnMut(Parameter, u64),
     ) -> Result<()> {
         let (types, (ty, Passed { passing, alignment_log2, is_in_register, .. })) = (&self.input.types, whole);
         match passing {
@@ -201,19 +206,13 @@ impl Loader<'_, '_> {
         let alignment_log2 = alignment_log2.unwrap_or(types.sized(ty, position)?.alignment_log2);
         let origin = match types.shape(ty) {
             None => Origin::Whole,
-            Some(Shape::Array { .. }) => Origin::Array,
+            Some(Shape::Array { element: IrType::Number(_), .. }) => Origin::Array,
+            Some(Shape::Array { .. }) => Origin::NestedArray,
             Some(_) => Origin::Struct,
         };
-        types.flatten(ty, position, |ty, _| {
-            add(Parameter {
-                ty,
-                passing,
-                argument,
-                origin,
-                alignment_log2,
-                is_in_register,
-                ..Parameter::new(ty, argument)
-            })
+        types.flatten(ty, position, |ty, offset| {
+            let plain = Parameter::new(ty, argument);
+            add(Parameter { passing, origin, alignment_log2, is_in_register, ..plain }, offset);
         })
     }
 

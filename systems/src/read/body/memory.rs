@@ -314,7 +314,7 @@ impl Loader<'_, '_> {
         ty: IrType,
         inputs: &[Operand],
     ) -> Result<Operand> {
-        let held = ty.held().filter(|held| !held.is_vector() && held.bits() >= 8 && held.bits().is_power_of_two());
+        let held = ty.held().filter(|held| held.bits() >= 8 && held.bits().is_power_of_two());
         let held = held.ok_or_else(|| {
             unsupported(access.position, format_args!("an atomic `{}`", self.input.types.display(ty)))
         })?;

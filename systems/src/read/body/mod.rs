@@ -159,6 +159,7 @@ impl<'load> Loader<'load, '_> {
     /// The signature of this function.
     fn own_signature(&self) -> Result<Signature> {
         let Prototype { convention, result, is_variadic, ref parameters, .. } = *self.prototype;
+        let convention = self.convention_of(self.context.id, convention);
         let mut signature = Signature { convention, is_variadic, ..Signature::default() };
         self.describe(&mut signature, result, parameters, self.context.global().position)?;
         Ok(signature)

@@ -1,31 +1,52 @@
-//! Vectors wider than a register. Clew keeps one as its parts, in calls too, which other compilers do only for a
-//! function that lacks the wider registers.
+//! Conventions that only a function's own module may rely on.
+//!
+//! Clew passes a vector that is wider than its registers in parts, which other compilers do only for a function that
+//! lacks the wider registers.
 
-use clew_engine::{CallingConvention, GlobalId, Operand, Signature, Symbol, TextOffset};
-use memchr::{memchr, memchr_iter};
+use clew_engine::{CallingConvention, GlobalId, Operand, Signature, Symbol, TextOffset, Type};
 use rustc_hash::FxHashSet;
 
 use super::Loader;
+use crate::context::Context;
 use crate::module::Module;
-use crate::read::cursor::{is_name_byte, unescape};
+use crate::read::cursor::Cursor;
 use crate::read::{Result, unsupported};
 
 impl Loader<'_, '_> {
-    /// Refuses a call that might pass such a vector to another compiler's code.
+    /// Refuses a call that might pass such a vector to another compiler's code, or that passes a vector otherwise than
+    /// its callee takes it.
     #[inline]
     pub(super) fn check_wide_call(&self, signature: &Signature, callee: Operand, position: TextOffset) -> Result<()> {
-        let module = &self.context.module;
-        self.check_wide_vectors(
-            signature,
-            position,
-            || matches!(callee, Operand::Symbol { symbol: Symbol::Global(id), .. } if module.global(id).is_local()),
-        )
+        let (context, module) = (self.context, &self.context.module);
+        let Operand::Symbol { symbol: Symbol::Global(id), .. } = callee else {
+            return self.check_wide_vectors(signature, position, || false);
+        };
+        self.check_wide_vectors(signature, position, || module.global(id).is_local())?;
+        for ty in vectors_of(signature) {
+            let is_defined = module.global(id).is_definition() && module.global(id).as_function().is_some();
+            let in_callee = || context.target.vector_passing(ty, &Context::new(module, &context.options, id));
+            if is_defined && in_callee() != context.target.vector_passing(ty, context) {
+                let what = format_args!("passing a `{ty}` between functions whose target features pass it differently");
+                return Err(unsupported(position, what));
+            }
+        }
+        Ok(())
     }
 
     /// Refuses this function if another compiler's code might call it with one.
     pub(super) fn check_wide_definition(&self, signature: &Signature) -> Result<()> {
-        let global = self.context.global();
-        self.check_wide_vectors(signature, global.position, || global.is_local() && self.is_only_called())
+        self.check_wide_vectors(signature, self.context.global().position, || self.is_only_called(self.context.id))
+    }
+
+    /// XRay's handlers preserve only C's argument registers, so a `fastcc` function that may have sleds keeps to
+    /// those, if all of its callers can know.
+    #[inline]
+    pub(super) fn convention_of(&self, id: GlobalId, stated: CallingConvention) -> CallingConvention {
+        let function = self.context.module.global(id).as_function();
+        let is_plain = stated == CallingConvention::FAST
+            && function.is_some_and(|function| function.attributes.xray.is_possible())
+            && self.is_only_called(id);
+        if is_plain { CallingConvention::C } else { stated }
     }
 
     #[inline]
@@ -38,33 +59,59 @@ impl Loader<'_, '_> {
         if !self.context.attributes().has_wider_vectors {
             return Ok(());
         }
-        let mut types = signature.parameters.iter().chain(&signature.results).map(|parameter| parameter.ty);
-        match types.find(|ty| ty.is_vector() && ty.bytes() > self.context.machine.vector_bytes) {
+        match vectors_of(signature).find(|&ty| self.context.target.needs_wider_register(ty, self.context)) {
             Some(ty) if !is_internal() => {
-                Err(unsupported(position, format_args!("passing a {}-bit vector across an external call", ty.bits())))
+                let bits = ty.lane().bits().next_power_of_two().max(8) * ty.lanes();
+                Err(unsupported(position, format_args!("passing a {bits}-bit vector across an external call")))
             }
             _ => Ok(()),
         }
     }
 
-    /// Whether this function's address goes nowhere. Only one of the C convention can be called from outside, so few
-    /// modules need their mentions found.
-    fn is_only_called(&self) -> bool {
+    /// Whether a function is local, and its address goes nowhere.
+    fn is_only_called(&self, id: GlobalId) -> bool {
         let module = &self.context.module;
         let addressed = || module.declarations.addressed.get_or_init(|| addressed_globals(module));
-        self.prototype.convention != CallingConvention::C || !addressed().contains(&self.context.id)
+        module.global(id).is_local() && !addressed().contains(&id)
     }
 }
 
-/// The globals that are mentioned without arguments anywhere in the text, comments and strings included.
+fn vectors_of(signature: &Signature) -> impl Iterator<Item = Type> {
+    signature.parameters.iter().chain(&signature.results).map(|parameter| parameter.ty).filter(|ty| ty.is_vector())
+}
+
+/// The globals that code or data names without arguments. Debug information doesn't count.
 fn addressed_globals(module: &Module) -> FxHashSet<GlobalId> {
     let text = module.source.text();
-    let addressed = |sigil: usize| {
-        let (name, rest) = match &text[sigil + 1..] {
-            [b'"', quoted @ ..] => memchr(b'"', quoted).map(|end| (&quoted[..end], &quoted[end + 1..]))?,
-            bare => bare.split_at(bare.iter().take_while(|&&byte| is_name_byte(byte)).count()),
-        };
-        if rest.starts_with(b"(") { None } else { module.global_named(&unescape(name)) }
-    };
-    memchr_iter(b'@', text).filter_map(addressed).collect()
+    let (mut cursor, mut addressed) = (Cursor::new(text, 0..text.len()), FxHashSet::default());
+    // Malformed text is reported where it is read, and then nothing is compiled.
+    while !cursor.is_at_end() && note_address(&mut cursor, module, &mut addressed).is_ok() {}
+    addressed
+}
+
+/// Reads one token, or one piece of metadata.
+fn note_address(cursor: &mut Cursor, module: &Module, addressed: &mut FxHashSet<GlobalId>) -> Result<()> {
+    match cursor.peek() {
+        b'@' => {
+            let name = cursor.name(b'@')?;
+            if cursor.peek() != b'(' {
+                addressed.extend(module.global_named(&name));
+            }
+        }
+        b'!' | b'#' => {
+            cursor.skip_token()?;
+            if cursor.peek() == b'(' {
+                cursor.skip_token()?;
+            }
+        }
+        b'"' | b'%' => cursor.skip_token()?,
+        _ if cursor.eat_word("metadata") => {
+            // A label may have that name too.
+            if cursor.peek() != b':' {
+                cursor.skip_item()?;
+            }
+        }
+        _ => cursor.advance(cursor.peek_word().len().max(1)),
+    }
+    Ok(())
 }

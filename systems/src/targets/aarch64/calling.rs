@@ -1,4 +1,4 @@
-//! AAPCS64, on signatures that clang has already classified.
+//! AAPCS64 on signatures that clang has already classified, and llc's rules for others.
 
 use clew_engine::generic::Address;
 use clew_engine::{
@@ -12,7 +12,10 @@ use super::legality::class_of;
 use super::registers::*;
 use crate::context::Context;
 use crate::lower::start_lists;
-use crate::targets::{ArgumentPlace, Calling, Convention, MoreRegisters, SavedArguments, VaList, units};
+use crate::targets::{
+    ArgumentPlace, ArgumentStack, Calling, Convention, Member, MoreRegisters, SavedArguments, ShortVectors, VaList,
+    VectorPassing, is_register_lane, members, units,
+};
 
 /// How many registers of each file carry arguments or results.
 const REGISTER_COUNT: usize = 8;
@@ -28,7 +31,7 @@ const VA_LIST: VaList = VaList {
 };
 
 impl Calling for AArch64 {
-    fn convention(&self, signature: &Signature) -> Result<Convention, String> {
+    fn convention(&self, signature: &Signature, context: &Context) -> Result<Convention, String> {
         use CallingConvention as Known;
         let preserved = match signature.convention {
             Known::C | Known::FAST | Known::COLD | Known::TAIL => CALLEE_SAVED,
@@ -37,15 +40,22 @@ impl Calling for AArch64 {
             Known::PRESERVE_NONE => UnitSet::single(FRAME_POINTER.unit),
             other => return Err(format!("the calling convention {other}")),
         };
-        let has_more = signature.convention == Known::PRESERVE_NONE && !signature.is_variadic;
-        let mut places = Places::of(&signature.parameters, if has_more { MORE } else { MoreRegisters::default() });
-        let results = Places::of(&signature.results, MoreRegisters::default());
+        let mut places = Places::of(signature, context);
         if signature.convention == Known::TAIL && !signature.is_variadic {
             // The stack stays aligned, however many arguments a tail call passes.
-            places.stack_bytes = places.stack_bytes.next_multiple_of(16);
+            places.stack.bytes = places.stack.bytes.next_multiple_of(16);
         }
-        let results = results.arguments.into_iter().map(ArgumentPlace::register).collect();
-        Convention::new(places.arguments, results, places.stack_bytes, preserved)
+        let (results, stack_bytes) = (place_results(&signature.results), places.stack.bytes.next_multiple_of(8));
+        Ok(Convention { extends_booleans: true, ..Convention::new(places.arguments, results, stack_bytes, preserved)? })
+    }
+
+    fn vector_passing(&self, vector: Type, _: &Context) -> VectorPassing {
+        let lane = vector.lane();
+        if vector.lanes() == 1 && matches!(lane, Type::I8 | Type::I16 | Type::I32 | Type::F32) {
+            return VectorPassing::Registers { register: lane.vector(64 / lane.bits()), count: 1 };
+        }
+        let is_register = |ty: Type| is_register_lane(ty.lane()) && matches!(ty.bits(), 64 | 128);
+        VectorPassing::by_registers(vector, ShortVectors::GetWiderLanes, is_register)
     }
 
     /// Only the vector convention preserves the upper halves of vector registers.
@@ -61,12 +71,12 @@ impl Calling for AArch64 {
     fn lower_variadic(
         &self,
         function: &mut Function,
-        _: &Context,
+        context: &Context,
         live_in: Entity,
         (signature, convention): (&Signature, &Convention),
         starts: &[Entity],
     ) {
-        let named = Places::of(&signature.parameters, MoreRegisters::default());
+        let named = Places::of(signature, context);
         let on_stack = FrameObjectKind::Incoming { offset: convention.stack_bytes as i32 };
         let on_stack = Operand::frame(function.tables_mut().frame.add(on_stack, 8, 8));
         let (vector_top, vector_offset) = save_unnamed(function, live_in, Type::I64.vector(2), named.taken[1]);
@@ -88,67 +98,75 @@ struct Places {
     arguments: SmallVec<[ArgumentPlace; 8]>,
     /// How many general and how many vector registers are used or passed over.
     taken: [usize; 2],
-    stack_bytes: u64,
+    more: MoreRegisters,
+    stack: ArgumentStack,
 }
 
 impl Places {
-    fn of(parameters: &[Parameter], mut more: MoreRegisters) -> Self {
+    fn of(signature: &Signature, context: &Context) -> Self {
         let mut places = Self::default();
-        for parts in parameters.chunk_by(|first, second| first.argument == second.argument) {
-            let placed = parts.iter().take_while(|part| places.add_to_more(part, &mut more)).count();
-            if placed > 0 {
-                parts[placed..].iter().for_each(|part| places.add_one(part.ty, 8));
+        if signature.convention == CallingConvention::PRESERVE_NONE && !signature.is_variadic {
+            places.more = MORE;
+        }
+        for parts in signature.parameters.chunk_by(|first, second| first.argument == second.argument) {
+            let members = members(parts, context);
+            if is_block(parts, members.clone()) {
+                let placed = parts.iter().take_while(|part| places.add_to_more(part)).count();
+                places.add_block(&parts[placed..]);
                 continue;
             }
-            let first = &parts[0];
-            let is_homogeneous = first.origin == Origin::Array && parts.iter().all(|part| part.ty == first.ty);
-            match is_homogeneous && (first.ty == Type::I64 || !first.ty.is_integer()) {
-                true => places.add_block(parts),
-                false => places.add_each(parts),
+            for member in members {
+                for (index, part) in member.parts.iter().enumerate() {
+                    places.add(part, index == 0 && member.parts.len() > 1);
+                }
             }
         }
         places
     }
 
-    /// As in llc, `i1`, `i8` and `i16` keep to the ordinary registers.
-    fn add_to_more(&mut self, &Parameter { ty, .. }: &Parameter, more: &mut MoreRegisters) -> bool {
-        let is_eligible = ty.is_integer() && !matches!(ty.bits(), 1 | 8 | 16);
-        let unit = is_eligible.then(|| more.take(GENERAL_ARGUMENTS, &mut self.taken[0])).flatten();
-        self.arguments.extend(unit.map(|unit| ArgumentPlace::Register(unit.view(class_of(ty).bytes))));
+    /// As in llc, an argument that is an `i1`, `i8` or `i16` keeps to the ordinary registers.
+    fn add_to_more(&mut self, part: &Parameter) -> bool {
+        let is_whole = part.origin == Origin::Whole && part.split_from.is_none();
+        if !part.ty.is_integer() || is_whole && matches!(part.ty.bits(), 1 | 8 | 16) {
+            return false;
+        }
+        let unit = self.more.take(GENERAL_ARGUMENTS, &mut self.taken[0]);
+        self.arguments.extend(unit.map(|unit| ArgumentPlace::Register(unit.view(class_of(part.ty).bytes))));
         unit.is_some()
     }
 
-    fn add_each(&mut self, mut parts: &[Parameter]) {
-        while let [first, rest @ ..] = parts {
-            parts = rest;
-            match (first.passing, first.split_from) {
-                (Passing::StructReturn, _) => self.arguments.push(ArgumentPlace::Register(RESULT_POINTER.view(8))),
-                (Passing::Nest, _) => self.arguments.push(ArgumentPlace::Register(STATIC_CHAIN.view(8))),
-                (Passing::ByValue(bytes), _) => self.add_to_stack(1, bytes.into(), 1 << first.alignment_log2),
-                (_, Some(whole)) if whole.is_integer() => {
-                    let (upper, after) = rest.split_at(rest.len().min(whole.bits().div_ceil(64) as usize - 1));
-                    // A wide integer starts at an even register, or at a multiple of 16 on the stack.
-                    self.taken[0] = self.taken[0].next_multiple_of(2);
-                    self.add_one(first.ty, 16);
-                    upper.iter().for_each(|part| self.add_one(part.ty, 8));
-                    parts = after;
-                }
-                _ => self.add_one(first.ty, first.ty.bytes().into()),
+    fn add(&mut self, part: &Parameter, is_first_of_several: bool) {
+        if self.add_to_more(part) {
+            return;
+        }
+        let place = match part.passing {
+            // With `inreg` it is an ordinary argument, if it comes early enough.
+            Passing::StructReturn if !part.is_in_register || self.taken[0] >= 2 => {
+                ArgumentPlace::Register(RESULT_POINTER.view(8))
             }
-        }
+            Passing::Nest => ArgumentPlace::Register(STATIC_CHAIN.view(8)),
+            Passing::ByValue(bytes) => self.stack.add(bytes.max(1).into(), 1 << part.alignment_log2.max(3)),
+            _ => {
+                let mut alignment = register_bytes(part.ty).max(8);
+                // Several 64-bit integers start at an even register, or at a multiple of 16 on the stack.
+                if is_first_of_several && is_doubleword(part.ty) {
+                    (self.taken[0], alignment) = (self.taken[0].next_multiple_of(2), 16);
+                }
+                if self.add_to_registers(part.ty, 1) {
+                    return;
+                }
+                self.stack.add(register_bytes(part.ty), alignment)
+            }
+        };
+        self.arguments.push(place);
     }
 
-    fn add_one(&mut self, ty: Type, alignment: u64) {
-        if !self.add_to_registers(ty, 1) {
-            self.add_to_stack(1, ty.bytes().into(), alignment.next_power_of_two());
-        }
-    }
-
-    /// A homogeneous aggregate goes all in registers or, laid out as in memory, all on the stack.
+    /// A homogeneous aggregate goes all in registers or, without gaps, all on the stack.
     fn add_block(&mut self, parts: &[Parameter]) {
-        let (ty, alignment) = (parts[0].ty, 1_u64 << parts[0].alignment_log2);
+        let Some(&Parameter { ty, alignment_log2, .. }) = parts.first() else { return };
         if !self.add_to_registers(ty, parts.len()) {
-            self.add_to_stack(parts.len(), ty.bytes().into(), alignment.min(16));
+            self.stack.add(0, 1 << alignment_log2.clamp(3, 4));
+            self.arguments.extend(parts.iter().map(|_| self.stack.add(register_bytes(ty), 1)));
         }
     }
 
@@ -163,12 +181,29 @@ impl Places {
         }
         fits
     }
+}
 
-    fn add_to_stack(&mut self, count: usize, bytes: u64, alignment: u64) {
-        let start = self.stack_bytes.next_multiple_of(alignment);
-        self.arguments.extend((0..count as u64).map(|index| ArgumentPlace::Stack((start + index * bytes) as u32)));
-        self.stack_bytes = (start + count as u64 * bytes).next_multiple_of(8);
-    }
+/// Whether an argument is an array of one type, whose parts each take a whole general register or a vector one.
+fn is_block<'parts>(parts: &[Parameter], mut members: impl Iterator<Item = Member<'parts>>) -> bool {
+    let first = &parts[0];
+    matches!(first.origin, Origin::Array | Origin::NestedArray)
+        && (is_doubleword(first.ty) || !first.ty.is_integer())
+        && members.all(|member| member.ty == first.split_from.unwrap_or(first.ty))
+}
+
+fn is_doubleword(ty: Type) -> bool {
+    ty.is_integer() && ty.bits() > 32
+}
+
+/// How much of its register a part takes.
+fn register_bytes(ty: Type) -> u64 {
+    ty.bytes().next_power_of_two().into()
+}
+
+fn place_results(results: &[Parameter]) -> Option<SmallVec<[Register; 2]>> {
+    let mut places = Places::default();
+    let fits = results.iter().all(|result| places.add_to_registers(result.ty, 1));
+    fits.then(|| places.arguments.into_iter().filter_map(ArgumentPlace::register).collect())
 }
 
 fn argument_register(ty: Type, number: usize) -> Register {

@@ -7,6 +7,7 @@ use super::AArch64;
 use super::address::{is_addressable, is_aligned, is_offset};
 use super::opcodes::immediates;
 use super::registers::{general_class, vector_class};
+use crate::accept::features::Features;
 use crate::context::Context;
 use crate::targets::{Legality, RegisterClass};
 
@@ -19,6 +20,10 @@ impl Legality for AArch64 {
             _ if ty.is_float() => supports_float(opcode, ty, result),
             _ => supports_integer(opcode, ty, result),
         }
+    }
+
+    fn supports_atomic_pair(&self, opcode: Opcode, context: &Context) -> bool {
+        opcode == G_ATOMIC_CMPXCHG_PAIR || context.attributes().features.contains(Features::LSE2)
     }
 
     fn accepts_address(&self, address: Address, access: Option<Type>, context: &Context) -> bool {

@@ -1,17 +1,21 @@
-//! The AAPCS, on signatures that clang has already classified. A variadic function uses its base variant, which
-//! passes floats in core registers.
+//! The AAPCS on signatures that clang has already classified, and llc's rules for others. A variadic function uses
+//! the base variant, which passes floats in core registers.
 
-use clew_engine::{CallingConvention, Entity, Function, Parameter, Passing, Register, Signature, Type, Unit};
+use clew_engine::{CallingConvention, Entity, Function, Origin, Passing, Register, Signature, Type, Unit};
 use smallvec::SmallVec;
 
 use super::Arm;
 use super::registers::*;
+use crate::accept::features::Features;
 use crate::context::Context;
 use crate::lower::lower_variadic_in_words;
-use crate::targets::{ArgumentPlace, Calling, Convention, LibraryRoutine, require_plain_c};
+use crate::targets::{
+    ArgumentPlace, ArgumentStack, Calling, Convention, HalvedRegisters, LibraryRoutine, Member, ShortVectors,
+    VectorPassing, is_register_lane, members, require_plain_c,
+};
 
 const CORE_ARGUMENTS: u8 = 4;
-const SINGLE_ARGUMENTS: u8 = 16;
+const FLOAT_ARGUMENTS: HalvedRegisters = HalvedRegisters::new(double(0).unit, 8);
 const MAX_HOMOGENEOUS_MEMBERS: usize = 4;
 
 /// libgcc's usual name, its name here, and whether the answer is the second result.
@@ -38,19 +42,30 @@ const LIBRARY_ROUTINES: &[(&str, &str, bool)] = &[
 ];
 
 impl Calling for Arm {
-    fn convention(&self, signature: &Signature) -> Result<Convention, String> {
+    fn convention(&self, signature: &Signature, context: &Context) -> Result<Convention, String> {
         require_plain_c(signature, &[CallingConvention::ARM_AAPCS, CallingConvention::ARM_AAPCS_VFP])?;
-        let places = Places::of(signature);
-        Convention::new(places.arguments, place_results(signature), places.stack_bytes, CALLEE_SAVED)
+        let (places, results) = (Places::of(signature, context), place_results(signature, context));
+        Convention::new(places.arguments, results, places.stack.bytes, CALLEE_SAVED)
     }
 
-    /// These go in d and q registers whether or not there is NEON to work on them.
-    fn vector_container(&self, vector: Type) -> Option<Type> {
-        match vector.bits() {
-            64 => Some(Type::F64),
-            128 => Some(Type::F64.vector(2)),
-            _ => None,
+    /// The AAPCS puts vectors of 64 and 128 bits in d and q registers whether or not there is NEON to work on them,
+    /// and so does gcc. llc does only with NEON. Every other vector is passed as llc passes it.
+    fn vector_passing(&self, vector: Type, context: &Context) -> VectorPassing {
+        let features = context.attributes().features;
+        if vector == Type::F16.vector(1) && !features.contains(Features::FULL_FP16) {
+            return VectorPassing::Lanes(Type::F32);
         }
+        let has_registers = features.contains(Features::NEON);
+        let is_register = |ty: Type| {
+            is_register_lane(ty.lane())
+                && matches!(ty.bits(), 64 | 128)
+                && ty != Type::F64.vector(1)
+                && (ty.lane() != Type::F16 || has_registers && features.contains(Features::FULL_FP16))
+        };
+        if is_register(vector) {
+            return VectorPassing::Registers { register: vector, count: 1 };
+        }
+        VectorPassing::by_registers(vector, ShortVectors::GetWiderLanes, |ty| has_registers && is_register(ty))
     }
 
     fn library_routine(&self, name: &str) -> Option<LibraryRoutine> {
@@ -61,154 +76,195 @@ impl Calling for Arm {
     fn lower_variadic(
         &self,
         function: &mut Function,
-        _: &Context,
+        context: &Context,
         live_in: Entity,
         (signature, convention): (&Signature, &Convention),
         starts: &[Entity],
     ) {
-        let first = Places::of(signature).next_core;
+        let first = Places::of(signature, context).next_core;
         let offset = if first < CORE_ARGUMENTS { spill_offset(first) } else { convention.stack_bytes as i32 };
         lower_variadic_in_words(function, live_in, (Unit(first), CORE_ARGUMENTS - first), offset, starts);
     }
 }
 
+/// What a part travels in.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    Word,
+    Single,
+    Double,
+    /// A q register, whose two doubles are a part each.
+    Quad,
+}
+
+impl Kind {
+    /// That of each part of a member. A half is an integer by now, but travels as a float.
+    fn of(member: Member, context: &Context) -> Self {
+        let passing = member.ty.is_vector().then(|| Arm.vector_passing(member.ty, context));
+        match (passing, member.ty.lane()) {
+            (Some(VectorPassing::Registers { register, .. }), _) if register.bits() == 128 => Self::Quad,
+            (Some(VectorPassing::Registers { .. }), _) | (_, Type::F64) => Self::Double,
+            (_, Type::F16 | Type::F32) => Self::Single,
+            _ => Self::Word,
+        }
+    }
+
+    fn part_bytes(self) -> u8 {
+        if matches!(self, Self::Word | Self::Single) { 4 } else { 8 }
+    }
+
+    fn parts_in_register(self) -> u8 {
+        if self == Self::Quad { 2 } else { 1 }
+    }
+}
+
 /// The arguments placed so far.
-#[derive(Default)]
 struct Places {
     arguments: SmallVec<[ArgumentPlace; 8]>,
     next_core: u8,
-    /// A bit for each s register that is taken. A later float may fill a gap.
-    taken_singles: u32,
-    stack_bytes: u64,
+    floats: HalvedRegisters,
+    stack: ArgumentStack,
 }
 
 impl Places {
-    fn of(signature: &Signature) -> Self {
-        let (mut places, has_float_registers) = (Self::default(), has_float_registers(signature));
+    fn of(signature: &Signature, context: &Context) -> Self {
+        let mut places =
+            Self { arguments: SmallVec::new(), next_core: 0, floats: FLOAT_ARGUMENTS, stack: ArgumentStack::default() };
+        let kind_of = |member| Kind::of(member, context);
         for parts in signature.parameters.chunk_by(|first, second| first.argument == second.argument) {
-            let is_like_first = |part: &Parameter| is_floating(part) && part.ty == parts[0].ty;
-            match parts[0].passing {
-                Passing::ByValue(bytes) => places.add_copy(bytes, parts[0].alignment_log2),
-                _ if !has_float_registers || !parts.iter().any(is_floating) => places.add_words(parts),
-                _ if parts.len() <= MAX_HOMOGENEOUS_MEMBERS * parts_of_member(&parts[0])
-                    && parts.iter().all(is_like_first) =>
-                {
-                    places.add_floats(parts)
+            if let Passing::ByValue(bytes) = parts[0].passing {
+                places.add_copy(bytes, parts[0].alignment_log2);
+                continue;
+            }
+            let members: SmallVec<[Member; 4]> = members(parts, context).collect();
+            let (kind, alignment) = (kind_of(members[0]), members[0].alignment_of_part(0).min(8));
+            let is_uniform = members.iter().all(|&member| kind_of(member) == kind);
+            if !has_float_registers(signature) {
+                members.iter().for_each(|&member| places.add_to_core(member));
+            } else if !is_uniform || !is_block(parts[0].origin, &members) {
+                for &member in &members {
+                    places.add_member(member, kind_of(member));
                 }
-                _ => {
-                    for run in parts.chunk_by(|first, second| !is_floating(first) && !is_floating(second)) {
-                        if is_floating(&run[0]) { places.add_floats(run) } else { places.add_words(run) }
-                    }
-                }
+            } else if kind == Kind::Word {
+                places.add_word_block(parts.len(), alignment);
+            } else {
+                // Clang states with `alignstack` what the AAPCS asks for a struct whose members are over-aligned.
+                places.add_floats(kind, parts.len(), alignment.max(1 << parts[0].alignment_log2.min(3)));
             }
         }
         places
     }
 
-    /// Floats of one size go all in consecutive registers, or all on the stack, and then so does every later one.
-    fn add_floats(&mut self, parts: &[Parameter]) {
-        match self.take_floats(parts[0].ty, parts.len() as u8, parts_of_member(&parts[0])) {
+    fn add_member(&mut self, member: Member, kind: Kind) {
+        if kind == Kind::Word {
+            return self.add_to_core(member);
+        }
+        for parts in member.parts.chunks(kind.parts_in_register().into()) {
+            self.add_floats(kind, parts.len(), kind.part_bytes().into());
+        }
+    }
+
+    /// The parts go all in consecutive registers, or all on the stack, and then so does every later float.
+    fn add_floats(&mut self, kind: Kind, count: usize, alignment: u64) {
+        match take_floats(&mut self.floats, kind, count) {
             Some(registers) => self.arguments.extend(registers.map(ArgumentPlace::Register)),
             None => {
-                self.taken_singles = u32::MAX;
-                let bytes = slot_bytes(parts[0].ty);
-                self.stack_bytes = self.stack_bytes.next_multiple_of(slot_alignment(parts[0].alignment_log2));
-                parts.iter().for_each(|_| self.add_to_stack(bytes, bytes));
+                self.floats.take_all();
+                self.stack.add(0, alignment);
+                self.arguments.extend((0..count).map(|_| self.stack.add(kind.part_bytes().into(), 4)));
             }
         }
     }
 
-    /// The first register's number is a multiple of `alignment`.
-    fn take_floats(&mut self, ty: Type, count: u8, alignment: usize) -> Option<impl Iterator<Item = Register> + use<>> {
-        let width = (slot_bytes(ty) / 4) as u8;
-        let mask = (1 << (width * count)) - 1;
-        let mut starts = (0..=SINGLE_ARGUMENTS - width * count).step_by(usize::from(width) * alignment);
-        let first = starts.find(|start| self.taken_singles & mask << start == 0)?;
-        self.taken_singles |= mask << first;
-        Some((0..count).map(move |index| if width == 2 { double(first / 2 + index) } else { single(first + index) }))
+    fn add_to_core(&mut self, member: Member) {
+        for (index, part) in member.parts.iter().enumerate() {
+            let words = if part.ty == Type::F64 { 2 } else { 1 };
+            let is_aligned = words == 2 || member.alignment_of_part(index) == 8;
+            self.add_words(words, if is_aligned { 8 } else { 4 });
+        }
     }
 
-    fn add_words(&mut self, parts: &[Parameter]) {
-        self.begin_argument(parts.iter().map(|part| slot_bytes(part.ty)).sum(), parts[0].alignment_log2);
-        let mut is_high_word = false;
-        for part in parts {
-            let is_word_of_pair = part.split_from == Some(Type::I64);
-            let alignment = if is_word_of_pair && !is_high_word { 8 } else { slot_bytes(part.ty) };
-            is_high_word = is_word_of_pair && !is_high_word;
-            match self.take_core(slot_bytes(part.ty), alignment) {
-                Some(register) => self.arguments.push(ArgumentPlace::Register(register)),
-                None => self.add_to_stack(slot_bytes(part.ty), alignment),
-            }
-        }
+    /// Places one part.
+    fn add_words(&mut self, words: u8, alignment: u64) {
+        let first = self.next_core.next_multiple_of(alignment as u8 / 4);
+        self.next_core = CORE_ARGUMENTS.min(first + words);
+        self.arguments.push(match first < CORE_ARGUMENTS {
+            true => ArgumentPlace::Register(core(first)),
+            false => self.stack.add(4 * u64::from(words), alignment),
+        });
+    }
+
+    /// A block goes on from the core registers to the stack only if that is still empty.
+    fn add_word_block(&mut self, count: usize, alignment: u64) {
+        let alignment = alignment.max(4);
+        self.next_core = self.next_core.next_multiple_of(alignment as u8 / 4);
+        self.leave_registers_unless_split(4 * count as u64);
+        (0..count).for_each(|index| self.add_words(1, if index == 0 { alignment } else { 4 }));
     }
 
     fn add_copy(&mut self, bytes: u32, alignment_log2: u8) {
-        let bytes = u64::from(bytes).next_multiple_of(4);
-        self.begin_argument(bytes, alignment_log2);
+        let (bytes, alignment) = (u64::from(bytes.max(1)).next_multiple_of(4), 1_u64 << alignment_log2.max(2));
+        // The registers count as the 16 bytes below the stack arguments, and the copy is aligned among them.
+        let free_bytes = 4 * u64::from(CORE_ARGUMENTS - self.next_core) / alignment * alignment;
+        self.next_core = CORE_ARGUMENTS - (free_bytes / 4) as u8;
+        self.leave_registers_unless_split(bytes);
         let words = (bytes / 4).min((CORE_ARGUMENTS - self.next_core).into()) as u8;
-        if words == 0 {
-            return self.add_to_stack(bytes, 4);
-        }
+        let rest = self.stack.add(bytes - 4 * u64::from(words), alignment);
         let (first, offset) = (Unit(self.next_core), spill_offset(self.next_core));
-        self.arguments.push(ArgumentPlace::Split { first, words, offset });
+        self.arguments.push(if words == 0 { rest } else { ArgumentPlace::Split { first, words, offset } });
         self.next_core += words;
-        self.stack_bytes += bytes - 4 * u64::from(words);
     }
 
-    /// Aligns an argument for the core registers. It may go on from them to the stack only if that is still empty.
-    fn begin_argument(&mut self, bytes: u64, alignment_log2: u8) {
-        let alignment = slot_alignment(alignment_log2);
-        self.next_core = self.next_core.next_multiple_of(alignment as u8 / 4);
-        if self.stack_bytes != 0 && bytes > 4 * u64::from(CORE_ARGUMENTS - self.next_core) {
+    fn leave_registers_unless_split(&mut self, bytes: u64) {
+        if self.stack.bytes != 0 && bytes > 4 * u64::from(CORE_ARGUMENTS - self.next_core) {
             self.next_core = CORE_ARGUMENTS;
         }
-        if self.next_core == CORE_ARGUMENTS {
-            self.stack_bytes = self.stack_bytes.next_multiple_of(alignment);
-        }
-    }
-
-    fn take_core(&mut self, bytes: u64, alignment: u64) -> Option<Register> {
-        let first = self.next_core.next_multiple_of(alignment as u8 / 4);
-        self.next_core = CORE_ARGUMENTS.min(first + bytes as u8 / 4);
-        (first < CORE_ARGUMENTS).then(|| core(first))
-    }
-
-    fn add_to_stack(&mut self, bytes: u64, alignment: u64) {
-        let offset = self.stack_bytes.next_multiple_of(alignment);
-        self.arguments.push(ArgumentPlace::Stack(offset as u32));
-        self.stack_bytes = offset + bytes;
     }
 }
 
-fn place_results(signature: &Signature) -> Option<SmallVec<[Register; 2]>> {
-    let mut places = Places::default();
-    let place = |result: &Parameter| match is_floating(result) && has_float_registers(signature) {
-        true => places.take_floats(result.ty, 1, 1)?.next(),
-        false => places.take_core(slot_bytes(result.ty), slot_bytes(result.ty)),
+/// Whether an argument is an array of integers, or a homogeneous aggregate of floats, doubles or vectors of one size.
+fn is_block(origin: Origin, members: &[Member]) -> bool {
+    let first = members[0].ty;
+    let is_like_first = |member: &Member| match member.ty {
+        ty if ty.is_vector() => first.is_vector() && ty.bits() == first.bits() && matches!(ty.bits(), 64 | 128),
+        ty => ty == first && matches!(ty, Type::F32 | Type::F64),
     };
-    signature.results.iter().map(place).collect()
+    origin == Origin::Array && first.is_integer()
+        || members.len() <= MAX_HOMOGENEOUS_MEMBERS && members.iter().all(is_like_first)
+}
+
+fn take_floats(
+    floats: &mut HalvedRegisters,
+    kind: Kind,
+    count: usize,
+) -> Option<impl Iterator<Item = Register> + use<>> {
+    floats.take(kind.part_bytes(), count, kind.part_bytes() * kind.parts_in_register())
+}
+
+/// Each result takes the first register that is free, even one that an earlier result passed over.
+fn place_results(signature: &Signature, context: &Context) -> Option<SmallVec<[Register; 2]>> {
+    let (mut registers, mut floats) = (SmallVec::new(), FLOAT_ARGUMENTS);
+    let mut is_taken = [false; CORE_ARGUMENTS as usize];
+    for member in members(&signature.results, context) {
+        let kind = Kind::of(member, context);
+        if kind != Kind::Word && has_float_registers(signature) {
+            for parts in member.parts.chunks(kind.parts_in_register().into()) {
+                registers.extend(take_floats(&mut floats, kind, parts.len())?);
+            }
+            continue;
+        }
+        let words = usize::from(kind.part_bytes() / 4);
+        for _ in member.parts {
+            let first = (0..is_taken.len()).step_by(words).find(|&number| !is_taken[number])?;
+            is_taken[first..first + words].fill(true);
+            registers.push(core(first as u8));
+        }
+    }
+    Some(registers)
 }
 
 fn has_float_registers(signature: &Signature) -> bool {
     !signature.is_variadic && signature.convention != CallingConvention::ARM_AAPCS
-}
-
-/// A half is an integer by now, but travels as a float.
-fn is_floating(part: &Parameter) -> bool {
-    part.ty.is_float() || part.split_from == Some(Type::F16)
-}
-
-/// A 128-bit vector is two doubles by now, but takes one q register.
-fn parts_of_member(part: &Parameter) -> usize {
-    if matches!(part.split_from, Some(whole) if whole.is_vector() && whole.bits() == 128) { 2 } else { 1 }
-}
-
-fn slot_bytes(ty: Type) -> u64 {
-    if ty == Type::F64 { 8 } else { 4 }
-}
-
-fn slot_alignment(alignment_log2: u8) -> u64 {
-    1 << alignment_log2.clamp(2, 3)
 }
 
 /// Where an argument register is stored so that the last one ends at the arguments on the stack.

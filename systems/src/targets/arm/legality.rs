@@ -21,10 +21,13 @@ impl Legality for Arm {
             G_UMULH | G_SMULH | G_ADD_PAIR | G_SUB_PAIR | G_ROTL | G_ROTR | G_CTLZ | G_CTTZ | G_BITREVERSE => {
                 ty == Type::I32
             }
-            G_ATOMIC_LOAD_PAIR | G_ATOMIC_CMPXCHG_PAIR => ty == Type::I32,
             G_SITOFP | G_UITOFP => ty == Type::I32 && result.is_float(),
             _ => false,
         }
+    }
+
+    fn supports_atomic_pair(&self, _: Opcode, _: &Context) -> bool {
+        true
     }
 
     fn accepts_address(&self, address: Address, access: Option<Type>, _: &Context) -> bool {

@@ -1,9 +1,9 @@
-//! The System V calling convention, on signatures that clang has already classified.
+//! The System V calling convention on signatures that clang has already classified, and llc's rules for others.
 
 use clew_engine::generic::Address;
 use clew_engine::{
-    Builder, CallingConvention, Entity, Flags, FrameObjectKind, Function, Operand, Parameter, Passing, Register,
-    Signature, Type, Unit, UnitSet,
+    Builder, CallingConvention, Entity, Flags, FrameObjectKind, Function, Operand, Origin, Parameter, Passing,
+    Register, Signature, Type, Unit, UnitSet,
 };
 use smallvec::SmallVec;
 
@@ -12,9 +12,13 @@ use super::address::Memory;
 use super::legality::class_of;
 use super::opcodes::MOV64rm;
 use super::registers::*;
+use crate::accept::features::Features;
 use crate::context::Context;
 use crate::lower::start_lists;
-use crate::targets::{ArgumentPlace, Calling, Convention, MoreRegisters, SavedArguments, VaList};
+use crate::targets::{
+    ArgumentPlace, Calling, Convention, MoreRegisters, SavedArguments, ShortVectors, VaList, VectorPassing,
+    is_register_lane,
+};
 
 const GENERAL_ARGUMENTS: &[Unit] = &[RDI, RSI, RDX, RCX, R8, R9];
 const XMM_ARGUMENTS: &[Unit] = XMM.split_at(8).0;
@@ -29,21 +33,23 @@ const STATIC_CHAIN: Unit = R10;
 const STACK_GUARD_OFFSET: i64 = 0x28;
 
 impl Calling for X86_64 {
-    fn convention(&self, signature: &Signature) -> Result<Convention, String> {
-        let results = place_results(&signature.results);
+    fn convention(&self, signature: &Signature, _: &Context) -> Result<Convention, String> {
+        let results = place_results(signature);
         let preserved = preserved_by(signature, results.as_deref().unwrap_or_default())?;
         let mut places = Places::default();
         if signature.convention == CallingConvention::PRESERVE_NONE {
             places.more = MoreRegisters { before: &[R12, R13, R14, R15], after: &[R11, RAX] };
         }
-        let mut parameters = signature.parameters.iter();
-        while let Some(parameter) = parameters.next() {
-            let upper_half = (parameter.split_from == Some(Type::I128)).then(|| parameters.next()).flatten();
-            match (places.add_to_more(parameter), upper_half) {
-                (true, Some(half)) if !places.add_to_more(half) => places.add(half),
-                (true, _) => {}
-                (false, Some(_)) => places.add_pair(),
-                (false, None) => places.add(parameter),
+        for parts in signature.parameters.chunk_by(|first, second| first.argument == second.argument) {
+            let placed = parts.iter().take_while(|part| places.add_to_more(part)).count();
+            if placed == 0 && parts[0].origin == Origin::Whole && parts[0].split_from == Some(Type::I128) {
+                places.add_pair();
+                continue;
+            }
+            for part in &parts[placed..] {
+                if !places.add_to_more(part) {
+                    places.add(part);
+                }
             }
         }
         if signature.convention == CallingConvention::TAIL && !signature.is_variadic {
@@ -56,6 +62,20 @@ impl Calling for X86_64 {
             struct_pointer_result: (!preserved.contains(RAX)).then_some(RAX.view(8)),
             ..Convention::new(places.arguments, results, places.stack_bytes, preserved)?
         })
+    }
+
+    fn vector_passing(&self, vector: Type, _: &Context) -> VectorPassing {
+        passing_in_registers_of(128, vector)
+    }
+
+    fn needs_wider_register(&self, vector: Type, context: &Context) -> bool {
+        let features = context.attributes().features;
+        let widest_bits = match features {
+            _ if features.contains(Features::AVX512F) => 512,
+            _ if features.contains(Features::AVX) => 256,
+            _ => return false,
+        };
+        passing_in_registers_of(widest_bits, vector) != passing_in_registers_of(128, vector)
     }
 
     fn load_stack_guard(&self, builder: &mut Builder, _: &Context) -> Operand {
@@ -93,6 +113,17 @@ impl Calling for X86_64 {
         ];
         start_lists(function, starts, &fields);
     }
+}
+
+fn passing_in_registers_of(widest_bits: u32, vector: Type) -> VectorPassing {
+    let halves = Type::F16.vector(8);
+    if vector.lane() == halves.lane() && vector.lanes() < halves.lanes() {
+        return VectorPassing::Registers { register: halves, count: 1 };
+    }
+    let is_register = |ty: Type| {
+        is_register_lane(ty.lane()) && ty.lanes().is_power_of_two() && (128..=widest_bits).contains(&ty.bits())
+    };
+    VectorPassing::by_registers(vector, ShortVectors::GetMoreLanes, is_register)
 }
 
 /// What a callee leaves as it was. The error names a convention that there isn't.
@@ -135,7 +166,7 @@ impl Places {
     fn add(&mut self, parameter: &Parameter) {
         let ty = parameter.ty;
         let (units, taken) = match parameter.passing {
-            Passing::ByValue(bytes) => return self.add_to_stack(bytes.into(), 1 << parameter.alignment_log2),
+            Passing::ByValue(bytes) => return self.add_to_stack(bytes.max(1).into(), 1 << parameter.alignment_log2),
             Passing::Nest => return self.arguments.push(ArgumentPlace::Register(holding(STATIC_CHAIN, ty))),
             _ if ty == Type::F80 => return self.add_to_stack(16, 16),
             _ if ty.is_integer() => (GENERAL_ARGUMENTS, &mut self.general_count),
@@ -150,7 +181,7 @@ impl Places {
         }
     }
 
-    /// The halves of an `i128` go both in registers or both on the stack.
+    /// The halves of an `i128` that is a whole argument go both in registers or both on the stack.
     fn add_pair(&mut self) {
         if let Some(units) = GENERAL_ARGUMENTS.get(self.general_count..self.general_count + 2) {
             self.general_count += 2;
@@ -172,17 +203,26 @@ fn holding(unit: Unit, ty: Type) -> Register {
     unit.view(class_of(ty).bytes)
 }
 
-fn place_results(results: &[Parameter]) -> Option<SmallVec<[Register; 2]>> {
-    let (mut general, mut xmm, mut x87) = (GENERAL_RESULTS.iter(), XMM.iter().enumerate(), ST.into_iter());
+/// Floats that find no xmm register go on the x87 stack, as `x86_fp80` does.
+fn place_results(signature: &Signature) -> Option<SmallVec<[Register; 2]>> {
+    let is_fast = matches!(signature.convention, CallingConvention::FAST | CallingConvention::TAIL);
+    let (mut general, mut x87, mut xmm_count) = (GENERAL_RESULTS.iter(), ST.into_iter(), 0);
     let place = |&Parameter { ty, .. }: &Parameter| {
-        if ty == Type::F80 {
-            return x87.next();
+        let xmm_limit = match ty {
+            _ if ty.is_integer() => return general.next().map(|&unit| holding(unit, ty)),
+            _ if ty.is_vector() => 4,
+            Type::F16 => 3,
+            Type::F32 | Type::F64 if is_fast => 3,
+            Type::F80 => 0,
+            _ => 2,
+        };
+        if xmm_count < xmm_limit {
+            xmm_count += 1;
+            return Some(holding(XMM[xmm_count - 1], ty));
         }
-        let xmm_limit = if ty.is_vector() { 4 } else { 2 };
-        let unit = if ty.is_integer() { general.next()? } else { xmm.next().filter(|it| it.0 < xmm_limit)?.1 };
-        Some(holding(*unit, ty))
+        if matches!(ty, Type::F32 | Type::F64 | Type::F80) { x87.next() } else { None }
     };
-    results.iter().map(place).collect()
+    signature.results.iter().map(place).collect()
 }
 
 /// Stores the `units` that carry no named argument in their part of the save area, and returns the first's offset.

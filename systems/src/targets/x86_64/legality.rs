@@ -7,6 +7,7 @@ use super::X86_64;
 use super::address::fits_32;
 use super::registers::{general_class, xmm_class};
 use crate::RelocationModel;
+use crate::accept::features::Features;
 use crate::context::Context;
 use crate::targets::{Legality, RegisterClass};
 
@@ -19,6 +20,12 @@ impl Legality for X86_64 {
             _ if ty.is_float() => is_native_float(ty) && supports_float(opcode, ty, result),
             _ => supports_integer(opcode, ty, result),
         }
+    }
+
+    /// An aligned load of 16 bytes is atomic on each processor that has AVX.
+    fn supports_atomic_pair(&self, opcode: Opcode, context: &Context) -> bool {
+        let features = context.attributes().features;
+        features.contains(Features::CX16) && (opcode == G_ATOMIC_CMPXCHG_PAIR || features.contains(Features::AVX))
     }
 
     fn accepts_address(&self, address: Address, _: Option<Type>, context: &Context) -> bool {

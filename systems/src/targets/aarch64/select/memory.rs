@@ -97,6 +97,27 @@ pub(super) fn atomic(selector: &mut Selector) -> Result<(), Fault> {
     Ok(())
 }
 
+/// With LSE2 an aligned `ldp` is atomic, though it orders nothing.
+pub(super) fn load_pair(selector: &mut Selector) {
+    let (pointer, ordering) = (selector.register(selector.input(0), Type::I64), Ordering::of(selector.input(1)));
+    if ordering == Some(Ordering::SequentiallyConsistent) {
+        // Only an acquiring load waits for earlier releasing stores.
+        let first = selector.temporary(Type::I64);
+        selector.insert(Instruction::new(LDARX, &[first], &[pointer]).with_flags(Flags::VOLATILE));
+    }
+    let load = Instruction::new(LDPXi, selector.original.results(), &[pointer, 0.into()]);
+    selector.finish_with(load.with_flags(Flags::VOLATILE));
+    if ordering != Some(Ordering::Relaxed) {
+        selector.function.after(selector.entity).emit(Instruction::new(DMB, &[], &[AFTER_LOADS.into()]));
+    }
+}
+
+pub(super) fn compare_exchange_pair(selector: &mut Selector) {
+    let inputs = [0, 1, 2, 3, 4].map(|index| selector.register(selector.input(index), Type::I64));
+    let exchange = Instruction::new(CAS_PAIR_LOOP, selector.original.results(), &inputs);
+    selector.finish_with(exchange.with_flags(Flags::VOLATILE));
+}
+
 pub(super) fn fence(selector: &mut Selector) {
     match Ordering::of(selector.input(0)) {
         Some(Ordering::Relaxed) => selector.finish(MEMBARRIER, &[]),

@@ -39,6 +39,8 @@ impl Selection for AArch64 {
             G_TRAP => selector.finish(BRK, &[1.into()]),
             G_DEBUGTRAP => selector.finish(BRK, &[0xF000.into()]),
             G_ATOMIC_LOAD | G_ATOMIC_STORE | G_ATOMIC_RMW | G_ATOMIC_CMPXCHG => return memory::atomic(selector),
+            G_ATOMIC_LOAD_PAIR => memory::load_pair(selector),
+            G_ATOMIC_CMPXCHG_PAIR => memory::compare_exchange_pair(selector),
             G_FENCE => memory::fence(selector),
             G_PREFETCH => memory::prefetch(selector),
             _ if ty.is_vector() => return vector::select(selector),

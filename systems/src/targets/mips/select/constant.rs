@@ -1,7 +1,9 @@
 //! Constants, and addresses, which come from the GOT.
 
 use clew_engine::generic::IMPLICIT_DEF;
-use clew_engine::{Flags, FrameObjectKind, Instruction, Opcode, Operand, SourceLocation, Symbol, Type, UnitSet};
+use clew_engine::{
+    Flags, FrameObject, FrameObjectKind, Instruction, Opcode, Operand, SourceLocation, Symbol, Type, UnitSet,
+};
 use clew_engine::{Position, Value};
 
 use super::super::address::{is_short, modifier};
@@ -115,7 +117,8 @@ fn ask_loader(selector: &mut Selector, variable: Symbol) -> Operand {
 /// Inserts a call that the convention never saw, so that the frame may lack room for its argument registers.
 fn insert_with_home_area(selector: &mut Selector, call: Instruction) {
     let frame = &mut selector.function.tables_mut().frame;
-    let has_room = frame.objects.iter().any(|object| object.kind == FrameObjectKind::Outgoing);
+    let is_roomy = |object: &FrameObject| object.kind == FrameObjectKind::Outgoing && object.size >= HOME_BYTES;
+    let has_room = frame.objects.iter().any(is_roomy);
     if has_room || !frame.is_dynamic {
         if !has_room {
             frame.add(FrameObjectKind::Outgoing, HOME_BYTES, 8);

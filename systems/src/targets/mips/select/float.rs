@@ -37,15 +37,26 @@ pub(super) fn from_integer(selector: &mut Selector) {
     selector.finish(if selector.result_type() == Type::F64 { CVT_D32_W } else { CVT_S_W }, &[moved]);
 }
 
-/// `G_BITCAST`, and `G_JOIN` and `G_HALF` of words.
+/// `G_BITCAST`, `G_JOIN` and `G_HALF`. Two singles are joined and parted by way of the general registers.
 pub(super) fn move_bits(selector: &mut Selector) {
-    let source = selector.input_register(0);
+    let (source, to_float) = (selector.input_register(0), selector.result_type().is_float());
     match selector.original.opcode {
         G_JOIN => {
-            let high = word(selector, selector.input(1));
-            selector.finish(BuildPairF64, &[source, high]);
+            let halves = match selector.ty().is_float() {
+                true => [source, selector.input_register(1)].map(|single| selector.emit(MFC1, Type::I32, &[single])),
+                false => [source, word(selector, selector.input(1))],
+            };
+            selector.finish(BuildPairF64, &halves);
         }
-        G_HALF if selector.input(1) != 0.into() => selector.finish(MFHC1_D32, &[source]),
-        _ => selector.finish(if selector.result_type().is_float() { MTC1 } else { MFC1 }, &[source]),
+        G_HALF => {
+            let opcode = if selector.input(1) == 0.into() { MFC1 } else { MFHC1_D32 };
+            if to_float {
+                let bits = selector.emit(opcode, Type::I32, &[source]);
+                selector.finish(MTC1, &[bits]);
+            } else {
+                selector.finish(opcode, &[source]);
+            }
+        }
+        _ => selector.finish(if to_float { MTC1 } else { MFC1 }, &[source]),
     }
 }

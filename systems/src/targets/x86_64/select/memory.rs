@@ -7,8 +7,9 @@ use super::super::X86_64;
 use super::super::address::{Memory, fits_32};
 use super::super::legality::is_static;
 use super::super::opcodes::*;
-use super::super::registers::RAX;
+use super::super::registers::{BASE_POINTER, RAX, RBX, RCX, RDI, RDX, RSI};
 use super::{by_size, by_width};
+use crate::finish::reserved_units;
 use crate::select::Selector;
 use crate::targets::Legality;
 
@@ -166,6 +167,33 @@ pub(super) fn atomic(selector: &mut Selector) -> Result<(), Fault> {
     };
     selector.finish_with(instruction);
     Ok(())
+}
+
+/// One aligned load into an xmm register, whose halves are then taken out.
+pub(super) fn load_pair(selector: &mut Selector) {
+    let (pair, place) = (Type::I64.vector(2), memory(selector, Address::at(selector.input(0), 0)));
+    let whole = selector.temporary(pair);
+    selector.insert(place.instruction(MOVAPSrm, &[whole], &[], &[]).with_flags(Flags::VOLATILE));
+    selector.effect(MEMBARRIER, &[]);
+    let upper = selector.emit(PSHUFDri, pair, &[whole, 0b1110_1110.into()]);
+    let [low, high] = [0, 1].map(|index| selector.original.result(index));
+    selector.function.after(selector.entity).emit(Instruction::new(MOVPQIto64rr, &[high], &[upper]));
+    selector.finish_with(Instruction::new(MOVPQIto64rr, &[low], &[whole]));
+}
+
+pub(super) fn compare_exchange_pair(selector: &mut Selector) {
+    let has_base_pointer = reserved_units(selector.function, selector.context).contains(BASE_POINTER.unit);
+    let units = [RAX, RDX, if has_base_pointer { RSI } else { RBX }, RCX];
+    let inputs = [0, 1, 2, 3].map(|index| selector.fixed(selector.input(1 + index), Type::I64, units[index].view(8)));
+    let results = [0, 1].map(|index| Selector::pinned(selector.original.result(index), units[index].view(8)));
+    let exchange = if has_base_pointer {
+        let mut exchange = Instruction::new(LCMPXCHG16B_SAVE_RBX, &results, &inputs);
+        exchange.push_input(selector.fixed(selector.input(0), Type::I64, RDI.view(8)));
+        exchange
+    } else {
+        memory(selector, Address::at(selector.input(0), 0)).instruction(LCMPXCHG16B, &results, &[], &inputs)
+    };
+    selector.finish_with(exchange);
 }
 
 fn read_modify_write(selector: &mut Selector, place: Memory) -> Option<Instruction> {

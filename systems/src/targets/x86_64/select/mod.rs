@@ -44,6 +44,8 @@ impl Selection for X86_64 {
             G_ATOMIC_LOAD | G_ATOMIC_STORE | G_ATOMIC_RMW | G_ATOMIC_CMPXCHG | G_FENCE | G_PREFETCH => {
                 return memory::atomic(selector);
             }
+            G_ATOMIC_LOAD_PAIR => memory::load_pair(selector),
+            G_ATOMIC_CMPXCHG_PAIR => memory::compare_exchange_pair(selector),
             _ if ty.is_vector() => return vector::select(selector),
             G_ICMP | G_FCMP => compare::value(selector),
             _ if ty == Type::F80 || selector.result_type() == Type::F80 => return x87::select(selector),

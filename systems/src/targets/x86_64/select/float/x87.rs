@@ -65,7 +65,8 @@ pub(in super::super) fn give_results(selector: &mut Selector) -> SmallVec<[Opera
         stacked.push(only);
     }
     for value in stacked.iter().rev().filter_map(|input| input.value()) {
-        Scratch::new(selector).push(selector, value.into(), Type::F80);
+        let ty = selector.function.type_of(value);
+        Scratch::new(selector).push(selector, value.into(), ty);
     }
     others
 }

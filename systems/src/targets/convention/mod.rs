@@ -1,6 +1,9 @@
 //! The terms in which a target states its calling conventions.
 
+mod parts;
+
 use clew_engine::{CallingConvention, Passing, Register, Signature, Unit, UnitSet};
+pub(crate) use parts::*;
 use smallvec::SmallVec;
 
 /// A calling convention applied to one signature.
@@ -17,6 +20,8 @@ pub(crate) struct Convention {
     pub hidden_argument: Option<(Register, i64)>,
     /// Where the callee returns its `sret` pointer, if it must.
     pub struct_pointer_result: Option<Register>,
+    /// Whether an `i1` is zero-extended without an attribute that says so.
+    pub extends_booleans: bool,
 }
 
 impl Convention {
@@ -28,7 +33,15 @@ impl Convention {
         preserved: UnitSet,
     ) -> Result<Self, String> {
         let stack_bytes = i32::try_from(stack_bytes).map_err(|_| "2 GiB of arguments on the stack")?.unsigned_abs();
-        Ok(Self { arguments, results, stack_bytes, preserved, hidden_argument: None, struct_pointer_result: None })
+        Ok(Self {
+            arguments,
+            results,
+            stack_bytes,
+            preserved,
+            hidden_argument: None,
+            struct_pointer_result: None,
+            extends_booleans: false,
+        })
     }
 }
 
@@ -59,6 +72,50 @@ pub(crate) enum ArgumentPlace {
 impl ArgumentPlace {
     pub fn register(self) -> Option<Register> {
         if let Self::Register(register) = self { Some(register) } else { None }
+    }
+}
+
+/// The arguments on the stack so far.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct ArgumentStack {
+    pub bytes: u64,
+}
+
+impl ArgumentStack {
+    pub fn add(&mut self, bytes: u64, alignment: u64) -> ArgumentPlace {
+        let offset = self.bytes.next_multiple_of(alignment);
+        self.bytes = offset + bytes;
+        ArgumentPlace::Stack(offset as u32)
+    }
+}
+
+/// Floating-point registers that each hold two singles or a double. A later value may fill a gap.
+#[derive(Clone, Copy)]
+pub(crate) struct HalvedRegisters {
+    first: Unit,
+    /// A bit for each single that is free.
+    free: u32,
+}
+
+impl HalvedRegisters {
+    pub const fn new(first: Unit, doubles: u32) -> Self {
+        Self { first, free: (1 << (2 * doubles)) - 1 }
+    }
+
+    /// Takes consecutive registers of 4 or 8 bytes, starting at a multiple of `alignment` bytes.
+    pub fn take(&mut self, bytes: u8, count: usize, alignment: u8) -> Option<impl Iterator<Item = Register> + use<>> {
+        let width = usize::from(bytes / 4);
+        let mask = 1_u64.checked_shl(u32::try_from(width * count).ok()?)? - 1;
+        let mut starts = (0..u32::BITS as usize).step_by(usize::from(alignment / 4));
+        let start = starts.find(|start| u64::from(self.free) >> start & mask == mask)?;
+        self.free &= !((mask << start) as u32);
+        let first = self.first;
+        let singles = (0..count).map(move |index| (start + index * width) as u8);
+        Some(singles.map(move |single| Register { unit: Unit(first.0 + single / 2), bytes, offset: single % 2 * 4 }))
+    }
+
+    pub fn take_all(&mut self) {
+        self.free = 0;
     }
 }
 
