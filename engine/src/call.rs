@@ -15,7 +15,7 @@ pub struct CallSiteInfo {
     pub callee: Option<Symbol>,
     /// Which register forwards which argument. Empty until the call is lowered.
     pub arguments: SmallVec<[ForwardedArgument; 6]>,
-    /// The type ids of the functions that an indirect call may reach.
+    /// The type ids of the functions that an indirect call may reach. None, or 0, means any function.
     pub callee_types: SmallVec<[u64; 1]>,
     /// Where an exception from the call goes. The block has no other predecessor.
     pub landing_pad: Option<Block>,

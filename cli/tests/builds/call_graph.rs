@@ -31,10 +31,11 @@ fn every_call_is_an_edge(target: &Target) {
         let graph = graph_of(&workshop.compile(&source, &["--call-graph-section", options]));
         let dispatch = named(&graph, "dispatch");
         assert_eq!(dispatch.direct_callees, ["only_called", "memcpy", "in_code", "shared"]);
-        let [to_int, to_void] = &dispatch.indirect_calls[..] else { panic!("{dispatch:#?}") };
+        let [to_int, to_void, untyped] = &dispatch.indirect_calls[..] else { panic!("{dispatch:#?}") };
         assert_eq!(to_int.type_id, INT_TO_INT);
         assert_eq!(*to_int.targets, ["in_data", "in_code", "shared"]);
         assert!(to_void.targets.is_empty());
+        assert_eq!((untyped.type_id, untyped.targets.len()), (TypeId::UNKNOWN, 7));
         let hidden: Vec<_> =
             graph.iter().filter(|it| !it.is_indirect_target).map(|it| (&*it.name, it.type_id)).collect();
         assert_eq!((hidden, graph.len()), (vec![("only_called", None)], 8));
@@ -98,5 +99,10 @@ fn the_graph_is_llcs(target: &Target) {
     let flags = "graph.ll --call-graph-section --relocation-model=static";
     project.succeed(&format!("llc-22 {flags} -mtriple={} -filetype=obj -o llc.o", target.triple));
     project.succeed(&format!("clew compile {flags} --target {} -o clew.o", target.triple));
-    assert_eq!(graph_of(&project.path("clew.o")), graph_of(&project.path("llc.o")));
+    // llc leaves out a call that has no type id.
+    let mut graph = graph_of(&project.path("clew.o"));
+    for function in &mut graph {
+        function.indirect_calls.retain(|call| call.type_id != TypeId::UNKNOWN);
+    }
+    assert_eq!(graph, graph_of(&project.path("llc.o")));
 }

@@ -32,7 +32,7 @@ pub struct Function {
     pub type_id: Option<TypeId>,
     /// In order of first call.
     pub direct_callees: Vec<String>,
-    /// One for each type that it calls through. A call that has no type id leaves no trace.
+    /// One for each type that it calls through. Calls without a type id share [`TypeId::UNKNOWN`].
     pub indirect_calls: Vec<IndirectCall>,
 }
 
@@ -42,7 +42,7 @@ pub struct Function {
 pub struct IndirectCall {
     /// The type.
     pub type_id: TypeId,
-    /// The indirect targets of that type in this file.
+    /// The indirect targets of that type in this file; for an unknown type, all of them.
     #[serde(serialize_with = "<[String]>::serialize")]
     pub targets: Arc<[String]>,
 }
@@ -51,6 +51,11 @@ pub struct IndirectCall {
 /// many readers of JSON round large numbers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct TypeId(pub u64);
+
+impl TypeId {
+    /// Stands for the type of a call that has no id, such as one of internal linkage.
+    pub const UNKNOWN: Self = Self(0);
+}
 
 impl Binary<'_> {
     /// The functions in `.llvm.callgraph`, in its order. There are none without that section.
@@ -95,11 +100,13 @@ impl Binary<'_> {
 fn resolve_indirect_calls(functions: &mut [Function]) {
     let mut by_type = FxHashMap::<_, Vec<String>>::default();
     for function in functions.iter().filter(|function| function.is_indirect_target) {
-        by_type.entry(function.type_id).or_default().push(function.name.clone());
+        for type_id in function.type_id.into_iter().chain([TypeId::UNKNOWN]) {
+            by_type.entry(type_id).or_default().push(function.name.clone());
+        }
     }
     let by_type: FxHashMap<_, Arc<[String]>> = by_type.into_iter().map(|(id, names)| (id, names.into())).collect();
     for call in functions.iter_mut().flat_map(|function| &mut function.indirect_calls) {
-        call.targets = by_type.get(&Some(call.type_id)).cloned().unwrap_or_default();
+        call.targets = by_type.get(&call.type_id).cloned().unwrap_or_default();
     }
 }
 

@@ -7,7 +7,9 @@ use rustc_hash::FxHashSet;
 
 use super::image::{Header, Image, SymbolId};
 use super::layout::{PlacedFunction, global_symbol};
-use crate::inspect::call_graph::{HAS_DIRECT_CALLEES, HAS_INDIRECT_CALLS, IS_INDIRECT_TARGET, SECTION_NAME, VERSION};
+use crate::inspect::call_graph::{
+    HAS_DIRECT_CALLEES, HAS_INDIRECT_CALLS, IS_INDIRECT_TARGET, SECTION_NAME, TypeId, VERSION,
+};
 use crate::module::{Item, Module};
 
 const SECTION_TYPE: elf::SectionType = elf::SectionType(0x6fff_4c0f);
@@ -27,7 +29,10 @@ fn add_record(image: &mut Image, module: &Module, function: &PlacedFunction, is_
     let named = sites.iter().filter_map(|site| site.callee);
     let callees = distinct(named.map(|callee| function.symbols.get(module, callee)));
     let indirect = sites.iter().filter(|site| site.callee.is_none());
-    let type_ids = distinct(indirect.flat_map(|site| site.callee_types.iter().copied()));
+    let type_ids = distinct(indirect.flat_map(|site| match &site.callee_types[..] {
+        [] => &[TypeId::UNKNOWN.0],
+        known => known,
+    }));
     let own_type_id = module.global(function.id).as_function().and_then(|item| item.type_id).filter(|_| is_target);
 
     let flags = (u8::from(is_target) * IS_INDIRECT_TARGET)
@@ -44,7 +49,7 @@ fn add_record(image: &mut Image, module: &Module, function: &PlacedFunction, is_
     add_count(&mut bytes, callees.len());
     callees.into_iter().for_each(|callee| add_pointer(&mut bytes, (callee, 0)));
     add_count(&mut bytes, type_ids.len());
-    bytes.extend(type_ids.into_iter().flat_map(u64::to_le_bytes));
+    bytes.extend(type_ids.into_iter().flat_map(|id| id.to_le_bytes()));
 
     let code = function.start.section;
     let header = Header::new(SECTION_NAME, SECTION_TYPE, elf::SectionFlags(0));

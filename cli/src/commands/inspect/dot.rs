@@ -36,7 +36,7 @@ fn callees(function: &call_graph::Function) -> Vec<String> {
     let mut statements = vec![caller.clone()];
     statements.extend(function.direct_callees.iter().map(|callee| format!("{caller} -> {}", quoted(callee))));
     for call in &function.indirect_calls {
-        let unresolved = call.targets.is_empty().then(|| format!("type {}", call.type_id));
+        let unresolved = call.targets.is_empty().then(|| super::text::type_name(call.type_id));
         let targets = call.targets.iter().chain(&unresolved);
         statements.extend(targets.map(|target| format!("{caller} -> {} [style=dashed]", quoted(target))));
     }

@@ -83,7 +83,11 @@ fn callees(function: &call_graph::Function) -> Vec<String> {
     let direct = function.direct_callees.iter().map(|callee| format!("  calls {callee}"));
     let indirect = function.indirect_calls.iter().map(|call| {
         let targets = if call.targets.is_empty() { "nothing in this file".to_owned() } else { call.targets.join(", ") };
-        format!("  calls type {}: {targets}", call.type_id)
+        format!("  calls {}: {targets}", type_name(call.type_id))
     });
     std::iter::once(head).chain(direct).chain(indirect).collect()
+}
+
+pub(super) fn type_name(type_id: call_graph::TypeId) -> String {
+    if type_id == call_graph::TypeId::UNKNOWN { "an unknown type".to_owned() } else { format!("type {type_id}") }
 }
