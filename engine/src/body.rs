@@ -9,7 +9,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::edit::Spares;
 use crate::uses::{UseId, Uses};
-use crate::{Block, BlockFacts, Effects, Fate, Flags, Flow, Instruction, NumberedValue, OpcodeInfo, SystemId, Tables};
+use crate::{
+    Block, BlockFacts, Effects, Fate, Flags, Flow, Instruction, NumberedValue, OpcodeInfo, SourceAtom, SourceLocation,
+    SystemId, Tables, TextOffset,
+};
 
 /// The two ends of a doubly linked list of entities.
 #[derive(Clone, Copy, Default)]
@@ -76,6 +79,10 @@ pub(crate) struct Body {
     pub fates: FxHashMap<NumberedValue, Fate>,
     /// See `Function::twins`.
     pub originals: FxHashMap<u32, u32>,
+    /// By the place of an instruction in the input.
+    pub atoms: FxHashMap<TextOffset, SourceAtom>,
+    /// See `Function::set_comparison_location`.
+    pub comparison_locations: FxHashMap<Entity, SourceLocation>,
     /// Instructions that have a number in the indexes and are yet to get the component.
     pub newly_numbered: Vec<Entity>,
     pub running_system: Cow<'static, str>,
@@ -111,7 +118,7 @@ impl Body {
                 self.$map.shrink_to(wanted);
             )*};
         }
-        empty!(calls, statepoints, numbered, fates);
+        empty!(calls, statepoints, numbered, fates, atoms, comparison_locations);
         (self.tables, self.flow, self.has_landing_pads) = Default::default();
     }
 

@@ -1,6 +1,7 @@
 //! Debug information: source locations, instruction numbers, debug refs, and what became of numbered values.
 
 use std::borrow::Cow;
+use std::num::{NonZeroU8, NonZeroU32};
 
 use bevy_ecs::component::Component;
 use smallvec::SmallVec;
@@ -29,6 +30,23 @@ pub struct SourceLocation {
     pub text: TextOffset,
 }
 
+/// A step of the source program that a debugger should stop at once: `atomGroup` and `atomRank` of a `DILocation`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SourceAtom {
+    /// Tells it from the others of its inlined instance.
+    pub group: NonZeroU32,
+    /// The instruction with the lowest rank stands for the atom.
+    pub rank: NonZeroU8,
+}
+
+impl SourceAtom {
+    /// `None` if either is 0, which means no atom, or is out of range.
+    #[inline]
+    pub fn new(group: i64, rank: i64) -> Option<Self> {
+        Some(Self { group: NonZeroU32::new(group.try_into().ok()?)?, rank: NonZeroU8::new(rank.try_into().ok()?)? })
+    }
+}
+
 /// The number by which debug refs name an instruction. It can't be made or cloned: ask
 /// [`Function::request_number`](crate::Function::request_number).
 #[derive(Component, Debug, PartialEq, Eq)]
@@ -49,6 +67,12 @@ pub struct NumberedValue {
     pub number: u32,
     /// Which of its results.
     pub result: u32,
+}
+
+impl NumberedValue {
+    /// The operand index by which MIR names what a store to a slot stores, which is its result 0 here.
+    #[doc(hidden)]
+    pub const STORED_OPERAND: u32 = 1_000_000;
 }
 
 /// A value as debug information names it. It never counts as a use.
@@ -96,7 +120,7 @@ pub enum DebugRef {
         /// Gives the inlined instance.
         point: SourcePoint,
     },
-    /// What is in a register or slot here is result 0 of `number`: LLVM's `DBG_PHI`.
+    /// What is in a register or slot as its block starts is result 0 of `number`: LLVM's `DBG_PHI`.
     Arrival {
         /// A number that no instruction has.
         number: u32,

@@ -55,7 +55,7 @@ pub use verify::verify;
 #[doc(hidden)]
 pub use {
     assembly::{Assembly, AssemblyOperand, Binding},
-    debug::Fate,
+    debug::{Fate, SourceAtom},
     formula::{Formula, Operator, Step},
     ids::{AssemblyId, SignatureId},
     opcode::{Computes, OperandKind},

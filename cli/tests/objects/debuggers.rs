@@ -273,3 +273,44 @@ fn a_call_through_an_outlined_body_keeps_its_line_and_entry_values(target: &Targ
     let gdb = program.gdb(&["info functions OUTLINED", "break stop", "ignore 1 1", "run", "bt"]);
     gdb.shows(&["OUTLINED_FUNCTION_0", "#1", "report (first=first@entry=8,", "#2", "main () at", "repeats.c:16"]);
 }
+
+#[test]
+#[ignore = "needs llvm-dwarfdump-22 and gdb"]
+fn gdb_reads_values_by_the_attributes_of_their_types() {
+    let expectations = [
+        ("print matrix", "= ((5, 6) (7, 8))"),
+        ("print unallocated", "= <not allocated>"),
+        ("print unassociated", "= <not associated>"),
+        ("print deferred", "= 'hell'"),
+        ("print fixed", "= 'xyz'"),
+        ("print network", "= 4660"),
+        ("info common", "'shared':\nfirst = 11\nsecond = 12"),
+        ("print binary", "= 2.5"),
+        ("print decimal", "= 0.25"),
+        ("print ratio", "= 4.5"),
+        ("print biased", "= 1903"),
+        ("print narrow", "= 5"),
+        ("print local", "= <optimized out>"),
+        ("set language ada\nprint packed", "= (1, 2)"),
+        ("set language c\nprint *pointer", "= <incomplete type>"),
+    ];
+    let (commands, parts): (Vec<_>, Vec<_>) = expectations.into_iter().unzip();
+    let program = Program::of_ir(&X86_64, Command::new("cat").arg(input("attributes.ll")), "-O0");
+    program.gdb(&[&["break main", "run"], &commands[..]].concat()).shows(&parts);
+}
+
+#[test]
+#[ignore = "needs clang-22, llvm-dwarfdump-22, gdb and lldb-22"]
+fn no_debugger_invents_a_missing_member() {
+    let program = Program::compile(&X86_64, "pieces.cpp", &["-O2", "-g"], "-O2");
+    program.gdb(&["break stop", "run", "up", "info locals"]).shows(&[
+        "plain = {kept = 41, gone = <optimized out>}",
+        "padded = {tag = 42 '*', wide = 43}",
+        "managed = <optimized out>",
+    ]);
+    program.lldb(&["b stop", "run", "up", "frame variable"]).shows(&[
+        "plain = <",
+        "padded = (tag = '*', wide = 43)",
+        "managed = <",
+    ]);
+}

@@ -104,7 +104,7 @@ fn in_version(ir: &str, version: u16) -> String {
 }
 
 /// Completes a module whose unit `!0` lists `globals`. `!1` is a file and `!2` a signature.
-fn module(body: &str, globals: &str, other_units: &str) -> String {
+pub fn module(body: &str, globals: &str, other_units: &str) -> String {
     format!(
         r#"{body}
         !llvm.dbg.cu = !{{!0{other_units}}}
@@ -118,7 +118,7 @@ fn module(body: &str, globals: &str, other_units: &str) -> String {
     )
 }
 
-fn subprogram(name: &str, unit: &str) -> String {
+pub fn subprogram(name: &str, unit: &str) -> String {
     format!(
         "distinct !DISubprogram(name: \"{name}\", file: !1, line: 1, type: !2, spFlags: DISPFlagDefinition, unit: {unit})"
     )
@@ -243,4 +243,34 @@ fn a_deep_nest_of_inlined_calls_keeps_its_outer_scopes() {
     writeln!(body, "!{} = distinct !DILocation(line: 2, scope: !5)", 10 + DEPTH).unwrap();
     let sections = Sections::of(&module(&body, "", ""));
     assert_eq!(sections.entries().iter().map(|entry| entry.depth).max(), Some(500));
+}
+
+#[test]
+fn a_variable_of_a_type_that_cannot_be_described_has_no_location() {
+    let sections = Sections::of(include_str!("inputs/attributes.ll"));
+    let entries = sections.entries();
+    let variables = entries.iter().filter(|entry| entry.tag == gimli::DW_TAG_variable);
+    let mut nowhere: Vec<_> =
+        variables.filter(|entry| entry.get(gimli::DW_AT_location).is_none()).flat_map(|entry| &entry.name).collect();
+    nowhere.sort();
+    assert_eq!(nowhere, ["holder", "local", "novel_field", "novel_flag", "novel_operation"]);
+    assert!(named(&entries, "wrapper").get(gimli::DW_AT_declaration).is_some());
+}
+
+#[test]
+fn code_that_goes_in_and_out_of_a_deep_nest_keeps_only_the_outer_scopes() {
+    let inlined_calls = |rounds: usize| {
+        const DEPTH: usize = 400;
+        let round = format!("call void @g(), !dbg !10\ncall void @g(), !dbg !{}\n", 10 + DEPTH);
+        let mut body =
+            format!("define void @f() !dbg !5 {{\n{}ret void\n}}\ndeclare void @g()\n", round.repeat(rounds));
+        _ = writeln!(body, "!5 = {}\n!6 = {}", subprogram("f", "!0"), subprogram("inner", "!0"));
+        _ = writeln!(body, "!10 = !DILocation(line: 1, scope: !5)");
+        for node in 11..=10 + DEPTH {
+            _ = writeln!(body, "!{node} = distinct !DILocation(line: 2, scope: !6, inlinedAt: !{})", node - 1);
+        }
+        let sections = Sections::of(&module(&body, "", ""));
+        sections.entries().iter().filter(|entry| entry.tag == gimli::DW_TAG_inlined_subroutine).count()
+    };
+    assert_eq!([10, 400].map(inlined_calls), [400, 32]);
 }

@@ -8,6 +8,7 @@ mod explanations;
 mod linking;
 mod outlining;
 mod sleds;
+mod statements;
 #[path = "../support/mod.rs"]
 mod support;
 mod symbols;

@@ -3,6 +3,7 @@
 use bevy_ecs::entity::Entity;
 use rustc_hash::FxHashMap;
 
+use super::arrivals::Arrival;
 use super::{Function, Position};
 use crate::body::{Anchor, BlockRecord, List};
 use crate::{Block, BlockFacts, DebugRef, Operand, Symbol};
@@ -63,6 +64,8 @@ impl Function<'_> {
 
     /// Moves all of `absorbed`, debug refs included, to the end of `block`, and erases it.
     pub fn absorb_block(&mut self, block: Block, absorbed: Block) {
+        let arrivals: Vec<Arrival> = self.arrivals_at(self.start_anchor(absorbed)).collect();
+        let seam = self.first(absorbed).map_or(Anchor::End(block), Anchor::Before);
         match self.first(absorbed) {
             Some(first) => self.move_tail(first, block),
             None => {
@@ -71,6 +74,9 @@ impl Function<'_> {
             }
         }
         self.erase_block(absorbed);
+        for arrival in arrivals {
+            self.pin(Arrival { anchor: seam, ..arrival });
+        }
     }
 
     /// Appends a copy of the allocated block `original` to `block`. Its debug refs are copied too, and name the
@@ -100,7 +106,10 @@ impl Function<'_> {
                     *value = self.renumbered(*value, &numbers, 0).unwrap_or_else(|| self.body.withdrawn());
                 }
             }
-            self.add_debug_ref(anchor, debug_ref);
+            let entity = self.add_debug_ref(anchor, debug_ref.clone());
+            if let DebugRef::Arrival { number, place } = debug_ref {
+                self.pin(Arrival { entity, anchor, number, place });
+            }
         }
     }
 

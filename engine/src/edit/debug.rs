@@ -3,10 +3,9 @@
 use bevy_ecs::entity::Entity;
 use rustc_hash::FxHashMap;
 
-use super::instructions::surviving_register;
-use super::{Function, Position};
+use super::Function;
 use crate::body::Anchor;
-use crate::{DebugOperand, DebugRef, Fate, Formula, NumberedValue, Operand, Place, Step, SystemId, Value};
+use crate::{DebugOperand, DebugRef, Fate, Formula, NumberedValue, Operand, Step, SystemId, Value};
 
 /// How long a chain of fates is followed when a block is duplicated.
 const MAX_FATE_DEPTH: u32 = 8;
@@ -129,49 +128,6 @@ impl Function<'_> {
         if let Some(numbered) = self.numbered_value(value) {
             let parts = parts.into_iter().map(|(part, bits)| (self.debug_operand(part), bits as u16)).collect();
             self.record_fate(numbered, Fate::Split(parts));
-        }
-    }
-
-    /// Erases a `G_PARAMETERS` or `LIVE_IN`, whose results are in those places when its block starts.
-    #[doc(hidden)]
-    pub fn dissolve_into_arrivals(&mut self, entity: Entity, places: impl IntoIterator<Item = Option<Place>>) {
-        if let Some(old) = self.number(entity) {
-            for (place, result) in places.into_iter().zip(0..) {
-                let Some(place) = place else { continue };
-                let number = self.body.fresh_number();
-                self.add_debug_ref(Anchor::Before(entity), DebugRef::Arrival { number, place });
-                let by = NumberedValue { number, result: 0 };
-                self.record_fate(NumberedValue { number: old, result }, Fate::Substituted { by, narrowed_to: None });
-            }
-        }
-        self.erase(entity);
-    }
-
-    /// An allocated instruction is about to move to `position`. An arrival on the way that finds its result would
-    /// find what the register held before, so it gives way to the instruction's own number.
-    pub(super) fn adopt_arrivals(&mut self, entity: Entity, position: Position) {
-        let (mut written, mut passed) = (self.instruction(entity).written_units(), entity);
-        while !written.is_empty() && position != Position::After(passed) {
-            let Some(next) = self.next(passed) else { return };
-            let arrivals = self.debug_refs(Anchor::Before(next)).filter_map(|(arrival, debug_ref)| match *debug_ref {
-                DebugRef::Arrival { number, place: Place::Register(it) } if written.contains(it.unit) => {
-                    Some((arrival, number, it))
-                }
-                _ => None,
-            });
-            for (arrival, number, register) in arrivals.collect::<Vec<_>>() {
-                if let Some((result, narrowed_to)) =
-                    surviving_register(register.into(), self.instruction(entity).results())
-                {
-                    let by = NumberedValue { number: self.request_number(entity), result };
-                    self.record_fate(NumberedValue { number, result: 0 }, Fate::Substituted { by, narrowed_to });
-                }
-                self.erase(arrival);
-            }
-            if position == Position::Before(next) {
-                return;
-            }
-            (written, passed) = (written & !self.instruction(next).written_units(), next);
         }
     }
 

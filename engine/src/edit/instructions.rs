@@ -172,7 +172,6 @@ impl Function<'_> {
     /// Moves an instruction, leaving debug refs where they are.
     pub fn move_to(&mut self, entity: Entity, position: Position) {
         if position != Position::Before(entity) && position != Position::After(entity) {
-            self.adopt_arrivals(entity, position);
             self.body.unlink_instruction(entity);
             self.place(entity, position);
             let system = self.body.running_system_id();
@@ -218,6 +217,10 @@ impl Function<'_> {
         {
             let mut info = ours.clone();
             info.callee_types.extend(theirs.callee_types.iter().filter(|id| !ours.callee_types.contains(id)).copied());
+            // A call without an id may reach anything, and 0 says so among the other's.
+            if ours.callee_types.is_empty() != theirs.callee_types.is_empty() && !info.callee_types.contains(&0) {
+                info.callee_types.push(0);
+            }
             info.arguments.retain(|argument| theirs.arguments.contains(argument));
             info.callee = info.callee.filter(|_| ours.callee == theirs.callee);
             self.set_call_site(kept, info);
@@ -249,6 +252,8 @@ impl Function<'_> {
         body.link_instruction(entity, anchor);
         if follows_refs {
             body.move_chain(anchor, Anchor::Before(entity));
+        } else if let Position::Start(_) = position {
+            self.keep_arrivals_first(anchor, entity);
         }
     }
 

@@ -1,5 +1,6 @@
 //! [`Function`]: the one way to read the function in a world in order, and to change it.
 
+mod arrivals;
 mod blocks;
 mod builder;
 mod callee;
@@ -10,6 +11,7 @@ mod instructions;
 mod merge;
 mod read;
 mod runs;
+mod statements;
 mod storage;
 mod turnover;
 mod twins;

@@ -4,7 +4,7 @@ use bevy_ecs::entity::Entity;
 
 use super::Function;
 use super::instructions::surviving_register;
-use crate::{Anchor, DebugOperand, DebugRef, Effects, Fate, Instruction, NumberedValue, Place, UnitSet};
+use crate::{Anchor, DebugOperand, DebugRef, Effects, Fate, Instruction, NumberedValue, UnitSet};
 
 impl Function<'_> {
     /// Puts `new` in the place of a run of allocated instructions, none of which may store to a private slot. The
@@ -18,14 +18,13 @@ impl Function<'_> {
         let is_call = self.effects(last).contains(Effects::CALL);
         let written: Vec<UnitSet> = run.iter().map(|&entity| self.instruction(entity).written_units()).collect();
         let union = |sets: &[UnitSet]| sets.iter().fold(UnitSet::EMPTY, |all, &units| all | units);
-        let before = Anchor::Before(run[0]);
         let after = self.next(last).map_or(Anchor::End(self.block_of(last)), Anchor::Before);
         for (index, &entity) in run.iter().enumerate().skip(1).rev() {
             let (earlier, later) = (union(&written[..index]), union(&written[index..]));
             if is_call {
-                self.prepare_to_cross(Anchor::Before(entity), earlier, (after, later));
+                self.prepare_to_cross(Anchor::Before(entity), earlier);
             } else {
-                self.prepare_to_cross(Anchor::Before(entity), later, (before, earlier));
+                self.prepare_to_cross(Anchor::Before(entity), later);
                 self.move_debug_refs(Anchor::Before(entity), after);
             }
         }
@@ -41,26 +40,16 @@ impl Function<'_> {
     }
 
     /// The refs at `anchor` are about to move past instructions that write `crossed`, so none may name one of those
-    /// registers. An arrival goes the other way instead, if that passes no write to its register.
-    fn prepare_to_cross(&mut self, anchor: Anchor, crossed: UnitSet, (other_way, crossed_there): (Anchor, UnitSet)) {
+    /// registers.
+    fn prepare_to_cross(&mut self, anchor: Anchor, crossed: UnitSet) {
         let is_stale = |value: &DebugOperand| matches!(value, DebugOperand::Register(it) if crossed.contains(it.unit));
         for (entity, debug_ref) in self.debug_refs(anchor).map(|(entity, it)| (entity, it.clone())).collect::<Vec<_>>()
         {
-            match debug_ref {
-                DebugRef::Arrival { place: Place::Register(register), .. } if crossed.contains(register.unit) => {
-                    if crossed_there.contains(register.unit) {
-                        self.erase(entity);
-                    } else {
-                        self.body.unlink_debug_ref(entity);
-                        self.body.admit(entity);
-                        self.body.link_debug_ref(entity, other_way);
-                    }
-                }
-                DebugRef::Assignment(mut assignment) if assignment.values.iter().any(is_stale) => {
-                    assignment.values.fill(self.body.withdrawn());
-                    self.set_debug_ref(entity, DebugRef::Assignment(assignment));
-                }
-                _ => {}
+            if let DebugRef::Assignment(mut assignment) = debug_ref
+                && assignment.values.iter().any(is_stale)
+            {
+                assignment.values.fill(self.body.withdrawn());
+                self.set_debug_ref(entity, DebugRef::Assignment(assignment));
             }
         }
     }

@@ -95,7 +95,7 @@ impl Rewriter<'_> {
         };
         let (source, target) = (&program.nodes[from], &program.nodes[to]);
         if let Some(jump) = source.jump {
-            return before(jump);
+            return (Position::Before(jump), function.edge_location(jump));
         }
         if let [_] = program.predecessors(to) {
             return (target.label.map_or(Position::Start(target.block), Position::After), SourceLocation::default());

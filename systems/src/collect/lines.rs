@@ -2,9 +2,12 @@
 //!
 //! An instruction without a source point continues the row before it. Where that would be a lie, because control
 //! can come from elsewhere or because the instruction is a call that a backtrace would show, it gets line 0.
+//!
+//! A statement starts wherever the line changes, unless the function has [`KeyInstructions`].
 
 use clew_engine::{Block, Effects, Fault, Flags, Function, MetadataId, SourcePoint};
 
+use super::key_instructions::KeyInstructions;
 use crate::compiled::{CompiledFunction, LineRow, Placed, Placement};
 use crate::context::Context;
 use crate::module::metadata::{Key, Metadata};
@@ -13,12 +16,14 @@ pub(crate) fn collect_lines(function: &mut Function, context: &Context) -> Resul
     let Some(subprogram) = context.item().subprogram else { return Ok(()) };
     let placement = function.world().resource::<Placement>();
     let mut table = Table::new(&context.module.metadata, subprogram, function.block_limit());
+    table.keys = KeyInstructions::of(function, placement);
     table.rows.reserve(function.instruction_count());
     for block in own_blocks(function) {
         table.add_block(function, block, placement.of_block(block));
     }
     table.mark_jump_targets(function);
-    function.resource_mut::<CompiledFunction>().debug.rows = table.finish();
+    let records = &mut function.resource_mut::<CompiledFunction>().debug;
+    (records.rows, records.wants_address_range) = (table.finish(), context.options.debug_aranges);
     Ok(())
 }
 
@@ -46,9 +51,16 @@ struct Statement {
 
 #[derive(Clone, Copy, Default)]
 struct BlockLines {
-    /// Its first statement, with the index of that row.
-    first: Option<(Statement, usize)>,
+    /// Its first statement, with the index of that row unless key instructions govern it.
+    first: Option<(Statement, Option<usize>)>,
     last: Option<Statement>,
+}
+
+#[derive(Clone, Copy)]
+struct ScopeFacts {
+    id: MetadataId,
+    file: Option<MetadataId>,
+    has_keys: bool,
 }
 
 struct Table<'module> {
@@ -58,8 +70,9 @@ struct Table<'module> {
     blocks: Vec<BlockLines>,
     /// The last one in order of address.
     statement: Statement,
-    /// The scope of the last point, and its file.
-    scope: (MetadataId, Option<MetadataId>),
+    /// That of the last point.
+    scope: Option<ScopeFacts>,
+    keys: Option<KeyInstructions>,
     is_in_prologue: bool,
 }
 
@@ -74,7 +87,8 @@ impl<'module> Table<'module> {
             rows: vec![LineRow { is_statement: true, ..plain_row(0, file, line, 0) }],
             blocks: vec![BlockLines::default(); block_limit],
             statement: Statement { file, line, inlined_at: None },
-            scope: (subprogram.id, file),
+            scope: None,
+            keys: None,
             is_in_prologue: true,
         }
     }
@@ -84,10 +98,11 @@ impl<'module> Table<'module> {
         let mut previous = None;
         for placed in instructions.iter().filter(|placed| placed.start < placed.end) {
             let instruction = function.instruction(placed.entity);
+            let is_key = self.keys.as_mut().is_some_and(|keys| keys.starts_at(placed.start));
             match attributed_point(function, placed) {
-                Some(point) if previous == Some(point) => {}
+                Some(point) if previous == Some(point) && !is_key => {}
                 Some(point) if point.line != 0 => {
-                    self.add_point(block, placed.start, point);
+                    self.add_point(block, placed.start, point, is_key);
                     previous = Some(point);
                 }
                 point if point.is_some() || is_first || function.effects_of(instruction).contains(Effects::CALL) => {
@@ -103,18 +118,27 @@ impl<'module> Table<'module> {
         }
     }
 
-    fn add_point(&mut self, block: Block, offset: u32, point: SourcePoint) {
-        if self.scope.0 != point.scope {
-            self.scope = (point.scope, self.metadata.node(point.scope).node(Key::File).map(|file| file.id));
-        }
-        let file = self.scope.1;
+    fn add_point(&mut self, block: Block, offset: u32, point: SourcePoint, is_key: bool) {
+        let ScopeFacts { file, has_keys, .. } = self.enter_scope(point.scope);
         let statement = Statement { file, line: point.line, inlined_at: point.inlined_at };
         let ends_prologue = std::mem::take(&mut self.is_in_prologue);
-        let is_statement = std::mem::replace(&mut self.statement, statement) != statement || ends_prologue;
+        let is_new_line = std::mem::replace(&mut self.statement, statement) != statement;
+        let is_statement = ends_prologue || if has_keys { is_key } else { is_new_line };
         let lines = &mut self.blocks[block.index()];
-        lines.first.get_or_insert((statement, self.rows.len()));
+        lines.first.get_or_insert((statement, (!has_keys).then_some(self.rows.len())));
         lines.last = Some(statement);
         self.rows.push(LineRow { is_statement, ends_prologue, ..plain_row(offset, file, point.line, point.column) });
+    }
+
+    fn enter_scope(&mut self, id: MetadataId) -> ScopeFacts {
+        match self.scope {
+            Some(facts) if facts.id == id => facts,
+            _ => {
+                let file = self.metadata.node(id).node(Key::File).map(|file| file.id);
+                let has_keys = self.keys.as_mut().is_some_and(|keys| keys.govern(self.metadata, id));
+                *self.scope.insert(ScopeFacts { id, file, has_keys })
+            }
+        }
     }
 
     fn begin_epilogue(&mut self, offset: u32) {
@@ -133,7 +157,7 @@ impl<'module> Table<'module> {
         for block in own_blocks(function) {
             let last = self.blocks[block.index()].last;
             function.for_each_target(block, |target| {
-                if let Some((first, row)) = self.blocks[target.index()].first {
+                if let Some((first, Some(row))) = self.blocks[target.index()].first {
                     self.rows[row].is_statement |= last.is_some_and(|last| last != first);
                 }
             });

@@ -1,6 +1,7 @@
 //! The collect stage: reads the encoded function and records what the object's tables will say about it.
 
 mod exceptions;
+mod key_instructions;
 mod lines;
 mod scopes;
 mod sleds;

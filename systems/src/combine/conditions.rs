@@ -1,7 +1,7 @@
 //! Joins each branch and select to the comparison that it tests, so that no boolean need be made.
 
 use clew_engine::generic::*;
-use clew_engine::{Block, Condition, Entity, Fault, Function, Instruction, Operand, Type};
+use clew_engine::{Block, Condition, Entity, Fault, Function, Instruction, Operand, SourcePoint, Type};
 
 use super::{each_instruction, forward, is_single_use};
 use crate::context::Context;
@@ -16,6 +16,8 @@ struct Test {
     ty: Type,
     left: Operand,
     right: Operand,
+    /// The instruction that it was read from, if any.
+    comparison: Option<Entity>,
 }
 
 pub(crate) fn fuse_conditions(function: &mut Function, context: &Context) -> Result<(), Fault> {
@@ -79,6 +81,7 @@ fn fuse_branch(function: &mut Function, branch: Entity, depth: u32) {
             function.erase(branch);
         }
         None => {
+            test.keep_location(function, branch);
             let [condition, left, right] = test.operands();
             function.replace_equivalent(
                 branch,
@@ -116,6 +119,7 @@ fn fuse_select(function: &mut Function, entity: Entity) {
             if let Some(holds) = test.outcome() {
                 return forward(function, entity, if holds { if_set } else { if_clear });
             }
+            test.keep_location(function, entity);
             let [condition, left, right] = test.operands();
             Instruction::new(G_SELECT_CMP, &[result], &[condition, left, right, if_set, if_clear]).with_type(test.ty)
         }
@@ -140,8 +144,14 @@ impl Test {
                 && (it.input(2).value().is_none() || frequency(user) <= 2.0 * frequency(entity))
         });
         let mut test = comparison.map_or(
-            Self { condition: Condition::SomeBitsShared, ty: Type::I32, left: choice, right: 1.into() },
-            |(_, comparison)| Self::of_comparison(function, comparison),
+            Self {
+                condition: Condition::SomeBitsShared,
+                ty: Type::I32,
+                left: choice,
+                right: 1.into(),
+                comparison: None,
+            },
+            |(entity, comparison)| Self { comparison: Some(entity), ..Self::of_comparison(function, comparison) },
         );
         if is_inverted {
             test.condition = test.condition.inverse();
@@ -152,7 +162,8 @@ impl Test {
     /// A comparison with any constant on the right, and a mask compared with zero as a test of bits.
     fn of_comparison(function: &Function, comparison: &Instruction) -> Self {
         let condition = comparison.input(0).condition().unwrap_or(Condition::Equal);
-        let mut test = Self { condition, ty: comparison.ty, left: comparison.input(1), right: comparison.input(2) };
+        let (left, right) = (comparison.input(1), comparison.input(2));
+        let mut test = Self { condition, ty: comparison.ty, left, right, comparison: None };
         if test.left.value().is_none() && test.right.value().is_some() {
             test = Self { condition: condition.swapped(), left: test.right, right: test.left, ..test };
         }
@@ -168,6 +179,16 @@ impl Test {
             test = Self { condition, left: mask.input(0), right: mask.input(1), ..test };
         }
         test
+    }
+
+    /// The comparison may be all the code that its line has, so it must not count as part of the user's.
+    fn keep_location(self, function: &mut Function, user: Entity) {
+        let Some(location) = self.comparison.map(|comparison| function.location(comparison)) else { return };
+        let line_of = |point: SourcePoint| (point.line, point.inlined_at);
+        let (own, users) = (location.point.map(line_of), function.location(user).point.map(line_of));
+        if own.is_some_and(|(line, _)| line != 0) && own != users {
+            function.set_comparison_location(user, location);
+        }
     }
 
     fn operands(self) -> [Operand; 3] {

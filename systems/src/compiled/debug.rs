@@ -18,6 +18,8 @@ pub(crate) struct DebugRecords {
     pub labels: Vec<Label>,
     /// What every [`TermSpan`] of the function indexes, those of its call sites included.
     pub terms: Vec<Term>,
+    /// Whether `.debug_aranges` must list its code.
+    pub wants_address_range: bool,
 }
 
 impl DebugRecords {
@@ -48,7 +50,7 @@ pub(crate) struct Scope {
     pub scope: MetadataId,
     pub inlined_at: Option<MetadataId>,
     pub parent: Option<usize>,
-    /// Its code and that of the scopes in it, in order and apart.
+    /// Its code and that of the scopes in it, in order and apart. Empty if it is nested too deeply.
     pub ranges: SmallVec<[Range<u32>; 1]>,
 }
 
@@ -57,6 +59,8 @@ pub(crate) struct Variable {
     /// An index into `DebugRecords::scopes`.
     pub scope: usize,
     pub locations: Locations,
+    /// Whether it has lost a location in the frame to the prologue, an epilogue or a tail call.
+    pub is_trimmed: bool,
 }
 
 pub(crate) enum Locations {

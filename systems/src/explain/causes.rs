@@ -53,6 +53,11 @@ impl Cause {
         Self::new(Kind::NotAssigned, "", "some path to here has no assignment")
     }
 
+    pub(super) fn outside_frame() -> Self {
+        let text = "it lives in the frame, which is being built or taken down";
+        Self::new(Kind::NotComputed, "outside the frame", text)
+    }
+
     /// Of something that the DWARF writer left out.
     pub(super) fn unwritten(symbol: Option<&str>) -> Self {
         let Some(symbol) = symbol else {

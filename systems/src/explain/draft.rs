@@ -105,6 +105,20 @@ impl Draft {
             Omission::Argument { call, argument, symbol } => {
                 self.function.calls[*call].arguments[*argument].1 = Err(Cause::unwritten(symbol.as_deref()));
             }
+            Omission::PartialObject { variable, code } => {
+                let spans = &mut self.function.variables[*variable].spans;
+                let [first, last] = [code.start, code.end].map(|at| spans.partition_point(|span| span.code.start < at));
+                // Each keeps the cause of its missing member.
+                for span in &mut spans[first..last] {
+                    span.location = None;
+                    span.cause.get_or_insert_with(Cause::not_assigned);
+                }
+            }
+            &Omission::Type { variable } => {
+                let text = "its type has something that Clew can't describe, so a debugger would misread it";
+                let cause = Cause::new(Kind::Inexpressible, "opaque type", text);
+                replace(&mut self.function.variables[variable].spans, &None, cause);
+            }
             &Omission::Scope(scope) => {
                 let cause = Cause::new(Kind::Limit, "scope too deep", "its scope is nested too deeply to be written");
                 let within = self.function.variables.iter_mut().zip(&self.scopes).filter(|it| *it.1 == Some(scope));
@@ -192,7 +206,10 @@ fn spans(
             };
             let next = reasons.partition_point(|reason| reason.0 <= start);
             let end = range.end.min(located_until).min(reasons.get(next).map_or(u32::MAX, |reason| reason.0));
-            let cause = reasons[next - 1].1.as_ref().map(|reason| wording.cause(reason));
+            let mut cause = reasons[next - 1].1.as_ref().map(|reason| wording.cause(reason));
+            if terms.is_none() && cause.is_none() && variable.is_trimmed {
+                cause = Some(Cause::outside_frame());
+            }
             if terms.is_none() && cause.is_none() {
                 return Err(Fault::internal(format!("nothing was recorded of a variable's gap at {start:#x}")));
             }

@@ -3,7 +3,7 @@
 
 use std::borrow::Cow;
 
-use clew_engine::{GlobalId, MetadataId, SourcePoint, TextOffset};
+use clew_engine::{GlobalId, MetadataId, SourceAtom, SourcePoint, TextOffset};
 use rustc_hash::FxHashMap;
 
 use crate::Source;
@@ -38,12 +38,15 @@ named_enum! {
         LexicalBlockFile = b"DILexicalBlockFile", LocalVariable = b"DILocalVariable", Location = b"DILocation",
         Module = b"DIModule", Namespace = b"DINamespace", Subprogram = b"DISubprogram", Subrange = b"DISubrange",
         SubroutineType = b"DISubroutineType", TemplateTypeParameter = b"DITemplateTypeParameter",
-        TemplateValueParameter = b"DITemplateValueParameter",
+        TemplateValueParameter = b"DITemplateValueParameter", CommonBlock = b"DICommonBlock",
+        FixedPointType = b"DIFixedPointType", GenericSubrange = b"DIGenericSubrange", StringType = b"DIStringType",
+        SubrangeType = b"DISubrangeType",
     }
 }
 
 named_enum! {
-    /// The name of a field. Fields that Clew has no use for are dropped.
+    /// The name of a field. Fields that Clew has no use for are dropped. A type has `Unknown` in place of a field,
+    /// a flag or a constant that Clew doesn't know, since that may change what its values mean.
     Key {
         Element = b"", Align = b"align", Argument = b"arg", BaseType = b"baseType", Convention = b"cc",
         Checksum = b"checksum", ChecksumKind = b"checksumkind", Column = b"column", ContainingType = b"containingType",
@@ -60,6 +63,14 @@ named_enum! {
         TemplateParameters = b"templateParams", Type = b"type", Types = b"types", Unit = b"unit",
         UpperBound = b"upperBound", Value = b"value", Variable = b"var", VirtualIndex = b"virtualIndex",
         Virtuality = b"virtuality", VtableHolder = b"vtableHolder",
+
+        AddressSpace = b"dwarfAddressSpace", Allocated = b"allocated", Associated = b"associated",
+        AtomGroup = b"atomGroup", AtomRank = b"atomRank", Bias = b"bias", BitStride = b"bitStride",
+        DataLocation = b"dataLocation", DataSize = b"dataSize", Denominator = b"denominator", Factor = b"factor",
+        IsDeclaration = b"isDecl", KeyInstructions = b"keyInstructions", LanguageName = b"sourceLanguageName",
+        Numerator = b"numerator", Rank = b"rank", ScaleKind = b"kind", Source = b"source",
+        StringLength = b"stringLength", StringLengthExpression = b"stringLengthExpression",
+        StringLocation = b"stringLocationExpression", Unknown = b"?",
     }
 }
 
@@ -96,7 +107,7 @@ pub(crate) enum Content {
     /// A span of `Metadata::fields`.
     Fields { chunk: u32, first: u32, count: u32 },
     /// Most nodes are a plain `DILocation`, which is looked up once for each instruction.
-    Point(SourcePoint),
+    Point(SourcePoint, Option<SourceAtom>),
 }
 
 pub(crate) struct Metadata {
@@ -138,6 +149,19 @@ impl Numbering {
 }
 
 impl Kind {
+    pub fn is_type(self) -> bool {
+        use Kind::*;
+        matches!(
+            self,
+            BasicType | DerivedType | CompositeType | SubroutineType | FixedPointType | StringType | SubrangeType
+        )
+    }
+
+    /// Whether it is a type, or a dimension of one.
+    pub fn shapes_values(self) -> bool {
+        self.is_type() || matches!(self, Self::Subrange | Self::GenericSubrange)
+    }
+
     pub fn is_local_scope(self) -> bool {
         matches!(self, Self::Subprogram | Self::LexicalBlock | Self::LexicalBlockFile)
     }
@@ -193,7 +217,7 @@ impl<'module> Node<'module> {
     pub fn get(self, key: Key) -> Item {
         match &self.record().content {
             Content::Fields { .. } => self.fields().iter().find(|it| it.0 == key).map_or(Item::Null, |it| it.1),
-            Content::Point(point) => field_of(point, key),
+            Content::Point(point, _) => field_of(point, key),
         }
     }
 
@@ -228,7 +252,16 @@ impl<'module> Node<'module> {
     /// The content of a `DILocation`.
     #[inline]
     pub fn point(self) -> Option<SourcePoint> {
-        if let Content::Point(point) = self.record().content { Some(point) } else { self.point_from_fields() }
+        if let Content::Point(point, _) = self.record().content { Some(point) } else { self.point_from_fields() }
+    }
+
+    /// The atom that a `DILocation` is part of.
+    #[inline]
+    pub fn atom(self) -> Option<SourceAtom> {
+        match self.record().content {
+            Content::Point(_, atom) => atom,
+            Content::Fields { .. } => SourceAtom::new(self.integer(Key::AtomGroup)?, self.integer(Key::AtomRank)?),
+        }
     }
 
     #[cold]
@@ -254,7 +287,8 @@ impl<'module> Node<'module> {
 
     /// The size in bits of this type, seen through typedefs and qualifiers.
     pub fn size_in_bits(self) -> Option<u64> {
-        let base = |ty: &Self| ty.node(Key::BaseType).filter(|_| ty.kind() == Kind::DerivedType);
+        let base =
+            |ty: &Self| ty.node(Key::BaseType).filter(|_| matches!(ty.kind(), Kind::DerivedType | Kind::SubrangeType));
         let mut sizes = std::iter::successors(Some(self), base).filter_map(|ty| ty.integer(Key::Size));
         sizes.find(|&size| size > 0).map(|size| size as u64)
     }

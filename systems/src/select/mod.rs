@@ -4,7 +4,10 @@ mod selector;
 mod steps;
 
 use clew_engine::generic::*;
-use clew_engine::{Block, Builder, Entity, Fault, Flow, Function, Instruction, Opcode, Operand, Type};
+use clew_engine::{
+    Block, Builder, Effects, Entity, Fault, Flow, Function, Instruction, Opcode, Operand, Position, SourceLocation,
+    Type,
+};
 pub(crate) use selector::Selector;
 use smallvec::SmallVec;
 
@@ -43,7 +46,11 @@ fn select_block(function: &mut Function, context: &Context, block: Block) -> Res
             if opcode == G_LOWERED_CALL {
                 materialise_recorded_values(function, entity);
             }
+            let comparison = function.comparison_location(entity).map(|location| (location, function.previous(entity)));
             context.target.select(&mut Selector::new(function, context, entity))?;
+            if let Some((location, before)) = comparison {
+                locate_comparison(function, block, (before, done), location);
+            }
             if function.contains(entity) && function.instruction(entity).opcode == opcode {
                 return Err(Fault::internal(format!("{} was left unselected", function.info(opcode).name)));
             }
@@ -57,6 +64,26 @@ fn select_block(function: &mut Function, context: &Context, block: Block) -> Res
         }
     }
     Ok(())
+}
+
+/// Gives a fused comparison its own location back. The instructions between `before` and `after` were selected for
+/// it and its user, and it is those up to the last that sets the flags, or without flags all but the user.
+fn locate_comparison(
+    function: &mut Function,
+    block: Block,
+    (before, after): (Option<Entity>, Option<Entity>),
+    location: SourceLocation,
+) {
+    let first = before.map_or(function.first(block), |before| function.next(before));
+    let following = std::iter::successors(first, |&entity| function.next(entity));
+    let mut selected: SmallVec<[Entity; 4]> = following.take_while(|&entity| Some(entity) != after).collect();
+    selected.pop();
+    if let Some(last) = selected.iter().rposition(|&entity| function.effects(entity).contains(Effects::WRITES_FLAGS)) {
+        selected.truncate(last + 1);
+    }
+    for entity in selected {
+        function.set_location(entity, location);
+    }
 }
 
 pub(crate) fn outlives_selection(opcode: Opcode) -> bool {
@@ -93,7 +120,8 @@ fn materialise_arguments(function: &mut Function, entity: Entity) {
     for (index, argument) in jump.inputs_mut()[1..].iter_mut().enumerate().filter(|(_, it)| is_constant(it)) {
         if let Some(parameter) = function.instruction(parameters).result(index).value() {
             let ty = function.type_of(parameter);
-            *argument = in_register(&mut function.before(entity), *argument, ty);
+            let location = function.edge_location(entity);
+            *argument = in_register(&mut function.builder(Position::Before(entity), location), *argument, ty);
         }
     }
     function.replace_equivalent(entity, jump);

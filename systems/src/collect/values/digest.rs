@@ -13,6 +13,9 @@ use crate::compiled::{Placed, Placement};
 use crate::context::Context;
 use crate::finish::{called_body, is_added_call};
 
+/// The most bytes in an instruction where their lengths vary.
+const LONGEST_VARIABLE_LENGTH: u32 = 15;
+
 pub(super) fn digest(function: &Function, context: &Context, table: &VariableTable) -> Digest {
     let mut digester = Digester::new(function, context, table);
     let placement = function.world().resource::<Placement>();
@@ -36,6 +39,8 @@ struct Digester<'it, 'world> {
     slot_locations: Vec<Option<Location>>,
     /// The registers that there are, so that clobbers skip the rest.
     units: UnitSet,
+    /// The most bytes that one instruction of the machine has.
+    longest_instruction: u32,
     offset: u32,
     calls: u32,
     /// The assignments are in layout order too.
@@ -77,6 +82,10 @@ impl<'it, 'world> Digester<'it, 'world> {
             parts: Vec::new(),
             slot_locations,
             units,
+            longest_instruction: match context.target.nop_bytes() {
+                1 => LONGEST_VARIABLE_LENGTH,
+                fixed_length => fixed_length,
+            },
             offset: 0,
             calls: 0,
             next_assignment: 0,
@@ -151,11 +160,6 @@ impl<'it, 'world> Digester<'it, 'world> {
             self.push(Event::Clobber(units | self.context.machine.registers.upper_halves(units)));
             is_call = !self.function.call_site(placed.entity).is_some_and(is_added_call);
         }
-        if instruction.opcode == INLINEASM {
-            // A debugger may stop anywhere inside, so what it writes is gone after its first byte.
-            self.advance(end.min(placed.start + 1));
-            self.push(Event::Clobber(instruction.written_units() & self.units));
-        }
         let clobbered = instruction
             .inputs()
             .iter()
@@ -167,6 +171,15 @@ impl<'it, 'world> Digester<'it, 'world> {
             self.push(Event::Call(self.calls));
             self.digest.lost_in_calls.push(lost);
             self.calls += 1;
+        }
+        if self.is_sequence(placed, instruction, clobbered.is_some() && !is_call) && !enters_body {
+            // A debugger may stop anywhere inside, so what it writes is gone after its first byte.
+            self.advance(end.min(placed.start + 1));
+            self.push(Event::Clobber(clobbered.unwrap_or_default() & self.units));
+            for register in instruction.results().iter().filter_map(|result| result.register()) {
+                self.push(Event::Clobber(UnitSet::single(registers.as_low_bytes(register).unit)));
+                self.forget_overlaps(register);
+            }
         }
         if is_call || clobbered.is_some() {
             self.advance(end.saturating_sub(1));
@@ -180,7 +193,20 @@ impl<'it, 'world> Digester<'it, 'world> {
                     self.digest.names.insert(NumberedValue { number, result }, probe);
                 }
             }
+            if instruction.results().is_empty()
+                && let Some(slot) = instruction.slot.and_then(|slot| self.slot_locations[slot.index()])
+            {
+                let probe = self.probe(slot);
+                self.digest.names.insert(NumberedValue { number, result: 0 }, probe);
+            }
         }
+    }
+
+    /// Whether an instruction may be several of the machine's. It is if it is longer than any one can be, or if it
+    /// hides a call.
+    #[inline]
+    fn is_sequence(&self, placed: &Placed, instruction: &Instruction, hides_call: bool) -> bool {
+        placed.end - placed.start > self.longest_instruction || hides_call || instruction.opcode == INLINEASM
     }
 
     fn read_results(&mut self, instruction: &Instruction, effects: Effects, end: u32) {
@@ -249,6 +275,12 @@ impl<'it, 'world> Digester<'it, 'world> {
         };
         self.advance(end);
         self.push(event);
+        self.forget_overlaps(register);
+    }
+
+    /// A write to half of a unit ends a value that fills the unit, and the other way round.
+    #[inline]
+    fn forget_overlaps(&mut self, register: Register) {
         let upper_half = self.context.machine.registers.upper_halves(UnitSet::single(register.unit));
         if register.offset != 0 {
             let whole = Location::of_unit(register.unit);
@@ -342,7 +374,10 @@ impl<'it, 'world> Digester<'it, 'world> {
     fn read_arrival(&mut self, number: u32, place: Place) {
         // MIR may give one number to several, whose values would have to be joined.
         let named = NumberedValue { number, result: 0 };
-        if let Some(probe) = self.name(place) {
+        // One that has a fate only marks where a twin's copy of its block runs.
+        let is_pinned = self.function.fate(named).is_some();
+        let probe = if is_pinned { Some(self.probe(Location::new(0))) } else { self.name(place) };
+        if let Some(probe) = probe {
             let unread = Probe::new(0);
             self.digest.names.entry(named).and_modify(|known| *known = unread).or_insert(probe);
         }

@@ -6,6 +6,7 @@
 //! 3. [`bindings`] finds which ref is in force for each variable on every path.
 //! 4. [`walk`] goes through the code once in address order. It has [`describe`] find a value at each call, and
 //!    [`variables`] find one again whenever the place that a variable was using is overwritten.
+//! 5. [`frame_edges`] takes away what is false of the frame in the prologue, the epilogues and tail calls.
 //!
 //! A description that fails says which [`obstacle`] it met. For `clew explain`, [`reasons`] traces those further.
 //!
@@ -21,6 +22,7 @@ mod describe;
 mod digest;
 mod events;
 mod expression;
+mod frame_edges;
 mod history;
 mod machine;
 mod obstacle;
@@ -84,6 +86,7 @@ pub(crate) fn collect_values(function: &mut Function, context: &Context) -> Resu
                 reasons.arguments.extend(arguments.map(|argument| (argument, Reason::Unanalysed)));
             }
         }
+        frame_edges::trim_locations(function, &table, &call_sites, &mut records);
     }
     if let Some(reasons) = reasons {
         *function.resource_mut() = Reasons { is_described, ..reasons };

@@ -3,7 +3,7 @@
 //! Each copy computes a value of its own, and refs further on still name the original's. For them the number is like
 //! a variable that each copy assigns, so [`Bindings`] finds the location in which every path brings it.
 
-use clew_engine::{ExpressionId, Function, NumberedValue};
+use clew_engine::{ExpressionId, Fate, Function, NumberedValue};
 use rustc_hash::FxHashMap;
 use smallvec::smallvec;
 
@@ -11,6 +11,7 @@ use super::bindings::{Binding, Bindings, Bound};
 use super::events::{Digest, Event, Probe};
 use super::machine::{Machine, Source};
 use super::obstacle::Obstacle;
+use super::sources::narrowed;
 
 pub(super) struct Twins {
     /// The atom that stands for each original value.
@@ -30,17 +31,18 @@ impl Twins {
         let mut definitions = FxHashMap::<Probe, (usize, Bound, bool)>::default();
         for family in twins.chunk_by(|first, second| first.0 == second.0) {
             for result in 0.. {
-                let probe = |&(original, number): &(u32, u32)| {
+                let copy = |&(original, number): &(u32, u32)| {
                     let value = NumberedValue { number, result };
-                    Some((*digest.names.get(&value).filter(|_| function.fate(value).is_none())?, original == number))
+                    Some((value, *digest.names.get(&value)?, original == number))
                 };
-                let probes: Vec<(Probe, bool)> = family.iter().filter_map(probe).collect();
-                if probes.is_empty() {
+                let copies: Vec<(NumberedValue, Probe, bool)> = family.iter().filter_map(copy).collect();
+                if copies.is_empty() {
                     break;
                 }
-                for &(probe, is_original) in &probes {
-                    // If one copy's value can't be found, that of an earlier run of another would be taken for it.
-                    let source = machine.probed(probe).filter(|_| probes.len() == family.len());
+                for &(value, probe, is_original) in &copies {
+                    // If one copy can't be found, the value of an earlier run of another would be taken for its own.
+                    let is_complete = copies.len() == family.len();
+                    let source = if is_complete { computed_value(function, digest, machine, value) } else { None };
                     let bound = source.map_or(Bound::Unknown, |source| {
                         all.push(Binding { expression: ExpressionId::new(0), sources: smallvec![source], bits: 0..0 });
                         Bound::To(all.len() as u32 - 1)
@@ -93,4 +95,14 @@ impl Twins {
         let binding = self.bindings.settle(digest, machine, atom, bound);
         Some(binding.map_or(Source::Missing(Obstacle::Duplicated), |it| self.bindings.all[it as usize].sources[0]))
     }
+}
+
+/// What one copy computes. An arrival has been pinned to an instruction, or to another at the start of its block.
+fn computed_value(function: &Function, digest: &Digest, machine: &Machine, value: NumberedValue) -> Option<Source> {
+    let (value, bits) = match function.fate(value) {
+        None => (value, None),
+        Some(&Fate::Substituted { by, narrowed_to }) if function.fate(by).is_none() => (by, narrowed_to),
+        Some(_) => return None,
+    };
+    Some(narrowed(machine.probed(*digest.names.get(&value)?)?, bits.unwrap_or(u16::MAX)))
 }

@@ -35,6 +35,9 @@ pub(super) struct VariableEntry {
     pub is_shattered: bool,
     /// The assignments that hold throughout, and overrule all others.
     pub declarations: SmallVec<[u32; 1]>,
+    /// For a parameter that is declared in the frame: the offset of the declaration, which follows the store that
+    /// puts it there.
+    pub stored_by: Option<u32>,
 }
 
 pub(super) struct AssignmentEntry {
@@ -74,7 +77,9 @@ impl VariableTable {
             {
                 for (entity, debug_ref) in function.debug_refs(anchor) {
                     match *debug_ref {
-                        DebugRef::Assignment(ref assignment) => reader.add(entity, assignment),
+                        DebugRef::Assignment(ref assignment) => {
+                            reader.add(entity, assignment, if block == function.entry() { offset } else { 0 })
+                        }
                         DebugRef::Label { label, point } if labels.insert((label, point.inlined_at)) => {
                             records.labels.extend(reader.scope_of(label, point).map(|scope| Label {
                                 label,
@@ -123,7 +128,8 @@ struct Reader<'it, 'world> {
 }
 
 impl Reader<'_, '_> {
-    fn add(&mut self, entity: Entity, assignment: &Assignment) {
+    /// `entry_offset` is where the ref is in the entry block, or 0 in another.
+    fn add(&mut self, entity: Entity, assignment: &Assignment, entry_offset: u32) {
         let key = (assignment.variable, assignment.point.inlined_at);
         let index = self.known.get(&key).copied().unwrap_or_else(|| {
             let index = self.add_variable(assignment);
@@ -140,6 +146,12 @@ impl Reader<'_, '_> {
         }
         if assignment.is_declaration {
             variable.declarations.push(self.table.assignments.len() as u32);
+            if matches!(assignment.values[..], [DebugOperand::Frame(..)])
+                && assignment.point.inlined_at.is_none()
+                && self.metadata.node(assignment.variable).integer(Key::Argument).is_some_and(|number| number > 0)
+            {
+                variable.stored_by = Some(entry_offset);
+            }
         }
         self.table.assignments.push(AssignmentEntry { entity, variable: index, assignment: assignment.clone(), bits });
     }
@@ -157,6 +169,7 @@ impl Reader<'_, '_> {
             first_atom: 0,
             is_shattered: false,
             declarations: SmallVec::new(),
+            stored_by: None,
         });
         Some(self.table.variables.len() as u32 - 1)
     }

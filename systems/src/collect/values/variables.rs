@@ -187,6 +187,6 @@ pub(super) fn locate_in_frame(
         } else {
             Locations::Throughout(records.add_terms(&terms))
         };
-        records.variables.push(Variable { variable: variable.id, scope: variable.scope, locations });
+        records.variables.push(Variable { variable: variable.id, scope: variable.scope, locations, is_trimmed: false });
     }
 }

@@ -254,7 +254,12 @@ impl<'it, 'world> Walk<'it, 'world> {
                 }
                 _ => Locations::List(progress.entries),
             };
-            self.records.variables.push(Variable { variable: variable.id, scope: variable.scope, locations });
+            self.records.variables.push(Variable {
+                variable: variable.id,
+                scope: variable.scope,
+                locations,
+                is_trimmed: false,
+            });
         }
     }
 }

@@ -64,6 +64,8 @@ struct Record {
 pub(super) struct Records {
     /// That of the intrinsic being read, which waits for its `!dbg`.
     pending: Option<Record>,
+    /// What the function's subprogram says, once that has been looked up.
+    has_key_instructions: Option<bool>,
     /// Refs that name a local before its definition.
     deferred: Vec<(Entity, Assignment, SmallVec<[Source; 1]>, TextOffset)>,
 }
@@ -136,14 +138,42 @@ impl<'load> Loader<'load, '_> {
         self.input.expect(b')')
     }
 
+    /// Deals with what needs the location of the instruction that has just been read.
     #[inline]
     pub(super) fn finish_debug_intrinsic(&mut self, location: SourceLocation) -> Result<()> {
+        if location.point.is_some() && self.has_key_instructions() {
+            self.note_atom(location);
+        }
         if self.debug.pending.is_some() {
             let point =
                 location.point.ok_or_else(|| Fault::input(location.text, "a debug intrinsic needs a `!dbg`"))?;
             self.debug.pending.take().into_iter().for_each(|record| self.add_record(record, point));
         }
         Ok(())
+    }
+
+    #[inline]
+    fn has_key_instructions(&mut self) -> bool {
+        *self.debug.has_key_instructions.get_or_insert_with(|| {
+            let subprogram = self.context.item().subprogram.map(|id| self.metadata.node(id));
+            subprogram.is_some_and(|subprogram| subprogram.integer(Key::KeyInstructions) == Some(1))
+        })
+    }
+
+    /// Notes the atom of the instruction that has just been read, which is in the node that its `!dbg` names.
+    fn note_atom(&mut self, location: SourceLocation) {
+        let text = self.input.since(location.text);
+        let Some(at) = memchr::memrchr_iter(b'!', text).find(|&at| text[at..].starts_with(b"!dbg")) else { return };
+        let mut cursor = self.input.cursor;
+        cursor.seek(TextOffset(location.text.0 + at as u32));
+        cursor.advance("!dbg".len());
+        if cursor.peek_ahead(1).is_ascii_digit()
+            && let Ok(node) = numbered_node(&mut cursor, self.metadata)
+            && let Some(atom) = node.atom()
+            && node.point() == location.point
+        {
+            self.function.set_atom(location.text, atom);
+        }
     }
 
     /// Reads a `DILocation`, by number or written in place.

@@ -57,8 +57,8 @@ fn check_fields(node: Node) -> Result<()> {
         }
     }
     match required_fields(node.kind()).iter().find(|&&key| node.get(key) == Item::Null) {
-        Some(&key) => fault("is missing".into(), key),
-        None => Ok(()),
+        Some(&key) if node.get(Key::Unknown) == Item::Null => fault("is missing".into(), key),
+        _ => Ok(()),
     }
 }
 
@@ -81,9 +81,9 @@ fn accepted_kinds(kind: Kind, key: Key) -> Option<fn(Kind) -> bool> {
     use Kind::*;
     Some(match (kind, key) {
         (Location | LexicalBlock | LexicalBlockFile | LocalVariable | Label, Key::Scope) => Kind::is_local_scope,
-        (_, Key::Scope) => {
-            |it| it.is_local_scope() || is_type(it) || matches!(it, CompileUnit | File | Namespace | Module)
-        }
+        (_, Key::Scope) => |it| {
+            it.is_local_scope() || is_type(it) || matches!(it, CompileUnit | File | Namespace | Module | CommonBlock)
+        },
         (_, Key::InlinedAt) => |it| it == Location,
         (_, Key::File) => |it| it == File,
         (_, Key::Unit) => |it| it == CompileUnit,
@@ -109,7 +109,7 @@ fn accepted_elements(key: Key) -> Option<fn(Kind) -> bool> {
 
 /// Kinds that Clew doesn't know may be types.
 fn is_type(kind: Kind) -> bool {
-    matches!(kind, Kind::BasicType | Kind::DerivedType | Kind::CompositeType | Kind::SubroutineType | Kind::Other)
+    kind.is_type() || kind == Kind::Other
 }
 
 /// Follows `key` from every node, visiting each once.

@@ -90,7 +90,7 @@ impl Chunks {
                 Content::Fields { first, count, .. } => {
                     Record { content: Content::Fields { chunk: index, first, count }, ..record }
                 }
-                Content::Point(_) => record,
+                Content::Point(..) => record,
             }));
             fields.push(chunk.fields);
         }
@@ -127,7 +127,7 @@ fn link_chunk(chunk: &mut Chunk, base: usize, numbering: &Numbering, text: &[u8]
             Ok(())
         };
         match &mut record.content {
-            Content::Point(point) => {
+            Content::Point(point, _) => {
                 std::iter::once(&mut point.scope).chain(&mut point.inlined_at).try_for_each(link)?
             }
             &mut Content::Fields { first, count, .. } => chunk.fields[first as usize..][..count as usize]

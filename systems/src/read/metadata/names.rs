@@ -60,12 +60,38 @@ pub(super) fn keyword(word: &[u8]) -> Option<u64> {
         return subprogram_flag(name).map(|flag| flag as u64);
     }
     match word {
-        b"false" | b"NoDebug" => Some(0),
-        b"true" | b"FullDebug" | b"CSK_MD5" => Some(1),
-        b"LineTablesOnly" | b"CSK_SHA1" => Some(2),
+        b"false" | b"NoDebug" | b"Binary" => Some(0),
+        b"true" | b"FullDebug" | b"CSK_MD5" | b"Decimal" => Some(1),
+        b"LineTablesOnly" | b"CSK_SHA1" | b"Rational" => Some(2),
         b"DebugDirectivesOnly" | b"CSK_SHA256" => Some(3),
-        _ => dwarf_constant(word),
+        _ => dwarf_constant(word).or_else(|| language(word.strip_prefix(b"DW_LNAME_")?)),
     }
+}
+
+/// The `DW_LANG` code for one of DWARF 6's language names, which have no edition in them.
+fn language(name: &[u8]) -> Option<u64> {
+    let edition: &[u8] = match name {
+        b"Ada" | b"Fortran" => b"95",
+        b"Cobol" => b"85",
+        b"Pascal" => b"83",
+        _ => b"",
+    };
+    dwarf_constant(&[b"DW_LANG_", name, edition].concat())
+}
+
+/// Whether a field of a type that Clew drops is known to leave the meaning of its values alone.
+pub(super) fn is_harmless_in_type(field: &[u8]) -> bool {
+    matches!(
+        field,
+        // Tags for BPF's type format.
+        b"annotations"
+        // Bit patterns that no value has, which Swift's enumerations may use.
+        | b"num_extra_inhabitants"
+        // The generic type that this one is an instance of.
+        | b"specification"
+        // Which runtime describes a class, and whether an enumeration may gain cases.
+        | b"runtimeLang" | b"enumKind"
+    )
 }
 
 fn flag(name: &[u8]) -> Option<u64> {
@@ -96,6 +122,15 @@ fn flag(name: &[u8]) -> Option<u64> {
         b"BigEndian" => 1 << 27,
         b"LittleEndian" => 1 << 28,
         b"AllCallsDescribed" => 1 << 29,
+        // These serve Objective-C and CodeView, or say how a name is spelled.
+        b"AppleBlock"
+        | b"ReservedBit4"
+        | b"ObjcClassComplete"
+        | b"SingleInheritance"
+        | b"MultipleInheritance"
+        | b"VirtualInheritance"
+        | b"IntroducedVirtual"
+        | b"NameIsSimplified" => 0,
         _ => return None,
     })
 }

@@ -1,6 +1,6 @@
 //! The syntax of metadata nodes.
 
-use clew_engine::{Fault, MetadataId, SourcePoint, TextOffset};
+use clew_engine::{Fault, MetadataId, SourceAtom, SourcePoint, TextOffset};
 
 use super::names;
 use crate::module::metadata::{Content, Item, Key, Kind, Record};
@@ -18,6 +18,8 @@ pub(super) struct Chunk {
     pub fields: Vec<(Key, Item)>,
     /// The fields of the nodes being read, the innermost last.
     open_fields: Vec<(Key, Item)>,
+    /// Whether the field being read has a name that Clew doesn't know for its value, or among its flags.
+    has_unknown_name: bool,
     /// The name and the record of each named list.
     pub lists: Vec<(Box<[u8]>, usize)>,
     /// The record, the index among its fields and the position of each global's name.
@@ -41,8 +43,7 @@ impl Chunk {
         let mut chunk = Self { records, fields, ..Self::default() };
         while cursor.offset() < end && cursor.peek() == b'!' {
             let position = cursor.position();
-            if let Some((number, point, length)) = plain_location(cursor.rest()) {
-                let content = Content::Point(point);
+            if let Some((number, content, length)) = plain_location(cursor.rest()) {
                 chunk.records.push(Record { kind: Kind::Location, position, number: Some(number), content });
                 cursor.advance(length);
                 continue;
@@ -111,12 +112,18 @@ impl Chunk {
         cursor.expect(b'(')?;
         let mut is_first = true;
         while cursor.has_item(b')', std::mem::take(&mut is_first))? {
-            match field_name(cursor)? {
-                Some(key) => {
-                    let item = self.item(cursor, open)?;
-                    self.open_fields.push((key, item));
-                }
-                None => cursor.skip_item()?,
+            let start = *cursor;
+            self.has_unknown_name = false;
+            let is_unknown = if let Some(key) = field_name(cursor)? {
+                let item = self.item(cursor, open)?;
+                self.open_fields.push((key, item));
+                self.has_unknown_name && !matches!(item, Item::Node(_)) && key != Key::Convention
+            } else {
+                cursor.skip_item()?;
+                !names::is_harmless_in_type(start.peek_word())
+            };
+            if is_unknown && self.records[open.record].kind.shapes_values() {
+                self.open_fields.push((Key::Unknown, Item::Integer(1)));
             }
         }
         Ok(())
@@ -137,8 +144,23 @@ impl Chunk {
                 b"" => Err(cursor.expected("a value")),
                 b"distinct" => self.inline_node(cursor, open),
                 word if is_type_keyword(word) => self.typed_constant(cursor, open),
-                _ => Ok(keywords(cursor)),
+                _ => Ok(self.keywords(cursor)),
             },
+        }
+    }
+
+    /// Reads `null`, a named constant, or flags joined by `|`. Unknown names count for nothing.
+    fn keywords(&mut self, cursor: &mut Cursor) -> Item {
+        let mut value = None;
+        loop {
+            let word = cursor.word();
+            match names::keyword(word).or_else(|| decimal(word)) {
+                Some(more) => value = Some(value.unwrap_or(0) | more as i64),
+                None => self.has_unknown_name |= word != b"null",
+            }
+            if !cursor.eat(b'|') {
+                return value.map_or(Item::Null, Item::Integer);
+            }
         }
     }
 
@@ -199,7 +221,7 @@ fn field_name(cursor: &mut Cursor) -> Result<Option<Key>> {
 
 /// The number, content and length of a definition of a `DILocation`, if it is spelled just as LLVM prints one.
 #[inline]
-fn plain_location(text: &[u8]) -> Option<(u32, SourcePoint, usize)> {
+fn plain_location(text: &[u8]) -> Option<(u32, Content, usize)> {
     #[inline(always)]
     fn field<const LENGTH: usize>(rest: &mut &[u8], lead: &[u8; LENGTH]) -> Option<u32> {
         let (_, digits) = rest.split_first_chunk().filter(|(start, _)| *start == lead)?;
@@ -214,10 +236,12 @@ fn plain_location(text: &[u8]) -> Option<(u32, SourcePoint, usize)> {
     let column = field(&mut rest, b", column: ").unwrap_or(0);
     let scope = MetadataId::new(field(&mut rest, b", scope: !")? as usize);
     let inlined_at = field(&mut rest, b", inlinedAt: !").map(|number| MetadataId::new(number as usize));
-    // These say which instructions a debugger should stop at, which Clew decides by lines.
-    _ = field(&mut rest, b", atomGroup: ").and_then(|_| field(&mut rest, b", atomRank: "));
+    let atom = match field(&mut rest, b", atomGroup: ") {
+        Some(group) => SourceAtom::new(group.into(), field(&mut rest, b", atomRank: ")?.into()),
+        None => None,
+    };
     let length = text.len() - rest.strip_prefix(b")")?.len();
-    Some((number, SourcePoint { line, column, scope, inlined_at }, length))
+    Some((number, Content::Point(SourcePoint { line, column, scope, inlined_at }, atom), length))
 }
 
 /// Reads `!N`.
@@ -265,18 +289,4 @@ fn any_integer(cursor: &mut Cursor) -> Result<Item> {
     let item = value.map_or(Item::Text { start: cursor.position().0, length: word.len() as u32 }, Item::Integer);
     cursor.advance(word.len());
     Ok(item)
-}
-
-/// Reads `null`, a named constant, or flags joined by `|`. Unknown names count for nothing.
-fn keywords(cursor: &mut Cursor) -> Item {
-    let mut value = None;
-    loop {
-        let word = cursor.word();
-        if let Some(more) = names::keyword(word).or_else(|| decimal(word)) {
-            value = Some(value.unwrap_or(0) | more as i64);
-        }
-        if !cursor.eat(b'|') {
-            return value.map_or(Item::Null, Item::Integer);
-        }
-    }
 }

@@ -1,8 +1,8 @@
 //! Source locations, debug refs, and what became of numbered values.
 
 use clew_engine::{
-    Absence, Assignment, DebugOperand, DebugRef, Fate, Formula, MetadataId, NumberedValue, Operand, Operator, Place,
-    SourcePoint, Step,
+    Absence, Assignment, DebugOperand, DebugRef, Entity, Fate, Formula, MetadataId, NumberedValue, Operand, Operator,
+    Place, SourceAtom, SourceLocation, SourcePoint, Step,
 };
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -44,6 +44,9 @@ pub(super) fn count_results(debug_ref: &mut DebugRef, positions: &ResultPosition
 fn counted_as_result(written: NumberedValue, positions: &ResultPositions) -> Result<NumberedValue, String> {
     let NumberedValue { number, result: index } = written;
     let Some(positions) = positions.get(&number) else { return Ok(written) };
+    if positions.is_empty() && index == NumberedValue::STORED_OPERAND {
+        return Ok(NumberedValue { number, result: 0 });
+    }
     let result = positions.iter().position(|&position| position == index);
     let result = result.ok_or_else(|| format!("operand {index} of instruction {number} is none of its results"))?;
     Ok(NumberedValue { number, result: result as u32 })
@@ -164,6 +167,37 @@ impl Reader<'_, '_> {
             let original = entry.require("srcinst")?.read(|cursor| self.instruction_number(cursor))?;
             let twin = entry.require("dstinst")?.read(|cursor| self.instruction_number(cursor))?;
             self.function.record_twin(original, twin);
+        }
+        self.function.pin_all_arrivals();
+        self.read_statements(document)
+    }
+
+    /// Reads the atoms, and the locations of fused comparisons.
+    fn read_statements(&mut self, document: &Node) -> Parsed<()> {
+        let instructions: Vec<Entity> = self.function.all_instructions().collect();
+        let instruction_of = |entry: &Node| {
+            let index: usize = entry.number("index")?;
+            instructions.get(index).copied().ok_or_else(|| entry.fault("the function has no such instruction"))
+        };
+        let atom_of = |entry: &Node| -> Parsed<_> {
+            let (group, rank) = (entry.optional_number("atomGroup")?, entry.optional_number("atomRank")?);
+            Ok(SourceAtom::new(group.unwrap_or(0), rank.unwrap_or(0)))
+        };
+        for entry in document.items("sourceAtoms")? {
+            let text = self.function.location(instruction_of(entry)?).text;
+            let atom = atom_of(entry)?.ok_or_else(|| entry.fault("an atom needs a positive group and rank"))?;
+            self.function.set_atom(text, atom);
+        }
+        for entry in document.items("fusedComparisons")? {
+            let point = entry.require("from")?.read(|cursor| {
+                cursor.expect("debug-location")?;
+                self.point(cursor)
+            })?;
+            let location = SourceLocation { point: Some(point), text: entry.position() };
+            self.function.set_comparison_location(instruction_of(entry)?, location);
+            if let Some(atom) = atom_of(entry)? {
+                self.function.set_atom(location.text, atom);
+            }
         }
         Ok(())
     }

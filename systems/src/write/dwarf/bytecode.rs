@@ -74,8 +74,12 @@ impl Bytecode {
         if bits.is_multiple_of(8) {
             self.operation(gimli::DW_OP_piece).unsigned(bits / 8)
         } else {
-            self.operation(gimli::DW_OP_bit_piece).unsigned(bits).unsigned(0)
+            self.bit_piece(bits)
         }
+    }
+
+    pub fn bit_piece(&mut self, bits: u64) -> &mut Self {
+        self.operation(gimli::DW_OP_bit_piece).unsigned(bits).unsigned(0)
     }
 
     /// Appends `operation` with the bytes of `block` as its operand.

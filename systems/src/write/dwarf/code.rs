@@ -93,7 +93,8 @@ impl<'a> Tree<'a> {
         let mut entries: Vec<Option<Entry>> = Vec::with_capacity(scopes.len());
         for (place, scope) in scopes.iter().enumerate() {
             let is_instance = is_abstract || scope.inlined_at.is_some();
-            let entry = match scope.parent.map(|parent| entries[parent].filter(|parent| parent.depth < DEPTH_LIMIT)) {
+            let has_room = |parent: &Entry| parent.depth < DEPTH_LIMIT && !scope.ranges.is_empty();
+            let entry = match scope.parent.map(|parent| entries[parent].filter(has_room)) {
                 None => Some(root),
                 Some(parent) => parent.map(|parent| self.add_scope(parent, function, scope, is_instance)),
             };
@@ -150,6 +151,7 @@ impl<'a> Tree<'a> {
             let Some(tag) = tag(local).filter(|_| is_wanted) else { continue };
             let entry = if is_instance { self.add_instance(parent, tag, local) } else { self.entry_in(local, parent) };
             match whereabouts {
+                _ if self.index.has_opaque_type(local) => {}
                 Some(Whereabouts::Attribute(name, value)) => self.set(entry, name, value),
                 Some(Whereabouts::List(offset)) => {
                     self.set(entry, gimli::DW_AT_location, Value::Offset(function.lists_start + offset));

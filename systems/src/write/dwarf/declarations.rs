@@ -58,6 +58,20 @@ impl<'a> Tree<'a> {
         self.set_type(entry, node.node(Key::Type));
         self.set_reference(entry, gimli::DW_AT_import, node.node(Key::Entity));
         self.set_flag(entry, gimli::DW_AT_export_symbols, flags::is_true(node, Key::ExportSymbols));
+        self.set_flag(entry, gimli::DW_AT_declaration, flags::is_true(node, Key::IsDeclaration));
+        // An import of a module lists the names that it changes.
+        for renaming in node.list(Key::Elements).filter(|element| element.kind() == Kind::ImportedEntity) {
+            let child = self.add(entry, gimli::DW_TAG_imported_declaration);
+            self.set_basics(child, renaming);
+            self.set_reference(child, gimli::DW_AT_import, renaming.node(Key::Entity));
+        }
+    }
+
+    /// Its members are the global variables that have it as their scope.
+    pub fn fill_common_block(&mut self, node: Node<'a>, entry: Entry) {
+        // What debuggers call Fortran's blank common block.
+        self.set_string(entry, gimli::DW_AT_name, b"_BLNK_");
+        self.set_basics(entry, node);
     }
 
     /// Adds the template parameters that a field of `node` lists.

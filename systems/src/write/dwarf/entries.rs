@@ -111,13 +111,17 @@ impl Entries {
         writer.info.bytes.len() as u64
     }
 
-    /// The contents of `.debug_info` and of `.debug_abbrev`.
-    pub fn write(&self, roots: impl Iterator<Item = EntryId>) -> [(SectionId, Contents); 2] {
+    /// The contents of `.debug_info` and of `.debug_abbrev`, and where each unit starts.
+    pub fn write(&self, roots: impl Iterator<Item = EntryId>) -> ([(SectionId, Contents); 2], Vec<u32>) {
         let mut writer = Writer::new(self);
         writer.info.bytes.reserve(3 * self.attributes.len());
-        roots.for_each(|root| writer.unit(root));
+        let mut starts = Vec::new();
+        for root in roots {
+            writer.unit(root);
+            starts.push(writer.unit_start);
+        }
         writer.fill_links();
-        [(SectionId::DebugAbbrev, writer.abbreviations), (SectionId::DebugInfo, writer.info)]
+        ([(SectionId::DebugAbbrev, writer.abbreviations), (SectionId::DebugInfo, writer.info)], starts)
     }
 
     #[inline]

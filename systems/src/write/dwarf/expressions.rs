@@ -3,11 +3,15 @@
 //! Values stay on DWARF's untyped stack wherever they fit, floating-point ones as their bits, since lldb has no typed
 //! operations. Only a value wider than an address is typed.
 
-use clew_engine::{Condition, Operator, Register, Symbol, sign_extend};
+use clew_engine::{Condition, Operator, Register, Symbol, UnitSet, sign_extend};
 
+use super::arithmetic::{self, Reading};
 use super::bytecode::Bytecode;
+use super::pieces::Pieces;
+use super::units::Units;
 use crate::compiled::Term;
 use crate::module::Module;
+use crate::module::metadata::Node;
 use crate::write::image::{Definition, Image, SymbolId};
 use crate::write::layout::Symbols;
 
@@ -22,23 +26,36 @@ pub(super) struct Encoder<'a> {
     pub encoding: gimli::Encoding,
     /// See `Unit::wide_type`.
     pub wide_type: Option<u64>,
+    /// See `Units::wide_units`.
+    pub wide_units: UnitSet,
 }
 
-impl Encoder<'_> {
-    /// A location, less any piece that DWARF can't state. `size` gives the variable's, in bits.
-    pub fn location(&self, terms: &[Term], size: impl Fn() -> Option<u64>) -> Option<Bytecode> {
-        let (mut code, mut is_known) = (Bytecode::default(), false);
-        for part in terms.split_inclusive(|term| matches!(term, Term::Piece(_))) {
-            let (part, piece) = match part {
-                [part @ .., Term::Piece(bits)] => (part, Some(u64::from(*bits))),
-                _ => (part, None),
-            };
-            is_known |= self.simple_location(&mut code, part, || piece.or_else(&size)).is_some();
-            if let Some(bits) = piece {
-                code.piece(bits);
+impl<'a> Encoder<'a> {
+    pub fn new(image: &'a Image, module: &'a Module, units: &Units, unit: usize, symbols: &'a Symbols) -> Self {
+        let (encoding, wide_type, wide_units) = (units.encoding, units.all[unit].wide_type, units.wide_units);
+        Self { image, module, symbols, encoding, wide_type, wide_units }
+    }
+
+    /// The location of a variable of type `ty`, less any piece that DWARF can't state.
+    pub fn location(&self, terms: &[Term], ty: Option<Node>) -> Option<Bytecode> {
+        let mut code = Bytecode::default();
+        let size_of = |term: &Term| if let Term::Piece(bits) = *term { Some(u64::from(bits)) } else { None };
+        if terms.last().and_then(size_of).is_none() {
+            self.simple_location(&mut code, terms, || ty?.size_in_bits())?;
+            return Some(code);
+        }
+        let (mut pieces, mut is_known) = (Pieces::begin(&mut code, ty, terms.iter().filter_map(size_of)), false);
+        for part in terms.split_inclusive(|term| size_of(term).is_some()) {
+            let (last, location) = part.split_last()?;
+            let bits = size_of(last)?;
+            if self.simple_location(&mut code, location, || Some(bits)).is_some() {
+                pieces.end_known(&mut code, bits);
+                is_known = true;
+            } else {
+                pieces.add_missing(&mut code, bits);
             }
         }
-        is_known.then_some(code)
+        (is_known && !pieces.is_broken_object()).then_some(code)
     }
 
     /// An expression that computes a value of that many bytes.
@@ -110,6 +127,14 @@ impl Encoder<'_> {
         if steps.is_empty() || !steps.iter().all(|&step| self.can_state(step)) {
             return None;
         }
+        let (readings, address_bits) = (arithmetic::readings(steps), u32::from(self.encoding.address_size) * 8);
+        // lldb reads such a register as 128 bits, or on a 32-bit target as a floating-point number.
+        let is_wide = |step: &Term| matches!(step, Term::Register(register) | Term::EntryValue(register) if self.wide_units.contains(register.unit));
+        let is_exact =
+            steps.len() == 1 || address_bits == 64 && readings.iter().all(|&reading| reading == Reading::Modular);
+        if !is_exact && steps.iter().any(is_wide) {
+            return None;
+        }
         while let Some((&step, rest)) = steps.split_first() {
             let (mut offset, mut rest) = (0i64, rest);
             while let [
@@ -120,7 +145,13 @@ impl Encoder<'_> {
             {
                 (offset, rest) = (operator.evaluate(offset, *value)?, after);
             }
-            self.step(code, step, offset)?;
+            let reading = readings[readings.len() - rest.len() - 1];
+            if let Term::Constant(value) = step {
+                arithmetic::push_constant(code, value.wrapping_add(offset), reading, address_bits);
+            } else {
+                self.step(code, step, offset)?;
+                arithmetic::prepare(code, reading, address_bits);
+            }
             steps = rest;
         }
         Some(())
@@ -138,7 +169,7 @@ impl Encoder<'_> {
         }
     }
 
-    /// Appends a step, and adds `offset` to its outcome.
+    /// Appends a step other than a constant, and adds `offset` to its outcome.
     fn step(&self, code: &mut Bytecode, step: Term, offset: i64) -> Option<()> {
         let address_bits = u16::from(self.encoding.address_size) * 8;
         let plus_offset = |value: i64| sign_extend(value.wrapping_add(offset), address_bits.into());
@@ -146,7 +177,6 @@ impl Encoder<'_> {
         match step {
             Term::Register(register) => code.register_plus(self.number(register)?, plus_offset(0)),
             Term::Frame(place) => code.operation(gimli::DW_OP_fbreg).signed(plus_offset(place)),
-            Term::Constant(value) => code.constant(plus_offset(value)),
             Term::Address(symbol, addend) => {
                 code.address(self.symbol(symbol)?, self.encoding.address_size);
                 code.add(plus_offset(addend.into()))
@@ -161,7 +191,13 @@ impl Encoder<'_> {
                 code.operation(gimli::DW_OP_deref).add(plus_offset(0))
             }
             Term::Load(bytes) => code.operation(gimli::DW_OP_deref_size).bytes(&[bytes]).add(plus_offset(0)),
-            Term::Apply(operator) => code.operation(operation(operator)?).add(plus_offset(0)),
+            Term::Apply(operator) => {
+                code.operation(operation(operator)?);
+                if let Operator::Compare(_) = operator {
+                    arithmetic::widen(code);
+                }
+                code.add(plus_offset(0))
+            }
             Term::ZeroExtend(bits) | Term::SignExtend(bits) if bits >= address_bits => code.add(plus_offset(0)),
             Term::ZeroExtend(bits) => code.constant(mask(bits)).operation(gimli::DW_OP_and).add(plus_offset(0)),
             // Flipping the sign bit and subtracting it needs no arithmetic shift, which debuggers disagree about.
@@ -170,7 +206,7 @@ impl Encoder<'_> {
                 code.constant(mask(bits)).operation(gimli::DW_OP_and);
                 code.constant(sign).operation(gimli::DW_OP_xor).add(plus_offset(-sign))
             }
-            Term::InRegister(_) | Term::InMemory | Term::IsValue | Term::Piece(_) => return None,
+            Term::Constant(_) | Term::InRegister(_) | Term::InMemory | Term::IsValue | Term::Piece(_) => return None,
         };
         Some(())
     }

@@ -1,7 +1,7 @@
 //! A unit's table of source files.
 
 use clew_engine::MetadataId;
-use gimli::write::{FileId, FileInfo, LineProgram, LineString, LineStringTable};
+use gimli::write::{FileId, LineProgram, LineString, LineStringTable};
 use rustc_hash::FxHashMap;
 
 use crate::module::metadata::{Key, Node};
@@ -24,10 +24,11 @@ impl Files {
         let file = unit.node(Key::File);
         let directory = file.and_then(|file| file.text(Key::Directory)).unwrap_or_default();
         let directory = LineString::new(c_string(&directory), encoding, strings);
-        let (name, checksum) = (file_name(file, encoding, strings), file.and_then(checksum));
+        let name = file_name(file, encoding, strings);
         let mut program = LineProgram::new(encoding, Default::default(), directory, None, name.clone(), None);
-        program.file_has_md5 = checksum.is_some();
-        let id = program.add_file(name, program.default_directory(), checksum);
+        program.file_has_md5 = true;
+        let id = program.add_file(name, program.default_directory(), None);
+        describe_contents(&mut program, id, file, strings);
         let numbers = [(id, u64::from(encoding.version < 5))].into_iter().collect();
         Self { program, ids: [(None, id), (file.map(|file| file.id), id)].into_iter().collect(), numbers }
     }
@@ -41,10 +42,8 @@ impl Files {
                 [] => program.default_directory(),
                 directory => program.add_directory(LineString::new(directory, encoding, strings)),
             };
-            // Every file has a checksum, or none has.
-            let checksum = file.and_then(checksum);
-            program.file_has_md5 &= checksum.is_some();
-            let id = program.add_file(file_name(file, encoding, strings), directory, checksum);
+            let id = program.add_file(file_name(file, encoding, strings), directory, None);
+            describe_contents(program, id, file, strings);
             let next = self.numbers.len() as u64 + u64::from(encoding.version < 5);
             self.numbers.entry(id).or_insert(next);
             id
@@ -68,6 +67,7 @@ impl Files {
             program.add_file(name.clone(), directory, Some(self.program.get_file_info(id).clone()));
         }
         program.file_has_md5 = self.program.file_has_md5;
+        program.file_has_source = self.program.file_has_source;
         program
     }
 }
@@ -84,8 +84,22 @@ fn file_name(file: Option<Node>, encoding: gimli::Encoding, strings: &mut LineSt
     LineString::new(name, encoding, strings)
 }
 
-fn checksum(file: Node) -> Option<FileInfo> {
+/// Gives a file of the table the checksum and the embedded source that a `DIFile` has. Only DWARF 5 holds either.
+fn describe_contents(program: &mut LineProgram, id: FileId, file: Option<Node>, strings: &mut LineStringTable) {
+    // Every file has a checksum, or none has.
+    match file.and_then(checksum) {
+        Some(md5) => program.get_file_info_mut(id).md5 = md5,
+        None => program.file_has_md5 = false,
+    }
+    if let Some(source) = file.and_then(|file| file.text(Key::Source))
+        && program.version() >= 5
+    {
+        program.get_file_info_mut(id).source = Some(LineString::new(c_string(&source), program.encoding(), strings));
+        program.file_has_source = true;
+    }
+}
+
+fn checksum(file: Node) -> Option<[u8; 16]> {
     let digits = file.text(Key::Checksum).filter(|_| file.integer(Key::ChecksumKind) == Some(MD5))?;
-    let md5 = u128::from_str_radix(str::from_utf8(&digits).ok()?, 16).ok()?.to_be_bytes();
-    Some(FileInfo { md5, ..FileInfo::default() })
+    Some(u128::from_str_radix(str::from_utf8(&digits).ok()?, 16).ok()?.to_be_bytes())
 }

@@ -24,6 +24,11 @@ pub(super) const NO_RETURN: Flag = Flag(Key::Flags, 1 << 20);
 pub(super) const PASS_BY_VALUE: Flag = Flag(Key::Flags, 1 << 22);
 pub(super) const PASS_BY_REFERENCE: Flag = Flag(Key::Flags, 1 << 23);
 pub(super) const ENUM_CLASS: Flag = Flag(Key::Flags, 1 << 24);
+pub(super) const BIG_ENDIAN: Flag = Flag(Key::Flags, 1 << 27);
+pub(super) const LITTLE_ENDIAN: Flag = Flag(Key::Flags, 1 << 28);
+
+pub(super) const BYTE_ORDERS: [(Flag, gimli::DwEnd); 2] =
+    [(BIG_ENDIAN, gimli::DW_END_big), (LITTLE_ENDIAN, gimli::DW_END_little)];
 
 /// A `DW_VIRTUALITY` value.
 pub(super) const VIRTUALITY: Flag = Flag(Key::SubprogramFlags, 3);

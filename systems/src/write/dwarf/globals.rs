@@ -6,6 +6,7 @@ use gimli::DwOp;
 use super::bytecode::Bytecode;
 use super::entries::Value;
 use super::flags::is_true;
+use super::pieces::Pieces;
 use super::tree::{Entry, Tree};
 use super::types::constant_value;
 use crate::module::metadata::{Item, Key, Node, llvm_op, operations};
@@ -36,6 +37,9 @@ impl<'a> Tree<'a> {
         }
         self.set_flag(entry, gimli::DW_AT_declaration, node.integer(Key::IsDefinition) == Some(0));
         self.add_template_parameters(entry, node, Key::TemplateParameters);
+        if self.index.has_opaque_type(node) {
+            return;
+        }
         let parts = self.index.parts(node.id).iter();
         let mut pieces: Vec<_> =
             parts.filter_map(|part| self.piece(part.global, part.expression.map(|id| self.node(id)))).collect();
@@ -44,7 +48,7 @@ impl<'a> Tree<'a> {
             Some(&Piece { constant: Some(value), fragment: None, .. }) => {
                 self.set(entry, gimli::DW_AT_const_value, constant_value(value, ty));
             }
-            Some(_) => self.set(entry, gimli::DW_AT_location, Value::Expression(self.join(&pieces))),
+            Some(_) => self.set(entry, gimli::DW_AT_location, Value::Expression(self.join(&pieces, ty))),
             None => {}
         }
     }
@@ -72,14 +76,16 @@ impl<'a> Tree<'a> {
     }
 
     /// The location of a variable from its pieces, which are in order.
-    fn join(&self, pieces: &[Piece]) -> Bytecode {
-        let (mut code, mut covered) = (Bytecode::default(), 0);
+    fn join(&self, pieces: &[Piece], ty: Option<Node>) -> Bytecode {
+        let mut code = Bytecode::default();
+        let fragments = pieces.iter().map_while(|piece| piece.fragment);
+        let mut whole = Pieces::begin(&mut code, ty, fragments.flat_map(<[u64; 2]>::from));
         for piece in pieces {
             let (offset, size) = piece.fragment.unwrap_or_default();
-            match offset.checked_sub(covered) {
+            match offset.checked_sub(whole.end) {
                 None => continue,
                 Some(0) => {}
-                Some(gap) => _ = code.piece(gap),
+                Some(gap) => whole.add_missing(&mut code, gap),
             }
             match piece.global {
                 Some(id) if self.module.global(id).thread_local.is_some() => {
@@ -90,10 +96,12 @@ impl<'a> Tree<'a> {
             }
             code.bytes(piece.code.as_bytes());
             if piece.fragment.is_none() {
-                break;
+                return code;
             }
-            code.piece(size);
-            covered = offset.saturating_add(size);
+            whole.end_known(&mut code, size);
+        }
+        if let Some(rest @ 1..) = ty.and_then(Node::size_in_bits).and_then(|size| size.checked_sub(whole.end)) {
+            whole.add_missing(&mut code, rest);
         }
         code
     }

@@ -4,7 +4,9 @@ use clew_engine::{GlobalId, MetadataId};
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
+use super::opaque::opaque_types;
 use super::units::{Described, Units};
+use crate::compiled::Locations;
 use crate::module::metadata::{Key, Kind, Node};
 use crate::module::{Item, Module};
 
@@ -16,6 +18,8 @@ pub(super) struct Index {
     locals: FxHashMap<MetadataId, Vec<MetadataId>>,
     /// By `DIGlobalVariable`.
     parts: FxHashMap<MetadataId, SmallVec<[Part; 1]>>,
+    /// The types that can't be described.
+    opaque: FxHashSet<MetadataId>,
 }
 
 /// A global variable, or a fragment of one.
@@ -56,7 +60,32 @@ impl Index {
         for locals in index.locals.values_mut() {
             locals.sort_by_cached_key(|&local| argument_number(metadata.node(local)).unwrap_or(i64::MAX));
         }
+        index.opaque = opaque_types(metadata, || index.located_variables(functions));
         index
+    }
+
+    pub fn is_opaque(&self, ty: Node) -> bool {
+        ty.kind() == Kind::Other || self.opaque.contains(&ty.id)
+    }
+
+    /// Whether a variable must go without a location, because a debugger would misread its value.
+    pub fn has_opaque_type(&self, variable: Node) -> bool {
+        variable.node(Key::Type).is_some_and(|ty| self.is_opaque(ty))
+    }
+
+    /// The variables that have a location, and only one entry.
+    fn located_variables(&self, functions: &[Described]) -> FxHashSet<MetadataId> {
+        let mut located = FxHashSet::default();
+        for function in functions.iter().filter(|function| !self.is_abstract(function.subprogram)) {
+            let records = &function.placed.compiled.debug;
+            for variable in &records.variables {
+                let is_nowhere = matches!(&variable.locations, Locations::List(entries) if entries.is_empty());
+                if !is_nowhere && records.scopes[variable.scope].inlined_at.is_none() {
+                    located.insert(variable.variable);
+                }
+            }
+        }
+        located
     }
 
     pub fn is_abstract(&self, subprogram: MetadataId) -> bool {

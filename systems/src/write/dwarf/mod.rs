@@ -4,6 +4,8 @@
 //! programs meanwhile, and [`prepare`] encodes each batch of functions' expressions while [`tree`] takes the batch
 //! before. A function's records are dropped as it is prepared.
 
+mod address_ranges;
+mod arithmetic;
 mod bytecode;
 mod code;
 mod declarations;
@@ -16,6 +18,8 @@ mod index;
 mod lines;
 mod lists;
 mod omissions;
+mod opaque;
+mod pieces;
 mod prepare;
 mod tree;
 mod types;
@@ -46,6 +50,8 @@ const BATCH_SIZE: usize = 64;
 /// The version for a module that states none, as in LLVM.
 const DEFAULT_VERSION: u16 = 4;
 
+type Sections = Vec<(SectionId, Contents)>;
+
 /// The sections as they grow.
 struct Dwarf {
     encoding: gimli::Encoding,
@@ -72,17 +78,23 @@ pub(super) fn add_debug_sections(
         return Ok(());
     }
     if let Some(found) = &mut omissions {
-        functions.iter().for_each(|function| omissions::find(image, module, &units, function, found));
+        let index = Index::new(module, &units, &functions);
+        functions.iter().for_each(|function| omissions::find(image, module, &units, &index, function, found));
     }
+    let wants_address_ranges = functions.iter().any(|function| function.placed.compiled.debug.wants_address_range);
     let too_deep = timings.measure(STAGE, "debug_entries", || describe(image, module, &units, functions, &mut dwarf));
     for scopes in too_deep.chunk_by(|first, second| first.0 == second.0) {
         let function = scopes[0].0;
         omissions.iter_mut().for_each(|found| found.extend(scopes.iter().map(|it| (function, Omission::Scope(it.1)))));
-        let (name, limit) = (module.global(function).display_name(), tree::DEPTH_LIMIT);
-        timings.note(format!("{name}: scopes nested more than {limit} deep are not described"));
+        let name = module.global(function).display_name();
+        timings.note(format!("{name}: {} scopes are nested too deep to be described", scopes.len()));
     }
     timings.measure(STAGE, "debug_sections", || {
-        dwarf.write(&units).map_err(gimli_fault)?.into_iter().try_for_each(|(id, contents)| contents.add_to(image, id))
+        let (mut sections, unit_offsets) = dwarf.write(&units).map_err(gimli_fault)?;
+        if wants_address_ranges {
+            sections.push((SectionId::DebugAranges, address_ranges::address_ranges(image, &units, &unit_offsets)));
+        }
+        sections.into_iter().try_for_each(|(id, contents)| contents.add_to(image, id))
     })
 }
 
@@ -106,7 +118,8 @@ impl Dwarf {
         Value::String(self.strings.offset(id).0)
     }
 
-    fn write(mut self, units: &Units) -> gimli::write::Result<Vec<(SectionId, Contents)>> {
+    /// Also gives each unit's offset in `.debug_info`.
+    fn write(mut self, units: &Units) -> gimli::write::Result<(Sections, Vec<u32>)> {
         let (mut lines, mut strings) = (DebugLine(Relocated::default()), DebugStr(Relocated::default()));
         let mut line_strings = DebugLineStr(Relocated::default());
         for (unit, program) in units.all.iter().zip(self.line_programs) {
@@ -115,12 +128,13 @@ impl Dwarf {
         }
         self.strings.write(&mut strings)?;
         self.line_strings.write(&mut line_strings)?;
-        let mut sections = Vec::from(self.entries.write(units.all.iter().map(|unit| unit.root)));
+        let (sections, unit_offsets) = self.entries.write(units.all.iter().map(|unit| unit.root));
+        let mut sections = Vec::from(sections);
         sections.push((SectionId::DebugStr, strings.0.into()));
         sections.push((SectionId::DebugLine, lines.0.into()));
         sections.push((SectionId::DebugLineStr, line_strings.0.into()));
         sections.extend([self.ranges, self.locations].into_iter().filter_map(ListWriter::finish));
-        Ok(sections)
+        Ok((sections, unit_offsets))
     }
 }
 

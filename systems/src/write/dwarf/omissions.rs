@@ -6,10 +6,11 @@ use std::ops::Range;
 use clew_engine::GlobalId;
 
 use super::expressions::{Encoder, has_static_address};
+use super::index::Index;
 use super::units::{Described, Units};
 use crate::compiled::{Locations, Term};
 use crate::module::Module;
-use crate::module::metadata::Key;
+use crate::module::metadata::{Key, Node};
 use crate::report::TermNames;
 use crate::write::image::Image;
 
@@ -29,13 +30,29 @@ pub(crate) enum Omission {
         argument: usize,
         symbol: Option<String>,
     },
+    /// A location of some members of a class that is shown whole or not at all.
+    PartialObject {
+        variable: usize,
+        code: Range<u32>,
+    },
+    /// Every location of a variable whose type can't be described.
+    Type {
+        variable: usize,
+    },
     /// A scope that is nested too deeply.
     Scope(usize),
 }
 
-pub(super) fn find(image: &Image, module: &Module, units: &Units, function: &Described, found: &mut Omissions) {
-    let (placed, wide_type) = (&function.placed, units.all[function.unit].wide_type);
-    let encoder = Encoder { image, module, symbols: &placed.symbols, encoding: units.encoding, wide_type };
+pub(super) fn find(
+    image: &Image,
+    module: &Module,
+    units: &Units,
+    index: &Index,
+    function: &Described,
+    found: &mut Omissions,
+) {
+    let placed = &function.placed;
+    let encoder = Encoder::new(image, module, units, function.unit, &placed.symbols);
     let (records, names) = (&placed.compiled.debug, TermNames { module, externals: &placed.compiled.externals });
     let foreign_symbol = |terms: &[Term]| {
         terms.iter().find_map(|&term| match term {
@@ -45,18 +62,25 @@ pub(super) fn find(image: &Image, module: &Module, units: &Units, function: &Des
             _ => None,
         })
     };
-    for (index, variable) in records.variables.iter().enumerate() {
-        let size = module.metadata.node(variable.variable).node(Key::Type).and_then(|ty| ty.size_in_bits());
+    for (position, variable) in records.variables.iter().enumerate() {
+        let node = module.metadata.node(variable.variable);
+        if index.has_opaque_type(node) {
+            found.push((placed.id, Omission::Type { variable: position }));
+            continue;
+        }
+        let ty = node.node(Key::Type);
         let entries = match &variable.locations {
             Locations::Throughout(span) => &[(0..u32::MAX, *span)][..],
             Locations::List(entries) => entries,
         };
         for (code, span) in entries {
-            let (terms, kept) = (records.terms(*span), written_pieces(&encoder, records.terms(*span), size));
-            if kept != terms {
-                let kept = encoder.location(&kept, || size).map(|_| names.text(&kept));
+            let (terms, kept) = (records.terms(*span), written_pieces(&encoder, records.terms(*span), ty));
+            if kept == terms && encoder.location(terms, ty).is_none() {
+                found.push((placed.id, Omission::PartialObject { variable: position, code: code.clone() }));
+            } else if kept != terms {
+                let kept = encoder.location(&kept, ty).map(|_| names.text(&kept));
                 let symbol = foreign_symbol(terms);
-                found.push((placed.id, Omission::Location { variable: index, code: code.clone(), kept, symbol }));
+                found.push((placed.id, Omission::Location { variable: position, code: code.clone(), kept, symbol }));
             }
         }
     }
@@ -72,10 +96,10 @@ pub(super) fn find(image: &Image, module: &Module, units: &Units, function: &Des
 }
 
 /// A location with each piece that can't be encoded left empty.
-fn written_pieces(encoder: &Encoder, terms: &[Term], size: Option<u64>) -> Vec<Term> {
+fn written_pieces(encoder: &Encoder, terms: &[Term], ty: Option<Node>) -> Vec<Term> {
     let is_piece = |term: &Term| matches!(term, Term::Piece(_));
     let parts = terms.split_inclusive(is_piece).flat_map(|part| {
-        let is_written = encoder.location(part, || size).is_some();
+        let is_written = encoder.location(part, ty).is_some();
         part.iter().copied().filter(move |term| is_written || is_piece(term))
     });
     parts.collect()

@@ -13,7 +13,7 @@ use super::types::constant_value;
 use super::units::{Described, Units, code_address};
 use crate::compiled::{CallSite, DebugRecords, Locations, Scope, Term, Variable};
 use crate::module::Module;
-use crate::module::metadata::Key;
+use crate::module::metadata::{Key, Node};
 use crate::write::image::{Image, Place, SymbolId};
 
 pub(super) struct Prepared {
@@ -49,13 +49,12 @@ pub(super) struct Call {
 /// Also gives the function's location lists.
 pub(super) fn prepare(image: &Image, module: &Module, units: &Units, function: Described) -> (Prepared, ListWriter) {
     let Described { placed, subprogram, unit, .. } = function;
+    let encoder = Encoder::new(image, module, units, unit, &placed.symbols);
     let (unit, start, size) = (&units.all[unit], placed.start, placed.size());
     let base = match unit.base() {
         Some(base) => ListBase { address: None, distance: start.offset - base.offset },
         None => ListBase { address: Some(image.address_of(start)), distance: 0 },
     };
-    let encoder =
-        Encoder { image, module, symbols: &placed.symbols, encoding: units.encoding, wide_type: unit.wide_type };
     let records = placed.compiled.debug;
     let (mut locals, mut lists) = (FxHashMap::default(), ListWriter::part(Lists::Locations, units.encoding));
     locals.reserve(records.variables.len() + records.labels.len());
@@ -93,13 +92,14 @@ fn whereabouts(
     base: ListBase,
     lists: &mut ListWriter,
 ) -> Option<Whereabouts> {
-    let ty = || encoder.module.metadata.node(variable.variable).node(Key::Type);
-    let size = std::cell::LazyCell::new(|| ty()?.size_in_bits());
-    let encode = |span| encoder.location(records.terms(span), || *size);
+    let ty = encoder.module.metadata.node(variable.variable).node(Key::Type);
+    let encode = |span| encoder.location(records.terms(span), ty);
     match &variable.locations {
         Locations::Throughout(span) => Some(match *records.terms(*span) {
-            [Term::Constant(value), Term::IsValue] if size.is_some_and(|bits| bits <= 64) => {
-                Whereabouts::Attribute(gimli::DW_AT_const_value, constant_value(value.into(), ty()))
+            [Term::Constant(value), Term::IsValue]
+                if ty.and_then(Node::size_in_bits).is_some_and(|bits| bits <= 64) =>
+            {
+                Whereabouts::Attribute(gimli::DW_AT_const_value, constant_value(value.into(), ty))
             }
             _ => Whereabouts::Attribute(gimli::DW_AT_location, Value::Expression(encode(*span)?)),
         }),

@@ -96,7 +96,9 @@ impl<'a> Tree<'a> {
         if let Some(&entry) = self.entries.get(&key(node, unit)) {
             return Some(entry);
         }
-        tag(node)?;
+        if tag(node).is_none() && !node.kind().is_type() {
+            return None;
+        }
         let (mut missing, mut next, mut found) = (SmallVec::<[Node; 4]>::new(), Some(node), None);
         while let Some(inner) = next.filter(|_| found.is_none()) {
             unit = self.units.of_subprogram(inner).unwrap_or(unit);
@@ -121,11 +123,15 @@ impl<'a> Tree<'a> {
             return entry;
         }
         let is_empty_block = node.kind() == Kind::LexicalBlock && self.index.locals(node.id).is_empty();
-        let entry = tag(node).filter(|_| !is_empty_block).map_or(parent, |tag| {
-            let entry = self.add(parent, tag);
-            self.unfilled.push_back((node, entry));
-            entry
-        });
+        let entry = match tag(node) {
+            _ if node.kind().is_type() && self.index.is_opaque(node) => self.add_opaque_type(parent, node),
+            Some(tag) if !is_empty_block => {
+                let entry = self.add(parent, tag);
+                self.unfilled.push_back((node, entry));
+                entry
+            }
+            _ => parent,
+        };
         self.entries.insert(key(node, parent.unit()), entry);
         entry
     }
@@ -135,6 +141,9 @@ impl<'a> Tree<'a> {
         while let Some((node, entry)) = self.unfilled.pop_front() {
             match node.kind() {
                 Kind::BasicType | Kind::DerivedType => self.fill_simple_type(node, entry),
+                Kind::FixedPointType => self.fill_fixed_point_type(node, entry),
+                Kind::StringType | Kind::SubrangeType => self.fill_measured_type(node, entry),
+                Kind::CommonBlock => self.fill_common_block(node, entry),
                 Kind::CompositeType => self.fill_composite_type(node, entry),
                 Kind::SubroutineType => self.fill_subroutine_type(node, entry),
                 Kind::Subprogram => self.fill_subprogram(node, entry),
@@ -204,7 +213,7 @@ impl<'a> Tree<'a> {
 
     /// Sets `DW_AT_type`. Without one, the type is void.
     pub fn set_type(&mut self, entry: Entry, ty: Option<Node<'a>>) {
-        self.set_reference(entry, gimli::DW_AT_type, ty.filter(|&ty| is_type(ty)));
+        self.set_reference(entry, gimli::DW_AT_type, ty.filter(|ty| ty.kind().is_type()));
     }
 
     pub fn set_position(&mut self, entry: Entry, node: Node) {
@@ -222,6 +231,11 @@ impl<'a> Tree<'a> {
         self.set_positive(entry, gimli::DW_AT_alignment, node.integer(Key::Align).map(|bits| bits / 8));
         if flags::is_true(node, Key::Flags) || node.kind() == Kind::Subprogram {
             flags::ATTRIBUTES.into_iter().for_each(|(flag, name)| self.set_flag(entry, name, flag.is_on(node)));
+            for (flag, order) in flags::BYTE_ORDERS {
+                if flag.is_on(node) {
+                    self.set(entry, gimli::DW_AT_endianity, Value::Unsigned(order.0.into()));
+                }
+            }
             // DWARF numbers the kinds of access the other way round.
             if let access @ 1.. = flags::ACCESS.bits(node) {
                 self.set(entry, gimli::DW_AT_accessibility, Value::Unsigned(u64::from(4 - access)));
@@ -255,10 +269,6 @@ fn enclosing(node: Node) -> Option<Node> {
     }
 }
 
-fn is_type(node: Node) -> bool {
-    matches!(node.kind(), Kind::BasicType | Kind::DerivedType | Kind::CompositeType | Kind::SubroutineType)
-}
-
 /// The tag that a node states.
 pub(super) fn stated_tag(node: Node) -> Option<DwTag> {
     node.integer(Key::Tag).and_then(|tag| u16::try_from(tag).ok()).filter(|&tag| tag != 0).map(DwTag)
@@ -267,7 +277,10 @@ pub(super) fn stated_tag(node: Node) -> Option<DwTag> {
 /// The tag of a node that has an entry of its own.
 pub(super) fn tag(node: Node) -> Option<DwTag> {
     match node.kind() {
-        Kind::BasicType => stated_tag(node).or(Some(gimli::DW_TAG_base_type)),
+        Kind::StringType => Some(gimli::DW_TAG_string_type),
+        Kind::SubrangeType => Some(gimli::DW_TAG_subrange_type),
+        Kind::CommonBlock => Some(gimli::DW_TAG_common_block),
+        Kind::BasicType | Kind::FixedPointType => stated_tag(node).or(Some(gimli::DW_TAG_base_type)),
         Kind::DerivedType | Kind::CompositeType => stated_tag(node),
         Kind::ImportedEntity => node.node(Key::Entity).and(stated_tag(node)),
         Kind::SubroutineType => Some(gimli::DW_TAG_subroutine_type),

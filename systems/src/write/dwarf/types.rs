@@ -9,6 +9,26 @@ use crate::module::metadata::{Item, Key, Kind, Node};
 
 /// How many typedefs and qualifiers are seen through to learn whether a type is signed.
 const ALIAS_LIMIT: usize = 64;
+/// The `kind`s of a fixed-point type whose scale is a power, as opposed to a ratio.
+const BINARY_SCALE: i64 = 0;
+const DECIMAL_SCALE: i64 = 1;
+
+/// The fields of types and dimensions that are a number, an expression or a variable.
+pub(super) const DYNAMIC_ATTRIBUTES: [(Key, gimli::DwAt); 13] = [
+    (Key::LowerBound, gimli::DW_AT_lower_bound),
+    (Key::Count, gimli::DW_AT_count),
+    (Key::UpperBound, gimli::DW_AT_upper_bound),
+    (Key::Stride, gimli::DW_AT_byte_stride),
+    (Key::BitStride, gimli::DW_AT_bit_stride),
+    (Key::Bias, gimli::DW_AT_GNU_bias),
+    (Key::DataLocation, gimli::DW_AT_data_location),
+    (Key::Allocated, gimli::DW_AT_allocated),
+    (Key::Associated, gimli::DW_AT_associated),
+    (Key::Rank, gimli::DW_AT_rank),
+    (Key::StringLength, gimli::DW_AT_string_length),
+    (Key::StringLengthExpression, gimli::DW_AT_string_length),
+    (Key::StringLocation, gimli::DW_AT_data_location),
+];
 
 impl<'a> Tree<'a> {
     /// A base type, or a pointer, qualifier, typedef or member.
@@ -19,7 +39,8 @@ impl<'a> Tree<'a> {
             gimli::DW_TAG_base_type => {
                 self.set_positive(entry, gimli::DW_AT_encoding, node.integer(Key::Encoding));
                 self.set_size(entry, node);
-                self.set_positive(entry, gimli::DW_AT_bit_size, size.filter(|bits| bits % 8 != 0));
+                let used_bits = node.integer(Key::DataSize).filter(|&bits| bits > 0 && Some(bits) != size);
+                self.set_positive(entry, gimli::DW_AT_bit_size, used_bits.or(size.filter(|bits| bits % 8 != 0)));
             }
             gimli::DW_TAG_friend => return self.set_reference(entry, gimli::DW_AT_friend, base),
             gimli::DW_TAG_ptr_to_member_type => {
@@ -29,12 +50,56 @@ impl<'a> Tree<'a> {
             _ if flags::STATIC_MEMBER.is_on(node) => {
                 self.set_flag(entry, gimli::DW_AT_external, true);
                 self.set_flag(entry, gimli::DW_AT_declaration, true);
-                self.set_constant(entry, gimli::DW_AT_const_value, node.get(Key::ExtraData), base);
+                self.set_constant(entry, gimli::DW_AT_const_value, constant_item(node), base);
             }
             gimli::DW_TAG_member | gimli::DW_TAG_inheritance => self.set_member_location(entry, node),
             _ => {}
         }
+        if let Some(space) = node.integer(Key::AddressSpace) {
+            self.set(entry, gimli::DW_AT_address_class, Value::Unsigned(space as u64));
+        }
         self.set_type(entry, base);
+    }
+
+    pub fn fill_fixed_point_type(&mut self, node: Node<'a>, entry: Entry) {
+        self.fill_simple_type(node, entry);
+        let number = |key| Value::Signed(node.integer(key).unwrap_or(0));
+        match node.integer(Key::ScaleKind).unwrap_or(BINARY_SCALE) {
+            BINARY_SCALE => self.set(entry, gimli::DW_AT_binary_scale, number(Key::Factor)),
+            DECIMAL_SCALE => self.set(entry, gimli::DW_AT_decimal_scale, number(Key::Factor)),
+            _ => {
+                let ratio = self.add(self.root(entry.unit()), gimli::DW_TAG_constant);
+                self.set(ratio, gimli::DW_AT_GNU_numerator, number(Key::Numerator));
+                self.set(ratio, gimli::DW_AT_GNU_denominator, number(Key::Denominator));
+                self.set_link(entry, gimli::DW_AT_small, ratio);
+            }
+        }
+    }
+
+    /// A string type, a subrange type, or a dimension of an array.
+    pub fn fill_measured_type(&mut self, node: Node<'a>, entry: Entry) {
+        self.set_basics(entry, node);
+        self.set_type(entry, node.node(Key::BaseType));
+        self.set_positive(entry, gimli::DW_AT_encoding, node.integer(Key::Encoding));
+        // Beside a length, a string's size would be taken for that of the length.
+        let has_length = node.node(Key::StringLength).or(node.node(Key::StringLengthExpression)).is_some();
+        if !has_length && (node.kind() == Kind::StringType || flags::is_true(node, Key::Size)) {
+            self.set_size(entry, node);
+            self.set_positive(entry, gimli::DW_AT_bit_size, node.integer(Key::Size).filter(|bits| bits % 8 != 0));
+        }
+        self.set_dynamic_attributes(entry, node);
+    }
+
+    /// A declaration in place of a type that can't be described. A debugger may find a class by name in another unit.
+    pub fn add_opaque_type(&mut self, parent: Entry, node: Node) -> Entry {
+        let classes = [gimli::DW_TAG_structure_type, gimli::DW_TAG_class_type, gimli::DW_TAG_union_type];
+        let class = stated_tag(node).filter(|tag| classes.contains(tag));
+        let entry = self.add(parent, class.unwrap_or(gimli::DW_TAG_structure_type));
+        if class.is_some() {
+            self.set_text(entry, gimli::DW_AT_name, node, Key::Name);
+        }
+        self.set_flag(entry, gimli::DW_AT_declaration, true);
+        entry
     }
 
     pub fn fill_subroutine_type(&mut self, node: Node<'a>, entry: Entry) {
@@ -65,11 +130,17 @@ impl<'a> Tree<'a> {
             self.set(entry, gimli::DW_AT_calling_convention, Value::Unsigned(convention.0.into()));
         }
         self.add_template_parameters(entry, node, Key::TemplateParameters);
-        if tag == Some(gimli::DW_TAG_variant_part) {
-            self.add_variants(entry, node);
-        } else {
-            node.list(Key::Elements).for_each(|element| self.add_element(entry, element));
+        match tag {
+            Some(gimli::DW_TAG_variant_part) => self.add_variants(entry, node),
+            Some(gimli::DW_TAG_namelist) => {
+                for variable in node.list(Key::Elements) {
+                    let item = self.add(entry, gimli::DW_TAG_namelist_item);
+                    self.set_reference(item, gimli::DW_AT_namelist_item, Some(variable));
+                }
+            }
+            _ => node.list(Key::Elements).for_each(|element| self.add_element(entry, element)),
         }
+        self.set_dynamic_attributes(entry, node);
     }
 
     /// Sets the result type and calling convention of a signature.
@@ -115,7 +186,8 @@ impl<'a> Tree<'a> {
 
     fn add_element(&mut self, parent: Entry, element: Node<'a>) {
         match element.kind() {
-            Kind::Subrange => self.add_subrange(parent, element),
+            Kind::Subrange | Kind::SubrangeType => self.add_dimension(parent, gimli::DW_TAG_subrange_type, element),
+            Kind::GenericSubrange => self.add_dimension(parent, gimli::DW_TAG_generic_subrange, element),
             Kind::Enumerator => self.add_enumerator(parent, element),
             Kind::CompositeType if stated_tag(element) == Some(gimli::DW_TAG_variant_part) => {
                 _ = self.entry_in(element, parent)
@@ -135,7 +207,8 @@ impl<'a> Tree<'a> {
     fn set_member_location(&mut self, entry: Entry, member: Node) {
         let offset = member.integer(Key::Offset).unwrap_or(0) as u64;
         let mut code = Bytecode::default();
-        let location = if flags::BIT_FIELD.is_on(member) {
+        let is_unaligned = !offset.is_multiple_of(8) && !flags::VIRTUAL.is_on(member);
+        let location = if flags::BIT_FIELD.is_on(member) || is_unaligned {
             self.set_positive(entry, gimli::DW_AT_bit_size, member.integer(Key::Size));
             return self.set(entry, gimli::DW_AT_data_bit_offset, Value::Unsigned(offset));
         } else if flags::VIRTUAL.is_on(member) {
@@ -162,8 +235,12 @@ impl<'a> Tree<'a> {
         let ty = discriminator.and_then(|discriminator| discriminator.node(Key::BaseType));
         for member in part.list(Key::Elements).filter(|&member| is_field(member)) {
             let variant = self.add(entry, gimli::DW_TAG_variant);
-            self.set_constant(variant, gimli::DW_AT_discr_value, member.get(Key::ExtraData), ty);
-            self.add_field(variant, member);
+            self.set_constant(variant, gimli::DW_AT_discr_value, constant_item(member), ty);
+            // A variant with several fields has them in a node of its own.
+            match member.node(Key::BaseType).filter(|&base| stated_tag(base) == Some(gimli::DW_TAG_variant)) {
+                Some(fields) => fields.list(Key::Elements).for_each(|field| self.add_element(variant, field)),
+                None => _ = self.add_field(variant, member),
+            }
         }
     }
 
@@ -178,28 +255,47 @@ impl<'a> Tree<'a> {
         self.set(entry, gimli::DW_AT_const_value, value);
     }
 
-    fn add_subrange(&mut self, parent: Entry, subrange: Node<'a>) {
-        let entry = self.add(parent, gimli::DW_TAG_subrange_type);
-        let bounds = [
-            (Key::LowerBound, gimli::DW_AT_lower_bound),
-            (Key::Count, gimli::DW_AT_count),
-            (Key::UpperBound, gimli::DW_AT_upper_bound),
-            (Key::Stride, gimli::DW_AT_byte_stride),
-        ];
-        for (key, name) in bounds {
-            match (subrange.get(key), subrange.node(key)) {
+    /// Equal dimensions of different arrays may be one node, so each use gets an entry.
+    fn add_dimension(&mut self, parent: Entry, tag: gimli::DwTag, dimension: Node<'a>) {
+        let entry = self.add(parent, tag);
+        self.fill_measured_type(dimension, entry);
+    }
+
+    /// A type with one that can't be written is [opaque](super::opaque), and doesn't get here.
+    fn set_dynamic_attributes(&mut self, entry: Entry, node: Node<'a>) {
+        for &(key, item) in node.fields() {
+            let Some(&(_, mut name)) = DYNAMIC_ATTRIBUTES.iter().find(|attribute| attribute.0 == key) else { continue };
+            if (node.kind(), key) == (Kind::SubrangeType, Key::Stride) {
+                name = gimli::DW_AT_bit_stride;
+            }
+            let expression = node.follow(item).filter(|named| named.kind() == Kind::Expression);
+            match expression.and_then(constant_of).map_or(item, Item::Integer) {
                 // A flexible array has no count.
-                (Item::Integer(-1), _) if key == Key::Count => {}
-                (Item::Integer(value @ 0..), _) => self.set(entry, name, Value::Unsigned(value as u64)),
-                (Item::Integer(value), _) => self.set(entry, name, Value::Signed(value)),
-                (_, Some(expression)) if expression.kind() == Kind::Expression => {
-                    if let Some(expression) = translate(expression) {
-                        self.set(entry, name, Value::Expression(expression));
-                    }
-                }
-                (_, variable) => self.set_reference(entry, name, variable),
+                Item::Integer(-1) if key == Key::Count => {}
+                Item::Integer(value @ 0..) => self.set(entry, name, Value::Unsigned(value as u64)),
+                Item::Integer(value) => self.set(entry, name, Value::Signed(value)),
+                _ if let Some(code) = expression.and_then(translate) => self.set(entry, name, Value::Expression(code)),
+                _ => self.set_reference(entry, name, node.follow(item)),
             }
         }
+    }
+}
+
+/// The number that an expression is, as the bounds of a generic subrange are spelled.
+fn constant_of(expression: Node) -> Option<i64> {
+    match *expression.fields() {
+        [(_, Item::Integer(operation)), (_, Item::Integer(value))] if operation == gimli::DW_OP_consts.0.into() => {
+            Some(value)
+        }
+        _ => None,
+    }
+}
+
+/// The constant in a member's `extraData`, which may be wrapped in a list of one.
+pub(super) fn constant_item(member: Node) -> Item {
+    match member.node(Key::ExtraData).map(Node::fields) {
+        Some(&[(Key::Element, item)]) => item,
+        _ => member.get(Key::ExtraData),
     }
 }
 
@@ -214,11 +310,13 @@ pub(super) fn constant_value(value: i128, ty: Option<Node>) -> Value {
         matches!(ty.integer(Key::Size), None | Some(0)) || stated_tag(*ty) == Some(gimli::DW_TAG_enumeration_type)
     };
     let aliases = std::iter::successors(ty, |ty| ty.node(Key::BaseType).filter(|_| is_alias(ty)));
-    let encoding =
-        aliases.take(ALIAS_LIMIT).find_map(|ty| ty.integer(Key::Encoding)).map(|number| gimli::DwAte(number as u8));
+    let base = aliases.take(ALIAS_LIMIT).find(|ty| ty.integer(Key::Encoding).is_some());
+    let encoding = base.and_then(|base| base.integer(Key::Encoding)).map(|number| gimli::DwAte(number as u8));
+    // The constant is the bytes in memory, which a debugger would take for the number that they mean.
+    let is_swapped = base.is_some_and(|base| flags::BIG_ENDIAN.is_on(base));
     let bits = ty.and_then(Node::size_in_bits).unwrap_or(64);
     match encoding {
-        _ if bits > 64 => Value::Block(value.to_le_bytes()[..bits.div_ceil(8).min(16) as usize].to_vec()),
+        _ if bits > 64 || is_swapped => Value::Block(value.to_le_bytes()[..bits.div_ceil(8).min(16) as usize].to_vec()),
         Some(gimli::DW_ATE_boolean) => Value::Unsigned(value as u64 & 1),
         Some(gimli::DW_ATE_signed | gimli::DW_ATE_signed_char) => {
             Value::Signed(clew_engine::sign_extend(value as i64, bits as u32))
@@ -228,7 +326,7 @@ pub(super) fn constant_value(value: i128, ty: Option<Node>) -> Value {
 }
 
 /// Whether this is a part of each object of a type, or something else that nothing outside the type refers to.
-fn is_field(node: Node) -> bool {
+pub(super) fn is_field(node: Node) -> bool {
     let tag = stated_tag(node).filter(|_| node.kind() == Kind::DerivedType && !flags::STATIC_MEMBER.is_on(node));
     matches!(tag, Some(gimli::DW_TAG_member | gimli::DW_TAG_inheritance | gimli::DW_TAG_friend))
 }

@@ -1,6 +1,6 @@
 //! Makes the compile units, and finds the code of each.
 
-use clew_engine::MetadataId;
+use clew_engine::{MetadataId, UnitSet};
 use rustc_hash::FxHashMap;
 
 use super::Dwarf;
@@ -16,6 +16,8 @@ const NO_DEBUG: i64 = 0;
 pub(super) struct Units {
     pub encoding: gimli::Encoding,
     pub all: Vec<Unit>,
+    /// The registers that are wider than an address: the floating-point and vector ones.
+    pub wide_units: UnitSet,
     indexes: FxHashMap<MetadataId, usize>,
 }
 
@@ -61,7 +63,13 @@ impl Units {
         functions: Vec<PlacedFunction>,
         dwarf: &mut Dwarf,
     ) -> (Self, Vec<Described>) {
-        let mut units = Self { encoding: dwarf.encoding, all: Vec::new(), indexes: FxHashMap::default() };
+        let mut wide_units = UnitSet::EMPTY;
+        for (_, register) in image.machine.registers.names {
+            if register.bytes > dwarf.encoding.address_size && register.unit.is_tracked() {
+                wide_units.insert(register.unit);
+            }
+        }
+        let mut units = Self { encoding: dwarf.encoding, all: Vec::new(), wide_units, indexes: FxHashMap::default() };
         for node in module.compile_units.iter().map(|&id| module.metadata.node(id)) {
             if node.integer(Key::EmissionKind).unwrap_or(NO_DEBUG) != NO_DEBUG && !units.indexes.contains_key(&node.id)
             {
@@ -116,7 +124,7 @@ impl Unit {
             let text = dwarf.string(&text.unwrap_or_default());
             dwarf.entries.set(root, name, text);
         }
-        if let Some(language) = node.integer(Key::Language) {
+        if let Some(language) = node.integer(Key::Language).or(node.integer(Key::LanguageName)) {
             dwarf.entries.set(root, gimli::DW_AT_language, Value::Unsigned((language as u16).into()));
         }
         // The line program is written last, and then this gets its true offset.

@@ -1,8 +1,8 @@
 //! Source locations, debug refs, and what became of numbered values.
 
 use clew_engine::{
-    Anchor, Assignment, DebugOperand, DebugRef, Fate, Formula, MetadataId, NumberedValue, Operator, Place, SourcePoint,
-    Step,
+    Anchor, Assignment, DebugOperand, DebugRef, Fate, Formula, MetadataId, NumberedValue, Operator, Place, SourceAtom,
+    SourceLocation, SourcePoint, Step,
 };
 
 use super::operands::put_offset;
@@ -73,6 +73,30 @@ impl Printer<'_> {
         for (index, (original, twin)) in self.function.twins().into_iter().enumerate() {
             out.push_str(if index == 0 { "debugValueTwins:\n" } else { "" });
             put!(out, "  - {{ srcinst: {original}, dstinst: {twin} }}\n");
+        }
+        self.statements(out);
+    }
+
+    /// Atoms and the locations of fused comparisons, by the place of each instruction among all the function's.
+    fn statements(&self, out: &mut String) {
+        let (mut atoms, mut comparisons) = (String::new(), String::new());
+        let keys_of = |atom: SourceAtom| format!(", atomGroup: {}, atomRank: {}", atom.group, atom.rank);
+        for (index, entity) in self.function.all_instructions().enumerate() {
+            if let Some(atom) = self.function.atom(self.function.location(entity)) {
+                put!(&mut atoms, "  - {{ index: {index}{} }}\n", keys_of(atom));
+            }
+            if let Some(location @ SourceLocation { point: Some(point), .. }) =
+                self.function.comparison_location(entity)
+            {
+                put!(&mut comparisons, "  - {{ index: {index}, from: '");
+                self.location(&mut comparisons, point);
+                put!(&mut comparisons, "'{} }}\n", self.function.atom(location).map(keys_of).unwrap_or_default());
+            }
+        }
+        for (key, entries) in [("sourceAtoms", atoms), ("fusedComparisons", comparisons)] {
+            if !entries.is_empty() {
+                put!(out, "{key}:\n{entries}");
+            }
         }
     }
 
@@ -167,8 +191,12 @@ impl Printer<'_> {
 
     /// The operand index of a value. Once its instruction is gone, that is the index among the results.
     fn position(&self, value: NumberedValue) -> usize {
-        let (result, owner) = (value.result as usize, self.function.numbered(value.number));
-        owner.map_or(result, |entity| printed_position(self.function.instruction(entity), result))
+        let result = value.result as usize;
+        match self.function.numbered(value.number).map(|entity| self.function.instruction(entity)) {
+            Some(store) if store.results().is_empty() => NumberedValue::STORED_OPERAND as usize,
+            Some(instruction) => printed_position(instruction, result),
+            None => result,
+        }
     }
 
     fn metadata(&self, id: MetadataId) -> String {
