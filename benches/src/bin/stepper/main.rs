@@ -22,7 +22,9 @@ use clew_benches::tools::{Result, Tools};
 use history::{History, Tally};
 
 const TARGETS: &str = "x86_64-linux-gnu,aarch64-linux-gnu,arm-linux-gnueabihf,mipsel-linux-gnu";
-const ORACLE_LIMIT: Duration = Duration::from_secs(30);
+/// Seeds take these in turn.
+const OPTIONS: [&str; 3] = ["--outline", "--relocation-model=pic", "--relocation-model=static"];
+const TIME_LIMIT: Duration = Duration::from_secs(120);
 
 /// Tests Clew's debug information on generated programs. Needs clang-22, gdb and lldb-22, and for another machine its gcc,
 /// gdb-multiarch and qemu-user. Exits with 1 if a debugger shows a wrong value.
@@ -78,8 +80,9 @@ fn main() -> Result<ExitCode> {
                 let tools = Tools { clew: &clew, target, folder: &folder };
                 let has_lldb =
                     arguments.lldb.contains(target) && (debuggers::is_native(&tools) || !program.has_atomics);
-                if let Some(fault) = find_fault(level, has_lldb, &history, &tools, &mut tally)? {
-                    println!("FAILED {}: {fault}", folder.display());
+                let options = format!("-O{level} {}", OPTIONS[seed as usize % OPTIONS.len()]);
+                if let Some(fault) = find_fault(&options, has_lldb, &history, &tools, &mut tally)? {
+                    println!("FAILED {} ({options}): {fault}", folder.display());
                     failed += 1;
                 } else {
                     fs::remove_dir_all(&folder)?;
@@ -98,7 +101,7 @@ fn run_oracle(program: &program::Program, tools: &Tools) -> Result<History> {
     fs::create_dir_all(tools.folder)?;
     fs::write(tools.folder.join("oracle.ll"), &program.oracle)?;
     tools.require("clang-22 -w oracle.ll -o oracle")?;
-    let ending = tools.run(tools.folder.join("oracle"), "", ORACLE_LIMIT)?;
+    let ending = tools.run(tools.folder.join("oracle"), "", TIME_LIMIT)?;
     if !ending.is_success() {
         return Err(format!("{}: {}", tools.folder.display(), ending.summary()).into());
     }
@@ -108,13 +111,14 @@ fn run_oracle(program: &program::Program, tools: &Tools) -> Result<History> {
 
 /// Compiles the case in the folder, steps through it, and describes the first thing that is wrong.
 fn find_fault(
-    level: &str,
+    options: &str,
     has_lldb: bool,
     history: &History,
     tools: &Tools,
     tally: &mut Tally,
 ) -> Result<Option<String>> {
-    let compilation = tools.clew("case.ll", level)?;
+    let arguments = format!("compile --verify -j1 {options} --target {} case.ll -o case.o", tools.target);
+    let compilation = tools.run(tools.clew, &arguments, TIME_LIMIT)?;
     if !compilation.is_success() {
         return Ok(Some(format!("clew: {}", compilation.summary())));
     }

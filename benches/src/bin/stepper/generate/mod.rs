@@ -126,9 +126,8 @@ impl Generator {
     fn begin(&mut self, signature: &Signature) -> Vec<Value> {
         let Signature { name, result, parameters } = signature;
         let parameters: Vec<Value> = parameters.iter().map(|&ty| Value { ty, text: self.program.name("%p") }).collect();
-        let frames = self.pick(&["none", "none", "all"]);
-        let header =
-            format!("define dso_local {result} @{name}({}) \"frame-pointer\"=\"{frames}\"", listed(&parameters));
+        let attributes = self.pick(&["nounwind", "nounwind", "optsize", "sspreq", r#""frame-pointer"="all""#]);
+        let header = format!("define dso_local {result} @{name}({}) {attributes}", listed(&parameters));
         self.scope = Scope { node: self.subprogram(name), inlined_at: None };
         self.program.subject_line(&format!("{header} !dbg !{} {{", self.scope.node));
         self.program.oracle_line(&format!("{header} {{"));
