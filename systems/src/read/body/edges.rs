@@ -120,7 +120,9 @@ impl Loader<'_, '_> {
         let from = self.block;
         self.block = self.function.new_block(Some(from), 1.0);
         self.jump(from, target)?;
-        self.flush(location);
+        // The branch stands for its atom. An edge that did too would make a debugger stop at the line twice.
+        let has_atom = self.function.atom(location).is_some();
+        self.flush(if has_atom { SourceLocation { text: target.position, ..location } } else { location });
         Ok(std::mem::replace(&mut self.block, from))
     }
 
