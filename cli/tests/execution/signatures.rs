@@ -189,6 +189,8 @@ fn vectors_that_the_processor_passes_in_wider_registers_are_refused() {
         assert!(refusal(&X86_64, &function(ty, processor)).contains(message), "{ty}");
         object_of(&X86_64, &function(ty, &format!(r#"{processor} "target-features"="-avx""#)));
     }
+    let preserving = function("i32", processor).replace("define", "define preserve_allcc");
+    assert!(refusal(&X86_64, &preserving).contains("preserving the ymm registers"));
     // These are in parts with any processor.
     for ty in ["<2 x i128>", "<9 x i64>"] {
         object_of(&X86_64, &function(ty, processor));

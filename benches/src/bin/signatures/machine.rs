@@ -45,6 +45,7 @@ impl Machine {
     pub fn conventions(&self, is_variadic: bool) -> &'static [&'static str] {
         use Architecture::*;
         match (self.architecture, is_variadic) {
+            (X86_64, _) if self.features == "+avx" => &["ccc", "x86_64_sysvcc", "preserve_mostcc"],
             (X86_64, true) => &["ccc", "ccc", "x86_64_sysvcc", "preserve_mostcc", "preserve_allcc"],
             (X86_64, false) => &[
                 "ccc",
@@ -83,11 +84,10 @@ impl Machine {
 
     /// Whether `va_arg` reads the type.
     pub fn has_va_arg(&self, leaf: Leaf) -> bool {
-        match (leaf.lane, leaf.lanes) {
-            (Lane::Integer(32 | 64) | Lane::Pointer | Lane::Double, None) => true,
-            (Lane::Integer(128) | Lane::Float | Lane::X87 | Lane::Quad, None) => self.is_64_bit(),
-            (Lane::Integer(32) | Lane::Float, Some(4)) => self.is_64_bit(),
-            _ => false,
+        let lane_bits = leaf.lane.bits(self);
+        match leaf.lanes {
+            None => lane_bits <= if self.is_64_bit() { 128 } else { 64 },
+            Some(lanes) => self.is_64_bit() && lanes * lane_bits == 128 && (8..=64).contains(&lane_bits),
         }
     }
 

@@ -5,7 +5,7 @@ use clew_engine::{Condition, Operand, Type};
 
 use super::{Loader, Typed};
 use crate::read::{Result, unsupported};
-use crate::targets::SavedArguments;
+use crate::targets::{SavedArguments, VectorPassing};
 
 /// The room that a saved vector register takes.
 const VECTOR_BYTES: u32 = 16;
@@ -14,12 +14,34 @@ impl Loader<'_, '_> {
     pub(super) fn next_variadic_argument(&mut self) -> Result<Typed> {
         let list = self.pointer_operand()?;
         self.input.expect(b',')?;
-        let (position, ty, word) = (self.input.position(), self.input.ty()?, self.pointer.bytes());
-        let is_one_slot = |it: &Type| it.bytes() <= 2 * word && (!it.is_vector() || it.bytes() == VECTOR_BYTES);
-        let held = ty.held().filter(is_one_slot).ok_or_else(|| {
+        let (position, ty) = (self.input.position(), self.input.ty()?);
+        let held = ty.held().filter(|&held| self.is_one_slot(held)).ok_or_else(|| {
             unsupported(position, format_args!("`va_arg` of the type `{}`", self.input.types.display(ty)))
         })?;
-        let (layout, bytes) = (self.context.target.va_list(), held.bytes().next_multiple_of(word));
+        // Where pairs aren't aligned, only an `i128` is kept together. The words of any other go their own ways.
+        let parts_pairs = self.context.target.va_list().general.is_some_and(|area| !area.aligns_pairs);
+        if parts_pairs && held.is_integer() && (65..128).contains(&held.bits()) {
+            let [low, high] = [(); 2].map(|()| {
+                let word = self.take_argument(list, Type::I64);
+                self.resize(G_ZEXT, Type::I64, held, word)
+            });
+            let raised = self.compute(G_SHL, held, &[high, 64.into()]);
+            return Ok(Typed::scalar(ty, self.compute(G_OR, held, &[raised, low])));
+        }
+        Ok(Typed::scalar(ty, self.take_argument(list, held)))
+    }
+
+    /// Whether a value is passed in one or two registers that hold it as memory does.
+    fn is_one_slot(&self, ty: Type) -> bool {
+        let fills_register = || {
+            let passing = self.context.target.vector_passing(ty, self.context);
+            ty.bytes() == VECTOR_BYTES && passing == VectorPassing::Registers { register: ty, count: 1 }
+        };
+        ty.bytes() <= 2 * self.pointer.bytes() && (!ty.is_vector() || fills_register())
+    }
+
+    fn take_argument(&mut self, list: Operand, held: Type) -> Operand {
+        let (layout, bytes) = (self.context.target.va_list(), held.bytes().next_multiple_of(self.pointer.bytes()));
         let saved = match held {
             Type::F80 => None,
             _ if held.is_integer() => layout.general.map(|area| (area, bytes)),
@@ -34,7 +56,7 @@ impl Loader<'_, '_> {
             after = self.compute(G_SELECT, self.pointer, &[is_left, next_on_stack, after]);
         }
         self.store_field(self.pointer, list, layout.stack_field, after);
-        Ok(Typed::scalar(ty, self.load_field(held, address, 0)))
+        self.load_field(held, address, 0)
     }
 
     /// Whether that many bytes of saved registers were left to take, and their address.

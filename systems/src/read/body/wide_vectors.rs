@@ -33,9 +33,16 @@ impl Loader<'_, '_> {
         Ok(())
     }
 
-    /// Refuses this function if another compiler's code might call it with one.
+    /// Refuses this function if another compiler's code might call it with one, or count on it to preserve one.
     pub(super) fn check_wide_definition(&self, signature: &Signature) -> Result<()> {
-        self.check_wide_vectors(signature, self.context.global().position, || self.is_only_called(self.context.id))
+        let (position, is_internal) = (self.context.global().position, || self.is_only_called(self.context.id));
+        if signature.convention == CallingConvention::PRESERVE_ALL
+            && self.context.attributes().has_wider_vectors
+            && !is_internal()
+        {
+            return Err(unsupported(position, "preserving the ymm registers in an external `preserve_allcc` function"));
+        }
+        self.check_wide_vectors(signature, position, is_internal)
     }
 
     /// XRay's handlers preserve only C's argument registers, so a `fastcc` function that may have sleds keeps to
