@@ -211,8 +211,13 @@ fn arm_refuses_a_vector_that_only_one_side_of_a_call_has_registers_for() {
 
 #[test]
 fn only_code_and_data_take_a_functions_address() {
-    let function = r#"define internal fastcc void @wide(<8 x i32> %vector) "target-features"="+avx" { ret void }"#;
+    let function = r#"define internal fastcc void @wide(<8 x i32> %vector) "target-features"="+avx" {
+        br label %exit
+      exit:
+        ret void
+    }"#;
     for harmless in [
+        "@block = global ptr blockaddress(@wide, %exit)",
         "; @wide is internal",
         r#"@text = constant [5 x i8] c"@wide""#,
         "!0 = !{!1}\n!1 = !DITemplateValueParameter(value: ptr @wide)",

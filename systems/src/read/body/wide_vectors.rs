@@ -112,13 +112,14 @@ fn note_address(cursor: &mut Cursor, module: &Module, addressed: &mut FxHashSet<
             }
         }
         b'"' | b'%' => cursor.skip_token()?,
-        _ if cursor.eat_word("metadata") => {
-            // A label may have that name too.
-            if cursor.peek() != b':' {
-                cursor.skip_item()?;
-            }
-        }
-        _ => cursor.advance(cursor.peek_word().len().max(1)),
+        _ if cursor.peek_word().is_empty() => cursor.advance(1),
+        _ => match (cursor.word(), cursor.peek()) {
+            // A label may have any name.
+            (_, b':') => {}
+            (b"metadata", _) => cursor.skip_item()?,
+            (b"blockaddress", _) => cursor.skip_token()?,
+            _ => {}
+        },
     }
     Ok(())
 }
