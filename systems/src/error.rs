@@ -1,4 +1,4 @@
-//! Errors as users see them: with file, line, column and the source line.
+//! Errors and warnings as users see them: with file, line, column and the source line.
 
 use std::fmt;
 
@@ -16,6 +16,44 @@ pub struct Error {
     message: String,
     place: Option<Box<Place>>,
     is_internal: bool,
+}
+
+/// Something that the input asks to be told of. The compilation goes on.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Warning {
+    kind: WarningKind,
+    report: Error,
+}
+
+/// What a [`Warning`] is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum WarningKind {
+    /// A call of a function with `"dontcall-warn"`.
+    UnwantedCall,
+    /// A frame that is larger than its function's `"warn-stack-size"`.
+    LargeFrame,
+}
+
+impl Warning {
+    pub(crate) fn new(kind: WarningKind, report: Error) -> Self {
+        Self { kind, report }
+    }
+
+    /// What it is about.
+    pub fn kind(&self) -> WarningKind {
+        self.kind
+    }
+
+    /// Its message and place, as an error.
+    pub fn as_error(&self) -> &Error {
+        &self.report
+    }
+
+    /// The message with its place and source line, for a terminal.
+    pub fn render(&self, with_colour: bool) -> String {
+        self.report.render_at(Level::WARNING, with_colour)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -38,7 +76,12 @@ impl Error {
     /// Ties a fault to the text that it is about.
     #[doc(hidden)]
     pub fn from_fault(fault: Fault, source: &Source) -> Self {
-        let place = fault.text.map(|offset| Box::new(Place::of(offset, source)));
+        Self::on_line(fault, source, &mut LineCounter::default())
+    }
+
+    /// Likewise for one of many faults, which must come in the order of their places.
+    pub(crate) fn on_line(fault: Fault, source: &Source, lines: &mut LineCounter) -> Self {
+        let place = fault.text.map(|offset| Box::new(Place::of(offset, source, lines)));
         let message = if place.is_some() { fault.message } else { format!("{}: {}", source.name(), fault.message) };
         Self { message, place, is_internal: fault.is_internal }
     }
@@ -60,8 +103,12 @@ impl Error {
 
     /// The message with its place and source line, for a terminal.
     pub fn render(&self, with_colour: bool) -> String {
+        self.render_at(Level::ERROR, with_colour)
+    }
+
+    fn render_at(&self, level: Level, with_colour: bool) -> String {
         let renderer = if with_colour { Renderer::styled() } else { Renderer::plain() };
-        let title = Level::ERROR.primary_title(self.to_string());
+        let title = level.primary_title(self.to_string());
         let Some(place) = &self.place else {
             return renderer.render(&[annotate_snippets::Group::with_title(title)]);
         };
@@ -83,7 +130,7 @@ impl fmt::Display for Error {
 }
 
 impl Place {
-    fn of(offset: TextOffset, source: &Source) -> Self {
+    fn of(offset: TextOffset, source: &Source, lines: &mut LineCounter) -> Self {
         let (head, tail) = source.text().split_at((offset.0 as usize).min(source.text().len()));
         let before = &head[memchr::memrchr(b'\n', head).map_or(0, |newline| newline + 1)..];
         let before = before.strip_prefix("\u{feff}".as_bytes()).unwrap_or(before);
@@ -91,10 +138,26 @@ impl Place {
         let is_continuation = |byte: u8| byte & 0xc0 == 0x80;
         Self {
             file: source.name().to_owned(),
-            line: memchr::memchr_iter(b'\n', head).count() + 1,
+            line: lines.line_after(head),
             column: before.iter().filter(|&&byte| !is_continuation(byte)).count() + 1,
             before: String::from_utf8_lossy(&before[before.len().saturating_sub(CONTEXT_BYTES)..]).into_owned(),
             after: String::from_utf8_lossy(&after[..after.len().min(CONTEXT_BYTES)]).into_owned(),
         }
+    }
+}
+
+/// Counts each line of a text once, however many places are asked for.
+#[derive(Default)]
+pub(crate) struct LineCounter {
+    counted_bytes: usize,
+    line_breaks: usize,
+}
+
+impl LineCounter {
+    /// The line that follows `head`, which starts with the last one given.
+    fn line_after(&mut self, head: &[u8]) -> usize {
+        self.line_breaks += memchr::memchr_iter(b'\n', &head[self.counted_bytes..]).count();
+        self.counted_bytes = head.len();
+        self.line_breaks + 1
     }
 }

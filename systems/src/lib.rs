@@ -9,6 +9,7 @@ mod combine;
 mod compiled;
 mod compiler;
 mod context;
+mod diagnose;
 mod encode;
 mod erase;
 mod error;
@@ -30,12 +31,12 @@ mod write;
 
 pub use clew_engine::Stage;
 pub use compiler::{Batch, BatchFile, BatchOutcome, Compiler, Names, Output, Pool, Session};
-pub use error::Error;
-pub use options::{Emit, Level, Options, RelocationModel};
+pub use error::{Error, Warning, WarningKind};
+pub use options::{Compression, Emit, Level, Options, RelocationModel};
 pub use source::Source;
 pub use timings::Timings;
 #[doc(hidden)]
-pub use whole_file::write_whole_file;
+pub use whole_file::{is_replaceable, write_whole_file};
 pub use write::report;
 
 /// What a system of your own works with: the components, the edit API, the generic opcodes and the control flow.

@@ -30,6 +30,12 @@ pub struct Options {
     pub function_sections: bool,
     /// Give each variable a section of its own.
     pub data_sections: bool,
+    /// Put variables that are all zeros in `.data` and `.tdata`, with their bytes.
+    pub zeros_in_data: bool,
+    /// The base-2 logarithm of the alignment of busy loops, in place of the target's.
+    pub loop_alignment_log2: Option<u8>,
+    /// How to compress the debug sections, if at all.
+    pub debug_compression: Option<Compression>,
     /// Let deopt values stay in callee-saved registers.
     pub deopt_in_registers: bool,
 }
@@ -67,4 +73,14 @@ pub enum Emit {
     Mir,
     /// What was collected for each function, as RON.
     Ron,
+}
+
+/// A format for compressed sections.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Compression {
+    /// zlib, which every linker and debugger reads.
+    Zlib,
+    /// Zstandard.
+    Zstd,
 }

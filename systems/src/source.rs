@@ -1,6 +1,8 @@
 //! An input text and its name.
 
 use std::fmt;
+use std::fs::File;
+use std::io::{self, Read};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -19,16 +21,16 @@ impl Source {
         Self::shared(name, text.into())
     }
 
-    /// Text that needn't be copied, such as a mapped file.
+    /// Text that needn't be copied. It must stay as it is.
     pub fn shared(name: impl AsRef<str>, text: impl AsRef<[u8]> + Send + Sync + 'static) -> Self {
         Self { name: name.as_ref().into(), text: Arc::new(text) }
     }
 
-    /// Reads a file.
+    /// Reads a file whole, so that nothing that is done to it later matters. It is an error if it changes meanwhile.
     pub fn read(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
         let text =
-            std::fs::read(path).map_err(|error| Error::new(format!("cannot read {}: {error}", path.display())))?;
+            read_unchanged(path).map_err(|error| Error::new(format!("cannot read {}: {error}", path.display())))?;
         Ok(Self::new(path.to_string_lossy(), text))
     }
 
@@ -41,6 +43,17 @@ impl Source {
     pub fn text(&self) -> &[u8] {
         (*self.text).as_ref()
     }
+}
+
+fn read_unchanged(path: &Path) -> io::Result<Vec<u8>> {
+    let (mut file, mut text) = (File::open(path)?, Vec::new());
+    let before = file.metadata()?;
+    file.read_to_end(&mut text)?;
+    let after = file.metadata()?;
+    if before.is_file() && (before.len() != after.len() || before.modified()? != after.modified()?) {
+        return Err(io::Error::other("it changed while it was being read"));
+    }
+    Ok(text)
 }
 
 impl fmt::Debug for Source {

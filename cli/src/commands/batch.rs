@@ -18,6 +18,7 @@ pub fn run(inputs: &[PathBuf], folder: &Path, options: Options, pool: &Pool, sho
     if shows_time {
         tell_user(&outcome.timings.to_string());
     }
+    outcome.warnings.iter().for_each(|warning| tell_user(&warning.render(wants_colour())));
     if outcome.errors.is_empty() {
         return Ok(());
     }

@@ -7,7 +7,7 @@ use clap::ValueEnum;
 use clew_systems::{Compiler, Emit, Options, Stage, Timings};
 
 use super::settings::{CodeSettings, stage_with_mir};
-use crate::failure::{Failure, tell_user};
+use crate::failure::{Failure, tell_user, wants_colour};
 use crate::input::read_source;
 use crate::memory;
 use crate::output::Destination;
@@ -77,6 +77,7 @@ pub fn run(arguments: Arguments) -> Result<(), Failure> {
     let source = timings.measure("read", "file", || read_source(input))?;
     memory::suit_input_of(source.text().len());
     let mut output = pool.run(|| Compiler::new(options).compile(&source))?;
+    output.warnings.iter().for_each(|warning| tell_user(&warning.render(wants_colour())));
     timings.merge(std::mem::take(&mut output.timings));
     timings.measure("write", "file", || destination.write(&output.bytes))?;
     if arguments.time_stages {

@@ -2,7 +2,7 @@
 
 use clap::ValueEnum;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clew_systems::{Level, Options, RelocationModel, Stage};
+use clew_systems::{Compression, Level, Options, RelocationModel, Stage};
 
 #[derive(clap::Args)]
 pub struct CodeSettings {
@@ -34,6 +34,18 @@ pub struct CodeSettings {
     /// Give each variable a section of its own
     #[arg(long)]
     data_sections: bool,
+    /// Put variables that are all zeros in .data rather than .bss
+    #[arg(long)]
+    zeros_in_data: bool,
+    /// The alignment of busy loops [default: the target's]
+    #[arg(long, value_name = "BYTES", value_parser = alignment_log2)]
+    align_loops: Option<u8>,
+    /// Write the .debug_aranges section
+    #[arg(long)]
+    debug_aranges: bool,
+    /// Compress the debug sections
+    #[arg(long, value_name = "FORMAT")]
+    compress_debug_sections: Option<Format>,
     /// Let deopt values stay in callee-saved registers
     #[arg(long)]
     deopt_in_registers: bool,
@@ -43,6 +55,12 @@ pub struct CodeSettings {
 enum Model {
     Pic,
     Static,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    Zlib,
+    Zstd,
 }
 
 impl CodeSettings {
@@ -60,6 +78,13 @@ impl CodeSettings {
         options.outline = self.outline;
         options.function_sections = self.function_sections;
         options.data_sections = self.data_sections;
+        options.zeros_in_data = self.zeros_in_data;
+        options.loop_alignment_log2 = self.align_loops;
+        options.debug_aranges = self.debug_aranges;
+        options.debug_compression = self.compress_debug_sections.map(|format| match format {
+            Format::Zlib => Compression::Zlib,
+            Format::Zstd => Compression::Zstd,
+        });
         options.deopt_in_registers = self.deopt_in_registers;
         options
     }
@@ -69,4 +94,12 @@ impl CodeSettings {
 pub fn stage_with_mir() -> impl TypedValueParser<Value = Stage> {
     let stages = Stage::ALL.into_iter().filter(|&stage| stage <= Stage::Finish);
     PossibleValuesParser::new(stages.map(Stage::name)).try_map(|name| name.parse::<Stage>())
+}
+
+/// The logarithm of a loop's alignment in bytes.
+pub fn alignment_log2(bytes: &str) -> Result<u8, &'static str> {
+    match bytes.parse::<u32>() {
+        Ok(bytes) if bytes.is_power_of_two() && bytes <= 1 << 16 => Ok(bytes.ilog2() as u8),
+        _ => Err("it must be a power of two, at most 65536"),
+    }
 }

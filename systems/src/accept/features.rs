@@ -1,6 +1,6 @@
 //! Resolves `"target-cpu"` and `"target-features"`. Each target has its table in its own `features.rs`.
 
-use super::{is_among, row_of};
+use super::{describe, is_among, row_of};
 use crate::targets;
 
 bitflags::bitflags! {
@@ -42,6 +42,8 @@ bitflags::bitflags! {
         const FULL_FP16 = 1 << 26;
         // MIPS
         const NO_ODD_SINGLES = 1 << 27;
+        /// AArch64: work around erratum 835769 of the Cortex-A53.
+        const FIX_835769 = 1 << 28;
     }
 }
 
@@ -101,12 +103,11 @@ impl FeatureTable {
             }
         }
         if let Some((name, what)) = unwanted.first() {
-            let feature = format!("the target feature `+{}`", name.escape_ascii());
-            return Err(Refusal::Feature(what.map_or(feature.clone(), |what| format!("{what} ({feature})"))));
+            return Err(Refusal::Feature(describe(*what, "target feature", &[b"+", *name].concat())));
         }
         for &(needed, what) in self.required.iter().filter(|(needed, _)| !features.contains(*needed)) {
             if let Some((change, _)) = removals.iter().rfind(|(_, lost)| lost.intersects(needed)) {
-                return Err(Refusal::Feature(format!("{what} (the target feature `{}`)", change.escape_ascii())));
+                return Err(Refusal::Feature(describe(Some(what), "target feature", change)));
             }
         }
         Ok(features)
@@ -119,15 +120,14 @@ impl FeatureTable {
         if let Some(features) = row_of(self.processors, name) {
             return Ok(features);
         }
-        let processor = format!("the processor `{}`", name.escape_ascii());
         if let Some(what) = row_of(self.refused_processors, name) {
-            return Err(format!("{what} ({processor})"));
+            return Err(describe(Some(what), "processor", name));
         }
         // IR that is compiled for another target than its own still names a processor of that one.
         if every_table().any(|table| row_of(table.processors, name).is_some()) {
             return Ok(self.baseline);
         }
-        Err(processor)
+        Err(describe(None, "processor", name))
     }
 
     /// What turning a feature on adds. The error is what it asks for, if that is known.

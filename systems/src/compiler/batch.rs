@@ -14,7 +14,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use walkdir::WalkDir;
 
 use super::runner::panic_message;
-use crate::{Compiler, Emit, Error, Source, Timings, write_whole_file};
+use crate::{Compiler, Emit, Error, Source, Timings, Warning, write_whole_file};
 
 /// Files to compile, each with an output of its own. [`Compiler::compile_batch`] compiles them.
 #[derive(Clone, Debug)]
@@ -40,6 +40,8 @@ pub struct BatchFile {
 pub struct BatchOutcome {
     /// One for each file that failed, in input order.
     pub errors: Vec<Error>,
+    /// Those of the other files, in input order.
+    pub warnings: Vec<Warning>,
     /// Where the time of the other files went.
     pub timings: Timings,
 }
@@ -90,24 +92,30 @@ impl Compiler {
         queue.sort_by_key(|(_, file)| Reverse(file.bytes));
         let taken = AtomicUsize::new(0);
         let drain = |_| {
-            let (mut errors, mut timings) = (Vec::new(), Timings::default());
+            let (mut results, mut timings) = (Vec::new(), Timings::default());
             while let Some(&(position, file)) = queue.get(taken.fetch_add(1, Ordering::Relaxed)) {
-                errors.extend(self.compile_file(file, &mut timings).err().map(|error| (position, error)));
+                results.push((position, self.compile_file(file, &mut timings)));
                 on_done(file);
             }
-            (errors, timings)
+            (results, timings)
         };
         let workers = (0..rayon::current_num_threads().min(queue.len())).into_par_iter().with_max_len(1);
-        let (mut errors, mut timings) = (Vec::new(), Timings::default());
+        let (mut results, mut outcome) = (Vec::new(), BatchOutcome::default());
         for (some, time) in workers.map(drain).collect::<Vec<_>>() {
-            errors.extend(some);
-            timings.merge(time);
+            results.extend(some);
+            outcome.timings.merge(time);
         }
-        errors.sort_unstable_by_key(|(position, _)| *position);
-        BatchOutcome { errors: errors.into_iter().map(|(_, error)| error).collect(), timings }
+        results.sort_unstable_by_key(|(position, _)| *position);
+        for (_, result) in results {
+            match result {
+                Ok(warnings) => outcome.warnings.extend(warnings),
+                Err(error) => outcome.errors.push(error),
+            }
+        }
+        outcome
     }
 
-    fn compile_file(&self, file: &BatchFile, timings: &mut Timings) -> Result<(), Error> {
+    fn compile_file(&self, file: &BatchFile, timings: &mut Timings) -> Result<Vec<Warning>, Error> {
         let source = timings.measure("read", "file", || Source::read(&file.input))?;
         // Even a fault in the reader or the writer must not stop the other files.
         let mut output = catch_unwind(AssertUnwindSafe(|| self.compile(&source))).unwrap_or_else(|payload| {
@@ -119,7 +127,8 @@ impl Compiler {
             write_whole_file(&file.output, &output.bytes)
         };
         let written = timings.measure("write", "file", write);
-        written.map_err(|error| Error::new(format!("cannot write {}: {error}", file.output.display())))
+        written.map_err(|error| Error::new(format!("cannot write {}: {error}", file.output.display())))?;
+        Ok(output.warnings)
     }
 }
 

@@ -8,7 +8,7 @@ mod runner;
 mod session;
 
 use std::any::Any;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, PoisonError};
 
 pub use batch::{Batch, BatchFile, BatchOutcome};
 use clew_engine::{Fault, GlobalId, Pipeline, Stage, SystemEntry};
@@ -19,10 +19,11 @@ pub(crate) use runner::Runner;
 pub use session::Session;
 
 use crate::compiled::CompiledFunction;
+use crate::diagnose::Warnings;
 use crate::module::Module;
 use crate::read::mir::{MirFile, is_mir};
 use crate::report::{FunctionReport, Report};
-use crate::{Emit, Error, Options, Source, Timings, pipeline, read, write};
+use crate::{Emit, Error, Options, Source, Timings, Warning, pipeline, read, write};
 
 /// Compiles modules with one set of options and systems, on the current rayon pool.
 #[derive(Clone)]
@@ -36,6 +37,8 @@ pub struct Compiler {
 pub struct Output {
     /// The object, or the text that [`Options::emit`] asks for.
     pub bytes: Vec<u8>,
+    /// What the input asks to be warned of, in the order of its text.
+    pub warnings: Vec<Warning>,
     /// Where the time went.
     pub timings: Timings,
     /// Freed with the rest, so that a program that is about to exit can skip that.
@@ -47,6 +50,8 @@ pub(crate) struct Input {
     module: Arc<Module>,
     mir: Option<MirFile>,
     options: Arc<Options>,
+    /// What the workers have found so far.
+    warnings: Mutex<Warnings>,
 }
 
 impl Compiler {
@@ -78,7 +83,8 @@ impl Compiler {
             Emit::Mir => self.emit_mir(&input, &mut timings)?,
             Emit::Ron => self.emit_report(&input, &mut timings)?,
         };
-        Ok(Output { bytes, timings, _module: input.module })
+        let warnings = input.warnings.into_inner().unwrap_or_else(PoisonError::into_inner).placed_in(source);
+        Ok(Output { bytes, warnings, timings, _module: input.module })
     }
 
     fn read(&self, source: &Source) -> Result<Input, Fault> {
@@ -90,7 +96,7 @@ impl Compiler {
         } else {
             (None, read::read_module(source, &self.options)?)
         };
-        Ok(Input { module: Arc::new(module), mir, options: self.options.clone() })
+        Ok(Input { module: Arc::new(module), mir, options: self.options.clone(), warnings: Mutex::default() })
     }
 
     fn emit_mir(&self, input: &Input, timings: &mut Timings) -> Result<Vec<u8>, Fault> {
@@ -143,6 +149,9 @@ impl Compiler {
             while let Some(id) = next() {
                 let runner = runner.get_or_insert_with(|| Runner::unwatched(&self.pipeline));
                 outcomes.push((id, runner.begin(input, id).and_then(|()| work(runner))));
+                if let Some(found) = runner.take_warnings() {
+                    input.warnings.lock().unwrap_or_else(PoisonError::into_inner).extend(found);
+                }
             }
             (outcomes, runner.map(Runner::into_timings).unwrap_or_default())
         };

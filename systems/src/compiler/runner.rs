@@ -10,6 +10,7 @@ use super::{Input, Names};
 use crate::analysis::FlagReadings;
 use crate::compiled::CompiledFunction;
 use crate::context::{Context, CurrentContext};
+use crate::diagnose::Warnings;
 use crate::timings::BudgetNotes;
 use crate::{Timings, pipeline};
 
@@ -147,6 +148,10 @@ impl Runner {
         let context = self.context();
         self.notes.extend(notes.iter().map(|note| format!("{}: {note}", context.global().display_name())));
         std::mem::take(&mut *self.worker.world.resource_mut::<CompiledFunction>())
+    }
+
+    pub fn take_warnings(&mut self) -> Option<Warnings> {
+        self.worker.world.remove_resource()
     }
 
     pub fn into_timings(self) -> Timings {

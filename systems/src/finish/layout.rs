@@ -16,6 +16,8 @@ const SHORTCUT_DISCOUNT: f32 = 0.45;
 const COLD_FREQUENCY: f32 = 1.0 / 500.0;
 /// Loops that run less often than this aren't worth padding.
 const ALIGNED_FREQUENCY: f32 = 4.0;
+/// Clang allows no more.
+const MAX_LOOP_ALIGNMENT_LOG2: u8 = 16;
 
 pub(crate) fn lay_out_blocks(function: &mut Function, context: &Context) -> Result<(), Fault> {
     let flow = Flow::of(function);
@@ -33,6 +35,8 @@ pub(crate) fn lay_out_blocks(function: &mut Function, context: &Context) -> Resu
     for block in function.blocks().filter(|&it| flow.rank(it).is_none()).collect::<Vec<_>>() {
         function.erase_block(block);
     }
+    let alignments = function.blocks().map(|block| (block, function.facts(block).alignment_log2));
+    let requested: Vec<_> = alignments.filter(|&(_, alignment_log2)| alignment_log2 != 0).collect();
     let kept = bypass_bare_forwarders(function, &flow, &mut forwarders);
     let mut order = [forwarders, real.clone()].concat();
     order.sort_by_key(|block| places[destinations[block.index()].index()]);
@@ -41,8 +45,20 @@ pub(crate) fn lay_out_blocks(function: &mut Function, context: &Context) -> Resu
         let place = places[destinations[block.index()].index()] + usize::from(is_real(&block));
         end_block(function, context, block, |target| real.get(place) == Some(&destinations[target.index()]));
     }
+    let place_of = |block: Block| places[destinations[block.index()].index()];
+    let mut alignments = vec![0; real.len()];
     if context.optimises() && !context.attributes().prefers_size {
-        align_loops(function, context, &flow, &real, |block| places[destinations[block.index()].index()], &kept);
+        let alignment_log2 = context.options.loop_alignment_log2.unwrap_or(context.machine.loop_alignment_log2);
+        for place in busy_loop_tops(function, &flow, &real, place_of, &kept) {
+            alignments[place] = alignment_log2.min(MAX_LOOP_ALIGNMENT_LOG2);
+        }
+    }
+    for (block, alignment_log2) in requested {
+        alignments[place_of(block)] = alignments[place_of(block)].max(alignment_log2);
+    }
+    // The padding goes before any forwarders, so that they have the address of the block that they lead to.
+    for &block in &order {
+        function.facts_mut(block).alignment_log2 = std::mem::take(&mut alignments[place_of(block)]);
     }
     Ok(())
 }
@@ -169,32 +185,27 @@ fn end_block(function: &mut Function, context: &Context, block: Block, is_next: 
     }
 }
 
-/// Aligns the blocks that busy backward branches go to. `flow` is from before the forwarders went to their `heirs`.
-fn align_loops(
-    function: &mut Function,
-    context: &Context,
+/// The places that busy backward branches go to. `flow` is from before the forwarders went to their `heirs`.
+fn busy_loop_tops(
+    function: &Function,
     flow: &Flow,
     real: &[Block],
     place_of: impl Fn(Block) -> usize,
     heirs: &[Block],
-) {
-    let mut is_top = vec![false; real.len()];
+) -> Vec<usize> {
+    let mut tops = Vec::new();
     for (place, &block) in real.iter().enumerate() {
         let frequency = function.facts(block).frequency;
-        for top in flow
-            .successors(block)
-            .iter()
-            .map(|target| place_of(heirs[target.index()]))
-            .filter(|&top| 0 < top && top <= place)
-        {
+        for target in flow.successors(block) {
+            let top = place_of(heirs[target.index()]);
+            if top == 0 || top > place {
+                continue;
+            }
             let (own, before) = (function.facts(real[top]).frequency, function.facts(real[top - 1]).frequency);
-            is_top[top] |= own >= ALIGNED_FREQUENCY && frequency >= own / 2.0 && before <= own / 2.0;
+            if own >= ALIGNED_FREQUENCY && frequency >= own / 2.0 && before <= own / 2.0 {
+                tops.push(top);
+            }
         }
     }
-    // The padding goes before any forwarders, so that they have the address of the block that they lead to.
-    for block in function.blocks().collect::<Vec<_>>() {
-        if std::mem::take(&mut is_top[place_of(block)]) {
-            function.facts_mut(block).alignment_log2 = context.machine.loop_alignment_log2;
-        }
-    }
+    tops
 }

@@ -39,7 +39,9 @@ pub(crate) fn mark_indirect_targets(function: &mut Function, context: &Context) 
             needs_mark = false;
         }
     }
-    mark(function, function.entry(), forms.call_mark.with_flags(Flags::FRAME_SETUP));
+    if !(context.attributes().is_untracked && context.machine.has_untracked_calls) {
+        mark(function, function.entry(), forms.call_mark.with_flags(Flags::FRAME_SETUP));
+    }
     Ok(())
 }
 

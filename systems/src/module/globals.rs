@@ -1,6 +1,7 @@
 //! Functions, variables and aliases, with their data already laid out for the target.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use clew_engine::{CallingConvention, GlobalId, MetadataId, Symbol, TextOffset};
 
@@ -19,9 +20,17 @@ pub(crate) struct Global {
     pub is_retained: bool,
     pub thread_local: Option<TlsModel>,
     pub section: Option<Box<[u8]>>,
+    /// From `!section_prefix`, such as `hot`: it follows the usual section's name.
+    pub section_prefix: Option<Box<[u8]>>,
+    /// From `!associated`: the linker keeps this for as long as it keeps that one.
+    pub associated: Option<GlobalId>,
+    /// `!exclude`: its section stays out of the linked program.
+    pub is_excluded: bool,
+    /// `!absolute_symbol`: its address doesn't move with the program.
+    pub is_absolute: bool,
     /// An index into `Module::comdats`.
     pub comdat: Option<usize>,
-    /// In bytes. A variable always has one; a function only if the source gives it.
+    /// What code may count on, in bytes. A variable always has one; a function only if the source gives it.
     pub alignment: Option<u32>,
     pub item: Item,
 }
@@ -97,6 +106,10 @@ pub(crate) struct FunctionItem {
     /// The id of its `.generalized` type.
     pub type_id: Option<u64>,
     pub personality: Option<Personality>,
+    /// The bytes just before its entry, from `!func_sanitize`.
+    pub prefix: Vec<u8>,
+    /// How often a profile saw it called.
+    pub entry_count: Option<u64>,
 }
 
 /// What decides, while the stack unwinds, whether an exception enters a landing pad.
@@ -134,9 +147,24 @@ pub(crate) struct FunctionAttributes {
     /// `optsize` or `minsize`
     pub prefers_size: bool,
     pub is_cold: bool,
+    pub is_hot: bool,
+    /// `nocf_check`: the function has no mark for indirect calls to land on, or the call needs none.
+    pub is_untracked: bool,
+    /// `"warn-stack-size"`: a frame of more bytes gets a warning.
+    pub frame_limit: Option<u64>,
+    pub call_diagnostic: Option<CallDiagnostic>,
+    /// `"trap-func-name"`, on a call of a trapping intrinsic: what to call instead.
+    pub trap_function: Option<Arc<[u8]>>,
     /// `nonlazybind`: call it through the GOT.
     pub binds_eagerly: bool,
     pub xray: XRay,
+}
+
+/// `"dontcall-error"` or `"dontcall-warn"`: what to say of a call to the function that stays in the code.
+#[derive(Clone, Debug)]
+pub(crate) struct CallDiagnostic {
+    pub is_error: bool,
+    pub note: Arc<[u8]>,
 }
 
 /// What a function's attributes ask of XRay.
@@ -203,7 +231,7 @@ pub(crate) enum StackProtector {
 }
 
 /// Which functions keep a frame pointer though they could do without.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum FramePointer {
     #[default]
     None,
@@ -214,10 +242,24 @@ pub(crate) enum FramePointer {
 pub(crate) struct VariableItem {
     pub size: u64,
     pub is_constant: bool,
+    /// The alignment that this object gives it. The optimiser counts on more than the ABI's if the IR states none.
+    pub storage_alignment: u32,
+    /// From `#pragma clang section`: its section, if it is of that class.
+    pub class_sections: Vec<(VariableClass, Arc<[u8]>)>,
     /// `None` for a declaration.
     pub initial: Option<Data>,
     /// Its `DIGlobalVariableExpression`s.
     pub debug: Vec<MetadataId>,
+}
+
+/// The classes of variable that a section pragma tells apart.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum VariableClass {
+    Zeros,
+    Data,
+    ReadOnly,
+    /// Read-only once the dynamic linker has filled in its pointers.
+    Relocated,
 }
 
 /// Initial contents: zeros, but for what is listed.
@@ -268,6 +310,18 @@ impl Global {
     pub fn is_near(&self, is_static: bool) -> bool {
         let stays = self.is_local() || self.is_dso_local || self.visibility != Visibility::Default;
         let is_resolved_late = matches!(self.item, Item::IndirectFunction { .. });
-        (stays || is_static && self.is_definition()) && self.linkage != Linkage::ExternalWeak && !is_resolved_late
+        let may_be_anywhere = self.linkage == Linkage::ExternalWeak || self.is_absolute;
+        (stays || is_static && self.is_definition()) && !may_be_anywhere && !is_resolved_late
+    }
+
+    /// Whether only `dso_local` makes this definition the final one: a linker would let a shared object's be preempted.
+    pub fn is_bound_by_promise(&self) -> bool {
+        let is_exported = self.linkage == Linkage::External && self.visibility == Visibility::Default;
+        is_exported && self.is_definition() && self.is_near(false)
+    }
+
+    /// Whether the linker may drop its section for another object's copy.
+    pub fn may_be_deduplicated(&self, comdats: &[Comdat]) -> bool {
+        self.comdat.is_some_and(|index| comdats[index].deduplicates)
     }
 }

@@ -8,12 +8,14 @@ pub(crate) use globals::*;
 use metadata::Metadata;
 
 use crate::Source;
+use crate::accept::platforms::Platform;
 use crate::read::Declarations;
 use crate::targets::Target;
 
 pub(crate) struct Module {
     pub source: Source,
     pub target: &'static dyn Target,
+    pub platform: Platform,
     /// The `source_filename`.
     pub file_name: Vec<u8>,
     /// In source order.
@@ -26,10 +28,24 @@ pub(crate) struct Module {
     pub metadata: Metadata,
     /// From `!llvm.dbg.cu`.
     pub compile_units: Vec<MetadataId>,
-    /// From `!llvm.ident`.
-    pub producers: Vec<Vec<u8>>,
+    pub notes: Notes,
+    /// Whether any function has a [`CallDiagnostic`].
+    pub has_unwanted_callees: bool,
     pub flags: ModuleFlags,
     pub declarations: Declarations,
+}
+
+/// The strings that the object carries for the linker and other tools.
+#[derive(Default)]
+pub(crate) struct Notes {
+    /// From `!llvm.ident`.
+    pub producers: Vec<Vec<u8>>,
+    /// From `!llvm.commandline`.
+    pub command_lines: Vec<Vec<u8>>,
+    /// From `!llvm.dependent-libraries`.
+    pub libraries: Vec<Vec<u8>>,
+    /// From `!llvm.linker.options`: each key, then its value.
+    pub linker_options: Vec<Vec<u8>>,
 }
 
 /// The module flags that change the output.
@@ -41,6 +57,15 @@ pub(crate) struct ModuleFlags {
     /// Call run-time library routines through the GOT rather than the PLT.
     pub library_calls_use_got: bool,
     pub protections: Protections,
+    /// From the summary of a profile.
+    pub count_thresholds: Option<CountThresholds>,
+}
+
+/// Which execution counts make code hot or cold.
+#[derive(Clone, Copy)]
+pub(crate) struct CountThresholds {
+    pub least_hot: u64,
+    pub most_cold: u64,
 }
 
 impl Module {

@@ -1,28 +1,27 @@
-//! Attributes and calling conventions. What is neither honoured here nor listed in `refusals.rs` is a hint.
+//! Reads attributes and calling conventions. `accept` says what each means.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use clew_engine::{CallingConvention, Fault, Passing, TextOffset};
 use rustc_hash::FxHashMap;
 
 use super::constants::is_constant_keyword;
-use super::cursor::Cursor;
+use super::cursor::{Cursor, decimal};
+use super::operators::is_fast_math_flag;
 use super::parser::{Parser, is_type_keyword};
 use super::types::IrType;
-use super::{Result, refusals, unsupported};
-use crate::accept::conventions;
-use crate::module::{FramePointer, FunctionAttributes, Instrumentation, Protections, StackProtector};
+use super::{Result, judge, unsupported};
+use crate::accept::attributes::{self, Meaning, ParameterMeaning};
+use crate::accept::{Verdict, conventions};
+use crate::module::{FunctionAttributes, VariableClass};
 
-/// What a function attribute does.
+/// What one attribute of a function, a call or a variable does.
 pub(super) enum Effect {
-    Set(fn(&mut FunctionAttributes)),
-    GuardBytes(u64),
-    XRayThreshold(u64),
-    StatepointId(u64),
-    PatchBytes(u64),
-    Processor(Text),
-    Features(Text),
-    Refuse(Fault),
+    /// With its value, and that as a number if it must be one.
+    Honour(Meaning, Text, u64),
+    RefuseBody(Fault),
+    RefuseCalls(Fault),
 }
 
 /// The value of a string attribute.
@@ -55,6 +54,9 @@ pub(super) struct Attributes {
     pub convention: CallingConvention,
     pub processor: Option<Text>,
     pub features: Option<Text>,
+    pub alignment: Option<u32>,
+    pub code_section: Option<Text>,
+    pub variable_sections: Vec<(VariableClass, Text)>,
     pub statepoint_id: Option<u64>,
     pub patch_bytes: u64,
     /// From the first `elementtype` among the arguments.
@@ -77,15 +79,21 @@ impl Attributes {
     }
 
     fn apply(&mut self, effect: &Effect) {
-        match effect {
-            Effect::Set(set) => set(&mut self.function),
-            Effect::GuardBytes(count) => self.function.guard_bytes = Some(*count),
-            Effect::XRayThreshold(count) => self.function.xray.threshold = Some(*count),
-            Effect::StatepointId(id) => self.statepoint_id = Some(*id),
-            Effect::PatchBytes(count) => self.patch_bytes = *count,
-            Effect::Processor(text) => self.processor = Some(text.clone()),
-            Effect::Features(text) => self.features = Some(text.clone()),
-            Effect::Refuse(fault) => drop(self.body_refusal.get_or_insert_with(|| fault.clone())),
+        match *effect {
+            Effect::Honour(meaning, ref text, number) => match meaning {
+                Meaning::Set(set) => set(&mut self.function),
+                Meaning::SetNumber(set) => set(&mut self.function, number),
+                Meaning::SetText(set) => set(&mut self.function, text.value.clone()),
+                Meaning::Alignment => self.alignment = Some(number as u32),
+                Meaning::Processor => self.processor = Some(text.clone()),
+                Meaning::Features => self.features = Some(text.clone()),
+                Meaning::CodeSection => self.code_section = Some(text.clone()),
+                Meaning::VariableSection(class) => self.variable_sections.push((class, text.clone())),
+                Meaning::StatepointId => self.statepoint_id = Some(number),
+                Meaning::PatchBytes => self.patch_bytes = number,
+            },
+            Effect::RefuseBody(ref fault) => drop(self.body_refusal.get_or_insert_with(|| fault.clone())),
+            Effect::RefuseCalls(ref fault) => self.refuse(fault.clone()),
         }
     }
 
@@ -106,33 +114,27 @@ impl Attributes {
                 break;
             }
             parser.advance(word.len());
-            match word {
-                b"" => drop(function_attribute(parser)?),
-                b"noundef" | b"nonnull" => {}
-                b"zeroext" => passed.passing = Passing::ZeroExtended,
-                b"signext" => passed.passing = Passing::SignExtended,
-                b"sret" => passed.passing = Passing::StructReturn,
-                b"inreg" => passed.is_in_register = true,
-                b"nest" => passed.passing = Passing::Nest,
-                b"align" => passed.pointee_alignment_log2 = Some(alignment(parser)?),
-                b"alignstack" => passed.alignment_log2 = Some(alignment(parser)?),
-                b"elementtype" => {
-                    parser.expect(b'(')?;
-                    self.element_type.get_or_insert(parser.ty()?);
-                    parser.expect(b')')?;
-                }
-                b"byval" => {
-                    let (size, alignment_log2) = copied_extent(parser)?;
-                    (passed.passing, copy_alignment) = (Passing::ByValue(size), Some(alignment_log2));
-                }
-                _ if refusals::is_refused_on_parameter(word) => {
-                    self.refuse(unsupported(position, format_args!("the attribute `{}`", word.escape_ascii())));
-                }
-                _ => match convention_number(word, parser)?.map(conventions::numbered) {
-                    Some(Ok(convention)) => self.convention = convention,
-                    Some(Err(what)) => self.refuse(unsupported(position, what)),
-                    None => {}
+            match attributes::parameter(word) {
+                Verdict::Harmless => {}
+                Verdict::Honoured(meaning) => match meaning {
+                    ParameterMeaning::ZeroExtended => passed.passing = Passing::ZeroExtended,
+                    ParameterMeaning::SignExtended => passed.passing = Passing::SignExtended,
+                    ParameterMeaning::StructReturn => passed.passing = Passing::StructReturn,
+                    ParameterMeaning::InRegister => passed.is_in_register = true,
+                    ParameterMeaning::Nest => passed.passing = Passing::Nest,
+                    ParameterMeaning::Alignment => passed.pointee_alignment_log2 = Some(alignment(parser)?),
+                    ParameterMeaning::StackAlignment => passed.alignment_log2 = Some(alignment(parser)?),
+                    ParameterMeaning::ElementType => {
+                        parser.expect(b'(')?;
+                        self.element_type.get_or_insert(parser.ty()?);
+                        parser.expect(b')')?;
+                    }
+                    ParameterMeaning::ByValue => {
+                        let (size, alignment_log2) = copied_extent(parser)?;
+                        (passed.passing, copy_alignment) = (Passing::ByValue(size), Some(alignment_log2));
+                    }
                 },
+                verdict => self.read_other_word(parser, position, word, verdict)?,
             }
             if parser.peek() == b'(' {
                 parser.skip_token()?;
@@ -142,6 +144,32 @@ impl Attributes {
             passed.alignment_log2 = passed.alignment_log2.or(passed.pointee_alignment_log2).or(copy_alignment);
         }
         Ok(passed)
+    }
+
+    /// Reads on after a word that is no accepted attribute of a parameter. A call has more than those before its type.
+    fn read_other_word(
+        &mut self,
+        cursor: &mut Cursor,
+        position: TextOffset,
+        word: &[u8],
+        verdict: Verdict<ParameterMeaning>,
+    ) -> Result<()> {
+        if word.is_empty() {
+            cursor.raw_string()?;
+            if cursor.eat(b'=') {
+                cursor.raw_string()?;
+            }
+        } else if is_fast_math_flag(word) || word == b"addrspace" {
+            // The flags only allow optimisations, and the callee's type has been checked for its address space.
+        } else if let Some(number) = convention_number(word, cursor)? {
+            match conventions::numbered(number) {
+                Ok(convention) => self.convention = convention,
+                Err(what) => self.refuse(unsupported(position, what)),
+            }
+        } else if let Err(fault) = judge(verdict, position, "attribute", word) {
+            self.refuse(fault);
+        }
+        Ok(())
     }
 
     fn refuse(&mut self, fault: Fault) {
@@ -162,79 +190,38 @@ pub(super) fn read_group(cursor: &mut Cursor, groups: &mut Groups) -> Result<()>
 }
 
 fn function_attribute(cursor: &mut Cursor) -> Result<Option<Effect>> {
-    let position = cursor.position();
-    let text = |cursor: &mut Cursor<'_>| -> Result<Vec<u8>> {
-        match cursor.peek() {
-            b'"' => cursor.raw_string().map(<[u8]>::to_vec),
-            byte if byte.is_ascii_alphanumeric() => Ok(cursor.word().to_vec()),
-            _ => Err(cursor.expected("an attribute")),
-        }
-    };
-    let name = text(cursor)?;
-    let value = if cursor.eat(b'=') { text(cursor)? } else { Vec::new() };
+    let (position, is_string) = (cursor.position(), cursor.peek() == b'"');
+    let name = word_or_string(cursor)?;
+    let has_value = cursor.eat(b'=');
+    let start_of_value = *cursor;
+    let value = if has_value { word_or_string(cursor)? } else { Cow::default() };
     if cursor.peek() == b'(' {
         cursor.skip_token()?;
     }
-    if let Some(effect) = numeric(&name) {
-        let fault = || Fault::input(position, format!("`{}` needs a number", name.escape_ascii()));
-        return super::cursor::decimal(&value).map(effect).map(Some).ok_or_else(fault);
-    }
-    let refusal = || refusals::of_function_attribute(&name, &value).map(|what| unsupported(position, what));
-    Ok(match &*name {
-        b"target-cpu" => Some(Effect::Processor(Text { position, value: value.into() })),
-        b"target-features" => Some(Effect::Features(Text { position, value: value.into() })),
-        _ => setter(&name, &value).map(Effect::Set).or_else(|| refusal().map(Effect::Refuse)),
-    })
+    let verdict = if is_string { attributes::string(&name, &value) } else { attributes::keyword(&name) };
+    let concerns_callers = matches!(verdict, Verdict::Unknown) || attributes::concerns_callers(&name);
+    let meaning = match judge(verdict, position, "attribute", &name) {
+        Ok(Some(meaning)) => meaning,
+        Ok(None) => return Ok(None),
+        Err(fault) if concerns_callers => return Ok(Some(Effect::RefuseCalls(fault))),
+        Err(fault) => return Ok(Some(Effect::RefuseBody(fault))),
+    };
+    let number = match meaning {
+        Meaning::SetNumber(_) | Meaning::StatepointId | Meaning::PatchBytes => decimal(&value)
+            .ok_or_else(|| Fault::input(position, format!("`{}` needs a number", name.escape_ascii())))?,
+        Meaning::Alignment if has_value => 1 << { start_of_value }.alignment()?,
+        Meaning::Alignment => 1 << cursor.alignment()?,
+        _ => 0,
+    };
+    Ok(Some(Effect::Honour(meaning, Text { position, value: value.into() }, number)))
 }
 
-fn numeric(name: &[u8]) -> Option<fn(u64) -> Effect> {
-    match name {
-        b"stack-probe-size" => Some(Effect::GuardBytes),
-        b"xray-instruction-threshold" => Some(Effect::XRayThreshold),
-        b"statepoint-id" => Some(Effect::StatepointId),
-        b"statepoint-num-patch-bytes" => Some(Effect::PatchBytes),
-        _ => None,
+fn word_or_string<'text>(cursor: &mut Cursor<'text>) -> Result<Cow<'text, [u8]>> {
+    match cursor.peek() {
+        b'"' => cursor.string(),
+        byte if byte.is_ascii_alphanumeric() => Ok(cursor.word().into()),
+        _ => Err(cursor.expected("an attribute")),
     }
-}
-
-fn setter(name: &[u8], value: &[u8]) -> Option<fn(&mut FunctionAttributes)> {
-    Some(match (name, value) {
-        (b"frame-pointer", b"all") | (b"no-frame-pointer-elim", b"true") => |it| it.frame_pointer = FramePointer::All,
-        (b"frame-pointer", b"none") => return None,
-        // Keeping the register reserved is met by making it the frame pointer.
-        (b"frame-pointer", b"reserved") => |it| it.frame_pointer = FramePointer::All,
-        (b"frame-pointer" | b"no-frame-pointer-elim-non-leaf", _) => |it| {
-            if it.frame_pointer == FramePointer::None {
-                it.frame_pointer = FramePointer::NonLeaf;
-            }
-        },
-        (b"probe-stack", b"inline-asm") => |it| it.probes_stack = true,
-        (b"ssp" | b"sspstrong", _) => |it| it.stack_protector = it.stack_protector.max(StackProtector::WhereExposed),
-        (b"sspreq", _) => |it| it.stack_protector = StackProtector::Always,
-        (b"branch-target-enforcement", b"" | b"true") => |it| it.protections |= Protections::MARKED_TARGETS,
-        (b"sign-return-address", b"non-leaf") => |it| it.protections |= Protections::RETURNS,
-        (b"sign-return-address", b"all") => |it| it.protections |= Protections::RETURNS | Protections::LEAF_RETURNS,
-        (b"noredzone", _) => |it| it.no_red_zone = true,
-        (b"noreturn", _) => |it| it.no_return = true,
-        (b"nounwind", _) => |it| it.no_unwind = true,
-        (b"uwtable", _) => |it| it.has_unwind_table = true,
-        (b"returns_twice", _) => |it| it.returns_twice = true,
-        (b"nomerge", _) => |it| it.no_merge = true,
-        (b"no-jump-tables", b"true") => |it| it.no_jump_tables = true,
-        (b"disable-tail-calls", b"true") => |it| it.no_tail_calls = true,
-        (b"nooutline", _) => |it| it.no_outline = true,
-        (b"function-instrument", b"xray-always") => |it| it.xray.instrumentation = Instrumentation::Always,
-        (b"function-instrument", b"xray-never") => |it| it.xray.instrumentation = Instrumentation::Never,
-        (b"xray-skip-entry", _) => |it| it.xray.skips_entry = true,
-        (b"xray-skip-exit", _) => |it| it.xray.skips_exit = true,
-        (b"xray-ignore-loops", _) => |it| it.xray.ignores_loops = true,
-        (b"xray-log-args", _) => |it| it.xray.logs_argument = true,
-        (b"optnone", _) => |it| it.no_optimisation = true,
-        (b"optsize" | b"minsize", _) => |it| it.prefers_size = true,
-        (b"cold", _) => |it| it.is_cold = true,
-        (b"nonlazybind", _) => |it| it.binds_eagerly = true,
-        _ => return None,
-    })
 }
 
 fn alignment(cursor: &mut Cursor) -> Result<u8> {
@@ -261,5 +248,5 @@ fn convention_number(word: &[u8], cursor: &mut Cursor) -> Result<Option<u64>> {
     if word == b"cc" {
         return cursor.unsigned().map(Some);
     }
-    Ok(word.strip_prefix(b"cc").and_then(super::cursor::decimal).or_else(|| conventions::number_of(word)))
+    Ok(word.strip_prefix(b"cc").and_then(decimal).or_else(|| conventions::number_of(word)))
 }

@@ -1,29 +1,46 @@
-//! What metadata says about a module and its globals: module flags, compile units, subprograms and type ids.
+//! What the named lists of metadata say about a module: its flags, compile units and notes.
 
-use clew_engine::MetadataId;
-use md5::{Digest, Md5};
+use clew_engine::{Fault, MetadataId};
 
-use super::globals::Attachment;
+pub(super) use super::attachments::type_id;
 use super::metadata::require_kind;
-use super::{Result, refusals, unsupported};
-use crate::module::metadata::{Item as Element, Kind, Metadata, Node};
-use crate::module::{Item, Module, ModuleFlags, Protections};
+use super::{Result, judge};
+use crate::accept;
+use crate::accept::metadata::List;
+use crate::accept::module_flags::{self, Meaning};
+use crate::module::metadata::{Item, Kind, Metadata, Node};
+use crate::module::{CountThresholds, Module, ModuleFlags};
+
+/// The share of all executions, in millionths, that hot code accounts for, and that cold code is outside of.
+const HOT_SHARE: i64 = 990_000;
+const WARM_SHARE: i64 = 999_999;
 
 /// Applies the lists such as `!llvm.module.flags`, each given with its name.
 pub(super) fn apply_named_metadata(module: &mut Module, lists: &[(Box<[u8]>, MetadataId)]) -> Result<()> {
     let metadata = &module.metadata;
     for (name, list) in lists {
         let list = metadata.node(*list);
+        let Some(contents) = judge(accept::metadata::list(name), list.position(), "named metadata", name)? else {
+            continue;
+        };
         for node in list.items().filter_map(|item| list.follow(item)) {
-            match &**name {
-                b"llvm.dbg.cu" if !module.compile_units.contains(&node.id) => {
-                    module.compile_units.push(require_kind(node, Kind::CompileUnit, list.position())?.id);
+            let strings = node.items().filter_map(|item| metadata.text(item)).map(Into::into);
+            match contents {
+                List::CompileUnits if module.compile_units.contains(&node.id) => {}
+                List::CompileUnits => {
+                    module.compile_units.push(require_kind(node, Kind::CompileUnit, list.position())?.id)
                 }
-                b"llvm.ident" => {
-                    module.producers.extend(node.items().filter_map(|item| metadata.text(item)).map(Into::into))
+                List::ModuleFlags => apply_flag(&mut module.flags, metadata, node)?,
+                List::Producers => module.notes.producers.extend(strings),
+                List::CommandLines => module.notes.command_lines.extend(strings),
+                List::DependentLibraries => module.notes.libraries.extend(strings),
+                List::LinkerOptions => {
+                    let pair: Vec<_> = strings.collect();
+                    if pair.len() != 2 {
+                        return Err(Fault::input(node.position(), "a linker option must be a key and a value"));
+                    }
+                    module.notes.linker_options.extend(pair);
                 }
-                b"llvm.module.flags" => apply_flag(&mut module.flags, metadata, node)?,
-                _ => {}
             }
         }
     }
@@ -31,47 +48,39 @@ pub(super) fn apply_named_metadata(module: &mut Module, lists: &[(Box<[u8]>, Met
 }
 
 fn apply_flag(flags: &mut ModuleFlags, metadata: &Metadata, node: Node) -> Result<()> {
-    let name = node.items().nth(1).and_then(|name| metadata.text(name));
-    if name.as_deref().is_some_and(|name| name.starts_with(b"stack-protector-guard")) {
-        return Err(unsupported(node.position(), "another place for the stack protector's secret"));
-    }
-    let (Some(name), Some(Element::Integer(value))) = (name, node.items().nth(2)) else { return Ok(()) };
-    match &*name {
-        b"Dwarf Version" => flags.dwarf_version = u16::try_from(value).ok(),
-        b"PIE Level" => flags.is_executable = value != 0,
-        b"RtLibUseGOT" => flags.library_calls_use_got = value != 0,
-        b"cf-protection-branch" | b"branch-target-enforcement" => {
-            flags.protections.set(Protections::MARKED_TARGETS, value != 0)
+    let (Some(name), Some(value)) = (node.items().nth(1).and_then(|name| metadata.text(name)), node.items().nth(2))
+    else {
+        return Err(Fault::input(node.position(), "a module flag must be a behaviour, a name and a value"));
+    };
+    let number = if let Item::Integer(number) = value { Some(number) } else { None };
+    match judge(module_flags::flag(&name, number), node.position(), "module flag", &name)? {
+        Some(Meaning::Set(set)) => {
+            let fault = || Fault::input(node.position(), format!("`{}` needs a number", name.escape_ascii()));
+            set(flags, number.ok_or_else(fault)?);
         }
-        b"cf-protection-return" | b"sign-return-address" => flags.protections.set(Protections::RETURNS, value != 0),
-        b"sign-return-address-all" => flags.protections.set(Protections::LEAF_RETURNS, value != 0),
-        b"guarded-control-stack" => flags.protections.set(Protections::GUARDED_STACK, value != 0),
-        name => {
-            return refusals::of_module_flag(name, value)
-                .map_or(Ok(()), |what| Err(unsupported(node.position(), what)));
+        Some(Meaning::ProfileSummary) => {
+            flags.count_thresholds = node.follow(value).and_then(|summary| count_thresholds(metadata, summary));
         }
+        None => {}
     }
     Ok(())
 }
 
-pub(super) fn attach(module: &mut Module, attachment: &Attachment) -> Result<()> {
-    let (metadata, position) = (&module.metadata, attachment.node.position);
-    let node = attachment.node.resolve(metadata)?;
-    match (&mut module.globals[attachment.global.index()].item, attachment.is_debug) {
-        (Item::Function(function), true) => {
-            function.subprogram = Some(require_kind(node, Kind::Subprogram, position)?.id)
-        }
-        (Item::Function(function), false) => function.type_id = function.type_id.or_else(|| type_id(metadata, node)),
-        (Item::Variable(variable), true) => {
-            variable.debug.push(require_kind(node, Kind::GlobalVariableExpression, position)?.id);
-        }
-        _ => {}
-    }
-    Ok(())
-}
-
-/// The id of the function type that a `!type` node names, if it is a generalised one.
-pub(super) fn type_id(metadata: &Metadata, node: Node) -> Option<u64> {
-    let name = node.items().filter_map(|item| metadata.text(item)).find(|name| name.ends_with(b".generalized"))?;
-    Md5::digest(&name).first_chunk().copied().map(u64::from_le_bytes)
+/// A profile's detailed summary gives, for rising shares of all executions, the least count among them.
+fn count_thresholds(metadata: &Metadata, summary: Node) -> Option<CountThresholds> {
+    let details = summary.items().find_map(|item| {
+        let entry = summary.follow(item)?;
+        let is_details = *metadata.text(entry.items().next()?)? == *b"DetailedSummary";
+        if is_details { entry.follow(entry.items().nth(1)?) } else { None }
+    })?;
+    let least_count_within = |wanted: i64| {
+        details.items().find_map(|item| {
+            let mut numbers = details.follow(item)?.items();
+            match (numbers.next()?, numbers.next()?) {
+                (Item::Integer(share), Item::Integer(count)) if share >= wanted => Some(count as u64),
+                _ => None,
+            }
+        })
+    };
+    Some(CountThresholds { least_hot: least_count_within(HOT_SHARE)?, most_cold: least_count_within(WARM_SHARE)? })
 }

@@ -6,18 +6,23 @@ use std::sync::Arc;
 use clew_engine::{CallingConvention, Fault, GlobalId, Symbol, TextOffset};
 use rustc_hash::FxHashMap;
 
-use super::attributes::{Attributes, Groups, Passed};
+use super::attachments::Attachment;
+use super::attributes::{Attributes, Groups, Passed, Text};
 use super::constants::{Constant, Piece};
-use super::metadata::{Chunks, Reference};
+use super::metadata::Chunks;
 use super::parser::Parser;
 use super::scan::{Entity, GlobalForm};
-use super::types::{IrType, Shape};
-use super::{Result, data, refusals, unsupported};
+use super::types::{Extent, IrType, Shape};
+use super::{Result, data, judge, unsupported};
+use crate::accept;
 use crate::accept::features::{Features, Refusal};
 use crate::module::{
     FunctionItem, Global, Initialiser, Item, Linkage, Personality, TlsModel, VariableItem, Visibility,
 };
 use crate::targets::Description;
+
+/// A variable of more bytes than this is aligned to it, unless the IR states its alignment.
+const LARGE_VARIABLE_ALIGNMENT: u32 = 16;
 
 /// A function's type, and how its arguments and result are passed.
 pub(super) struct Prototype {
@@ -29,14 +34,6 @@ pub(super) struct Prototype {
     pub is_variadic: bool,
     /// Why it can't be called, if it can't.
     pub refusal: Option<Fault>,
-}
-
-/// Metadata on a global.
-pub(super) struct Attachment {
-    pub global: GlobalId,
-    /// `!dbg` rather than a type id.
-    pub is_debug: bool,
-    pub node: Reference,
 }
 
 /// Reads globals one at a time, and gathers what can only be settled once all are known.
@@ -77,6 +74,10 @@ impl GlobalReader<'_> {
             is_retained: false,
             thread_local: None,
             section: None,
+            section_prefix: None,
+            associated: None,
+            is_excluded: false,
+            is_absolute: false,
             comdat: None,
             alignment: None,
             item: Item::IndirectFunction { resolver: id },
@@ -153,7 +154,7 @@ impl GlobalReader<'_> {
         } else {
             self.parser.types.sized(ty, position)?
         };
-        let item = match kind {
+        let mut item = match kind {
             b"ifunc" => Item::IndirectFunction { resolver: self.referent()?.0 },
             b"alias" => {
                 let is_function = matches!(self.parser.types.shape(ty), Some(Shape::Function { .. }));
@@ -169,23 +170,61 @@ impl GlobalReader<'_> {
                 Item::Variable(VariableItem {
                     size: extent.size,
                     is_constant: kind == b"constant",
+                    storage_alignment: 1,
+                    class_sections: Vec::new(),
                     initial,
                     debug: Vec::new(),
                 })
             }
         };
-        while self.parser.eat(b',') || self.parser.peek() == b'#' {
-            if !self.property(id, global)? {
-                self.parser.skip_token()?;
-            }
-        }
+        let attributes = self.trailing_properties(id, global)?;
         if global.section.as_deref() == Some(b"llvm.metadata") {
             global.linkage = Linkage::Appending;
         }
-        if let Item::Variable(_) = item {
+        if let Item::Variable(variable) = &mut item {
+            variable.storage_alignment = self.storage_alignment(global, ty, extent);
             global.alignment.get_or_insert(1 << extent.alignment_log2);
+            for (class, name) in &attributes.variable_sections {
+                variable.class_sections.extend(section_name(name)?.map(|name| (*class, name)));
+            }
         }
         Ok(item)
+    }
+
+    /// Reads what follows the initial value of a variable, or what an alias stands for.
+    fn trailing_properties(&mut self, id: GlobalId, global: &mut Global) -> Result<Attributes> {
+        while self.parser.eat(b',') {
+            if self.property(id, global)? {
+                continue;
+            }
+            let position = self.parser.position();
+            match self.parser.word() {
+                // The sanitizers' passes on the IR have acted on them.
+                b"no_sanitize_address" | b"no_sanitize_hwaddress" | b"sanitize_address_dyninit" => {}
+                b"" => return Err(self.parser.expected("a property of the global")),
+                word => return Err(unsupported(position, accept::describe(None, "property", word))),
+            }
+        }
+        let mut attributes = Attributes::default();
+        while matches!(self.parser.peek(), b'#' | b'"') {
+            attributes.read_function_attribute(&mut self.parser, self.groups)?;
+        }
+        match attributes.signature_refusal.take().or(attributes.body_refusal.take()) {
+            Some(fault) => Err(fault),
+            None => Ok(attributes),
+        }
+    }
+
+    /// The alignment that LLVM gives a variable's definition, and that its optimiser counts on.
+    fn storage_alignment(&self, global: &Global, ty: IrType, extent: Extent) -> u32 {
+        let preferred = 1 << self.parser.types.preferred_alignment_log2(ty);
+        match global.alignment {
+            // Padding would break a section that is walked as an array.
+            Some(stated) if global.section.is_some() => stated,
+            Some(stated) => stated.max(1 << extent.alignment_log2),
+            None if extent.size > LARGE_VARIABLE_ALIGNMENT.into() => LARGE_VARIABLE_ALIGNMENT.max(preferred),
+            None => preferred,
+        }
     }
 
     /// Reads what an alias or indirect function stands for.
@@ -257,7 +296,7 @@ impl GlobalReader<'_> {
             parser.advance(word.len());
             let is_honoured = match word {
                 b"code_model" => parser.raw_string()? == b"small",
-                b"gc" => refusals::collects_at_statepoints(parser.raw_string()?),
+                b"gc" => accept::attributes::collects_at_statepoints(parser.raw_string()?),
                 _ => false,
             };
             if !is_honoured {
@@ -273,10 +312,10 @@ impl GlobalReader<'_> {
     }
 
     fn attachment(&mut self, global: GlobalId) -> Result<()> {
-        let kind = self.parser.name(b'!')?;
+        let (position, name) = (self.parser.position(), self.parser.name(b'!')?);
         let node = self.metadata.read_reference(&mut self.parser)?;
-        if matches!(&*kind, b"dbg" | b"type" | b"callgraph") {
-            self.found.attachments.push(Attachment { global, is_debug: *kind == *b"dbg", node });
+        if let Some(kind) = judge(accept::metadata::on_global(&name), position, "metadata kind", &name)? {
+            self.found.attachments.push(Attachment { global, kind, node });
         }
         Ok(())
     }
@@ -287,6 +326,8 @@ impl GlobalReader<'_> {
         while !self.parser.is_at_end() {
             if self.parser.eat_word("unnamed_addr") {
                 global.is_address_insignificant = true;
+            } else if self.parser.eat_word("local_unnamed_addr") || self.parser.address_space()? {
+                continue;
             } else if self.parser.eat_word("personality") {
                 let routine = named_global(&self.parser.typed_constant()?.1);
                 personality = Some(Personality { routine });
@@ -303,6 +344,10 @@ impl GlobalReader<'_> {
             attributes.function.has_wider_vectors = attributes.function.features.contains(Features::AVX);
         }
         let convention = prototype.convention;
+        global.alignment = global.alignment.or(attributes.alignment);
+        if let (None, Some(name)) = (&global.section, &attributes.code_section) {
+            global.section = section_name(name)?.as_deref().map(Into::into);
+        }
         self.found.prototypes.insert(id, prototype);
         let mut attributes = attributes.function;
         attributes.returns_twice |= returns_twice(&global.name);
@@ -312,6 +357,8 @@ impl GlobalReader<'_> {
             attributes,
             subprogram: None,
             type_id: None,
+            prefix: Vec::new(),
+            entry_count: None,
             personality,
         })))
     }
@@ -362,6 +409,14 @@ impl GlobalReader<'_> {
             refusal: None,
         })
     }
+}
+
+/// The section that an attribute names, unless the name is empty.
+fn section_name(text: &Text) -> Result<Option<Arc<[u8]>>> {
+    if text.value.contains(&0) {
+        return Err(Fault::input(text.position, "a section's name can't hold a null byte"));
+    }
+    Ok((!text.value.is_empty()).then(|| text.value.clone()))
 }
 
 fn named_global(constant: &Constant) -> Option<GlobalId> {

@@ -7,38 +7,58 @@ use super::cursor::decimal;
 pub(super) struct DataLayout {
     /// The integer type of a pointer.
     pub pointer: Type,
-    pub pointer_alignment_log2: u8,
+    pub pointer_alignment: Alignments,
     /// The least alignment of a struct.
-    pub struct_alignment_log2: u8,
-    /// The letter of a kind of type, a width in bits, and the logarithm of its alignment in bytes.
-    rules: Vec<(u8, u32, u8)>,
+    pub struct_alignment: Alignments,
+    /// The letter of a kind of type, a width in bits, and how it is aligned.
+    rules: Vec<(u8, u32, Alignments)>,
+}
+
+/// The logarithms of two alignments in bytes.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Alignments {
+    /// What the ABI requires, and so what lays out aggregates.
+    pub required_log2: u8,
+    /// What a variable gets if the IR doesn't say.
+    pub preferred_log2: u8,
+}
+
+impl Alignments {
+    fn natural(bytes: u32) -> Self {
+        let log2 = bytes.next_power_of_two().ilog2() as u8;
+        Self { required_log2: log2, preferred_log2: log2 }
+    }
 }
 
 /// What holds unless a layout says otherwise.
-const DEFAULTS: &str = "i1:8-i8:8-i16:16-i32:32-i64:32";
+const DEFAULTS: &str = "i1:8-i8:8-i16:16-i32:32-i64:32:64-a:0:64";
 
 impl DataLayout {
     /// Reads a layout string for a little-endian target with that pointer type.
     pub fn parse(text: &[u8], pointer: Type) -> Result<Self, String> {
-        let pointer_alignment_log2 = pointer.bytes().ilog2() as u8;
-        let mut layout = Self { pointer, pointer_alignment_log2, struct_alignment_log2: 0, rules: Vec::new() };
+        let (pointer_alignment, struct_alignment) = (Alignments::natural(pointer.bytes()), Alignments::natural(1));
+        let mut layout = Self { pointer, pointer_alignment, struct_alignment, rules: Vec::new() };
         let mut pointer_bits = 64;
         for part in [DEFAULTS.as_bytes(), text].into_iter().flat_map(|text| text.split(|&byte| byte == b'-')) {
             let malformed = || format!("`{}` in the data layout is malformed", part.escape_ascii());
             let (&letter, rest) = part.split_first().ok_or_else(malformed)?;
             let number = |index| rest.split(|&byte| byte == b':').nth(index).and_then(decimal);
-            let alignment = |index| number(index).and_then(alignment_log2).ok_or_else(malformed);
+            let alignments = |index| -> Result<Alignments, String> {
+                let required_log2 = number(index).and_then(alignment_log2).ok_or_else(malformed)?;
+                let preferred_log2 = number(index + 1).map_or(Some(0), alignment_log2).ok_or_else(malformed)?;
+                Ok(Alignments { required_log2, preferred_log2: preferred_log2.max(required_log2) })
+            };
             match letter {
                 b'E' => return Err("the data layout is big-endian, but the target is little-endian".into()),
                 b'p' if number(0).unwrap_or(0) == 0 && !rest.first().is_some_and(u8::is_ascii_alphabetic) => {
                     pointer_bits = number(1).ok_or_else(malformed)?;
-                    layout.pointer_alignment_log2 = alignment(2)?;
+                    layout.pointer_alignment = alignments(2)?;
                 }
-                b'a' => layout.struct_alignment_log2 = alignment(1)?,
+                b'a' => layout.struct_alignment = alignments(1)?,
                 b'i' | b'f' | b'v' => {
                     let bits = number(0).and_then(|bits| u32::try_from(bits).ok()).ok_or_else(malformed)?;
                     layout.rules.retain(|rule| (rule.0, rule.1) != (letter, bits));
-                    layout.rules.push((letter, bits, alignment(1)?));
+                    layout.rules.push((letter, bits, alignments(1)?));
                 }
                 _ => {}
             }
@@ -50,15 +70,15 @@ impl DataLayout {
         Ok(layout)
     }
 
-    /// The logarithm of the alignment of a type that is no pointer.
-    pub fn alignment_log2(&self, ty: Type) -> u8 {
+    /// How a type that is no pointer is aligned.
+    pub fn alignments(&self, ty: Type) -> Alignments {
         let rules = |letter| self.rules.iter().filter(move |rule| rule.0 == letter);
         let rule = if ty.is_integer() {
             rules(b'i').find(|rule| rule.1 >= ty.bits()).or_else(|| rules(b'i').next_back())
         } else {
             rules(if ty.is_vector() { b'v' } else { b'f' }).find(|rule| rule.1 == ty.bits())
         };
-        rule.map_or_else(|| ty.bytes().next_power_of_two().ilog2() as u8, |rule| rule.2)
+        rule.map_or_else(|| Alignments::natural(ty.bytes()), |rule| rule.2)
     }
 }
 

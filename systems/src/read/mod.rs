@@ -3,6 +3,7 @@
 //! [`read_module`] takes two passes: `scan` finds the entities and reads the metadata, then types and globals are
 //! parsed with every name known. Bodies stay as text until [`load_function`] turns one into generic instructions.
 
+mod attachments;
 mod attributes;
 mod body;
 mod constants;
@@ -17,7 +18,6 @@ mod module;
 mod numbers;
 mod operators;
 mod parser;
-mod refusals;
 mod scan;
 mod types;
 
@@ -30,9 +30,28 @@ pub(crate) use module::{Declarations, read_module, read_module_in, require_text}
 /// How deep types, constants and metadata may nest. It keeps recursion well within a thread's stack.
 const MAX_NESTING: u32 = 200;
 
+use crate::accept::{self, Verdict};
+
 type Result<Value, Error = Fault> = std::result::Result<Value, Error>;
 
 #[cold]
 fn unsupported(position: TextOffset, construct: impl std::fmt::Display) -> Fault {
     Fault::input(position, format!("{construct} is not supported"))
+}
+
+/// What a name means, if it is honoured. `category` says what it is the name of, for the error if it is refused.
+#[inline]
+fn judge<Meaning>(
+    verdict: Verdict<Meaning>,
+    position: TextOffset,
+    category: &str,
+    name: &[u8],
+) -> Result<Option<Meaning>> {
+    let request = match verdict {
+        Verdict::Honoured(meaning) => return Ok(Some(meaning)),
+        Verdict::Harmless => return Ok(None),
+        Verdict::Refused(request) => Some(request),
+        Verdict::Unknown => None,
+    };
+    Err(unsupported(position, accept::describe(request, category, name)))
 }

@@ -14,8 +14,9 @@ use super::layout::DataLayout;
 use super::parser::{Names, Parser, TakenLabel};
 use super::scan::{self, Entity, GlobalForm, Outline};
 use super::types::{TypeTable, Types};
-use super::{Result, flags};
-use crate::module::{Global, Item, Module};
+use super::{Result, attachments, flags, unsupported};
+use crate::accept::platforms::{Canary, Platform};
+use crate::module::{Global, Item, Module, StackProtector};
 use crate::targets::{self, Target};
 use crate::{Options, Source};
 
@@ -66,7 +67,7 @@ pub(crate) fn read_module_in(source: &Source, range: Range<usize>, options: &Opt
         return Err(whole_file_fault("a file must be smaller than 4 GiB"));
     }
     let mut outline = scan::scan(text, range)?;
-    let (target, layout) = choose_target(&outline, options)?;
+    let (target, platform, layout) = choose_target(&outline, options)?;
     let (names, block_addresses) = gather_names(text, &outline)?;
 
     let no_types = TypeTable::default();
@@ -88,6 +89,7 @@ pub(crate) fn read_module_in(source: &Source, range: Range<usize>, options: &Opt
     }
     let (types, found) = (reader.parser.types.into_table(), reader.found);
     check_indirect_functions(&globals, target)?;
+    check_platform(&globals, platform)?;
     resolve_aliases(&mut globals)?;
     found.retained.iter().for_each(|id| globals[id.index()].is_retained = true);
 
@@ -95,14 +97,19 @@ pub(crate) fn read_module_in(source: &Source, range: Range<usize>, options: &Opt
     let mut module = Module {
         source: source.clone(),
         target,
+        platform,
         file_name: outline.file_name,
+        has_unwanted_callees: globals
+            .iter()
+            .filter_map(Global::as_function)
+            .any(|item| item.attributes.call_diagnostic.is_some()),
         globals,
         comdats: outline.comdats,
         block_addresses,
         initialisers: found.initialisers,
         metadata,
         compile_units: Vec::new(),
-        producers: Vec::new(),
+        notes: Default::default(),
         flags: Default::default(),
         declarations: Declarations {
             layout,
@@ -114,7 +121,7 @@ pub(crate) fn read_module_in(source: &Source, range: Range<usize>, options: &Opt
         },
     };
     flags::apply_named_metadata(&mut module, &lists)?;
-    found.attachments.iter().try_for_each(|attachment| flags::attach(&mut module, attachment))?;
+    found.attachments.iter().try_for_each(|attachment| attachments::attach(&mut module, attachment))?;
     Ok(module)
 }
 
@@ -122,8 +129,8 @@ fn whole_file_fault(message: impl Into<String>) -> Fault {
     Fault { message: message.into(), text: None, is_internal: false }
 }
 
-fn choose_target(outline: &Outline, options: &Options) -> Result<(&'static dyn Target, DataLayout)> {
-    let target = match (&options.target, outline.triple.as_ref().filter(|triple| !triple.1.is_empty())) {
+fn choose_target(outline: &Outline, options: &Options) -> Result<(&'static dyn Target, Platform, DataLayout)> {
+    let (target, platform) = match (&options.target, outline.triple.as_ref().filter(|triple| !triple.1.is_empty())) {
         (None, Some((position, triple))) => {
             targets::find(Some(&String::from_utf8_lossy(triple))).map_err(|message| Fault::input(*position, message))?
         }
@@ -136,7 +143,7 @@ fn choose_target(outline: &Outline, options: &Options) -> Result<(&'static dyn T
         }
         None => DataLayout::parse(machine.data_layout.as_bytes(), machine.pointer).map_err(Fault::internal),
     };
-    Ok((target, layout?))
+    Ok((target, platform, layout?))
 }
 
 /// Numbers the globals and the block addresses, and gives the function of each of those.
@@ -195,6 +202,20 @@ fn check_indirect_functions(globals: &[Global], target: &dyn Target) -> Result<(
         }
         if !globals[resolver.index()].is_definition() {
             return Err(Fault::input(global.position, "the resolver must be defined in this module"));
+        }
+    }
+    Ok(())
+}
+
+fn check_platform(globals: &[Global], platform: Platform) -> Result<()> {
+    for global in globals {
+        if platform.emulates_thread_locals && global.thread_local.is_some() {
+            return Err(unsupported(global.position, "this platform's emulated thread-local storage"));
+        }
+        let is_protected =
+            global.as_function().is_some_and(|item| item.attributes.stack_protector != StackProtector::None);
+        if platform.canary == Canary::Elsewhere && is_protected && global.is_definition() {
+            return Err(unsupported(global.position, "this platform's stack protector"));
         }
     }
     Ok(())

@@ -53,11 +53,16 @@ pub(super) fn flags(cursor: &mut Cursor) -> Flags {
             b"nuw" => Flags::NO_UNSIGNED_WRAP,
             b"exact" | b"disjoint" => Flags::EXACT,
             b"inbounds" | b"nusw" | b"samesign" => Flags::empty(),
-            b"fast" | b"nnan" | b"ninf" | b"nsz" | b"arcp" | b"contract" | b"afn" | b"reassoc" => Flags::empty(),
+            _ if is_fast_math_flag(word) => Flags::empty(),
             _ => return flags,
         };
         cursor.advance(word.len());
     }
+}
+
+#[inline]
+pub(super) fn is_fast_math_flag(word: &[u8]) -> bool {
+    matches!(word, b"fast" | b"nnan" | b"ninf" | b"nsz" | b"arcp" | b"contract" | b"afn" | b"reassoc")
 }
 
 /// Reads a predicate. `Err` within is the answer of one that ignores its operands.

@@ -179,11 +179,22 @@ impl<'module> Types<'module> {
     pub fn extent(&self, ty: IrType) -> Option<Extent> {
         let alignment_log2 = match ty {
             IrType::Compound(index) => return self.compound(index).extent,
-            IrType::Pointer(held) if !held.is_vector() => self.layout.pointer_alignment_log2,
-            _ => self.layout.alignment_log2(ty.held()?),
+            IrType::Pointer(held) if !held.is_vector() => self.layout.pointer_alignment.required_log2,
+            _ => self.layout.alignments(ty.held()?).required_log2,
         };
         let size = u64::from(ty.held()?.bytes()).next_multiple_of(1 << alignment_log2);
         Some(Extent { size, alignment_log2, leaves: 1, largest_array: None, depth: 0 })
+    }
+
+    /// The alignment that a variable or an `alloca` of a type gets if the IR states none.
+    pub fn preferred_alignment_log2(&self, ty: IrType) -> u8 {
+        let Some(extent) = self.extent(ty) else { return 0 };
+        match (ty, self.shape(ty)) {
+            (IrType::Pointer(held), _) if !held.is_vector() => self.layout.pointer_alignment.preferred_log2,
+            (IrType::Number(held) | IrType::Pointer(held), _) => self.layout.alignments(held).preferred_log2,
+            (_, Some(&Shape::Array { element, .. })) => self.preferred_alignment_log2(element),
+            _ => extent.alignment_log2.max(self.layout.struct_alignment.preferred_log2),
+        }
     }
 
     /// The extent of a type that must have one.
@@ -330,7 +341,7 @@ impl<'module> Types<'module> {
     }
 
     fn place_fields(&self, fields: &[IrType], is_packed: bool, starts: &mut Vec<(u64, u64)>) -> Option<Extent> {
-        let alignment_log2 = if is_packed { 0 } else { self.layout.struct_alignment_log2 };
+        let alignment_log2 = if is_packed { 0 } else { self.layout.struct_alignment.required_log2 };
         let mut whole = Extent { alignment_log2, ..Extent::default() };
         for &field in fields {
             let field = self.extent(field)?;

@@ -29,6 +29,8 @@ pub(crate) struct Description {
     pub red_zone_bytes: u32,
     pub function_alignment_log2: u8,
     pub loop_alignment_log2: u8,
+    /// Whether an indirect call can say that its target needs no mark, as `nocf_check` asks.
+    pub has_untracked_calls: bool,
     pub features: &'static FeatureTable,
     pub opcodes: &'static [OpcodeInfo],
     pub registers: Registers,
@@ -115,6 +117,8 @@ pub(crate) struct Elf {
     pub thread_offset: Option<(RelocationKind, i64)>,
     /// Whether a relocation against a local symbol may be made against its section instead.
     pub allows_section_symbol: fn(RelocationKind) -> bool,
+    /// Whether code reaches every global through the GOT, so that it never matters whether one can be preempted.
+    pub always_uses_got: bool,
     /// Whether linkers and the loader resolve an `ifunc`.
     pub has_indirect_functions: bool,
     pub unwind_tables: UnwindTables,

@@ -25,19 +25,24 @@ pub(crate) use syntax::*;
 pub(crate) use table::*;
 pub(crate) use traits::*;
 
+use crate::accept::platforms::{self, Platform};
+
 static TARGETS: &[&dyn Target] = &[&x86_64::X86_64, &aarch64::AArch64, &arm::Arm, &mips::Mips];
 
 pub(crate) fn descriptions() -> impl Iterator<Item = &'static Description> {
     TARGETS.iter().map(|target| target.description())
 }
 
-/// The target for a triple, or for the host. The error lists the targets that there are.
-pub(crate) fn find(triple: Option<&str>) -> Result<&'static dyn Target, String> {
-    let parsed = triple.map_or(Ok(target_lexicon::HOST), str::parse);
-    let found = parsed.ok().and_then(|parsed| TARGETS.iter().find(|target| (target.description().accepts)(&parsed)));
-    found.copied().ok_or_else(|| {
-        let known: Vec<_> = descriptions().map(|description| description.triple).collect();
-        let triple = triple.map_or_else(|| target_lexicon::HOST.to_string(), str::to_owned);
-        format!("the target `{triple}` is not supported; Clew has {}", known.join(", "))
-    })
+/// The target and platform of a triple, or of the host. The error lists the targets that there are.
+pub(crate) fn find(triple: Option<&str>) -> Result<(&'static dyn Target, Platform), String> {
+    let name = || triple.map_or_else(|| target_lexicon::HOST.to_string(), str::to_owned);
+    if let Ok(parsed) = triple.map_or(Ok(target_lexicon::HOST), str::parse)
+        && let Some(&target) = TARGETS.iter().find(|target| (target.description().accepts)(&parsed))
+    {
+        let platform =
+            platforms::of(&parsed).map_err(|why| format!("the target `{}` is not supported: {why}", name()))?;
+        return Ok((target, platform));
+    }
+    let known: Vec<_> = descriptions().map(|description| description.triple).collect();
+    Err(format!("the target `{}` is not supported; Clew has {}", name(), known.join(", ")))
 }

@@ -4,10 +4,10 @@ use clew_engine::{Fault, GlobalId, Symbol};
 use object::elf;
 
 use super::image::{Definition, Fixup, Header, Image, Place, SymbolId};
-use super::layout::{Symbols, global_symbol};
+use super::layout::{Symbols, global_symbol, needs_local_alias};
 use super::sections::{Contents, group_of, is_all_zeros, named_header};
+use crate::Options;
 use crate::module::{Data, DataPointer, Global, Item, Linkage, Module, VariableItem};
-use crate::{Options, RelocationModel};
 
 /// The priority of an initialiser that states none.
 const DEFAULT_PRIORITY: u16 = u16::MAX;
@@ -36,12 +36,13 @@ pub(super) fn place_data<'module>(
             continue;
         };
         for pointer in &data.pointers {
-            place_pointer(image, module, start.plus(pointer.offset), pointer).ok_or_else(|| {
+            place_pointer(image, (module, options), start.plus(pointer.offset), pointer).ok_or_else(|| {
                 let what = "holds a distance that is neither from its own section nor within another one";
                 Fault::input(global.position, format!("`{}` {what}, which is not supported", global.display_name()))
             })?;
         }
     }
+    link_associated_sections(image, module);
     add_initialisers(image, module);
     Ok(())
 }
@@ -55,16 +56,15 @@ fn place_variable<'module>(
 ) -> Result<(), Fault> {
     let (global, symbol) = (module.global(id), global_symbol(id));
     let refuse = |problem: String| Err(Fault::input(global.position, format!("`{}` {problem}", global.display_name())));
-    let alignment = global.alignment.map_or(1, u64::from);
+    let alignment = variable.storage_alignment.into();
     image[symbol].size = variable.size;
     if global.linkage == Linkage::Common && global.thread_local.is_none() && global.section.is_none() {
         image[symbol].definition = Definition::Common { alignment };
         image[symbol].size = variable.size.max(1);
         return Ok(());
     }
-    let is_static = options.relocation_model == RelocationModel::Static;
-    let contents = Contents::of_variable(global, data, variable.size, variable.is_constant, is_static);
-    let section = image.section(contents.header_of(global, options.data_sections));
+    let contents = Contents::of_variable(global, variable, data, options);
+    let section = image.section(contents.header_of(id, global, None, options.data_sections));
     let start = image.allocate(section, variable.size, alignment);
     image[symbol].definition = Definition::At(start);
     if image[section].header.kind == elf::SHT_NOBITS {
@@ -77,7 +77,12 @@ fn place_variable<'module>(
 }
 
 /// Fills in a field that holds an address or a distance. `None` if the object can't say what it holds.
-fn place_pointer(image: &mut Image, module: &Module, field: Place, pointer: &DataPointer) -> Option<()> {
+fn place_pointer(
+    image: &mut Image,
+    (module, options): (&Module, &Options),
+    field: Place,
+    pointer: &DataPointer,
+) -> Option<()> {
     let symbol_of = |symbol| Symbols::default().get(module, symbol);
     let place_of =
         |symbol: SymbolId| if let Definition::At(place) = image[symbol].definition { Some(place) } else { None };
@@ -100,7 +105,13 @@ fn place_pointer(image: &mut Image, module: &Module, field: Place, pointer: &Dat
     match module.target.distance_to_stub().filter(|_| needs_stub) {
         Some(kind) => image
             .relocate(field.section, Fixup { offset: field.offset, kind, symbol, addend, field_bytes: Some(bytes) }),
-        None => image.point_to(field, bytes, true, (symbol, addend)),
+        None => {
+            let symbol = match (pointer.target, place_of(symbol)) {
+                (Symbol::Global(id), Some(place)) if needs_local_alias(module, options, id) => image.label(place),
+                _ => symbol,
+            };
+            image.point_to(field, bytes, true, (symbol, addend));
+        }
     }
     Some(())
 }
@@ -125,6 +136,20 @@ fn define_alias(image: &mut Image, module: &Module, id: GlobalId) -> Result<(), 
         symbol.kind = target_kind;
     }
     Ok(())
+}
+
+/// Ties the section of each global with `!associated` to that of the global which it names, if that has one here.
+fn link_associated_sections(image: &mut Image, module: &Module) {
+    for index in 0..image.sections.len() {
+        let Some(other) = image.sections[index].header.owner.and_then(|id| module.global(id).associated) else {
+            continue;
+        };
+        if let Definition::At(place) = image[global_symbol(other)].definition
+            && place.section.index() != index
+        {
+            image.sections[index].header.link_order = Some(place.section);
+        }
+    }
 }
 
 fn add_initialisers(image: &mut Image, module: &Module) {

@@ -5,7 +5,9 @@ use object::write::elf::{FileHeader, Rel, SectionHeader, SectionIndex, Sym, Symb
 use object::write::{StringId, WritableBuffer};
 use object::{Endianness, elf};
 
+use super::compression::compress_debug_sections;
 use super::image::{Definition, Fixup, Image, ObjectSymbol, Section};
+use crate::Compression;
 
 /// The most bytes that an object may have.
 const FILE_LIMIT: u64 = u32::MAX as u64;
@@ -13,9 +15,13 @@ const FILE_LIMIT: u64 = u32::MAX as u64;
 const FILE_ALIGNMENT_LIMIT: u64 = 64;
 const GROUP_WORD_BYTES: u64 = 4;
 
-pub(super) fn serialise(mut image: Image) -> Result<Vec<u8>, Fault> {
+pub(super) fn serialise(mut image: Image, compression: Option<Compression>) -> Result<Vec<u8>, Fault> {
     check_sizes(&image)?;
     prefer_section_symbols(&mut image);
+    // Only now are the addends final, which a REL object keeps in the bytes.
+    if let Some(format) = compression {
+        compress_debug_sections(&mut image, format)?;
+    }
     let relocation_names: Vec<_> = image.sections.iter().map(|section| relocation_name(&image, section)).collect();
     let mut buffer = SparseBuffer::default();
     let mut writer = Writer::new(Endianness::Little, image.pointer_bytes() == 8, &mut buffer);
@@ -328,9 +334,7 @@ impl<'image> Plan<'image> {
     fn store_addends(&self, file: &mut [u8]) {
         for (section, (slot, _)) in self.image.sections.iter().zip(&self.sections) {
             for fixup in &section.relocations {
-                let bytes = fixup.field_bytes.map_or(0, usize::from);
-                let field = &mut file[(slot.offset + fixup.offset) as usize..][..bytes];
-                field.copy_from_slice(&fixup.addend.to_le_bytes()[..bytes]);
+                fixup.store_addend(&mut file[slot.offset as usize..]);
             }
         }
     }

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use clew_engine::index_type;
+use clew_engine::{GlobalId, index_type};
 use object::elf;
 use rustc_hash::FxHashMap;
 
@@ -42,6 +42,8 @@ pub(super) struct Header {
     pub group: Option<GroupId>,
     /// The section that this one describes. The linker keeps, drops and orders them together.
     pub link_order: Option<SectionId>,
+    /// The global that has this section to itself, though others may have its name.
+    pub owner: Option<GlobalId>,
 }
 
 pub(super) struct Section<'module> {
@@ -103,7 +105,7 @@ pub(super) struct Group {
 
 impl Header {
     pub fn new(name: impl Into<Vec<u8>>, kind: elf::SectionType, flags: elf::SectionFlags) -> Self {
-        Self { name: name.into(), kind, flags, entry_size: 0, group: None, link_order: None }
+        Self { name: name.into(), kind, flags, entry_size: 0, group: None, link_order: None, owner: None }
     }
 
     /// A section that isn't loaded.
@@ -114,6 +116,15 @@ impl Header {
     /// This section, holding strings that the linker may share, with characters of that size.
     pub fn of_strings(self, character_bytes: u64) -> Self {
         Self { flags: self.flags | elf::SHF_MERGE | elf::SHF_STRINGS, entry_size: character_bytes, ..self }
+    }
+}
+
+impl Fixup {
+    /// Writes the addend into its data field, if it has one, among the bytes of its section.
+    pub fn store_addend(&self, section: &mut [u8]) {
+        if let Some(bytes) = self.field_bytes.map(usize::from) {
+            section[self.offset as usize..][..bytes].copy_from_slice(&self.addend.to_le_bytes()[..bytes]);
+        }
     }
 }
 

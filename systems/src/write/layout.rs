@@ -7,12 +7,12 @@ use clew_engine::{CallingConvention, Fault, GlobalId, Symbol};
 use object::elf;
 use rustc_hash::FxHashMap;
 
-use super::data;
 use super::image::{Definition, Fixup, Group, GroupId, Header, Image, ObjectSymbol, Place, SymbolId};
 use super::sections::{Contents, group_of, symbol_name};
-use crate::Options;
+use super::{data, notes};
 use crate::compiled::{CompiledFunction, Relocation};
 use crate::module::{Global, Item, Linkage, Module, Visibility};
+use crate::{Options, RelocationModel};
 
 const JUMP_TABLE_ENTRY_BYTES: u8 = 4;
 
@@ -75,8 +75,9 @@ pub(super) fn lay_out<'module>(
     let functions: Vec<_> = functions.into_iter().map(|(id, compiled)| layout.place(id, compiled)).collect();
     layout.define_lost_block_addresses();
     data::place_data(&mut layout.image, module, options)?;
+    layout.define_local_aliases();
     layout.add_groups();
-    layout.add_notes();
+    notes::add_notes(&mut layout.image, module);
     Ok((layout.image, functions))
 }
 
@@ -86,6 +87,7 @@ struct Layout<'module, 'options> {
     image: Image<'module>,
     symbols_by_name: FxHashMap<Cow<'module, [u8]>, SymbolId>,
     constants: FxHashMap<(Option<GroupId>, Vec<u8>), SymbolId>,
+    local_aliases: FxHashMap<GlobalId, SymbolId>,
     outlined_count: usize,
 }
 
@@ -97,14 +99,22 @@ impl<'module, 'options> Layout<'module, 'options> {
         let label = |_| ObjectSymbol::local(Vec::new(), elf::STT_NOTYPE, Definition::Undefined);
         symbols.extend(module.block_addresses.iter().map(label));
         let image = Image::new(module.target.description(), &module.file_name, symbols);
-        Ok(Self { module, options, image, symbols_by_name, constants: FxHashMap::default(), outlined_count: 0 })
+        Ok(Self {
+            module,
+            options,
+            image,
+            symbols_by_name,
+            constants: FxHashMap::default(),
+            local_aliases: FxHashMap::default(),
+            outlined_count: 0,
+        })
     }
 
     fn place(&mut self, id: GlobalId, mut compiled: CompiledFunction) -> PlacedFunction {
         let global = self.module.global(id);
         let fragments: Vec<_> = compiled.fragments().collect();
         let code = std::mem::take(&mut compiled.code);
-        let start = self.place_code(global, code.bytes, compiled.alignment_log2);
+        let start = self.place_code(id, code.bytes, &compiled);
         let symbols = Symbols {
             externals: compiled.externals.iter().map(|name| self.external(name)).collect(),
             pool: compiled.pool.drain(..).map(|bytes| self.constant(global, bytes)).collect(),
@@ -115,35 +125,69 @@ impl<'module, 'options> Layout<'module, 'options> {
             let symbol = symbols.get(self.module, Symbol::BlockAddress(index));
             self.image[symbol].definition = Definition::At(start.plus(offset));
         }
-        self.add_mapping_symbols(start, &code.relocations, fragments[fragments.len() - 1].end);
+        self.add_mapping_symbols(
+            start,
+            prefix_of(global).len() as u64,
+            &code.relocations,
+            fragments[fragments.len() - 1].end,
+        );
         let callee_fetches =
             code.relocations.iter().filter(|it| it.is_callee).map(|it| (it.offset, it.symbol)).collect();
         for relocation in code.relocations {
-            let (offset, symbol) = (start.plus(relocation.offset).offset, symbols.get(self.module, relocation.symbol));
+            let symbol = match relocation.symbol {
+                Symbol::Global(id) if let Some(alias) = self.local_alias(id) => alias,
+                symbol => symbols.get(self.module, symbol),
+            };
+            let offset = start.plus(relocation.offset).offset;
             let fixup = Fixup { offset, kind: relocation.kind, symbol, addend: relocation.addend, field_bytes: None };
             self.image.relocate(start.section, fixup);
         }
         PlacedFunction { id, start, fragments, symbols, callee_fetches, compiled }
     }
 
-    fn place_code(&mut self, global: &Global, bytes: Vec<u8>, alignment_log2: u8) -> Place {
-        let section = self.image.section(Contents::Code.header_of(global, self.options.function_sections));
-        let alignment = global.alignment.map_or(1, u64::from).max(1 << alignment_log2);
-        let (end, mut padding) = (self.image[section].size, Vec::new());
-        self.module.target.encode_padding((end.next_multiple_of(alignment) - end) as usize, &mut padding);
-        self.image.append(section, padding, 1);
+    fn place_code(&mut self, id: GlobalId, bytes: Vec<u8>, compiled: &CompiledFunction) -> Place {
+        let global = self.module.global(id);
+        let section = self.image.section(Contents::Code.header_of(id, global, None, self.options.function_sections));
+        let alignment = global.alignment.map_or(1, u64::from).max(1 << compiled.alignment_log2);
+        let (end, prefix, mut lead) = (self.image[section].size, prefix_of(global), Vec::new());
+        let prefix_end = end + prefix.len() as u64;
+        self.module.target.encode_padding((prefix_end.next_multiple_of(alignment) - prefix_end) as usize, &mut lead);
+        lead.extend_from_slice(prefix);
+        self.image.append(section, lead, 1);
         self.image.append(section, bytes, alignment)
     }
 
-    /// Marks the start of a section as code, and each word of data within a function.
-    fn add_mapping_symbols(&mut self, start: Place, relocations: &[Relocation], size: u32) {
+    /// Marks the start of a section as code, and the data before and within a function.
+    fn add_mapping_symbols(&mut self, start: Place, prefix_bytes: u64, relocations: &[Relocation], size: u32) {
         let Some(mapping) = &self.image.machine.elf.mapping_symbols else { return };
-        let words = relocations.iter().filter(|relocation| mapping.data_words.contains(&relocation.kind));
-        let changes = words.flat_map(|word| [(mapping.data, word.offset), (mapping.code, word.offset + 4)]);
-        let first = (start.offset == 0 && size != 0).then_some((mapping.code, 0));
-        for (name, offset) in first.into_iter().chain(changes) {
-            let definition = Definition::At(start.plus(offset));
-            self.image.add_symbol(ObjectSymbol::local(name.as_bytes(), elf::STT_NOTYPE, definition));
+        let mut changes = Vec::new();
+        if prefix_bytes != 0 {
+            changes.push((mapping.data, Place { offset: start.offset - prefix_bytes, ..start }));
+        }
+        if prefix_bytes != 0 || start.offset == 0 && size != 0 {
+            changes.push((mapping.code, start));
+        }
+        for word in relocations.iter().filter(|relocation| mapping.data_words.contains(&relocation.kind)) {
+            changes.extend([(mapping.data, start.plus(word.offset)), (mapping.code, start.plus(word.offset + 4))]);
+        }
+        for (name, place) in changes {
+            self.image.add_symbol(ObjectSymbol::local(name.as_bytes(), elf::STT_NOTYPE, Definition::At(place)));
+        }
+    }
+
+    /// The nameless symbol by which code must name a global, if it must. It is defined once the global is.
+    fn local_alias(&mut self, id: GlobalId) -> Option<SymbolId> {
+        if self.image.machine.elf.always_uses_got || !needs_local_alias(self.module, self.options, id) {
+            return None;
+        }
+        let undefined = || ObjectSymbol::local(Vec::new(), elf::STT_NOTYPE, Definition::Undefined);
+        Some(*self.local_aliases.entry(id).or_insert_with(|| self.image.add_symbol(undefined())))
+    }
+
+    fn define_local_aliases(&mut self) {
+        for (&id, &alias) in &self.local_aliases {
+            let ObjectSymbol { kind, definition, .. } = self.image[global_symbol(id)];
+            (self.image[alias].kind, self.image[alias].definition) = (kind, definition);
         }
     }
 
@@ -184,7 +228,7 @@ impl<'module, 'options> Layout<'module, 'options> {
     fn jump_table(&mut self, owner: &Global, start: Place, targets: &[u32]) -> SymbolId {
         // A table in a shared section would keep its function from being collected.
         let wants_own_section = self.options.function_sections || owner.section.is_some();
-        let section = self.image.section(Contents::ReadOnly.header_for(owner, wants_own_section));
+        let section = self.image.section(Contents::ReadOnly.header_for(owner, None, wants_own_section));
         let entry_bytes = u64::from(JUMP_TABLE_ENTRY_BYTES);
         let table = self.image.allocate(section, targets.len() as u64 * entry_bytes, entry_bytes);
         for (index, &target) in targets.iter().enumerate() {
@@ -223,34 +267,23 @@ impl<'module, 'options> Layout<'module, 'options> {
             self.image.groups.push(Group { signature, deduplicates: comdat.deduplicates });
         }
     }
+}
 
-    fn add_notes(&mut self) {
-        let mut producers = vec![0];
-        let own = concat!("Clew ", env!("CARGO_PKG_VERSION")).as_bytes();
-        for producer in self.module.producers.iter().map(Vec::as_slice).chain([own]) {
-            producers.extend_from_slice(producer);
-            producers.push(0);
-        }
-        let comment = self.image.section(Header::unloaded(".comment").of_strings(1));
-        self.image.append(comment, producers, 1);
-        for abi in self.image.machine.elf.abi_sections {
-            let section = self.image.section(Header::new(abi.name, abi.kind, abi.flags));
-            self.image.append(section, abi.bytes, abi.alignment);
-        }
-        self.add_protection_note();
-        // Without this note the linker makes the stack executable.
-        self.image.section(Header::unloaded(".note.GNU-stack"));
+/// Whether a reference to a global must be bound here, since the object may go into a shared library.
+pub(super) fn needs_local_alias(module: &Module, options: &Options, id: GlobalId) -> bool {
+    if module.flags.is_executable || options.relocation_model == RelocationModel::Static {
+        return false;
     }
+    let global = module.global(id);
+    match global.item {
+        // An alias lives in the section of what it names, and goes if that does.
+        Item::Alias { target, .. } if module.global(target).may_be_deduplicated(&module.comdats) => false,
+        _ => global.is_bound_by_promise() && !global.may_be_deduplicated(&module.comdats),
+    }
+}
 
-    /// The linker keeps a protection for the program only if each object says that it has it.
-    fn add_protection_note(&mut self) {
-        let bits = self.module.flags.protections.property_bits();
-        let Some(forms) = self.module.target.protection_forms().filter(|_| bits != 0) else { return };
-        let (name, property) = (u32::from_le_bytes(*b"GNU\0"), [forms.property, 4, bits, 0]);
-        let words = [4, size_of_val(&property) as u32, elf::NT_GNU_PROPERTY_TYPE_0.0, name].into_iter().chain(property);
-        let section = self.image.section(Header::new(".note.gnu.property", elf::SHT_NOTE, elf::SHF_ALLOC));
-        self.image.append(section, words.flat_map(u32::to_le_bytes).collect::<Vec<_>>(), 8);
-    }
+fn prefix_of(global: &Global) -> &[u8] {
+    global.as_function().map_or(&[], |item| &item.prefix)
 }
 
 /// A global's symbol, undefined so far.

@@ -4,6 +4,7 @@
 //! and [`elf`] turns it into bytes.
 
 mod call_graph;
+mod compression;
 mod data;
 mod dwarf;
 mod elf;
@@ -13,6 +14,7 @@ mod frames;
 mod image;
 mod layout;
 pub(crate) mod mir;
+mod notes;
 mod relocated;
 pub mod report;
 mod sections;
@@ -45,5 +47,5 @@ pub(crate) fn write_object(
     timings.measure(STAGE, "sled_tables", || sleds::add_sled_tables(&mut image, module, &functions));
     timings.measure(STAGE, "stack_maps", || stack_maps::add_stack_maps(&mut image, options, &functions));
     dwarf::add_debug_sections(&mut image, module, functions, timings, omissions)?;
-    timings.measure(STAGE, "elf", || elf::serialise(image))
+    timings.measure(STAGE, "elf", || elf::serialise(image, options.debug_compression))
 }

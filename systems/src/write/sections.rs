@@ -1,12 +1,17 @@
 //! Chooses the section for a function or variable, by the names and flags that linker scripts expect.
 
+use clew_engine::GlobalId;
 use object::elf;
 
 use super::image::{GroupId, Header};
-use crate::module::{Data, Global};
+use crate::module::{Data, Global, Item, VariableClass, VariableItem};
+use crate::{Options, RelocationModel};
 
 /// A constant of only zeros takes no room in the object from this size on.
 const SPARSE_CONSTANT_BYTES: u64 = 1 << 20;
+
+const SHT_LLVM_OFFLOADING: elf::SectionType = elf::SectionType(0x6fff_4c0b);
+const SHT_LLVM_LTO: elf::SectionType = elf::SectionType(0x6fff_4c0c);
 
 /// What a section holds.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -31,12 +36,14 @@ pub(super) enum Contents {
 
 impl Contents {
     /// Classifies a variable.
-    pub fn of_variable(global: &Global, data: &Data, size: u64, is_constant: bool, is_static: bool) -> Self {
-        let alignment = global.alignment.map_or(1, u64::from);
+    pub fn of_variable(global: &Global, variable: &VariableItem, data: &Data, options: &Options) -> Self {
+        let (size, is_constant, alignment) = (variable.size, variable.is_constant, variable.storage_alignment.into());
+        let is_static = options.relocation_model == RelocationModel::Static;
         // A section that the source names may be one that is copied or scanned, so it keeps its bytes.
         let is_plain = global.section.is_none();
-        let is_zero = is_plain && is_all_zeros(data);
-        let may_share = is_plain && global.is_address_insignificant && data.pointers.is_empty();
+        let is_zero = is_plain && !options.zeros_in_data && is_all_zeros(data);
+        let may_share =
+            is_plain && global.associated.is_none() && global.is_address_insignificant && data.pointers.is_empty();
         match data.string_unit {
             _ if global.thread_local.is_some() && is_zero => Self::ThreadZeros,
             _ if global.thread_local.is_some() => Self::ThreadData,
@@ -79,27 +86,60 @@ impl Contents {
     }
 
     /// The section for contents that belong to `owner`: one named after it if the linker must be able to drop
-    /// them alone.
-    pub fn header_for(self, owner: &Global, wants_own_section: bool) -> Header {
+    /// them alone. Linkers gather the sections that have one `prefix`, such as `hot`.
+    pub fn header_for(self, owner: &Global, prefix: Option<&[u8]>, wants_own_section: bool) -> Header {
         let mut header = Header { group: group_of(owner), ..self.header() };
         let is_shared = header.entry_size != 0;
-        if header.group.is_some() || owner.is_retained || wants_own_section && !is_shared {
+        let is_own = header.group.is_some() || owner.is_retained || wants_own_section && !is_shared;
+        if let Some(prefix) = prefix {
             header.name.push(b'.');
+            header.name.extend_from_slice(prefix);
+        }
+        // The dot that ends `.text.hot.` tells it from the section of a function called `hot`.
+        if is_own || prefix.is_some() {
+            header.name.push(b'.');
+        }
+        if is_own {
             header.name.extend_from_slice(symbol_name(owner));
         }
         header
     }
 
-    /// The section of a global that is such contents.
-    pub fn header_of(self, global: &Global, wants_own_section: bool) -> Header {
-        let mut header = match &global.section {
-            Some(name) => Header { group: group_of(global), ..named_header(name, self.header().flags) },
-            None => self.header_for(global, wants_own_section),
+    /// The section of a global that is such contents. `prefix` counts only if the IR gives it none.
+    pub fn header_of(self, id: GlobalId, global: &Global, prefix: Option<&[u8]>, wants_own_section: bool) -> Header {
+        let is_linked = global.associated.is_some();
+        let named = match &global.section {
+            Some(name) if global.is_excluded => Some(named_header(name, elf::SHF_EXCLUDE)),
+            Some(name) => Some(named_header(name, self.header().flags)),
+            None => self.header_by_pragma(global),
+        };
+        let mut header = match named {
+            Some(header) => Header { group: group_of(global), ..header },
+            None => {
+                self.header_for(global, global.section_prefix.as_deref().or(prefix), wants_own_section || is_linked)
+            }
         };
         if global.is_retained {
             header.flags |= elf::SHF_GNU_RETAIN;
         }
-        header
+        Header { owner: is_linked.then_some(id), ..header }
+    }
+
+    /// The section that `#pragma clang section` gives a variable of such contents.
+    fn header_by_pragma(self, global: &Global) -> Option<Header> {
+        let (class, plain) = match self {
+            Self::Zeros => (VariableClass::Zeros, self),
+            Self::Data => (VariableClass::Data, self),
+            Self::Relocated => (VariableClass::Relocated, self),
+            Self::ReadOnly | Self::ReadOnlyZeros | Self::Constants(_) | Self::Strings { .. } => {
+                (VariableClass::ReadOnly, Self::ReadOnly)
+            }
+            Self::Code | Self::ThreadData | Self::ThreadZeros => return None,
+        };
+        let Item::Variable(variable) = &global.item else { return None };
+        let (_, name) = variable.class_sections.iter().find(|(named_class, _)| *named_class == class)?;
+        let header = named_header(name, plain.header().flags);
+        Some(if class == VariableClass::Zeros { Header { kind: elf::SHT_NOBITS, ..header } } else { header })
     }
 }
 
@@ -118,6 +158,8 @@ pub(super) fn named_header(name: &[u8], flags: elf::SectionFlags) -> Header {
         (".fini_array", elf::SHT_FINI_ARRAY, write),
         (".preinit_array", elf::SHT_PREINIT_ARRAY, write),
         (".note", elf::SHT_NOTE, flags),
+        (".llvm.lto", SHT_LLVM_LTO, flags),
+        (".llvm.offloading", SHT_LLVM_OFFLOADING, flags),
     ];
     let convention = conventions.into_iter().find(|convention| is_in(convention.0));
     let (kind, flags) = convention.map_or((elf::SHT_PROGBITS, flags), |(_, kind, flags)| (kind, flags));

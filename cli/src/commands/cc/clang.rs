@@ -1,7 +1,7 @@
 //! Finding clang, and asking it what it would do.
 
 use std::env;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -13,6 +13,8 @@ use crate::failure::wants_colour;
 
 /// The version whose IR Clew is tested with.
 const PREFERRED_VERSION: u32 = 22;
+
+pub const DRIVER_ONLY: &str = "-fdriver-only";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Language {
@@ -56,6 +58,25 @@ impl Clang {
         let output = command.env("TMPDIR", scratch).stdin(Stdio::null()).output();
         let output = output.map_err(|error| self.cannot_run(&error))?;
         Ok(output.status.success().then(|| Plan::parse(&output.stderr)))
+    }
+
+    /// Lets the driver do its own part for the arguments, with `additions`, and run no job.
+    pub fn run_driver_alone(&self, arguments: &[OsString], additions: &[&OsStr], scratch: &Path) -> Result<(), Error> {
+        // After `--` every word is a file.
+        let (flags, files) =
+            arguments.split_at(arguments.iter().position(|word| word == "--").unwrap_or(arguments.len()));
+        let mut command = self.command();
+        command.args(flags).arg(DRIVER_ONLY).args(additions).args(files);
+        let output =
+            command.env("TMPDIR", scratch).stdin(Stdio::null()).output().map_err(|error| self.cannot_run(&error))?;
+        if output.status.success() {
+            return Ok(());
+        }
+        Err(Error::new(format!(
+            "{} failed: {}",
+            self.program.display(),
+            String::from_utf8_lossy(&output.stderr).trim_end()
+        )))
     }
 
     /// Replaces this process with clang, and returns only if that fails.

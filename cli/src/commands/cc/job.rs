@@ -5,23 +5,11 @@ use std::ffi::{OsStr, OsString};
 use std::fmt;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Command;
 
-use clew_systems::{Level, Options, RelocationModel};
+use clew_systems::{Options, WarningKind};
 
-/// Front-end flags that ask something of the code generator without leaving a trace in the IR, so that Clew would
-/// ignore them silently. Each is given by how it starts, with what the user calls it.
-const UNSUPPORTED: [(&str, &str); 9] = [
-    ("-split-dwarf-file", "-gsplit-dwarf"),
-    ("-femulated-tls", "-femulated-tls"),
-    ("-fno-use-init-array", "-fno-use-init-array"),
-    ("-fstack-size-section", "-fstack-size-section"),
-    ("-stack-usage-file", "-fstack-usage"),
-    ("-fbasic-block-address-map", "-fbasic-block-address-map"),
-    ("-fbasic-block-sections=", "-fbasic-block-sections"),
-    ("-exception-model=sjlj", "-fsjlj-exceptions"),
-    ("-gdwarf64", "-gdwarf64"),
-];
+use super::flags::{self, Severity};
 
 pub struct Job {
     program: OsString,
@@ -32,7 +20,7 @@ pub enum Role {
     /// It compiles a source to an object, which Clew does with these options.
     Object(Options),
     /// It generates code in a way that Clew can't, because of this.
-    Unsupported(&'static str),
+    Unsupported(String),
     /// It generates no code: it preprocesses, checks, assembles or links.
     Other,
 }
@@ -49,34 +37,24 @@ impl Job {
             return Role::Other;
         }
         if self.has_prefix("-flto=") && (self.has("-emit-llvm-bc") || self.has("-emit-llvm")) {
-            return Role::Unsupported("-flto");
+            return Role::Unsupported("-flto".into());
         }
         if self.has("-S") {
-            return Role::Unsupported("writing assembly (-S, -save-temps, -fno-integrated-as)");
+            return Role::Unsupported("writing assembly (-S, -save-temps, -fno-integrated-as)".into());
         }
         if !self.has("-emit-obj") {
             return Role::Other;
         }
-        match UNSUPPORTED.into_iter().find(|(flag, _)| self.has_prefix(flag)) {
-            Some((_, what)) => Role::Unsupported(what),
-            None => self.options().map_or(Role::Unsupported("-fropi or -frwpi"), Role::Object),
-        }
+        flags::options(&self.words()).map_or_else(Role::Unsupported, Role::Object)
     }
 
-    /// All else, such as the target, frame pointers, stack protectors and XRay, is stated in the IR.
-    fn options(&self) -> Option<Options> {
-        let mut options = Options::default();
-        let level = self.arguments.iter().rfind(|argument| argument.as_bytes().starts_with(b"-O"));
-        options.level = if level.is_none_or(|level| level == "-O0") { Level::O0 } else { Level::O2 };
-        options.relocation_model = match self.value_of("-mrelocation-model").map(OsStr::as_bytes) {
-            Some(b"pic") | None => RelocationModel::Pic,
-            Some(b"static") => RelocationModel::Static,
-            Some(_) => return None,
-        };
-        options.function_sections = self.has("-ffunction-sections");
-        options.data_sections = self.has("-fdata-sections");
-        options.call_graph_section = self.has("-fexperimental-call-graph-section");
-        Some(options)
+    pub fn severity_of(&self, kind: WarningKind) -> Severity {
+        flags::severity(&self.words(), kind)
+    }
+
+    /// The arguments as text. Only a file's name can be anything else.
+    fn words(&self) -> Vec<String> {
+        self.arguments.iter().map(|argument| argument.to_string_lossy().into_owned()).collect()
     }
 
     pub fn command(&self) -> Command {
@@ -85,11 +63,12 @@ impl Job {
         command
     }
 
-    /// The job, stopping at optimised IR and piping that out. The front end heeds the last `-o`.
-    pub fn command_for_ir(&self) -> Command {
+    /// The job, stopping at optimised IR and writing that to a file, since standard output may get the
+    /// dependencies. The front end heeds the last `-o`.
+    pub fn command_for_ir(&self, file: &Path) -> Command {
         let mut command = Command::new(&self.program);
         command.args(self.arguments.iter().filter(|&argument| argument != "-emit-obj"));
-        command.args(["-emit-llvm", "-o", "-"]).stdout(Stdio::piped());
+        command.args(["-emit-llvm", "-fno-temp-file", "-o"]).arg(file);
         command
     }
 

@@ -1,9 +1,11 @@
 //! `clew cc` and `clew c++`: clang's driver, with Clew in the place of its code generator.
 //!
-//! Clang says which jobs a command line stands for, so no flag of the driver is parsed here. Jobs that would generate
-//! code make IR for Clew instead, and the others run as they are.
+//! Clang says which jobs a command line stands for, so the only flags of the driver that are parsed here are those
+//! of `database`. Jobs that would generate code make IR for Clew instead, and the others run as they are.
 
 mod clang;
+mod database;
+mod flags;
 mod job;
 
 use std::ffi::OsString;
@@ -13,7 +15,8 @@ use std::process::{Command, Stdio};
 
 pub use clang::Language;
 use clang::{Clang, Plan};
-use clew_systems::{Compiler, Error, Options, Source};
+use clew_systems::{Compiler, Error, Options, Output, Source, is_replaceable};
+use flags::Severity;
 use job::{Job, Role};
 use tempfile::TempDir;
 
@@ -52,6 +55,7 @@ pub fn run(language: Language, Arguments { for_clang }: Arguments) -> Result<(),
     let scratch = TempDir::with_prefix("clew").map_err(|error| Error::new(format!("no temporary folder: {error}")))?;
     match clang.plan(&for_clang, scratch.path())? {
         Some(plan) if plan.jobs.iter().any(|job| !matches!(job.role(), Role::Other)) => {
+            database::write_entries(&clang, &for_clang, scratch.path())?;
             let may_fall_back = std::env::var_os("CLEW_FALLBACK").is_some_and(|setting| setting == "1");
             Build { scratch: scratch.path(), may_fall_back }.follow(&plan)
         }
@@ -88,7 +92,7 @@ impl Build<'_> {
             has_failed = true;
             missing.extend(job.output());
             // An object of the source as it once was must not pass for the new one.
-            if let Some(stale) = job.output().filter(|output| output.is_file()) {
+            if let Some(stale) = job.output().filter(|&output| output != "-" && is_replaceable(output)) {
                 _ = fs::remove_file(stale);
             }
         }
@@ -99,16 +103,20 @@ impl Build<'_> {
         let run = |mut command: Command| finish(command.stdin(self.input_of(job)?));
         let mut in_clang = job.command();
         let error = match job.role() {
-            Role::Other => return run(in_clang).map(drop),
+            Role::Other => return run(in_clang),
             Role::Unsupported(what) => Error::new(format!("{}: {what} is not supported", job.source_name())),
-            Role::Object(options) => match compile(job, run(job.command_for_ir())?, options) {
-                Ok(object) => return Ok(Destination::named(job.output().unwrap_or(Path::new("-"))).write(&object)?),
-                Err(error) => {
-                    // The front end has given its warnings once already.
-                    in_clang.arg("-w");
-                    error
+            Role::Object(options) => {
+                let ir = self.scratch.join("module.ll");
+                run(job.command_for_ir(&ir))?;
+                match compile(job, &ir, options) {
+                    Ok(output) => return deliver(job, &output),
+                    Err(error) => {
+                        // The front end has given its warnings once already.
+                        in_clang.arg("-w");
+                        error
+                    }
                 }
-            },
+            }
         };
         if !self.may_fall_back {
             tell_user(&error.render(wants_colour()));
@@ -116,7 +124,7 @@ impl Build<'_> {
             return Err(Failure::Reported { is_internal: error.is_internal() });
         }
         tell_user(&format!("warning: falling back to clang: {}", error.to_string().replace('\n', " ")));
-        run(in_clang).map(drop)
+        run(in_clang)
     }
 
     /// Standard input is kept in a file, since falling back reads it again.
@@ -135,19 +143,41 @@ impl Build<'_> {
     }
 }
 
-fn compile(job: &Job, ir: Vec<u8>, options: Options) -> Result<Vec<u8>, Error> {
-    let source = Source::new(format!("{} (as IR)", job.source_name()), ir);
-    Ok(Threads::default().start()?.run(|| Compiler::new(options).compile(&source))?.bytes)
+fn compile(job: &Job, ir: &Path, options: Options) -> Result<Output, Error> {
+    let text = fs::read(ir).map_err(|error| Error::new(format!("cannot read {}: {error}", ir.display())))?;
+    // An interrupt leaves the folder behind, so nothing large stays in it.
+    _ = fs::remove_file(ir);
+    let source = Source::new(format!("{} (as IR)", job.source_name()), text);
+    Threads::default().start()?.run(|| Compiler::new(options).compile(&source))
 }
 
-/// Runs a program that reports its own errors, and gives what it wrote if that is piped.
-fn finish(command: &mut Command) -> Result<Vec<u8>, Failure> {
-    let outcome = command.spawn().and_then(|child| child.wait_with_output());
+/// Gives the warnings, and writes the object unless the flags make one of them an error.
+fn deliver(job: &Job, output: &Output) -> Result<(), Failure> {
+    let mut has_failed = false;
+    for warning in &output.warnings {
+        match job.severity_of(warning.kind()) {
+            Severity::Ignored => {}
+            Severity::Warning => tell_user(&warning.render(wants_colour())),
+            Severity::Error => {
+                tell_user(&warning.as_error().render(wants_colour()));
+                has_failed = true;
+            }
+        }
+    }
+    if has_failed {
+        return Err(Failure::Reported { is_internal: false });
+    }
+    Ok(Destination::named(job.output().unwrap_or(Path::new("-"))).write(&output.bytes)?)
+}
+
+/// Runs a program that reports its own errors.
+fn finish(command: &mut Command) -> Result<(), Failure> {
+    let outcome = command.status();
     let program = command.get_program().display();
-    let output = outcome.map_err(|error| Error::new(format!("cannot run {program}: {error}")))?;
-    match output.status.code() {
-        Some(0) => Ok(output.stdout),
+    let status = outcome.map_err(|error| Error::new(format!("cannot run {program}: {error}")))?;
+    match status.code() {
+        Some(0) => Ok(()),
         Some(_) => Err(Failure::Reported { is_internal: false }),
-        None => Err(Error::new(format!("{program} ended with {}", output.status)).into()),
+        None => Err(Error::new(format!("{program} ended with {status}")).into()),
     }
 }

@@ -24,6 +24,7 @@ mod masked_memory;
 mod members;
 mod memory;
 mod operands;
+mod requests;
 mod statepoints;
 mod variadic;
 mod wide_vectors;
@@ -41,7 +42,8 @@ use super::metadata::numbered_node;
 use super::operators::{self, Cast};
 use super::parser::Parser;
 use super::types::{IrType, Types};
-use super::{Result, unsupported};
+use super::{Result, judge, unsupported};
+use crate::accept::{self, metadata::OnInstruction};
 use crate::analysis::BranchHints;
 use crate::context::Context;
 use crate::module::metadata::{Kind, Metadata, Node};
@@ -87,6 +89,8 @@ struct Loader<'load, 'world> {
     collector: collector::Collector,
     /// The size of the `alloca`s that have a fixed place in the frame.
     fixed_object_bytes: u64,
+    /// The latch of each loop that asks for an alignment, with the logarithm of that.
+    aligned_loops: Vec<(Block, u8)>,
 }
 
 /// The `load` system.
@@ -112,12 +116,15 @@ pub(crate) fn load_function(function: &mut Function, context: &Context) -> Resul
         pending_state: None,
         collector: collector::Collector::default(),
         fixed_object_bytes: 0,
+        aligned_loops: Vec::new(),
     };
     loader.arguments()?;
     loader.input.cursor = cursor;
     loader.blocks()?;
     loader.emit_terminators()?;
     loader.locals.check(loader.function)?;
+    loader.align_loops();
+    loader.check_floating_point_unit()?;
     loader.record_relocations()?;
     loader.resolve_debug_records();
     loader.tracker.finish(loader.function, loader.metadata);
@@ -266,18 +273,20 @@ impl<'load> Loader<'load, '_> {
                 continue;
             }
             self.input.advance(1);
-            let kind = self.input.name(b'!')?;
-            if *kind == *b"dbg" {
+            let (position, name) = (self.input.position(), self.input.name(b'!')?);
+            let kind = judge(accept::metadata::on_instruction(&name), position, "metadata kind", &name)?;
+            if let Some(OnInstruction::Location) = kind {
                 attachments.point = Some(self.source_point()?);
             } else if self.input.peek_ahead(1).is_ascii_digit() {
                 let node = numbered_node(&mut self.input, self.metadata)?;
-                match &*kind {
-                    b"prof" => attachments.profile = Some(node),
-                    b"callee_type" => attachments.callee_types = Some(node),
-                    b"DIAssignID" => attachments.assign_id = Some(node.id),
-                    _ => {}
+                match kind {
+                    Some(OnInstruction::Profile) => attachments.profile = Some(node),
+                    Some(OnInstruction::CalleeTypes) => attachments.callee_types = Some(node),
+                    Some(OnInstruction::AssignId) => attachments.assign_id = Some(node.id),
+                    Some(OnInstruction::Loop) => self.note_loop_alignment(node)?,
+                    Some(OnInstruction::Location) | None => {}
                 }
-            } else if *kind == *b"callee_type" {
+            } else if let Some(OnInstruction::CalleeTypes) = kind {
                 // Skipping it would lose edges of the call graph.
                 return Err(self.input.error("`!callee_type` must name a numbered node, such as `!0`"));
             } else {

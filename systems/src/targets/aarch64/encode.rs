@@ -8,6 +8,7 @@ use super::moves::{inverted, move_piece};
 use super::opcodes::*;
 use super::registers::*;
 use super::{AArch64, relocation};
+use crate::accept::features::Features;
 use crate::compiled::{Code, RelocationKind};
 use crate::context::Context;
 use crate::targets::{BranchForm, Encoding, Syntax};
@@ -17,10 +18,15 @@ pub(super) const NO_OPERATION: u32 = 0xD503_201F;
 
 impl Encoding for AArch64 {
     fn encode(&self, instruction: &Instruction, context: &Context, code: &mut Code) -> Result<(), Fault> {
+        let start = code.bytes.len();
         Encoder { code }.instruction(instruction).ok_or_else(|| {
             let name = instruction.opcode.info(context.machine.opcodes).name;
             Fault { text: None, ..Fault::input(TextOffset::default(), format!("{name} can't have these operands")) }
-        })
+        })?;
+        if context.attributes().features.contains(Features::FIX_835769) {
+            separate_multiply_from_access(&mut code.bytes, start);
+        }
+        Ok(())
     }
 
     fn branch_forms(&self, branch: &Instruction) -> &'static [BranchForm] {
@@ -288,4 +294,17 @@ fn relocation_for(details: &Details, field: Field, modifier: u8) -> Option<Reloc
         (Field::Low12, modifier::THREAD_LOW, 0) => R_AARCH64_TLSLE_ADD_TPREL_LO12_NC,
         _ => return None,
     })
+}
+
+/// On an early Cortex-A53, a 64-bit multiply-accumulate right after a load or store can give a wrong result. This puts
+/// a nop before the instruction at `start` if it is such a one. It has no relocation to move.
+fn separate_multiply_from_access(bytes: &mut Vec<u8>, start: usize) {
+    let (before, after) = bytes.split_at(start);
+    let (Some(&previous), Some(&own)) = (before.last_chunk(), after.first_chunk()) else { return };
+    let (previous, own) = (u32::from_le_bytes(previous), u32::from_le_bytes(own));
+    let is_access = previous & 0x0A00_0000 == 0x0800_0000;
+    let has_addend = own >> 10 & 31 != 31;
+    if is_access && own >> 24 == 0x9B && has_addend {
+        bytes.splice(start..start, NO_OPERATION.to_le_bytes());
+    }
 }

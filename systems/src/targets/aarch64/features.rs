@@ -33,6 +33,7 @@ pub(super) static FEATURES: FeatureTable = FeatureTable {
         ("neon", Features::NEON, Features::FP_ARMV8),
         ("lse", Features::LSE, Features::empty()),
         ("lse2", Features::LSE2, Features::empty()),
+        ("fix-cortex-a53-835769", Features::FIX_835769, Features::empty()),
         ("outline-atomics", Features::OUTLINE_ATOMICS, Features::empty()),
     ],
     implying: &[
@@ -47,7 +48,6 @@ pub(super) static FEATURES: FeatureTable = FeatureTable {
         ("reserve-*", "a reserved register"),
         ("call-saved-*", "an extra preserved register"),
         ("harden-sls-blr harden-sls-retbr", "straight-line speculation hardening"),
-        ("fix-cortex-a53-835769", "the workaround for erratum 835769 of the Cortex-A53"),
         ("strict-align", "strict alignment"),
         ("execute-only", "execute-only code"),
         ("tagged-globals", "tagged addresses of globals"),

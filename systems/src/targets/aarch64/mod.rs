@@ -53,6 +53,7 @@ static DESCRIPTION: Description = Description {
     red_zone_bytes: 0,
     function_alignment_log2: 2,
     loop_alignment_log2: 2,
+    has_untracked_calls: false,
     features: &features::FEATURES,
     opcodes: opcodes::OPCODES,
     registers: registers::REGISTERS,
@@ -67,6 +68,7 @@ static DESCRIPTION: Description = Description {
         // Linkers refuse `R_AARCH64_TLS_DTPREL64` in an object.
         thread_offset: None,
         allows_section_symbol,
+        always_uses_got: false,
         has_indirect_functions: true,
         unwind_tables: super::UnwindTables::EhFrame,
         abi_sections: &[],

@@ -53,6 +53,7 @@ static DESCRIPTION: Description = Description {
     red_zone_bytes: 0,
     function_alignment_log2: 2,
     loop_alignment_log2: 0,
+    has_untracked_calls: false,
     features: &features::FEATURES,
     opcodes: opcodes::OPCODES,
     registers: registers::REGISTERS,
@@ -66,6 +67,7 @@ static DESCRIPTION: Description = Description {
         relative_32: relocation(elf::R_ARM_REL32),
         thread_offset: Some((relocation(elf::R_ARM_TLS_LDO32), 0)),
         allows_section_symbol,
+        always_uses_got: false,
         has_indirect_functions: true,
         unwind_tables: UnwindTables::ExceptionIndex,
         abi_sections: &[AbiSection {

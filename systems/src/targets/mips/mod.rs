@@ -58,6 +58,7 @@ static DESCRIPTION: Description = Description {
     red_zone_bytes: 0,
     function_alignment_log2: 2,
     loop_alignment_log2: 0,
+    has_untracked_calls: false,
     features: &features::FEATURES,
     opcodes: opcodes::OPCODES,
     registers: registers::REGISTERS,
@@ -76,6 +77,7 @@ static DESCRIPTION: Description = Description {
         // The relocation counts from 32 KiB into the block.
         thread_offset: Some((relocation(elf::R_MIPS_TLS_DTPREL32), 0x8000)),
         allows_section_symbol: |kind| [relocation(elf::R_MIPS_32), R_MIPS_PC32].contains(&kind),
+        always_uses_got: true,
         has_indirect_functions: false,
         unwind_tables: UnwindTables::EhFrame,
         abi_sections: &[AbiSection {

@@ -1,0 +1,70 @@
+//! The rare requests that only a whole body can answer: an aligned loop, and a function without the x87 unit.
+
+use clew_engine::{Dominators, Fault, Flow, Type};
+
+use super::Loader;
+use crate::accept::features::Features;
+use crate::module::metadata::{Item, Node};
+use crate::read::{Result, unsupported};
+
+const MAX_LOOP_ALIGNMENT: i64 = 4096;
+
+impl Loader<'_, '_> {
+    /// Looks among the properties of the loop that the current block repeats.
+    pub(super) fn note_loop_alignment(&mut self, properties: Node) -> Result<()> {
+        for property in properties.items().filter_map(|item| properties.follow(item)) {
+            let mut items = property.items();
+            if items.next().and_then(|name| self.metadata.text(name)).as_deref() != Some(b"llvm.loop.align") {
+                continue;
+            }
+            match items.next() {
+                Some(Item::Integer(bytes @ 1..=MAX_LOOP_ALIGNMENT)) if bytes.count_ones() == 1 => {
+                    self.aligned_loops.push((self.block, bytes.ilog2() as u8));
+                }
+                _ => {
+                    let message = format!("a loop's alignment must be a power of two, at most {MAX_LOOP_ALIGNMENT}");
+                    return Err(Fault::input(property.position(), message));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Gives the header of each such loop its alignment.
+    pub(super) fn align_loops(&mut self) {
+        if self.aligned_loops.is_empty() {
+            return;
+        }
+        let flow = Flow::of(self.function);
+        let dominators = Dominators::of(&flow);
+        for &(latch, alignment_log2) in self.aligned_loops.iter().filter(|(latch, _)| flow.rank(*latch).is_some()) {
+            for &successor in flow.successors(latch) {
+                // An edge that passes arguments has a block of its own, which only the latch reaches.
+                let is_edge = flow.predecessors(successor).len() == 1;
+                let targets = if is_edge { flow.successors(successor) } else { std::slice::from_ref(&successor) };
+                for &header in targets.iter().filter(|&&target| dominators.dominates(target, latch)) {
+                    self.function.facts_mut(header).alignment_log2 = alignment_log2;
+                }
+            }
+        }
+    }
+
+    /// Clew uses the x87 unit for `x86_fp80` and nothing else, so only that type needs it.
+    pub(super) fn check_floating_point_unit(&self) -> Result<()> {
+        let removed = self.context.machine.features.baseline - self.context.attributes().features;
+        if !removed.contains(Features::X87) {
+            return Ok(());
+        }
+        let function = &*self.function;
+        for entity in function.all_instructions() {
+            let instruction = function.instruction(entity);
+            let mut types =
+                instruction.operands().iter().filter_map(|operand| Some(function.type_of(operand.value()?)));
+            if instruction.ty.lane() == Type::F80 || types.any(|ty| ty.lane() == Type::F80) {
+                let what = "`x86_fp80` without its registers (the target feature `-x87`)";
+                return Err(unsupported(function.location(entity).text, what));
+            }
+        }
+        Ok(())
+    }
+}
