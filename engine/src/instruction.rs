@@ -168,6 +168,8 @@ bitflags::bitflags! {
         const EXACT = 1 << 10;
         /// Sits in the delay slot of the instruction before it.
         const IN_DELAY_SLOT = 1 << 11;
+        /// An indirect call whose target needs no mark, though other indirect branches do.
+        const NO_TRACK = 1 << 12;
     }
 }
 

@@ -46,6 +46,11 @@ impl Context {
         self.attributes().protections | self.module.flags.protections
     }
 
+    /// Whether an indirect call must land on a mark unless it says otherwise.
+    pub fn tracks_indirect_calls(&self) -> bool {
+        self.machine.has_untracked_calls && self.protections().contains(Protections::MARKED_TARGETS)
+    }
+
     /// The integer type of a pointer.
     #[inline]
     pub fn pointer(&self) -> Type {

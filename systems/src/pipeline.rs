@@ -3,7 +3,7 @@
 use clew_engine::{Fault, Function, Pipeline, Stage, SystemEntry};
 
 use crate::context::{Context, CurrentContext};
-use crate::{allocate, analysis, collect, combine, encode, erase, finish, fold, lower, read, select};
+use crate::{allocate, analysis, collect, combine, diagnose, encode, erase, finish, fold, lower, read, select};
 
 type System = fn(&mut Function, &Context) -> Result<(), Fault>;
 
@@ -80,6 +80,8 @@ const SYSTEMS: &[(Stage, &str, When, System)] = &[
     (Collect,  "collect_exceptions",        Always,     collect::collect_exceptions),
     (Collect,  "collect_stack_maps",        Always,     collect::collect_stack_maps),
     (Collect,  "collect_sleds",             Always,     collect::collect_sleds),
+    (Collect,  "collect_temperature",       Optimising, collect::collect_temperature),
+    (Collect,  "diagnose",                  Always,     diagnose::diagnose),
     (Collect,  "collect_lines",             Always,     collect::collect_lines),
     (Collect,  "collect_scopes",            Always,     collect::collect_scopes),
     // After the scopes, which say where each variable is wanted.

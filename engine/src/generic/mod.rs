@@ -283,6 +283,8 @@ generic_opcodes! {
     /// `this thread's address of the variable = symbol`. Thread-local symbols appear nowhere else.
     G_TLS_ADDRESS,
     /// Stops the program.
+    ///
+    /// It may have one input, an immediate byte that tells a handler why.
     G_TRAP [SIDE_EFFECT],
     /// Stops in the debugger.
     G_DEBUGTRAP [SIDE_EFFECT],

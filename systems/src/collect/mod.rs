@@ -6,6 +6,7 @@ mod lines;
 mod scopes;
 mod sleds;
 mod stack_maps;
+mod temperature;
 mod unwind;
 mod values;
 
@@ -15,6 +16,7 @@ pub(crate) use lines::collect_lines;
 pub(crate) use scopes::collect_scopes;
 pub(crate) use sleds::collect_sleds;
 pub(crate) use stack_maps::collect_stack_maps;
+pub(crate) use temperature::collect_temperature;
 pub(crate) use unwind::collect_unwind_rows;
 pub(crate) use values::{Obstacle, Origin, Reason, Reasons, Write, collect_values};
 

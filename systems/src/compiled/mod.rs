@@ -17,6 +17,8 @@ use smallvec::SmallVec;
 pub(crate) struct CompiledFunction {
     pub code: Code,
     pub alignment_log2: u8,
+    /// `None` unless it is known to run very often or very seldom.
+    pub temperature: Option<Temperature>,
     /// Where each [`Symbol::Fragment`] starts. Each runs to the next, and the first is the function itself.
     pub fragment_starts: Vec<u32>,
     /// The bytes of each [`Symbol::Pool`], to be aligned to their size rounded up to a power of two.
@@ -46,6 +48,12 @@ impl CompiledFunction {
         let ends = self.fragment_starts.iter().skip(1).copied().chain([self.code.bytes.len() as u32]);
         ends.scan(0, |start, end| Some(std::mem::replace(start, end)..end))
     }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Temperature {
+    Hot,
+    Cold,
 }
 
 /// Bytes, and the places in them that the linker fills in.

@@ -39,7 +39,7 @@ pub(crate) fn mark_indirect_targets(function: &mut Function, context: &Context) 
             needs_mark = false;
         }
     }
-    if !(context.attributes().is_untracked && context.machine.has_untracked_calls) {
+    if !(context.attributes().is_untracked && context.tracks_indirect_calls()) {
         mark(function, function.entry(), forms.call_mark.with_flags(Flags::FRAME_SETUP));
     }
     Ok(())

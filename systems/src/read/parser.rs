@@ -33,12 +33,14 @@ pub(super) struct Parser<'module> {
     pub cursor: Cursor<'module>,
     pub types: Types<'module>,
     pub names: &'module Names,
+    /// What the last `addrspace` said, since types don't keep it.
+    pub last_address_space: u64,
     depth: u32,
 }
 
 impl<'module> Parser<'module> {
     pub fn new(cursor: Cursor<'module>, types: Types<'module>, names: &'module Names) -> Self {
-        Self { cursor, types, names, depth: 0 }
+        Self { cursor, types, names, last_address_space: 0, depth: 0 }
     }
 
     /// Runs `parse` one level deeper, so that no input can overflow the stack.
@@ -97,7 +99,10 @@ impl<'module> Parser<'module> {
         self.expect(b'(')?;
         match self.unsigned()? {
             space @ FIRST_SPECIAL_ADDRESS_SPACE.. => Err(unsupported(position, format_args!("address space {space}"))),
-            _ => self.expect(b')').map(|()| true),
+            space => {
+                self.last_address_space = space;
+                self.expect(b')').map(|()| true)
+            }
         }
     }
 

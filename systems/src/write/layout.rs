@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use super::image::{Definition, Fixup, Group, GroupId, Header, Image, ObjectSymbol, Place, SymbolId};
 use super::sections::{Contents, group_of, symbol_name};
 use super::{data, notes};
-use crate::compiled::{CompiledFunction, Relocation};
+use crate::compiled::{CompiledFunction, Relocation, Temperature};
 use crate::module::{Global, Item, Linkage, Module, Visibility};
 use crate::{Options, RelocationModel};
 
@@ -147,7 +147,11 @@ impl<'module, 'options> Layout<'module, 'options> {
 
     fn place_code(&mut self, id: GlobalId, bytes: Vec<u8>, compiled: &CompiledFunction) -> Place {
         let global = self.module.global(id);
-        let section = self.image.section(Contents::Code.header_of(id, global, None, self.options.function_sections));
+        let family = compiled.temperature.map(|temperature| match temperature {
+            Temperature::Hot => "hot".as_bytes(),
+            Temperature::Cold => "unlikely".as_bytes(),
+        });
+        let section = self.image.section(Contents::Code.header_of(id, global, family, self.options.function_sections));
         let alignment = global.alignment.map_or(1, u64::from).max(1 << compiled.alignment_log2);
         let (end, prefix, mut lead) = (self.image[section].size, prefix_of(global), Vec::new());
         let prefix_end = end + prefix.len() as u64;

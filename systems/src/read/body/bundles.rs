@@ -6,6 +6,9 @@ use super::Loader;
 use crate::read::types::IrType;
 use crate::read::{Result, unsupported};
 
+/// That of the pointers that a collector follows.
+const MANAGED_ADDRESS_SPACE: u64 = 1;
+
 /// What is called, which decides the bundles that it takes. All take `"funclet"`, which needs no lowering.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Bundling {
@@ -65,9 +68,9 @@ impl Loader<'_, '_> {
         let mut values = Vec::new();
         self.input.expect(b'(')?;
         while self.input.has_item(b')', values.is_empty())? {
+            self.input.last_address_space = 0;
             let (position, ty) = (self.input.position(), self.input.ty()?);
-            // Types don't keep their address spaces.
-            let is_managed = memchr::memmem::find(self.input.since(position), b"addrspace(1)").is_some();
+            let is_managed = self.input.last_address_space == MANAGED_ADDRESS_SPACE;
             let held = self.recorded_type(ty, position)?;
             values.push(Bundled { ty: held, operand: self.value(ty)?[0], is_managed });
         }

@@ -148,6 +148,9 @@ impl Loader<'_, '_> {
         if let Some(fault) = call.attributes.signature_refusal {
             return Err(fault);
         }
+        if symbol.is_none() && call.attributes.function.is_untracked && self.context.tracks_indirect_calls() {
+            flags |= Flags::NO_TRACK;
+        }
         if is_cold {
             self.function.facts_mut(self.block).frequency = 0.0;
         }

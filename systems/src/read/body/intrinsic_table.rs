@@ -118,7 +118,7 @@ fn lookup(stem: &[u8]) -> Option<(&'static str, Meaning)> {
         b"returnaddress" => ("p:c", OwnFrame(G_RETURN_ADDRESS)),
         b"frameaddress" => ("p:c", OwnFrame(G_FRAME_ADDRESS)),
         b"trap" => ("v:", Plain(G_TRAP, 0)),
-        b"ubsantrap" => ("v:c", Plain(G_TRAP, 0)),
+        b"ubsantrap" => ("v:c", Plain(G_TRAP, 1)),
         b"debugtrap" => ("v:", Plain(G_DEBUGTRAP, 0)),
         _ => return [integer, float, math_routine, reduction, vector].iter().find_map(|family| family(stem)),
     })

@@ -52,6 +52,11 @@ impl Loader<'_, '_> {
                 format!("`{}` doesn't take or return these types", name.escape_ascii()),
             ));
         };
+        if let (Meaning::Plain(G_TRAP | G_DEBUGTRAP, _), Some(handler)) =
+            (intrinsic.meaning, call.attributes.function.trap_function.take())
+        {
+            return self.call_trap_function(&handler, call);
+        }
         let pointers = call.parameters.iter().filter(|parameter| parameter.0.has_pointer_lanes());
         let operands = Operands {
             inputs: call.arguments.iter().copied().map(defined).collect(),

@@ -31,7 +31,7 @@ impl Loader<'_, '_> {
         }
         let ty = self.input.ty()?;
         let extent = self.input.types.sized(ty, position)?;
-        let (mut count, mut alignment_log2) = (Operand::Immediate(1), extent.alignment_log2);
+        let (mut count, mut alignment_log2) = (Operand::Immediate(1), self.input.types.preferred_alignment_log2(ty));
         while self.input.eat_operand_comma() {
             if self.input.eat_word("align") {
                 alignment_log2 = self.input.alignment()?;

@@ -1,8 +1,9 @@
-//! The rare requests that only a whole body can answer: an aligned loop, and a function without the x87 unit.
+//! Rare requests of attributes and metadata: a function for traps, an aligned loop, and doing without the x87 unit.
 
-use clew_engine::{Dominators, Fault, Flow, Type};
+use clew_engine::{Dominators, Fault, Flags, Flow, Operand, Passing, Symbol, Type};
 
-use super::Loader;
+use super::calls::Call;
+use super::{Loader, Typed};
 use crate::accept::features::Features;
 use crate::module::metadata::{Item, Node};
 use crate::read::{Result, unsupported};
@@ -10,6 +11,17 @@ use crate::read::{Result, unsupported};
 const MAX_LOOP_ALIGNMENT: i64 = 4096;
 
 impl Loader<'_, '_> {
+    /// Calls the function that stands in for a trapping intrinsic, with the kind of trap if there is one.
+    pub(super) fn call_trap_function(&mut self, name: &[u8], mut call: Call) -> Result<Typed> {
+        let handler = match (self.context.module.global_named(name), str::from_utf8(name)) {
+            (Some(id), _) => Symbol::Global(id),
+            (None, Ok(name)) if !name.contains('\0') => self.function.tables_mut().external(name.to_owned()),
+            (None, _) => return Err(Fault::input(call.position, "the name of the function for traps must be text")),
+        };
+        call.parameters.iter_mut().for_each(|(_, passed)| passed.passing = Passing::ZeroExtended);
+        self.emit_call(Operand::symbol(handler), call, Flags::empty())
+    }
+
     /// Looks among the properties of the loop that the current block repeats.
     pub(super) fn note_loop_alignment(&mut self, properties: Node) -> Result<()> {
         for property in properties.items().filter_map(|item| properties.follow(item)) {

@@ -13,6 +13,7 @@ use super::legality::class_of;
 use super::opcodes::MOV64rm;
 use super::registers::*;
 use crate::accept::features::Features;
+use crate::accept::platforms::Canary;
 use crate::context::Context;
 use crate::lower::start_lists;
 use crate::targets::{
@@ -78,7 +79,10 @@ impl Calling for X86_64 {
         passing_in_registers_of(widest_bits, vector) != passing_in_registers_of(128, vector)
     }
 
-    fn load_stack_guard(&self, builder: &mut Builder, _: &Context) -> Operand {
+    fn load_stack_guard(&self, builder: &mut Builder, context: &Context) -> Operand {
+        if context.module.platform.canary == Canary::Variable {
+            return crate::lower::load_global_stack_guard(builder, context);
+        }
         let place = Memory { segment: FS.into(), ..Memory::at(Operand::None, STACK_GUARD_OFFSET) };
         let guard = builder.new_value(Type::I64).into();
         builder.emit(place.instruction(MOV64rm, &[guard], &[], &[]).with_flags(Flags::VOLATILE));

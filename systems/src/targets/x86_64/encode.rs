@@ -1,6 +1,6 @@
 //! Instructions to bytes, in the shortest encoding of each.
 
-use clew_engine::{Fault, Instruction, Operand, Register, sign_extend};
+use clew_engine::{Fault, Flags, Instruction, Operand, Register, sign_extend};
 use object::elf;
 
 use super::address::{Memory, fits_8, fits_32, modifier};
@@ -10,6 +10,9 @@ use super::{X86_64, relocation};
 use crate::compiled::{Code, RelocationKind};
 use crate::context::Context;
 use crate::targets::{BranchForm, Encoding, Syntax};
+
+/// Lets an indirect call or jump land anywhere.
+const NO_TRACK_PREFIX: u8 = 0x3E;
 
 impl Encoding for X86_64 {
     fn encode(&self, instruction: &Instruction, _: &Context, code: &mut Code) -> Result<(), Fault> {
@@ -100,6 +103,7 @@ pub(super) fn encode(instruction: &Instruction, code: &mut Code) -> Option<()> {
     let (number, register, place, digit) = match (*layout, second) {
         (Layout::Nothing, _) => return Some(()),
         (Layout::ThreadLocalCall, _) => return encode_thread_local_call(instruction, code),
+        (Layout::TrapWithKind, _) => return encode_trap_with_kind(immediate, code),
         (Layout::Probes, _) => return encode_probes(instruction.input(0), immediate, code),
         (Layout::ExchangeAroundBase, _) => return encode_exchange_around_base(code),
         (Layout::Alone(number) | Layout::InCode(number), _) => (number, Place::Absent, first, None),
@@ -113,6 +117,9 @@ pub(super) fn encode(instruction: &Instruction, code: &mut Code) -> Option<()> {
     fields.choose_immediate(operation)?;
     if operation.size == 1 {
         fields.code &= !1;
+    }
+    if instruction.flags.contains(Flags::NO_TRACK) && matches!(layout, Layout::Digit(0xFF, 2 | 4)) {
+        code.bytes.push(NO_TRACK_PREFIX);
     }
     fields.write(operation, code)
 }
@@ -315,6 +322,18 @@ fn write_symbol(operand: Operand, kind: elf::RelocationType, bias: i64, code: &m
     let Operand::Symbol { symbol, offset, .. } = operand else { return None };
     code.relocate(relocation(kind), symbol, i64::from(offset) + bias);
     code.bytes.extend([0; 4]);
+    Some(())
+}
+
+fn encode_trap_with_kind(kind: Operand, code: &mut Code) -> Option<()> {
+    const UD1_WITH_SHORT_ADDRESS: [u8; 3] = [0x67, 0x0F, 0xB9];
+    let kind = u8::try_from(kind.immediate()?).ok()?;
+    code.bytes.extend(UD1_WITH_SHORT_ADDRESS);
+    match kind {
+        0 => code.bytes.push(triple(0, 0, 0)),
+        1..0x80 => code.bytes.extend([triple(1, 0, 0), kind]),
+        _ => code.bytes.extend([triple(2, 0, 0), kind, 0, 0, 0]),
+    }
     Some(())
 }
 

@@ -17,7 +17,8 @@ const CALLEE: Operand = Operand::symbol(Symbol::External(0));
 #[test]
 #[ignore = "needs llvm-mc-22"]
 fn llvm_reads_back_each_opcode_and_would_encode_it_alike() {
-    let tested_apart = [JMP_1, JCC_1, TLS_addr64, TLS_base_addr64, PROBED_ALLOCA_64, MEMBARRIER, LCMPXCHG16B_SAVE_RBX];
+    let tested_apart =
+        [JMP_1, JCC_1, TLS_addr64, TLS_base_addr64, PROBED_ALLOCA_64, UBSAN_UD1, MEMBARRIER, LCMPXCHG16B_SAVE_RBX];
     let opcodes = TABLE.0.iter().map(|row| row.opcode).filter(|opcode| !tested_apart.contains(opcode));
     let instructions: Vec<_> = opcodes.flat_map(|opcode| (0..SAMPLES).map(move |seed| sample(opcode, seed))).collect();
     let encodings: Vec<_> = instructions.iter().map(bytes_of).collect();

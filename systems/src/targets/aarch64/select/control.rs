@@ -37,3 +37,9 @@ pub(super) fn jump_through_table(selector: &mut Selector) {
 pub(super) fn move_stack_pointer(selector: &mut Selector) {
     selector.move_stack_pointer(|to, from| Instruction::new(ADDXri, &[to], &[from, 0.into(), Shift::NONE]));
 }
+
+/// A handler finds the kind of a sanitizer's trap in the low byte of the instruction's comment, under a `U`.
+pub(super) fn trap(selector: &mut Selector) {
+    let comment = selector.input(0).immediate().map_or(1, |kind| i64::from(b'U') << 8 | kind & 0xFF);
+    selector.finish(BRK, &[comment.into()]);
+}

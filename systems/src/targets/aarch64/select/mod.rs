@@ -36,7 +36,7 @@ impl Selection for AArch64 {
             G_BRINDIRECT => selector.jump_indirectly(BR),
             G_STACKSAVE | G_STACKRESTORE => control::move_stack_pointer(selector),
             G_TLS_ADDRESS => constant::thread_local_address(selector),
-            G_TRAP => selector.finish(BRK, &[1.into()]),
+            G_TRAP => control::trap(selector),
             G_DEBUGTRAP => selector.finish(BRK, &[0xF000.into()]),
             G_ATOMIC_LOAD | G_ATOMIC_STORE | G_ATOMIC_RMW | G_ATOMIC_CMPXCHG => return memory::atomic(selector),
             G_ATOMIC_LOAD_PAIR => memory::load_pair(selector),

@@ -163,6 +163,7 @@ opcode_table! {
     bare(InCode(0x50), Effects::MOVES_STACK.union(Effects::STORE)) => PUSH64r: R;
     Operation::of_one_size(Write, 8).layout(InCode(0x58)).with(Effects::MOVES_STACK.union(Effects::LOAD)) => POP64r: R;
     bare(Alone(0x0F0B), Effects::SIDE_EFFECT) => TRAP: Bare;
+    bare(TrapWithKind, Effects::SIDE_EFFECT) => UBSAN_UD1: I;
     bare(Alone(0xCC), Effects::SIDE_EFFECT) => INT3: Bare;
     bare(ThreadLocalCall, Effects::WRITES_FLAGS) => TLS_addr64: M;
     bare(ThreadLocalCall, Effects::WRITES_FLAGS) => TLS_base_addr64: M;

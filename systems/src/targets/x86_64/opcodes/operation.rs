@@ -47,6 +47,8 @@ pub(crate) enum Layout {
     ThreadLocalCall,
     /// The loop that lowers the stack pointer to the first operand, in steps of the second.
     Probes,
+    /// `ud1 eax, [eax + kind]`, from which a handler reads the kind.
+    TrapWithKind,
     /// A `lock cmpxchg16b` at `rdi` that takes from `rsi` what belongs in `rbx`, which is the base pointer.
     ExchangeAroundBase,
     /// There are no bytes.

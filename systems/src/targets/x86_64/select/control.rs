@@ -65,3 +65,10 @@ pub(super) fn jump_through_table(selector: &mut Selector) {
 pub(super) fn move_stack_pointer(selector: &mut Selector) {
     selector.move_stack_pointer(|destination, source| Instruction::new(MOV64rr, &[destination], &[source]));
 }
+
+pub(super) fn trap(selector: &mut Selector) {
+    match selector.input(0).immediate() {
+        Some(kind) => selector.finish(UBSAN_UD1, &[(kind & 0xFF).into()]),
+        None => selector.finish(TRAP, &[]),
+    }
+}

@@ -18,7 +18,7 @@ use float::x87;
 use operands::{by_size, by_width};
 
 use super::X86_64;
-use super::opcodes::{INT3, TRAP};
+use super::opcodes::INT3;
 use crate::select::Selector;
 use crate::targets::Selection;
 
@@ -39,7 +39,7 @@ impl Selection for X86_64 {
             G_BRINDIRECT => selector.jump_indirectly(super::opcodes::JMP64r),
             G_STACKSAVE | G_STACKRESTORE => control::move_stack_pointer(selector),
             G_TLS_ADDRESS => constant::thread_local_address(selector),
-            G_TRAP => selector.finish(TRAP, &[]),
+            G_TRAP => control::trap(selector),
             G_DEBUGTRAP => selector.finish(INT3, &[]),
             G_ATOMIC_LOAD | G_ATOMIC_STORE | G_ATOMIC_RMW | G_ATOMIC_CMPXCHG | G_FENCE | G_PREFETCH => {
                 return memory::atomic(selector);
