@@ -5,6 +5,7 @@ mod batch;
 mod call_graph;
 mod cc;
 mod conventions;
+mod flags;
 mod inspect;
 mod languages;
 mod stack_maps;

@@ -1,8 +1,11 @@
 //! `clew compile`: its inputs, outputs and exit statuses.
 
 use std::fs;
+use std::io::Read;
 use std::os::unix::fs::{FileTypeExt, PermissionsExt};
 use std::process::{Command, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use clew_systems::engine::SystemEntry;
 use clew_systems::{Compiler, Options, Source, Stage};
@@ -106,4 +109,84 @@ fn a_panic_in_a_system_names_the_system_and_the_first_function() {
     let mir = "name: f\nstage: combine\nbody: |\n  bb.0:\n    G_UNREACHABLE\n";
     let error = compiler.compile(&Source::new("in.mir", mir)).unwrap_err();
     assert!(error.is_internal(), "{error}");
+}
+
+#[test]
+fn only_a_call_that_stays_in_the_code_is_reported() {
+    let ir = |kind: &str| {
+        format!(
+            r#"declare void @unwanted() "dontcall-{kind}"="use another"
+            define void @dead() {{
+              ret void
+            never:
+              call void @unwanted()
+              ret void
+            }}
+            define void @live() "warn-stack-size"="100" {{
+              %room = alloca [200 x i8]
+              store volatile i8 0, ptr %room
+              call void @unwanted()
+              ret void
+            }}"#
+        )
+    };
+    let folder = Folder::with(&[("error.ll", &ir("error")), ("warn.ll", &ir("warn"))]);
+    for level in ["-O0", "-O2"] {
+        let failure = folder.clew(&format!("compile error.ll {level}")).assert().code(1);
+        assert_says(&failure, &["error.ll:11:", "`live` calls `unwanted`", "use another"]);
+        for destination in ["-o warn.o", "--out-dir out"] {
+            let success = folder.clew(&format!("compile warn.ll {level} {destination}")).assert().success();
+            assert_says(&success, &["warning: warn.ll:8:", "over the limit of 100", "warning: warn.ll:11:"]);
+            assert_eq!(String::from_utf8_lossy(&success.get_output().stderr).matches("warning").count(), 2);
+        }
+    }
+}
+
+#[test]
+fn an_input_that_changes_gives_an_error_or_a_whole_result() {
+    let module =
+        |value: u32| (0..2000).map(|name| format!("@v{name} = global i32 {value}, align 4\n")).collect::<String>();
+    let folder = Folder::with(&[("input.ll", &module(1))]);
+    let (path, is_done) = (folder.0.path().join("input.ll"), AtomicBool::new(false));
+    let statuses = std::thread::scope(|scope| {
+        scope.spawn(|| {
+            let versions = [module(1), module(2)];
+            for version in versions.iter().cycle().take_while(|_| !is_done.load(Ordering::Relaxed)) {
+                fs::write(&path, version).unwrap();
+                std::thread::sleep(Duration::from_millis(2));
+            }
+        });
+        let statuses: Vec<_> =
+            (0..20).map(|_| folder.clew("compile input.ll").output().map(|output| output.status)).collect();
+        is_done.store(true, Ordering::Relaxed);
+        statuses
+    });
+    for status in statuses.into_iter().map(Result::unwrap) {
+        assert!(matches!(status.code(), Some(0 | 1)), "{status}");
+    }
+}
+
+#[test]
+fn an_error_of_the_system_keeps_its_words() {
+    let folder = Folder::with(&[("input.ll", "")]);
+    for (arguments, words) in [
+        ("input.ll -o absent/a.o", "cannot write absent/a.o: No such file or directory"),
+        ("input.ll -o input.ll/a.o", "Not a directory"),
+        ("absent.ll", "cannot read absent.ll: No such file or directory"),
+    ] {
+        assert_says(&folder.clew(&format!("compile {arguments}")).assert().code(1), &[words]);
+    }
+}
+
+#[test]
+fn a_descriptor_is_written_through() {
+    let folder = Folder::with(&[("input.ll", "@v = global i32 1")]);
+    folder.clew("compile input.ll").assert().success();
+    let mut unnamed = tempfile::tempfile().unwrap();
+    let mut clew = std::process::Command::new(env!("CARGO_BIN_EXE_clew"));
+    clew.current_dir(folder.0.path()).args(["compile", "input.ll", "-o", "/dev/fd/1"]);
+    assert!(clew.stdout(unnamed.try_clone().unwrap()).status().unwrap().success());
+    let mut written = Vec::new();
+    unnamed.read_to_end(&mut written).unwrap();
+    assert!(written == folder.read("input.o"));
 }

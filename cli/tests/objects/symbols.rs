@@ -125,3 +125,121 @@ fn bytes_do_not_depend_on_threads() {
         assert!(object_of(ir, &["-j1"]) == object_of(ir, &["-j4"]));
     }
 }
+
+#[test]
+fn a_variable_is_aligned_as_the_optimiser_expects() {
+    let variables = [
+        ("large", "[5 x i32] zeroinitializer", 16),
+        ("small", "[4 x i32] zeroinitializer", 4),
+        ("record", "{ i8, i8 } zeroinitializer", 8),
+        ("records", "[2 x <{ i8, i16 }>] zeroinitializer", 8),
+        ("wide", "<16 x i32> zeroinitializer", 64),
+        ("stated", "[5 x i32] zeroinitializer, align 8", 8),
+        ("understated", "i32 0, align 1", 4),
+        ("packed_in_a_list", "i32 0, section \"list\", align 1", 1),
+    ];
+    let ir: String = variables.iter().map(|(name, rest, _)| format!("@{name} = global {rest}\n")).collect();
+    let bytes = object_of(&ir, &["--data-sections"]);
+    let file = File::parse(&*bytes).unwrap();
+    for (name, _, alignment) in variables {
+        assert_eq!(section_of(&file, name).align(), alignment, "{name}");
+    }
+}
+
+#[test]
+fn attributes_and_metadata_choose_sections() {
+    let ir = r#"
+        @zeros = global i32 0 #0
+        @data = global i32 1 #0
+        @text = unnamed_addr constant [2 x i8] c"a\00" #0
+        @table = constant ptr @data #0
+        @threaded = thread_local global i32 0 #0
+        @named = global i32 0, section "own" #0
+        @busy = global i32 1, !section_prefix !0
+        @image = constant i8 1, section "offload", !exclude !1
+        define void @old_pragma() "implicit-section-name"="code" { ret void }
+        define void @rare() !section_prefix !2 { ret void }
+        attributes #0 = { "bss-section"="z" "data-section"="d" "rodata-section"="r" "relro-section"="p" }
+        !0 = !{!"section_prefix", !"hot"}
+        !1 = !{}
+        !2 = !{!"function_section_prefix", !"unlikely"}"#;
+    let bytes = object_of(ir, &[]);
+    let file = File::parse(&*bytes).unwrap();
+    let (read, write) = (elf::SHF_ALLOC, elf::SHF_ALLOC | elf::SHF_WRITE);
+    for (name, section, kind, flags) in [
+        ("zeros", "z", elf::SHT_NOBITS, write),
+        ("data", "d", elf::SHT_PROGBITS, write),
+        ("text", "r", elf::SHT_PROGBITS, read),
+        ("table", "p", elf::SHT_PROGBITS, write),
+        ("threaded", ".tbss", elf::SHT_NOBITS, write | elf::SHF_TLS),
+        ("named", "own", elf::SHT_PROGBITS, write),
+        ("busy", ".data.hot.", elf::SHT_PROGBITS, write),
+        ("image", "offload", elf::SHT_PROGBITS, elf::SHF_EXCLUDE),
+        ("old_pragma", "code", elf::SHT_PROGBITS, read | elf::SHF_EXECINSTR),
+        ("rare", ".text.unlikely.", elf::SHT_PROGBITS, read | elf::SHF_EXECINSTR),
+    ] {
+        let found = section_of(&file, name);
+        let header = found.elf_section_header();
+        assert_eq!(
+            (found.name(), header.sh_type(LittleEndian), header.sh_flags(LittleEndian)),
+            (Ok(section), kind, flags)
+        );
+    }
+    let bytes = object_of(ir, &["--zeros-in-data"]);
+    let file = File::parse(&*bytes).unwrap();
+    assert_eq!((section_of(&file, "zeros").name(), section_of(&file, "threaded").name()), (Ok("d"), Ok(".tdata")));
+}
+
+#[test]
+fn named_metadata_becomes_notes() {
+    let ir = r#"
+        !llvm.dependent-libraries = !{!0, !1}
+        !llvm.linker.options = !{!2}
+        !llvm.commandline = !{!3}
+        !0 = !{!"m"}
+        !1 = !{!"z"}
+        !2 = !{!"key", !"value"}
+        !3 = !{!"cc -O2"}"#;
+    let bytes = object_of(ir, &[]);
+    let file = File::parse(&*bytes).unwrap();
+    for (section, contents) in
+        [(".deplibs", "m\0z\0"), (".linker-options", "key\0value\0"), (".GCC.command.line", "\0cc -O2\0")]
+    {
+        assert_eq!(file.section_by_name(section).unwrap().data().unwrap(), contents.as_bytes());
+    }
+}
+
+#[test]
+fn a_loop_has_the_alignment_that_is_asked_for() {
+    let ir = |request: &str| {
+        format!(
+            r#"declare void @work(i32)
+            define void @repeat(i32 %count) {{
+            entry:
+              br label %again
+            again:
+              %index = phi i32 [ 0, %entry ], [ %next, %again ]
+              call void @work(i32 %index)
+              %next = add i32 %index, 1
+              %is_done = icmp eq i32 %next, %count
+              br i1 %is_done, label %done, label %again{request}
+            done:
+              ret void
+            }}
+            !0 = distinct !{{!0, !1}}
+            !1 = !{{!"llvm.loop.align", i32 256}}"#
+        )
+    };
+    for (request, options, alignment) in [
+        ("", &["--align-loops", "128"][..], 128),
+        (", !llvm.loop !0", &["-O2"], 256),
+        (", !llvm.loop !0", &["-O0"], 256),
+    ] {
+        let bytes = object_of(&ir(request), options);
+        let file = File::parse(&*bytes).unwrap();
+        let text = section_of(&file, "repeat");
+        let (call, _) = text.relocations().next().unwrap();
+        assert_eq!(text.align(), alignment);
+        assert!((alignment..alignment + 24).contains(&call), "the loop's call is at {call}");
+    }
+}

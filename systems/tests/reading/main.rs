@@ -1,5 +1,6 @@
 //! Tests of the LLVM IR reader, through the library.
 
+mod acceptance;
 mod errors;
 mod fuzz;
 mod records;

@@ -38,8 +38,8 @@ fn equal_meanings_give_equal_objects() {
         ("@g = global i128 -18446744073709551616", "@g = global <2 x i64> <i64 0, i64 -1>"),
         ("@g = global <4 x i4> <i4 1, i4 2, i4 3, i4 -1>", "@g = global i16 -3295"),
         ("@g = global <2 x i16> splat (i16 1)", "@g = global i32 65537"),
-        ("@g = global { i8, i16 } { i8 1, i16 2 }", "@g = global [4 x i8] c\"\\01\\00\\02\\00\", align 2"),
-        ("@g = global <{ i8, i16 }> <{ i8 92, i16 2 }>", "@g = global [3 x i8] c\"\\\\\\02\\00\""),
+        ("@g = global { i8, i16 } { i8 1, i16 2 }", "@g = global [4 x i8] c\"\\01\\00\\02\\00\", align 8"),
+        ("@g = global <{ i8, i16 }> <{ i8 92, i16 2 }>, align 1", "@g = global [3 x i8] c\"\\\\\\02\\00\""),
         (
             "%s = type { %s*, [3 x i32] }\n@g = global i32* getelementptr (%s, %s* bitcast (i32** @g to %s*), i64 1, i32 1, i64 2)",
             "@g = global ptr getelementptr inbounds nuw (i8, ptr @g, i64 40)",

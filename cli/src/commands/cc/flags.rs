@@ -121,7 +121,8 @@ fn apply_llvm_option(options: &mut Options, word: &str) -> Result<(), String> {
         )
         | ("mgpopt" | "mlocal-sdata" | "mextern-sdata" | "membedded-data" | "mips-ssection-threshold", _)
         | ("mno-check-zero-division", _) => {}
-        ("generate-type-units", _) => return Err("-fdebug-types-section".into()),
+        // Type units only save room: each compile unit describes its types in full.
+        ("generate-type-units", _) => {}
         _ if starts_as(OPTIMISER_OPTIONS) || starts_as(REPORTING_OPTIONS) => {}
         _ => return Err(format!("-mllvm {word}")),
     }
