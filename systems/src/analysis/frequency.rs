@@ -6,6 +6,8 @@
 use clew_engine::generic::{G_BRCOND, G_ICMP, G_LANDING_PAD, G_UNREACHABLE};
 use clew_engine::{Block, Condition, Fault, Flow, Function, LoopId, Loops, Operand};
 
+use rustc_hash::FxHashMap;
+
 use crate::context::Context;
 
 /// How often a loop is taken to repeat.
@@ -17,12 +19,17 @@ const UNLIKELY_WEIGHT: f32 = 0.6;
 /// Keeps frequencies in deep nests and long chains of branches within what sums of floats can tell apart.
 const RANGE: (f32, f32) = (1e-6, 1e12);
 
-pub(crate) fn estimate_frequencies(function: &mut Function, _: &Context) -> Result<(), Fault> {
+pub(crate) fn estimate_frequencies(function: &mut Function, context: &Context) -> Result<(), Fault> {
     let flow = Flow::of(function);
     let loops = Loops::of(&flow);
     let hints = std::mem::take(function.resource_mut::<BranchHints>());
     let estimator = Estimator { function, flow: &flow, loops, is_cold: cold_blocks(function, &flow), hints };
-    let frequencies = estimator.propagate();
+    let mut trip_counts = FxHashMap::default();
+    if context.item().entry_count.is_some() {
+        // The weights are a profile's, so how seldom they let a loop end says how often it repeats.
+        estimator.propagate(&FxHashMap::default(), |id, count| _ = trip_counts.insert(id, count));
+    }
+    let frequencies = estimator.propagate(&trip_counts, |_, _| {});
     for &block in loops.order() {
         function.set_frequency(block, frequencies[block.index()]);
     }
@@ -61,14 +68,15 @@ struct OpenLoop {
 
 impl Estimator<'_, '_> {
     /// Pushes frequency along forward edges. A loop's exits are held back until it ends, and scaled to add up to
-    /// its entries.
-    fn propagate(&self) -> Vec<f32> {
+    /// its entries. `on_loop_end` gets the trip count that they implied before that.
+    fn propagate(&self, trip_counts: &FxHashMap<LoopId, f32>, mut on_loop_end: impl FnMut(LoopId, f32)) -> Vec<f32> {
         let mut frequencies = vec![0.0; self.function.block_limit()];
         frequencies[self.function.entry().index()] = 1.0;
         let (mut open, mut weights) = (Vec::<OpenLoop>::new(), Vec::new());
         for &block in self.loops.order() {
             while let Some(ended) = open.pop_if(|it| !self.loops.contains(it.id, block)) {
                 let total = ended.exits.iter().map(|exit| exit.1).sum::<f32>().max(f32::MIN_POSITIVE);
+                on_loop_end(ended.id, (frequencies[self.loops.header(ended.id).index()] / total).clamp(1.0, RANGE.1));
                 for (target, frequency) in ended.exits {
                     self.deliver(target, frequency / total * ended.entries, open.last_mut(), &mut frequencies);
                 }
@@ -76,7 +84,7 @@ impl Estimator<'_, '_> {
             let mut frequency = frequencies[block.index()].max(RANGE.0);
             if let Some(id) = self.loops.headed_by(block) {
                 open.push(OpenLoop { id, entries: frequency, exits: Vec::new() });
-                frequency = (frequency * TRIP_COUNT).min(RANGE.1);
+                frequency = (frequency * trip_counts.get(&id).unwrap_or(&TRIP_COUNT)).min(RANGE.1);
             }
             frequencies[block.index()] = frequency;
             weights.clear();
@@ -161,4 +169,4 @@ impl EdgeFrequencies {
 
 /// The `!prof` weight of each edge that has one.
 #[derive(bevy_ecs::resource::Resource, Default)]
-pub(crate) struct BranchHints(pub rustc_hash::FxHashMap<(Block, Block), f32>);
+pub(crate) struct BranchHints(pub FxHashMap<(Block, Block), f32>);
