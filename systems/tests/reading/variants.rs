@@ -53,7 +53,7 @@ fn equal_meanings_give_equal_objects() {
             "define i8 @f(i8 %a) { %\"b c\" = add i8 %a, 1 br label %\"7\" \"7\": ret i8 %\"b c\" }",
         ),
         (
-            "define unheard_of(1) i8 @f(i8 novel %a) new(a: b) \"x\"=\"y\" #9 { ret i8 %a, !odd !{} }",
+            "define range(i8 0, 9) i8 @f(i8 returned %a) memory(argmem: none) \"x\"=\"y\" #9 { ret i8 %a, !odd !{} }",
             "define i8 @f(i8 %a) { ret i8 %a }",
         ),
     ];
