@@ -74,9 +74,11 @@ pub fn run(arguments: Arguments) -> Result<(), Failure> {
     let destination = arguments.destination(input, options.emit)?;
 
     let mut timings = Timings::default();
-    let source = timings.measure("read", "file", || read_source(input))?;
-    memory::suit_input_of(source.text().len());
-    let mut output = pool.run(|| Compiler::new(options).compile(&source))?;
+    let (source, mut output) = pool.run(|| {
+        let source = timings.measure("read", "file", || read_source(input))?;
+        memory::suit_input_of(source.text().len());
+        Compiler::new(options).compile(&source).map(|output| (source, output))
+    })?;
     output.warnings.iter().for_each(|warning| tell_user(&warning.render(wants_colour())));
     timings.merge(std::mem::take(&mut output.timings));
     timings.measure("write", "file", || destination.write(&output.bytes))?;

@@ -14,7 +14,7 @@ pub(super) static FEATURES: FeatureTable = FeatureTable {
         (
             "a64fx apple-a11 apple-a12 apple-s4 apple-s5 carmel cortex-a55 cortex-a65 cortex-a65ae cortex-a75 \
              cortex-a76 cortex-a76ae cortex-a77 cortex-a78 cortex-a78ae cortex-a78c cortex-r82 cortex-r82ae \
-             cortex-x1 cortex-x1c exynos-m4 exynos-m5 neoverse-e1 neoverse-n1 thunderx2t99 thunderx3t110 tsv110",
+             cortex-x1 exynos-m4 exynos-m5 neoverse-e1 neoverse-n1 thunderx2t99 thunderx3t110 tsv110",
             all(&[Features::NEON, Features::LSE]),
         ),
         (
@@ -23,7 +23,7 @@ pub(super) static FEATURES: FeatureTable = FeatureTable {
              c1-nano c1-premium c1-pro c1-ultra cobalt-100 cortex-a320 cortex-a510 cortex-a520 cortex-a520ae \
              cortex-a710 cortex-a715 cortex-a720 cortex-a720ae cortex-a725 cortex-x2 cortex-x3 cortex-x4 \
              cortex-x925 fujitsu-monaka gb10 grace neoverse-512tvb neoverse-n2 neoverse-n3 neoverse-v1 \
-             neoverse-v2 neoverse-v3 neoverse-v3ae olympus oryon-1 saphira apple-latest",
+             neoverse-v2 neoverse-v3 neoverse-v3ae olympus oryon-1 saphira apple-latest cortex-x1c",
             all(&[Features::NEON, Features::LSE, Features::LSE2]),
         ),
     ],
@@ -37,9 +37,9 @@ pub(super) static FEATURES: FeatureTable = FeatureTable {
         ("outline-atomics", Features::OUTLINE_ATOMICS, Features::empty()),
     ],
     implying: &[
-        ("v8.1a v8.2a v8.3a v8r lse128", Features::LSE),
+        ("v8.1a v8.2a v8.3a v8r lse128 d128", Features::LSE),
         (
-            "v8.4a v8.5a v8.6a v8.7a v8.8a v8.9a v9.1a v9.2a v9.3a v9.4a v9.5a v9.6a v9.7a v9a",
+            "v8.4a v8.5a v8.6a v8.7a v8.8a v8.9a v9.1a v9.2a v9.3a v9.4a v9.5a v9.6a v9.7a v9a oryon-1",
             all(&[Features::LSE, Features::LSE2]),
         ),
     ],
@@ -62,7 +62,7 @@ pub(super) static FEATURES: FeatureTable = FeatureTable {
          apple-a17 apple-a7 apple-m4 apple-m5 c1-nano c1-premium c1-pro c1-ultra carmel cortex-a725 cortex-r82 \
          cortex-r82ae cortex-x1 cortex-x2 cortex-x3 cortex-x4 cortex-x925 exynosm3 exynosm4 falkor fujitsu-monaka \
          kryo neoverse512tvb neoversee1 neoversen1 neoversen2 neoversen3 neoversev1 neoversev2 neoversev3 \
-         neoversev3AE olympus oryon-1 saphira thunderx thunderx2t99 thunderx3t110 thunderxt81 thunderxt83 \
+         neoversev3AE olympus saphira thunderx thunderx2t99 thunderx3t110 thunderxt81 thunderxt83 \
          thunderxt88 tsv110",
         // What is fast on one processor or another.
         "addr-lsl-slow-14 aggressive-fma aggressive-interleaving alternate-sextload-cvt-f32-pattern alu-lsl-fast \
@@ -78,7 +78,7 @@ pub(super) static FEATURES: FeatureTable = FeatureTable {
          zcz-fp-workaround zcz-fpr128 zcz-gpr32 zcz-gpr64",
         // Instructions that the processor has and Clew doesn't choose.
         "CONTEXTIDREL2 aes all altnzcv am amvs bf16 brbe bti btie ccdp ccidx ccpp chk clrbhb cmh cmpbr complxnum \
-         cpa crc crypto cssc d128 dit dotprod ecv el2vmsa el3 ete f16f32dot f16f32mm f16mm f32mm f64mm f8f16mm \
+         cpa crc crypto cssc dit dotprod ecv el2vmsa el3 ete f16f32dot f16f32mm f16mm f32mm f64mm f8f16mm \
          f8f32mm faminmax fgt flagm fmv fp16fml fp8 fp8dot2 fp8dot4 fp8fma fpac fprcvt fptoint fullfp16 gcie gcs \
          hbc hcx i8mm ite jsconv lor ls64 lscp lsfe lsui lut mec mops mops-go mpam mpamv2 mte mtetc nmi nv occmo \
          pan pan-rwv pauth pauth-lr pcdphint perfmon poe2 pops predres prfm-slc-target rand ras rasv2 rcpc \
