@@ -19,7 +19,7 @@ fn statements_have_the_bytes_that_llvm_gives_them() {
     let mut wrong = Vec::new();
     for (triple, preamble, statements) in ACCEPTED {
         let statements: Vec<_> = statements.split(['\n', '|']).map(str::trim).filter(|it| !it.is_empty()).collect();
-        let machine = find(Some(triple)).unwrap().description();
+        let machine = find(Some(triple)).unwrap().0.description();
         let theirs = llvm_mc::assemble(machine, &format!("{preamble}\n{}\n", statements.join("\n")));
         assert_eq!(theirs.len(), statements.len());
         for (statement, theirs) in statements.into_iter().zip(theirs) {
@@ -61,5 +61,5 @@ fn what_has_no_exact_encoding_is_refused_by_name() {
 
 fn bytes_of(triple: &str, text: &str) -> Result<Vec<u8>, String> {
     let assembly = Assembly { template: text.replace('$', "$$"), ..Assembly::default() };
-    assemble(&assembly, &Instruction::new(INLINEASM, &[], &[]), find(Some(triple))?).map(|piece| piece.bytes)
+    assemble(&assembly, &Instruction::new(INLINEASM, &[], &[]), find(Some(triple))?.0).map(|piece| piece.bytes)
 }
