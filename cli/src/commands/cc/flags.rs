@@ -49,6 +49,7 @@ pub fn options(words: &[String]) -> Result<Options, String> {
             // These ask for what Clew does anyway.
             ("-target-abi", "aapcs" | "aapcs-linux" | "o32")
             | ("-mfloat-abi", "hard")
+            | ("-mrelax-relocations", "" | "yes")
             | ("-mtls-size", "0" | "12" | "24")
             | ("-fbasic-block-sections" | "-exception-model", "none") => {}
             ("-exception-model", "dwarf") if !is_arm => {}

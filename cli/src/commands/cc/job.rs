@@ -68,7 +68,7 @@ impl Job {
     pub fn command_for_ir(&self, file: &Path) -> Command {
         let mut command = Command::new(&self.program);
         command.args(self.arguments.iter().filter(|&argument| argument != "-emit-obj"));
-        command.args(["-emit-llvm", "-fno-temp-file", "-o"]).arg(file);
+        command.args(["-emit-llvm", "-o"]).arg(file);
         command
     }
 
