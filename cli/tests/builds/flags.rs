@@ -26,7 +26,7 @@ fn compressed_debug_information_says_the_same(target: &Target) {
 fn flags_outside_the_ir_become_options() {
     let project = program();
     project.succeed("echo 'int zeros; void g(int); void f(int n) { while (n--) g(n); }' > loop.c");
-    project.succeed("clew cc -O2 -g -S -emit-llvm loop.c");
+    project.succeed("clew cc -O2 -g -S -emit-llvm loop.c && clew compile loop.ll -o plain.o");
     for (for_clang, for_clew) in [
         ("-fno-zero-initialized-in-bss", "--zeros-in-data"),
         ("-falign-loops=64", "--align-loops 64"),
@@ -36,6 +36,7 @@ fn flags_outside_the_ir_become_options() {
     ] {
         project.succeed(&format!("clew cc -O2 -g {for_clang} -c loop.c"));
         project.succeed(&format!("clew compile loop.ll {for_clew} -o expected.o && cmp expected.o loop.o"));
+        assert_eq!(project.read("loop.o") == project.read("plain.o"), for_clew.is_empty(), "{for_clang}");
     }
 }
 
