@@ -91,7 +91,7 @@ impl KeyInstructions {
             inner.push(node.id);
             match node.node(Key::Scope) {
                 Some(outer) if node.kind() != Kind::Subprogram => node = outer,
-                _ => break node.integer(Key::KeyInstructions) == Some(1),
+                _ => break node.integer(Key::UsesKeyInstructions) == Some(1),
             }
         };
         self.scopes.extend(inner.into_iter().map(|id| (id, has_keys)));

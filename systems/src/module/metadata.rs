@@ -67,7 +67,7 @@ named_enum! {
         AddressSpace = b"dwarfAddressSpace", Allocated = b"allocated", Associated = b"associated",
         AtomGroup = b"atomGroup", AtomRank = b"atomRank", Bias = b"bias", BitStride = b"bitStride",
         DataLocation = b"dataLocation", DataSize = b"dataSize", Denominator = b"denominator", Factor = b"factor",
-        IsDeclaration = b"isDecl", KeyInstructions = b"keyInstructions", LanguageName = b"sourceLanguageName",
+        IsDeclaration = b"isDecl", UsesKeyInstructions = b"keyInstructions", LanguageName = b"sourceLanguageName",
         Numerator = b"numerator", Rank = b"rank", ScaleKind = b"kind", Source = b"source",
         StringLength = b"stringLength", StringLengthExpression = b"stringLengthExpression",
         StringLocation = b"stringLocationExpression", Unknown = b"?",

@@ -46,7 +46,7 @@ struct Arguments {
     #[arg(long = "level", value_delimiter = ',', default_value = "0,2", value_parser = ["0", "2"])]
     levels: Vec<String>,
     /// The targets on which lldb-22 steps too. It is slow through qemu, and can't step an atomic loop, so there it
-    /// takes only the odd seeds, which have none.
+    /// takes only the odd seeds, which have none. It can't drive qemu's MIPS.
     #[arg(long, value_delimiter = ',', default_value = "x86_64-linux-gnu")]
     lldb: Vec<String>,
     /// The clew command to test.

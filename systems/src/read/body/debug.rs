@@ -156,7 +156,7 @@ impl<'load> Loader<'load, '_> {
     fn has_key_instructions(&mut self) -> bool {
         *self.debug.has_key_instructions.get_or_insert_with(|| {
             let subprogram = self.context.item().subprogram.map(|id| self.metadata.node(id));
-            subprogram.is_some_and(|subprogram| subprogram.integer(Key::KeyInstructions) == Some(1))
+            subprogram.is_some_and(|subprogram| subprogram.integer(Key::UsesKeyInstructions) == Some(1))
         })
     }
 
