@@ -274,3 +274,31 @@ fn code_that_goes_in_and_out_of_a_deep_nest_keeps_only_the_outer_scopes() {
     };
     assert_eq!([10, 400].map(inlined_calls), [400, 32]);
 }
+
+#[test]
+fn a_variable_leaves_its_register_inside_the_sequence_that_overwrites_it() {
+    let body = format!(
+        "define void @f(ptr %p) !dbg !5 {{
+          %old = load volatile i32, ptr %p, !dbg !7
+            #dbg_value(i32 %old, !6, !DIExpression(), !7)
+          store volatile i32 %old, ptr %p, !dbg !7
+          store volatile i32 305419896, ptr %p, !dbg !7
+          ret void, !dbg !7
+        }}
+        !5 = {}
+        !6 = !DILocalVariable(name: \"old\", scope: !5, type: !DIBasicType(size: 32, encoding: DW_ATE_signed))
+        !7 = !DILocation(line: 2, scope: !5)",
+        subprogram("f", "!0")
+    );
+    // Each loads and stores in a word apiece, then builds the constant in the same register, in two more.
+    for target in ["aarch64-linux-gnu", "arm-linux-gnueabihf", "mipsel-linux-gnu"] {
+        let mut options = clew_systems::Options::default();
+        options.target = Some(target.to_owned());
+        let source = clew_systems::Source::new("a.ll", module(&body, "", ""));
+        let sections = Sections::read(&clew_systems::Compiler::new(options).compile(&source).unwrap().bytes);
+        let list = named(&sections.entries(), "old").get(gimli::DW_AT_location).unwrap();
+        let mut entries = sections.dwarf().attr_locations(&sections.units()[0], list).unwrap().unwrap();
+        let ranges: Vec<_> = std::iter::from_fn(|| entries.next().unwrap()).map(|entry| entry.range).collect();
+        assert_eq!(ranges, [gimli::Range { begin: 4, end: 9 }], "{target}");
+    }
+}
