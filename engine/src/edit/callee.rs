@@ -103,8 +103,9 @@ mod tests {
         assert_eq!(callee_after(|_, _| {}), Some(first));
         assert_eq!(callee_after(|function, call| function.set_input(call, 0, Operand::symbol(second))), Some(second));
         assert_eq!(callee_after(|function, call| function.set_input(call, 0, 4096.into())), None);
-        let overwrite =
-            |function: &mut Function, call| function.with_world(|world| _ = world.entity_mut(call).insert(call_to(1)));
+        let overwrite = |function: &mut Function, call: Entity| {
+            function.with_world(|world| _ = world.entity_mut(call).insert(call_to(1)))
+        };
         assert_eq!(callee_after(overwrite), Some(second));
     }
 
