@@ -178,7 +178,6 @@ pub(crate) fn string(name: &[u8], value: &[u8]) -> Verdict<Meaning> {
         //   "deopt-lowering" allow what Clew doesn't do.
         // - "tune-cpu", "prefer-vector-width", "min-legal-vector-width", "use-sample-profile" and
         //   "profile-sample-accurate" tune. No vector over 128 bits crosses an external call where they would matter.
-        // - "stack-protector-buffer-size": `ssp` protects arrays of every size, as `sspstrong` does.
         // - "no-builtins" and "no-builtin-NAME": Clew never replaces a library call by its meaning.
         // - "indirect-tls-seg-refs", "long-call", "short-call", "mips16", "nomips16" and "nomicromips" choose among
         //   sequences that work alike.
@@ -212,6 +211,7 @@ fn meaning_of_string(name: &[u8], value: &[u8]) -> Option<Meaning> {
         }
         (b"probe-stack", b"inline-asm") => Set(|function| function.probes_stack = true),
         (b"stack-probe-size", _) => SetNumber(|function, bytes| function.guard_bytes = Some(bytes)),
+        (b"stack-protector-buffer-size", _) => SetNumber(|function, bytes| function.buffer_bytes = Some(bytes)),
         (b"warn-stack-size", _) => SetNumber(|function, bytes| function.frame_limit = Some(bytes)),
 
         (b"branch-target-enforcement", b"" | b"true") => {

@@ -124,6 +124,8 @@ pub(crate) struct Personality {
 pub(crate) struct FunctionAttributes {
     pub frame_pointer: FramePointer,
     pub stack_protector: StackProtector,
+    /// `"stack-protector-buffer-size"`: an array this large goes next to the canary.
+    pub buffer_bytes: Option<u64>,
     pub no_red_zone: bool,
     /// Whether the frame must never step over the guard page.
     pub probes_stack: bool,

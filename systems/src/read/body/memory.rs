@@ -70,7 +70,7 @@ impl Loader<'_, '_> {
         if let (Operand::Frame { slot, .. }, Some(bytes)) = (address, largest_array)
             && attributes.stack_protector != StackProtector::None
         {
-            let is_large = bytes >= DEFAULT_BUFFER_BYTES;
+            let is_large = bytes >= attributes.buffer_bytes.unwrap_or(DEFAULT_BUFFER_BYTES);
             self.function.frame_mut()[slot].exposure =
                 if is_large { Exposure::LargeArray } else { Exposure::SmallArray };
         }

@@ -109,7 +109,7 @@ impl Writer {
     }
 
     /// A vector whose lanes are whole bytes.
-    fn storable_vector(&mut self) -> Type {
+    pub fn storable_vector(&mut self) -> Type {
         let ty = Type::any_vector(&mut self.random);
         let bits = ty.bits.next_power_of_two().clamp(8, 64);
         Type { bits, lanes: Some(ty.lane_count().min(512 / bits)) }

@@ -34,7 +34,7 @@ impl Writer {
                 (lane, format!("call {lane} @llvm.vector.reduce.{name}.{suffix}({ty} {vector})"))
             }
             5..7 => self.on_mask(ty, &vector),
-            _ => self.lane_intrinsic(ty, &vector),
+            _ => self.lane_intrinsic(),
         };
         self.define(result, instruction);
     }
@@ -72,7 +72,10 @@ impl Writer {
         }
     }
 
-    fn lane_intrinsic(&mut self, ty: Type, vector: &str) -> (Type, String) {
+    /// llc does some of these in memory, and gets them wrong for lanes that aren't whole bytes.
+    fn lane_intrinsic(&mut self) -> (Type, String) {
+        let ty = self.storable_vector();
+        let vector = self.value(ty);
         let (lanes, suffix, other) = (ty.lane_count(), ty.suffix(), self.operand(ty));
         let (double, both) = (ty.with_lanes(2 * lanes), format!("{ty} {vector}, {ty} {other}"));
         let (double_suffix, half) = (double.suffix(), lanes * self.random.u32(0..2));
