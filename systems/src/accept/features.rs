@@ -44,6 +44,9 @@ bitflags::bitflags! {
         const NO_ODD_SINGLES = 1 << 27;
         /// AArch64: work around erratum 835769 of the Cortex-A53.
         const FIX_835769 = 1 << 28;
+
+        /// The function names neither a processor nor a feature.
+        const UNSTATED = 1 << 29;
     }
 }
 
@@ -84,6 +87,7 @@ impl FeatureTable {
     /// The features of a processor, after the changes in a list such as `+avx,-cx16`. Either may be empty.
     pub fn resolve(&self, processor: &[u8], changes: &[u8]) -> Result<Features, Refusal> {
         let mut features = self.with_implied(self.of_processor(processor).map_err(Refusal::Processor)?);
+        features.set(Features::UNSTATED, processor.is_empty() && changes.is_empty());
         // What stands against the function so far. A later change can undo an earlier one.
         let mut unwanted: Vec<(&[u8], Option<&str>)> = Vec::new();
         let mut removals: Vec<(&[u8], Features)> = Vec::new();

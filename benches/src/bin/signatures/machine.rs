@@ -70,14 +70,13 @@ impl Machine {
         }
     }
 
-    /// Leaves out what docs/conventions.md says that Clew refuses, or passes as gcc does and llc doesn't.
+    /// Leaves out what docs/conventions.md says that Clew refuses.
     pub fn allows(&self, leaf: Leaf) -> bool {
         let lane_bits = leaf.lane.bits(self);
         let Some(lanes) = leaf.lanes else { return leaf.lane != Lane::X87 || self.has_x87() };
         match self.features {
             _ if leaf.lane == Lane::X87 => self.has_x87(),
             "+avx" => lane_bits.next_power_of_two().max(8) * lanes.next_power_of_two() <= 128,
-            "+vfp3d16,-neon" => !matches!(lane_bits, 8 | 16 | 32 | 64) || !matches!(lane_bits * lanes, 64 | 128),
             _ => true,
         }
     }

@@ -48,8 +48,8 @@ impl Calling for Arm {
         Convention::new(places.arguments, results, places.stack.bytes, CALLEE_SAVED)
     }
 
-    /// The AAPCS puts vectors of 64 and 128 bits in d and q registers whether or not there is NEON to work on them,
-    /// and so does gcc. llc does only with NEON. Every other vector is passed as llc passes it.
+    /// The AAPCS puts vectors of 64 and 128 bits in d and q registers, but llc does only with NEON. A function that
+    /// says what it has gets llc's way. For one that doesn't, llc's way would depend on its command line.
     fn vector_passing(&self, vector: Type, context: &Context) -> VectorPassing {
         let features = context.attributes().features;
         if vector == Type::F16.vector(1) && !features.contains(Features::FULL_FP16) {
@@ -62,7 +62,7 @@ impl Calling for Arm {
                 && ty != Type::F64.vector(1)
                 && (ty.lane() != Type::F16 || has_registers && features.contains(Features::FULL_FP16))
         };
-        if is_register(vector) {
+        if is_register(vector) && features.intersects(Features::NEON | Features::UNSTATED) {
             return VectorPassing::Registers { register: vector, count: 1 };
         }
         VectorPassing::by_registers(vector, ShortVectors::GetWiderLanes, |ty| has_registers && is_register(ty))
