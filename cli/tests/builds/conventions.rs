@@ -90,6 +90,10 @@ fn calls_agree_with_gcc(target: &Target) {
     let source = workshop.write("calls.c", c);
     let mut clang = Command::new("clang-22");
     clang.args(["-target", target.triple, "-O1", "-fno-strict-aliasing", "-S", "-emit-llvm", "-o", "-"]);
+    if target.architecture == "arm" {
+        // Without NEON, clang's code and Clew's pass vectors otherwise than gcc's.
+        clang.arg("-mfpu=neon");
+    }
     let module = workshop.write("calls.ll", output_of(clang.arg(&source)));
     for level in LEVELS {
         let program = workshop.link(&[&workshop.compile(&module, &[level]), &source]);

@@ -22,6 +22,10 @@ struct Reading {
 impl FlagReadings {
     pub fn of(function: &Function, target: &dyn Target) -> Self {
         let mut readings = Vec::new();
+        // Flags pass into and out of an outlined body, which no other call allows.
+        if function.blocks().any(|block| function.facts(block).fragment != 0) {
+            return Self(readings);
+        }
         for block in function.blocks() {
             let mut writer = None;
             for entity in function.instructions(block) {

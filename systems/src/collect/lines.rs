@@ -22,8 +22,7 @@ pub(crate) fn collect_lines(function: &mut Function, context: &Context) -> Resul
         table.add_block(function, block, placement.of_block(block));
     }
     table.mark_jump_targets(function);
-    let records = &mut function.resource_mut::<CompiledFunction>().debug;
-    (records.rows, records.wants_address_range) = (table.finish(), context.options.debug_aranges);
+    function.resource_mut::<CompiledFunction>().debug.rows = table.finish();
     Ok(())
 }
 

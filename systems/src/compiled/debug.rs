@@ -18,8 +18,6 @@ pub(crate) struct DebugRecords {
     pub labels: Vec<Label>,
     /// What every [`TermSpan`] of the function indexes, those of its call sites included.
     pub terms: Vec<Term>,
-    /// Whether `.debug_aranges` must list its code.
-    pub wants_address_range: bool,
 }
 
 impl DebugRecords {

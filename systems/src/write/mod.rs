@@ -46,6 +46,6 @@ pub(crate) fn write_object(
     timings.measure(STAGE, "unwind_tables", || frames::add_unwind_tables(&mut image, module, &functions))?;
     timings.measure(STAGE, "sled_tables", || sleds::add_sled_tables(&mut image, module, &functions));
     timings.measure(STAGE, "stack_maps", || stack_maps::add_stack_maps(&mut image, options, &functions));
-    dwarf::add_debug_sections(&mut image, module, functions, timings, omissions)?;
+    dwarf::add_debug_sections(&mut image, module, options, functions, timings, omissions)?;
     timings.measure(STAGE, "elf", || elf::serialise(image, options.debug_compression))
 }

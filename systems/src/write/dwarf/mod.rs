@@ -42,8 +42,8 @@ use super::STAGE;
 use super::image::Image;
 use super::layout::PlacedFunction;
 use super::relocated::{Contents, Relocated, gimli_fault};
-use crate::Timings;
 use crate::module::Module;
+use crate::{Options, Timings};
 
 /// How many functions are prepared at a time.
 const BATCH_SIZE: usize = 64;
@@ -68,6 +68,7 @@ struct Dwarf {
 pub(super) fn add_debug_sections(
     image: &mut Image,
     module: &Module,
+    options: &Options,
     functions: Vec<PlacedFunction>,
     timings: &mut Timings,
     mut omissions: Option<&mut Omissions>,
@@ -81,7 +82,6 @@ pub(super) fn add_debug_sections(
         let index = Index::new(module, &units, &functions);
         functions.iter().for_each(|function| omissions::find(image, module, &units, &index, function, found));
     }
-    let wants_address_ranges = functions.iter().any(|function| function.placed.compiled.debug.wants_address_range);
     let too_deep = timings.measure(STAGE, "debug_entries", || describe(image, module, &units, functions, &mut dwarf));
     for scopes in too_deep.chunk_by(|first, second| first.0 == second.0) {
         let function = scopes[0].0;
@@ -91,7 +91,7 @@ pub(super) fn add_debug_sections(
     }
     timings.measure(STAGE, "debug_sections", || {
         let (mut sections, unit_offsets) = dwarf.write(&units).map_err(gimli_fault)?;
-        if wants_address_ranges {
+        if options.debug_aranges {
             sections.push((SectionId::DebugAranges, address_ranges::address_ranges(image, &units, &unit_offsets)));
         }
         sections.into_iter().try_for_each(|(id, contents)| contents.add_to(image, id))
