@@ -4,6 +4,7 @@ mod acceptance;
 mod errors;
 mod fuzz;
 mod records;
+mod released;
 mod variants;
 
 use clew_systems::{Compiler, Emit, Error, Options, Source, Stage};
