@@ -4,11 +4,11 @@ use bevy_ecs::component::Component;
 use smallvec::SmallVec;
 
 use crate::generic::G_CALL;
-use crate::{Block, HandlerId, Instruction, Operand, Register, Symbol, Type, hooks};
+use crate::{Block, HandlerId, Instruction, Operand, Register, Symbol, Type};
 
 /// The facts of one call. Every call has this, and nothing else does.
 #[derive(Component, Clone, Debug, Default, PartialEq, Eq)]
-#[component(immutable, storage = "SparseSet", on_insert = hooks::index_call, on_discard = hooks::release_call)]
+#[component(immutable, storage = "SparseSet")]
 pub struct CallSiteInfo {
     /// The function that is called, however its address is reached; `None` for an indirect call. Edits of the
     /// instruction keep it true.
@@ -55,8 +55,7 @@ pub struct ForwardedArgument {
 
 /// Makes a call a statepoint: a stack map records where the values that end its inputs are while it runs.
 #[derive(Component, Clone, Debug, PartialEq, Eq)]
-#[component(immutable, storage = "SparseSet", on_insert = hooks::index_statepoint)]
-#[component(on_discard = hooks::release_statepoint)]
+#[component(immutable, storage = "SparseSet")]
 pub struct DeoptState {
     /// The id of the record.
     pub id: u64,

@@ -6,7 +6,7 @@ use std::num::{NonZeroU8, NonZeroU32};
 use bevy_ecs::component::Component;
 use smallvec::SmallVec;
 
-use crate::{ExpressionId, Formula, FrameSlot, MetadataId, Opcode, Register, Symbol, SystemId, TextOffset, hooks};
+use crate::{ExpressionId, Formula, FrameSlot, MetadataId, Opcode, Register, Symbol, SystemId, TextOffset};
 
 /// A place in the source program: the content of a `DILocation`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -30,6 +30,12 @@ pub struct SourceLocation {
     pub text: TextOffset,
 }
 
+/// Where the comparison came from that a generic branch or select has taken in, if that is another line. Selection
+/// makes it an instruction of its own again.
+#[derive(Component, Clone, Copy, Debug)]
+#[component(immutable, storage = "SparseSet")]
+pub(crate) struct ComparisonLocation(pub SourceLocation);
+
 /// A step of the source program that a debugger should stop at once: `atomGroup` and `atomRank` of a `DILocation`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct SourceAtom {
@@ -50,7 +56,7 @@ impl SourceAtom {
 /// The number by which debug refs name an instruction. It can't be made or cloned: ask
 /// [`Function::request_number`](crate::Function::request_number).
 #[derive(Component, Debug, PartialEq, Eq)]
-#[component(immutable, storage = "SparseSet", on_discard = hooks::release_number)]
+#[component(immutable, storage = "SparseSet")]
 pub struct InstrNumber(pub(crate) u32);
 
 impl InstrNumber {
@@ -109,7 +115,7 @@ pub enum Absence {
 
 /// A statement for the debugger, anchored before an instruction or at a block's end. It emits no code.
 #[derive(Component, Clone, Debug, PartialEq, Eq)]
-#[component(immutable, on_remove = hooks::unlink_debug_ref)]
+#[component(immutable)]
 pub enum DebugRef {
     /// From here on a variable has this value.
     Assignment(Assignment),

@@ -23,6 +23,12 @@ impl Fault {
         Self { message: message.into(), text: Some(text), is_internal: false }
     }
 
+    /// Something that Clew can't do, at no one place in the input. A system's is placed at its function.
+    #[cold]
+    pub fn refusal(message: impl Into<String>) -> Self {
+        Self { message: message.into(), text: None, is_internal: false }
+    }
+
     /// A broken invariant.
     #[cold]
     pub fn internal(message: impl Into<String>) -> Self {

@@ -3,9 +3,7 @@
 use bevy_ecs::component::Component;
 use smallvec::SmallVec;
 
-use crate::{
-    AssemblyId, Block, Condition, FrameSlot, Opcode, Register, SignatureId, Symbol, Type, UnitSet, Value, hooks,
-};
+use crate::{AssemblyId, Block, Condition, FrameSlot, Opcode, Register, SignatureId, Symbol, Type, UnitSet, Value};
 
 /// A result or an input of an instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -85,6 +83,12 @@ impl Operand {
     #[inline]
     pub const fn immediate(self) -> Option<i64> {
         if let Self::Immediate(value) = self { Some(value) } else { None }
+    }
+
+    /// The symbol that an address is in.
+    #[inline]
+    pub const fn as_symbol(self) -> Option<Symbol> {
+        if let Self::Symbol { symbol, .. } = self { Some(symbol) } else { None }
     }
 
     /// The branch target.
@@ -176,8 +180,6 @@ bitflags::bitflags! {
 /// One operation. The component is immutable: it changes only through [`Function`](crate::Function).
 #[derive(Component, Debug, PartialEq, Eq, Hash)]
 #[component(immutable)]
-#[component(on_insert = hooks::index_instruction, on_discard = hooks::release_instruction)]
-#[component(on_remove = hooks::unlink_instruction)]
 pub struct Instruction {
     /// What it does.
     pub opcode: Opcode,

@@ -5,6 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use bevy_ecs::system::SystemState;
 use bevy_ecs::world::World;
 use proptest::prelude::*;
 use proptest::sample::Index;
@@ -13,12 +14,13 @@ use proptest::test_runner::{Config, RngSeed, TestCaseResult, TestError, TestRunn
 use crate::generic::{G_CONSTANT, G_LOAD, G_LOWERED_CALL};
 use crate::*;
 
-/// Switches the removal hook of `CallSiteInfo` off, to show that the model notices.
+/// Switches off the hook that releases an instruction, to show that the model notices.
 #[derive(bevy_ecs::resource::Resource)]
-pub(crate) struct CallHookTakenOut;
+pub(crate) struct ReleaseHookTakenOut;
 
 const SEQUENCES: u32 = 150;
 const EDITS: std::ops::Range<usize> = 50..150;
+const EDITS_IN_A_SYSTEM: usize = 6;
 
 #[test]
 fn call_sites_numbers_and_refs_agree_with_the_model_after_every_edit() {
@@ -26,11 +28,9 @@ fn call_sites_numbers_and_refs_agree_with_the_model_after_every_edit() {
 }
 
 #[test]
-fn the_model_notices_when_the_call_hook_is_taken_out() {
-    let Err(TestError::Fail(reason, _)) = play_sequences(|world| world.insert_resource(CallHookTakenOut)) else {
-        panic!("every sequence passed without the hook");
-    };
-    assert!(reason.message().contains("the call index"), "{reason}");
+fn the_model_notices_when_the_release_hook_is_taken_out() {
+    let outcome = play_sequences(|world| world.insert_resource(ReleaseHookTakenOut));
+    assert!(matches!(outcome, Err(TestError::Fail(..))), "every sequence passed without the hook");
 }
 
 fn play_sequences(prepare: fn(&mut World)) -> Result<(), TestError<Vec<Edit>>> {
@@ -41,10 +41,26 @@ fn play_sequences(prepare: fn(&mut World)) -> Result<(), TestError<Vec<Edit>>> {
         prepare(&mut world);
         let block = Function::create(&mut world, &[]).new_block(None, 1.0);
         let mut model = Model { items: vec![Item::Start(block)], ..Model::default() };
-        edits.into_iter().try_for_each(|edit| {
-            model.apply(edit, &mut world);
-            model.check(&Function::of(&mut world))
-        })
+        for (system, edits) in edits.chunks(EDITS_IN_A_SYSTEM).enumerate() {
+            let (bare, through_api): (Vec<Edit>, Vec<Edit>) = edits.iter().partition(|edit| edit.action.is_bare());
+            match system % 3 {
+                0 => model.play(&through_api, &mut Function::of(&mut world))?,
+                1 => model.play(
+                    &through_api,
+                    &mut SystemState::<crate::Edit>::new(&mut world).get_mut(&mut world).unwrap(),
+                )?,
+                _ => model.play(
+                    &through_api,
+                    &mut SystemState::<EditInPlace>::new(&mut world).get_mut(&mut world).unwrap(),
+                )?,
+            }
+            for edit in bare {
+                model.check_world(&mut world)?;
+                model.apply_bare(edit, &mut world);
+            }
+            model.check_world(&mut world)?;
+        }
+        Ok(())
     })
 }
 
@@ -75,6 +91,12 @@ enum Action {
     BareDespawn,
     /// `EntityWorldMut::insert` of another `Instruction`, likewise.
     BareOverwrite,
+}
+
+impl Action {
+    fn is_bare(self) -> bool {
+        matches!(self, Self::BareDespawn | Self::BareOverwrite)
+    }
 }
 
 /// An instruction with one result.
@@ -139,36 +161,58 @@ struct Model {
 }
 
 impl Model {
-    /// Makes one edit to the function in `world`, and the same to the model.
-    fn apply(&mut self, Edit { action, subject, place, shape }: Edit, world: &mut World) {
-        let places: Vec<usize> =
-            (0..self.items.len()).filter(|&at| matches!(self.items[at], Item::Instruction(_))).collect();
+    fn play(&mut self, edits: &[Edit], function: &mut Function) -> TestCaseResult {
+        edits.iter().try_for_each(|&edit| {
+            self.apply(edit, function);
+            self.check(function)
+        })
+    }
+
+    /// Where the instructions are in `items`.
+    fn places(&self) -> Vec<usize> {
+        (0..self.items.len()).filter(|&at| matches!(self.items[at], Item::Instruction(_))).collect()
+    }
+
+    /// Makes one edit to the function, and the same to the model.
+    fn apply(&mut self, Edit { action, subject, place, shape }: Edit, function: &mut Function) {
+        let places = self.places();
         if places.is_empty() || matches!(action, Action::Insert) {
-            let (function, (position, at)) = (&mut Function::of(world), self.position(place));
+            let (position, at) = self.position(place);
             let entity = function.insert(position, shape.instruction(), SourceLocation::default());
             let record = Record { entity, shape, number: None, callee_types: None, statepoint: None };
             self.items.insert(at, Item::Instruction(record));
             return self.reshape(at, shape, function);
         }
         let (at, other) = (*subject.get(&places), *place.get(&places));
-        let entity = self.record(at).entity;
         match action {
-            Action::BareDespawn => {
-                let at = subject.index(self.items.len());
-                if let Item::Instruction(Record { entity, .. }) | Item::Ref(entity, _) = self.items[at] {
-                    world.despawn(entity);
-                    self.remove(at);
-                }
-            }
-            Action::BareOverwrite => {
-                world.entity_mut(entity).insert(shape.instruction());
-                self.retire(at, None);
-                self.reshape(at, shape, &mut Function::of(world));
-            }
             Action::Merge if at == other || self.record(at).clone().shape != self.record(other).shape => {}
-            Action::Merge => self.merge(other, at, &mut Function::of(world)),
-            _ => self.edit(action, (at, place, shape), &mut Function::of(world)),
+            Action::Merge => self.merge(other, at, function),
+            _ => self.edit(action, (at, place, shape), function),
         }
+    }
+
+    fn apply_bare(&mut self, Edit { action, subject, shape, .. }: Edit, world: &mut World) {
+        let places = self.places();
+        if matches!(action, Action::BareDespawn) || places.is_empty() {
+            let at = subject.index(self.items.len());
+            if let Item::Instruction(Record { entity, .. }) | Item::Ref(entity, _) = self.items[at] {
+                world.despawn(entity);
+                self.remove(at);
+            }
+            return;
+        }
+        let at = *subject.get(&places);
+        world.entity_mut(self.record(at).entity).insert(shape.instruction());
+        self.retire(at, None);
+        self.reshape(at, shape, &mut Function::of(world));
+    }
+
+    /// With nothing pending, the function reads the components themselves.
+    fn check_world(&self, world: &mut World) -> TestCaseResult {
+        let function = Function::of(world);
+        self.check(&function)?;
+        prop_assert_eq!(verify(&function), Ok(()));
+        Ok(())
     }
 
     fn edit(&mut self, action: Action, (at, place, shape): (usize, Index, Shape), function: &mut Function) {
@@ -315,8 +359,7 @@ impl Model {
         let records =
             || self.items.iter().filter_map(|it| if let Item::Instruction(it) = it { Some(it) } else { None });
         let calls: BTreeSet<_> = records().filter(|it| it.shape.is_call()).map(|it| it.entity).collect();
-        prop_assert_eq!(function.calls_unordered().collect::<BTreeSet<_>>(), calls, "the call index");
-        prop_assert_eq!(function.has_statepoints(), records().any(|it| it.statepoint.is_some()));
+        prop_assert_eq!(function.call_sites().map(|(call, _)| call).collect::<BTreeSet<_>>(), calls);
         prop_assert_eq!(&items_of(function), &self.items);
         for number in 1..=self.last_number + 1 {
             prop_assert_eq!(
@@ -327,12 +370,11 @@ impl Model {
         let endings: BTreeMap<_, _> =
             function.fates().into_iter().map(|(it, fate)| (it.number, ending(fate))).collect();
         prop_assert_eq!(&endings, &self.endings);
-        prop_assert_eq!(verify(function), Ok(()));
         Ok(())
     }
 }
 
-/// The function in the model's terms, read from the components.
+/// The function in the model's terms.
 fn items_of(function: &Function) -> Vec<Item> {
     let refs = |anchor| {
         function.debug_refs(anchor).map(|(entity, debug_ref)| {
@@ -342,13 +384,13 @@ fn items_of(function: &Function) -> Vec<Item> {
         })
     };
     let instruction = |entity| {
-        let (world, instruction) = (function.world(), function.instruction(entity));
+        let instruction = function.instruction(entity);
         Item::Instruction(Record {
             entity,
             shape: Shape { opcode: instruction.opcode, result: instruction.result(0).register().unwrap() },
-            number: world.get::<InstrNumber>(entity).map(InstrNumber::get),
-            callee_types: world.get::<CallSiteInfo>(entity).map(|info| info.callee_types.to_vec()),
-            statepoint: world.get::<DeoptState>(entity).map(|state| state.id),
+            number: function.number(entity),
+            callee_types: function.call_site(entity).map(|info| info.callee_types.to_vec()),
+            statepoint: function.deopt_state(entity).map(|state| state.id),
         })
     };
     let mut items = Vec::new();

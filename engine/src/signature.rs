@@ -73,6 +73,17 @@ pub struct Parameter {
     pub is_in_register: bool,
 }
 
+impl Signature {
+    /// That of a C function that takes and returns those types. A pointer is an integer of its width.
+    pub fn new(parameters: &[Type], results: &[Type]) -> Self {
+        Self {
+            parameters: parameters.iter().zip(0..).map(|(&ty, argument)| Parameter::new(ty, argument)).collect(),
+            results: results.iter().map(|&ty| Parameter::new(ty, 0)).collect(),
+            ..Self::default()
+        }
+    }
+}
+
 impl Parameter {
     /// A whole, named argument without attributes.
     pub fn new(ty: Type, argument: u32) -> Self {

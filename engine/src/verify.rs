@@ -20,7 +20,7 @@ macro_rules! require {
     };
 }
 
-/// Checks every invariant that doesn't depend on the target.
+/// Checks every invariant that doesn't depend on the target. The function must be [`Function::of`] a world.
 pub fn verify(function: &Function) -> Result<(), Fault> {
     check_membership(function)?;
     function.all_instructions().try_for_each(|entity| {
@@ -43,28 +43,24 @@ fn entities_with<C: Component>(function: &Function) -> Vec<Entity> {
     archetypes.flat_map(|archetype| archetype.entities()).map(|entity| entity.id()).collect()
 }
 
-/// Every list and index names exactly the entities that have the component.
+/// The blocks list exactly the entities that are instructions, and only those have the records of a call.
 fn check_membership(function: &Function) -> Verdict {
-    let (world, body) = (function.world(), &function.body);
     let mut listed = 0;
     for block in function.blocks() {
         for entity in function.instructions(block) {
-            require!(world.get::<Instruction>(entity).is_some(), "a block's list names a dead entity");
+            require!(function.world().get::<Instruction>(entity).is_some(), "a block's list names a dead entity");
             require!(function.block_of(entity) == block, "an instruction is listed in another block than its own");
             listed += 1;
         }
     }
-    let spare = body.spares.as_ref().map_or(0, |spares| spares.instructions.len());
-    require!(listed + spare == entities_with::<Instruction>(function).len(), "an instruction is in no block");
-    let indexes = [
-        ("call", &body.calls, entities_with::<CallSiteInfo>(function)),
-        ("statepoint", &body.statepoints, entities_with::<DeoptState>(function)),
-    ];
-    for (name, index, entities) in indexes {
-        require!(index.iter().all(|&entity| function.contains(entity)), "the {name} index names a dead entity");
-        let agree = index.len() == entities.len() && entities.iter().all(|entity| index.contains(entity));
-        require!(agree, "the {name} index disagrees with the components");
-    }
+    require!(listed == entities_with::<Instruction>(function).len(), "an instruction is in no block");
+    let is_instruction = |entity| function.contains(entity);
+    require!(
+        entities_with::<CallSiteInfo>(function).into_iter().all(is_instruction),
+        "call-site info is on no instruction"
+    );
+    let is_call = |entity| function.is_call(entity);
+    require!(entities_with::<DeoptState>(function).into_iter().all(is_call), "deopt state is on no call");
     Ok(())
 }
 
@@ -155,8 +151,7 @@ fn check_numbers(function: &Function) -> Verdict {
             }
         }
     }
-    let spare = function.body.spares.as_ref().map_or(0, |spares| spares.debug_refs.len());
-    require!(anchored + spare == entities_with::<DebugRef>(function).len(), "a debug ref has no anchor");
+    require!(anchored == entities_with::<DebugRef>(function).len(), "a debug ref has no anchor");
     Ok(())
 }
 
@@ -251,11 +246,6 @@ mod tests {
 
     #[test]
     fn rejects_an_index_that_names_a_dead_entity() {
-        let stale_call = complaint(|function, call, _| {
-            function.erase(call);
-            function.body.calls.insert(call);
-        });
-        assert_eq!(stale_call, "the call index names a dead entity");
         let stale_number = complaint(|function, call, _| {
             function.erase(call);
             function.body.numbered.insert(1, call);

@@ -1,49 +1,30 @@
 #![doc = include_str!("lib.md")]
 
-mod accept;
-mod allocate;
-mod analysis;
-mod assembly;
-mod collect;
-mod combine;
-mod compiled;
 mod compiler;
-mod context;
-mod diagnose;
-mod encode;
-mod erase;
-mod error;
 pub mod explain;
-mod finish;
-mod fold;
-pub mod inspect;
-mod lower;
-mod module;
-mod options;
+mod input;
+mod names;
 mod pipeline;
-mod read;
-mod select;
-mod source;
-mod targets;
-mod timings;
+mod runner;
 mod whole_file;
-mod write;
 
-pub use clew_engine::Stage;
-pub use compiler::{Batch, BatchFile, BatchOutcome, Compiler, Names, Output, Pool, Session};
-pub use error::{Error, Warning, WarningKind};
-pub use options::{Compression, Emit, Level, Options, RelocationModel};
-pub use source::Source;
-pub use timings::Timings;
+pub use clew_emit::report;
+pub use clew_engine::{Stage, Timings};
+#[doc(inline)]
+pub use clew_inspect as inspect;
+pub use clew_machine::{Compression, Emit, Level, Options, RelocationModel};
+pub use clew_module::{Error, Source, Warning, WarningKind};
+pub use compiler::{Batch, BatchFile, BatchOutcome, Compiler, Output, Pool, Session};
+pub use names::Names;
 #[doc(hidden)]
 pub use whole_file::{is_replaceable, write_whole_file};
-pub use write::report;
 
 /// What a system of your own works with: the components, the edit API, the generic opcodes and the control flow.
 pub mod engine {
     pub use clew_engine::{
-        Anchor, Block, Builder, CallSiteInfo, Condition, DebugRef, DeoptState, Dominators, Effects, Entity, Fault,
-        Flags, Flow, ForwardedArgument, Function, InstrNumber, Instruction, LoopId, Loops, Opcode, Operand, Position,
-        Register, SourceLocation, SourcePoint, Symbol, SystemEntry, Type, Value, bevy_ecs, generic,
+        Anchor, Block, Builder, CallSiteInfo, CallingConvention, Code, Condition, DebugRef, DeoptState, Dominators,
+        Edit, EditInPlace, Effects, Entity, Fault, Flags, Flow, ForwardedArgument, Frame, FrameObject, FrameObjectKind,
+        FrameSlot, Function, InstrNumber, Instruction, LoopId, Loops, Opcode, Operand, Parameter, Passing, Position,
+        Register, Signature, SourceLocation, SourcePoint, Symbol, SystemEntry, Type, Value, bevy_ecs, generic,
     };
 }

@@ -1,10 +1,9 @@
 //! What gdb and lldb show of programs that Clew compiled, and what LLVM's verifier says of their DWARF.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::thread;
 use std::time::Duration;
+use std::{fs, thread};
 
 use object::{Object, ObjectSection};
 

@@ -3,10 +3,10 @@
 mod dominators;
 mod loops;
 
+use std::sync::{Arc, OnceLock};
+
 pub use dominators::Dominators;
 pub use loops::{LoopId, Loops};
-
-use std::sync::{Arc, OnceLock};
 
 use crate::{Block, Function};
 
@@ -144,10 +144,10 @@ fn successors(function: &Function) -> Edges {
     let limit = function.block_limit();
     let pad_of = |call| function.call_site(call)?.landing_pad;
     let mut unwinds = vec![false; if function.body.has_landing_pads { limit } else { 0 }];
-    for call in
-        function.calls_unordered().take_while(|_| function.body.has_landing_pads).filter(|&call| pad_of(call).is_some())
-    {
-        unwinds[function.block_of(call).index()] = true;
+    if function.body.has_landing_pads {
+        for (call, info) in function.call_sites() {
+            unwinds[function.block_of(call).index()] |= info.landing_pad.is_some();
+        }
     }
     let mut edges = Edges { spans: vec![(0, 0); limit], blocks: Vec::with_capacity(limit * 2) };
     let mut last_source = vec![None; limit];

@@ -8,13 +8,15 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use clew_engine::Fault;
+use clew_engine::{Fault, Timings};
+use clew_machine::Emit;
+use clew_module::{Error, Source, Warning};
 use rayon::iter::{IndexedParallelIterator, IntoParallelIterator, ParallelIterator};
 use rustc_hash::{FxHashMap, FxHashSet};
 use walkdir::WalkDir;
 
-use super::runner::panic_message;
-use crate::{Compiler, Emit, Error, Source, Timings, Warning, write_whole_file};
+use crate::runner::panic_message;
+use crate::{Compiler, write_whole_file};
 
 /// Files to compile, each with an output of its own. [`Compiler::compile_batch`] compiles them.
 #[derive(Clone, Debug)]
@@ -58,9 +60,9 @@ impl Batch {
         emit: Emit,
     ) -> Result<Self, Error> {
         let extension = match emit {
-            Emit::Object => "o",
             Emit::Mir => "mir",
             Emit::Ron => "ron",
+            _ => "o",
         };
         let mut files = Vec::new();
         for argument in inputs {

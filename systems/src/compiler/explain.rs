@@ -1,12 +1,15 @@
 //! The compilations behind `clew explain`.
 
-use clew_engine::{Fault, GlobalId, Stage};
+use clew_emit::Omissions;
+use clew_engine::{Fault, GlobalId, Stage, Timings};
+use clew_machine::compiled::CompiledFunction;
+use clew_module::{Error, Source};
 
-use super::{Compiler, Input, Runner, compile_function, misuse};
-use crate::compiled::CompiledFunction;
-use crate::explain::{self, Draft, InputLines, Trace};
-use crate::write::{self, Omissions};
-use crate::{Error, Source, Timings};
+use super::{Compiler, compile_function};
+use crate::explain;
+use crate::explain::{Draft, InputLines, Trace};
+use crate::input::Input;
+use crate::runner::Runner;
 
 impl Compiler {
     /// Says why variables and arguments are missing from the object that [`Self::compile`] would make.
@@ -20,18 +23,20 @@ impl Compiler {
     /// Follows the instructions of the first function of that name through the stages.
     pub fn trace(&self, source: &Source, function: &str) -> Result<Trace, Error> {
         let trace = || {
-            let (input, mut runner) = (self.read(source)?, Runner::new(&self.pipeline));
-            runner.begin(&input, explain::functions_named(&input.module, function).map_err(misuse)?[0])?;
-            explain::trace(&mut runner, &self.pipeline, &InputLines::of(source))
+            let input = Input::read(source, &self.options)?;
+            let mut runner = Runner::new(&self.pipeline()?, &input);
+            runner.begin(&input, explain::functions_named(&input.module, function).map_err(Fault::refusal)?[0])?;
+            explain::trace(&mut runner, &InputLines::of(source))
         };
         trace().map_err(|fault| Error::from_fault(fault, source))
     }
 
     fn try_explain(&self, source: &Source, function: Option<&str>) -> Result<Vec<explain::Function>, Fault> {
-        let (input, lines) = (self.read(source)?, InputLines::of(source));
-        let wanted = function.map(|name| explain::functions_named(&input.module, name).map_err(misuse)).transpose()?;
+        let (input, lines) = (Input::read(source, &self.options)?, InputLines::of(source));
+        let wanted =
+            function.map(|name| explain::functions_named(&input.module, name).map_err(Fault::refusal)).transpose()?;
         let outcomes = self.each_function(&input, input.module.definitions(), &mut Timings::default(), |runner| {
-            if wanted.as_ref().is_some_and(|wanted| !wanted.contains(&runner.context().id)) {
+            if wanted.as_ref().is_some_and(|wanted| !wanted.contains(&runner.definition().id)) {
                 return Ok((compile_function(runner)?, None));
             }
             runner.run_through(Stage::Load)?;
@@ -48,8 +53,8 @@ impl Compiler {
 /// Finishes a function that has been [prepared](explain::prepare).
 pub(super) fn compile_and_draft(runner: &mut Runner, lines: &InputLines) -> Result<(CompiledFunction, Draft), Fault> {
     runner.run_through(Stage::Collect)?;
-    let context = runner.context();
-    let draft = Draft::of(&runner.function(), &context, lines)?;
+    let definition = runner.definition();
+    let draft = Draft::of(&runner.function(), &definition, lines)?;
     Ok((runner.take_compiled(), draft))
 }
 
@@ -58,7 +63,7 @@ pub(super) fn write_with_omissions(
     functions: Vec<(GlobalId, CompiledFunction)>,
 ) -> Result<(Vec<u8>, Omissions), Fault> {
     let (mut omissions, timings) = (Omissions::new(), &mut Timings::default());
-    let object = write::write_object(&input.module, &input.options, functions, timings, Some(&mut omissions))?;
+    let object = clew_emit::write_object(&input.module, &input.options, functions, timings, Some(&mut omissions))?;
     omissions.sort_by_key(|(id, _)| *id);
     Ok((object, omissions))
 }

@@ -2,34 +2,33 @@
 
 mod batch;
 mod explain;
-mod names;
 mod pool;
-mod runner;
 mod session;
 
 use std::any::Any;
 use std::sync::{Arc, Mutex, PoisonError};
 
 pub use batch::{Batch, BatchFile, BatchOutcome};
-use clew_engine::{Fault, GlobalId, Pipeline, Stage, SystemEntry};
-pub use names::Names;
+use bevy_ecs::observer::IntoObserver;
+use bevy_ecs::resource::Resource;
+use clew_emit::report::{FunctionReport, Report};
+use clew_engine::{Fault, GlobalId, Stage, SystemEntry, Timings};
+use clew_machine::compiled::CompiledFunction;
+use clew_machine::{Emit, Options};
+use clew_module::{Error, Source, Warning};
 pub use pool::Pool;
 use rayon::iter::{IntoParallelIterator, ParallelIterator};
-pub(crate) use runner::Runner;
 pub use session::Session;
 
-use crate::compiled::CompiledFunction;
-use crate::diagnose::Warnings;
-use crate::module::Module;
-use crate::read::mir::{MirFile, is_mir};
-use crate::report::{FunctionReport, Report};
-use crate::{Emit, Error, Options, Source, Timings, Warning, pipeline, read, write};
+use crate::input::Input;
+use crate::pipeline::{Additions, Pipeline};
+use crate::runner::Runner;
 
 /// Compiles modules with one set of options and systems, on the current rayon pool.
 #[derive(Clone)]
 pub struct Compiler {
     options: Arc<Options>,
-    pipeline: Pipeline,
+    additions: Additions,
 }
 
 /// What a compilation produced.
@@ -45,25 +44,33 @@ pub struct Output {
     _module: Arc<dyn Any + Send + Sync>,
 }
 
-/// What has been read of a source before any function is taken.
-pub(crate) struct Input {
-    module: Arc<Module>,
-    mir: Option<MirFile>,
-    options: Arc<Options>,
-    /// What the workers have found so far.
-    warnings: Mutex<Warnings>,
-}
-
 impl Compiler {
     /// A compiler with Clew's own systems.
     pub fn new(options: Options) -> Self {
-        Self { options: Arc::new(options), pipeline: pipeline::standard() }
+        Self { options: Arc::new(options), additions: Additions::default() }
     }
 
-    /// Adds a system of your own, after the others of its stage.
+    /// Adds a system of your own. Unless it names a neighbour, it runs after the others of its stage.
     pub fn add_system(&mut self, system: SystemEntry) -> &mut Self {
-        self.pipeline.add(system);
+        self.additions.systems.push(system);
         self
+    }
+
+    /// Gives your systems a resource. Each function starts with a new clone of it, so that the output can't depend on
+    /// which functions share a worker. Put what must outlive a function behind an `Arc`.
+    pub fn insert_resource(&mut self, resource: impl Resource + Clone) -> &mut Self {
+        self.additions.for_each_function.push(Arc::new(move |world| world.insert_resource(resource.clone())));
+        self
+    }
+
+    /// Adds a bevy observer to the world of each worker.
+    pub fn add_observer<Marker>(&mut self, observer: impl IntoObserver<Marker> + Clone + Sync) -> &mut Self {
+        self.additions.for_each_world.push(Arc::new(move |world| _ = world.add_observer(observer.clone())));
+        self
+    }
+
+    fn pipeline(&self) -> Result<Arc<Pipeline>, Fault> {
+        Pipeline::with(&self.additions).map(Arc::new)
     }
 
     /// Compiles one module of IR or MIR. The bytes never depend on the number of threads.
@@ -73,36 +80,24 @@ impl Compiler {
 
     fn try_compile(&self, source: &Source) -> Result<Output, Fault> {
         let mut timings = Timings::default();
-        let input = timings.measure("read", "module", || self.read(source))?;
+        let input = timings.measure("read", "module", || Input::read(source, &self.options))?;
         let bytes = match self.options.emit {
-            Emit::Object => {
-                let functions =
-                    self.each_function(&input, input.module.definitions(), &mut timings, compile_function)?;
-                write::write_object(&input.module, &self.options, functions, &mut timings, None)?
-            }
             Emit::Mir => self.emit_mir(&input, &mut timings)?,
             Emit::Ron => self.emit_report(&input, &mut timings)?,
+            _ => {
+                let functions =
+                    self.each_function(&input, input.module.definitions(), &mut timings, compile_function)?;
+                clew_emit::write_object(&input.module, &self.options, functions, &mut timings, None)?
+            }
         };
         let warnings = input.warnings.into_inner().unwrap_or_else(PoisonError::into_inner).placed_in(source);
         Ok(Output { bytes, warnings, timings, _module: input.module })
     }
 
-    fn read(&self, source: &Source) -> Result<Input, Fault> {
-        read::require_text(source)?;
-        let (mir, module) = if is_mir(source) {
-            MirFile::read(source, &self.options).map(|(mir, module)| (Some(mir), module))?
-        } else if self.options.start_after.is_some() {
-            return Err(misuse("--start-after needs MIR, and this is IR"));
-        } else {
-            (None, read::read_module(source, &self.options)?)
-        };
-        Ok(Input { module: Arc::new(module), mir, options: self.options.clone(), warnings: Mutex::default() })
-    }
-
     fn emit_mir(&self, input: &Input, timings: &mut Timings) -> Result<Vec<u8>, Fault> {
         let last = self.options.stop_after.unwrap_or(Stage::Finish);
         if last > Stage::Finish {
-            return Err(misuse("MIR can't state a function after `finish`"));
+            return Err(Fault::refusal("MIR can't state a function after `finish`"));
         }
         let documents = self.each_function(input, input.module.definitions(), timings, |runner| {
             if runner.stage() > last {
@@ -111,21 +106,21 @@ impl Compiler {
                 return Err(Fault::input(runner.position(), message));
             }
             runner.run_through(last)?;
-            let context = runner.context();
-            Ok(write::mir::function_text(&runner.function(), &context, last))
+            let (subtarget, definition) = (runner.subtarget(), runner.definition());
+            Ok(clew_mir::write::function_text(&runner.function(), &subtarget, &definition, last))
         })?;
         let ir = input.mir.as_ref().map_or(0..input.module.source.text().len(), |mir| mir.ir.clone());
         let documents: Vec<String> = documents.into_iter().map(|(_, text)| text).collect();
-        Ok(timings.measure("write", "mir", || write::mir::module_text(&input.module, ir, &documents)))
+        Ok(timings.measure("write", "mir", || clew_mir::write::module_text(&input.module, ir, &documents)))
     }
 
     fn emit_report(&self, input: &Input, timings: &mut Timings) -> Result<Vec<u8>, Fault> {
         let functions = self.each_function(input, input.module.definitions(), timings, |runner| {
-            Ok(FunctionReport::of(&compile_function(runner)?, &runner.context()))
+            Ok(FunctionReport::of(&compile_function(runner)?, &runner.definition()))
         })?;
         let functions = functions.into_iter().map(|(_, report)| report).collect();
         let target = input.module.target.description().triple.to_owned();
-        timings.measure("write", "ron", || Report { version: Report::VERSION, target, functions }.to_ron())
+        timings.measure("write", "ron", || Report::new(target, functions).to_ron())
     }
 
     /// Runs `work` on some functions, large ones first so that none is left running alone at the end. The outcomes
@@ -140,6 +135,7 @@ impl Compiler {
         let mut queue: Vec<GlobalId> = functions.collect();
         let size = |id| input.module.global(id).as_function().and_then(|function| Some(function.body.as_ref()?.len()));
         queue.sort_by_key(|&id| size(id));
+        let pipeline = self.pipeline()?;
         let workers = rayon::current_num_threads().min(queue.len());
         let queue = Mutex::new(queue);
         let next = || queue.lock().ok()?.pop();
@@ -147,11 +143,12 @@ impl Compiler {
             // In a batch the other threads are busy, so the queue is often empty by now, and a world is costly.
             let (mut runner, mut outcomes) = (None, Vec::new());
             while let Some(id) = next() {
-                let runner = runner.get_or_insert_with(|| Runner::unwatched(&self.pipeline));
+                let runner = runner.get_or_insert_with(|| Runner::new(&pipeline, input));
                 outcomes.push((id, runner.begin(input, id).and_then(|()| work(runner))));
-                if let Some(found) = runner.take_warnings() {
-                    input.warnings.lock().unwrap_or_else(PoisonError::into_inner).extend(found);
-                }
+            }
+            if let Some(runner) = &mut runner {
+                let found = runner.take_warnings();
+                input.warnings.lock().unwrap_or_else(PoisonError::into_inner).extend(found);
             }
             (outcomes, runner.map(Runner::into_timings).unwrap_or_default())
         };
@@ -168,9 +165,4 @@ impl Compiler {
 fn compile_function(runner: &mut Runner) -> Result<CompiledFunction, Fault> {
     runner.run_through(Stage::Collect)?;
     Ok(runner.take_compiled())
-}
-
-/// A request that makes no sense for the input, at no one place in it.
-fn misuse(message: impl Into<String>) -> Fault {
-    Fault { message: message.into(), text: None, is_internal: false }
 }

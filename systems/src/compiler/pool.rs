@@ -1,14 +1,12 @@
 //! Threads to compile on, which can share the machine with the rest of a `make` run.
 
-use std::io;
 use std::num::NonZeroUsize;
 use std::sync::mpsc;
-use std::thread;
+use std::{io, thread};
 
+use clew_module::Error;
 use rayon::{ThreadBuilder, ThreadPool, ThreadPoolBuilder};
 use rustix::process::{Resource, getrlimit};
-
-use crate::Error;
 
 /// Enough for the deepest nesting that the readers accept.
 const STACK_BYTES: usize = 8 << 20;

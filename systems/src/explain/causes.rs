@@ -1,16 +1,16 @@
 //! Puts what the hooks and the value analysis recorded into words.
 
+use clew_collect::{Obstacle, Origin, Reason, Write, with_slots};
+use clew_emit::report::TermNames;
 use clew_engine::generic::{G_PARAMETERS, IMPLICIT_DEF, LIVE_IN};
 use clew_engine::{Absence, Entity, Fate, Function, NumberedValue, SystemId, TextOffset};
+use clew_machine::Definition;
+use clew_machine::compiled::{Placed, Placement, Term};
+use clew_mir::write::brief_instruction_texts;
+use clew_module::Source;
 use rustc_hash::FxHashMap;
 
 use super::{Cause, Kind};
-use crate::Source;
-use crate::collect::{Obstacle, Origin, Reason, Write, with_slots};
-use crate::compiled::{Placed, Placement, Term};
-use crate::context::Context;
-use crate::report::TermNames;
-use crate::write::mir::brief_instruction_texts;
 
 /// Finds the line of a place in the input.
 pub(crate) struct InputLines {
@@ -85,16 +85,16 @@ pub(super) struct Wording<'it, 'world> {
 }
 
 impl<'it, 'world> Wording<'it, 'world> {
-    pub fn new(function: &'it Function<'world>, context: &'it Context, lines: &'it InputLines) -> Self {
+    pub fn new(function: &'it Function<'world>, definition: &'it Definition, lines: &'it InputLines) -> Self {
         let placed = &function.world().resource::<Placement>().instructions;
-        let externals = &function.world().resource::<crate::compiled::CompiledFunction>().externals;
+        let externals = &function.world().resource::<clew_machine::compiled::CompiledFunction>().externals;
         Self {
             function,
             lines,
-            names: TermNames { module: &context.module, externals },
+            names: TermNames { module: &definition.module, externals },
             placed,
             calls: with_slots(function, placed).filter(|it| function.is_call(it.entity)).collect(),
-            texts: brief_instruction_texts(function, context).into_iter().collect(),
+            texts: brief_instruction_texts(function, function.world().resource(), definition).into_iter().collect(),
             movers: function.moves().iter().copied().collect(),
         }
     }
@@ -141,7 +141,7 @@ impl<'it, 'world> Wording<'it, 'world> {
             Obstacle::TooWide => inexpressible("wider than an address", "it takes arithmetic wider than an address"),
             Obstacle::TooNarrow => inexpressible("value too narrow", "fewer bits of the value are known than it needs"),
             Obstacle::Operation(code) => {
-                let name = crate::read::operation_name(code.into()).map_or_else(|| format!("{code:#x}"), str::to_owned);
+                let name = clew_read::operation_name(code.into()).map_or_else(|| format!("{code:#x}"), str::to_owned);
                 inexpressible(&name, &format!("Clew can't translate the {name} in its expression"))
             }
             Obstacle::Overlapped => inexpressible(

@@ -3,17 +3,18 @@
 use std::ops::Range;
 
 use bevy_ecs::resource::Resource;
+use clew_collect::{Reason, Reasons};
+use clew_emit::{Omission, Omissions};
 use clew_engine::{Anchor, DebugRef, Fault, GlobalId, MetadataId};
+use clew_machine::compiled::{CompiledFunction, DebugRecords, Locations, Scope};
+use clew_machine::{Definition, compiled};
+use clew_module::metadata;
+use clew_module::metadata::{Key, Node};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::causes::{InputLines, Wording};
 use super::lookup::name_of;
 use super::{Call, Cause, Function, Kind, Span, Variable};
-use crate::collect::{Reason, Reasons};
-use crate::compiled::{self, CompiledFunction, DebugRecords, Locations, Scope};
-use crate::context::Context;
-use crate::module::metadata::{self, Key, Node};
-use crate::write::{Omission, Omissions};
 
 /// A variable or a scope, and the call that it was inlined at.
 type Instance = (MetadataId, Option<MetadataId>);
@@ -30,8 +31,11 @@ pub(crate) fn prepare(function: &mut clew_engine::Function) {
             DebugRef::Assignment(assignment) => Some((assignment.variable, assignment.point.inlined_at)),
             _ => None,
         });
-    *function.resource_mut() = Mentioned(mentioned.collect());
-    *function.resource_mut() = Reasons::default();
+    let mentioned = Mentioned(mentioned.collect());
+    function.with_world(|world| {
+        world.insert_resource(mentioned);
+        world.insert_resource(Reasons::default());
+    });
 }
 
 /// An explanation whose variables and calls are still in the order of the function's records.
@@ -46,27 +50,27 @@ pub(crate) struct Draft {
 
 impl Draft {
     /// Explains a [prepared](prepare) function that has been through every stage.
-    pub fn of(function: &clew_engine::Function, context: &Context, lines: &InputLines) -> Result<Self, Fault> {
+    pub fn of(function: &clew_engine::Function, definition: &Definition, lines: &InputLines) -> Result<Self, Fault> {
         let (compiled, reasons) =
             (function.world().resource::<CompiledFunction>(), function.world().resource::<Reasons>());
-        let subprogram = context.item().subprogram.map(|id| context.module.metadata.node(id));
+        let subprogram = definition.item().subprogram.map(|id| definition.module.metadata.node(id));
         let file = subprogram.and_then(|it| it.node(Key::File)?.text(Key::FileName));
         let explained = Function {
-            name: context.global().display_name().into_owned(),
+            name: definition.global().display_name().into_owned(),
             source: file.zip(subprogram).map(|(file, it)| (String::from_utf8_lossy(&file).into_owned(), line_of(it))),
             size: compiled.fragments().next().map_or(0, |own| own.end),
             is_described: reasons.is_described,
             variables: Vec::new(),
             calls: Vec::new(),
         };
-        let mut draft = Self { id: context.id, function: explained, scopes: Vec::new(), ranks: Vec::new() };
+        let mut draft = Self { id: definition.id, function: explained, scopes: Vec::new(), ranks: Vec::new() };
         if reasons.is_described {
-            let (records, wording) = (&compiled.debug, Wording::new(function, context, lines));
+            let (records, wording) = (&compiled.debug, Wording::new(function, definition, lines));
             for (variable, reasons) in records.variables.iter().zip(&reasons.variables) {
                 let spans = spans(records, variable, reasons, &wording)?;
-                draft.add(context.module.metadata.node(variable.variable), Some(variable.scope), records, spans);
+                draft.add(definition.module.metadata.node(variable.variable), Some(variable.scope), records, spans);
             }
-            draft.add_untracked(context, records, &function.world().resource::<Mentioned>().0, lines);
+            draft.add_untracked(definition, records, &function.world().resource::<Mentioned>().0, lines);
             let own_calls = compiled.call_sites.iter().take_while(|site| site.start < draft.function.size);
             draft.function.calls = own_calls.enumerate().map(|it| call(it, records, reasons, &wording)).collect();
         }
@@ -130,7 +134,7 @@ impl Draft {
     /// Adds the variables that a subprogram lists and that no debug ref names any more, if one ever did.
     fn add_untracked(
         &mut self,
-        context: &Context,
+        definition: &Definition,
         records: &DebugRecords,
         mentioned: &FxHashSet<Instance>,
         lines: &InputLines,
@@ -140,7 +144,7 @@ impl Draft {
         let mut seen: FxHashSet<Instance> =
             records.variables.iter().map(|it| (it.variable, records.scopes[it.scope].inlined_at)).collect();
         for &Scope { scope, inlined_at, .. } in &records.scopes {
-            for local in context.module.metadata.node(scope).list(Key::RetainedNodes) {
+            for local in definition.module.metadata.node(scope).list(Key::RetainedNodes) {
                 let home =
                     local.node(Key::Scope).and_then(|it| places.get(&(it.proper_scope().id, inlined_at))).copied();
                 let is_wanted =

@@ -1,9 +1,8 @@
 //! Finds functions by their symbols or by the names that the source gives them.
 
 use clew_engine::GlobalId;
-
-use crate::module::Module;
-use crate::module::metadata::{Key, Kind, Node};
+use clew_module::Module;
+use clew_module::metadata::{Key, Kind, Node};
 
 const SUGGESTIONS: usize = 5;
 /// How many namespaces and classes qualify a name at most; bad metadata may go round in a circle.

@@ -17,7 +17,7 @@
 //! # Ok::<(), clew_systems::Error>(())
 //! ```
 //!
-//! Offsets count from a function's first byte, and values are written as in a [report](crate::report).
+//! Offsets count from a function's first byte, and values are written as in a [report](clew_emit::report).
 
 mod causes;
 mod draft;

@@ -2,15 +2,15 @@
 //!
 //! An instruction is an entity, which it stays when it is replaced or moved, so identity needs no record of its own.
 
-use clew_engine::{Entity, Fault, Function, Instruction, Operand, Pipeline, Stage, TextOffset};
+use clew_engine::{Entity, Fault, Function, Instruction, Operand, Stage, TextOffset};
+use clew_machine::compiled::Placement;
+use clew_machine::{Definition, Subtarget};
+use clew_mir::write::brief_instruction_texts;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::InputLines;
-use crate::compiled::Placement;
-use crate::compiler::Runner;
-use crate::context::Context;
-use crate::write::mir::brief_instruction_texts;
+use crate::runner::Runner;
 
 /// A function after each stage, and what happened to each instruction on the way.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -97,15 +97,16 @@ struct Tracer<'it> {
 }
 
 /// Takes a function that has just been begun through `encode`.
-pub(crate) fn trace(runner: &mut Runner, pipeline: &Pipeline, lines: &InputLines) -> Result<Trace, Fault> {
+pub(crate) fn trace(runner: &mut Runner, lines: &InputLines) -> Result<Trace, Fault> {
     let mut tracer = Tracer { lines, trace: Trace::default(), seen: FxHashMap::default(), moves: 0 };
-    let (context, systems) = (runner.context(), pipeline.systems());
+    let (subtarget, definition, pipeline) = (runner.subtarget(), runner.definition(), runner.pipeline().clone());
+    let systems = &pipeline.systems;
     let mut last = (runner.next() > 0).then(|| (runner.stage(), "the input"));
     loop {
         let next = systems.get(runner.next()).filter(|next| next.stage <= Stage::Encode);
         if let Some((stage, system)) = last {
             let ends_stage = next.is_none_or(|next| next.stage != stage);
-            tracer.observe(&runner.function(), &context, system, ends_stage.then_some(stage));
+            tracer.observe(&runner.function(), &subtarget, &definition, system, ends_stage.then_some(stage));
         }
         let Some(next) = next else { return Ok(tracer.trace) };
         runner.run_up_to(runner.next() + 1)?;
@@ -114,8 +115,15 @@ pub(crate) fn trace(runner: &mut Runner, pipeline: &Pipeline, lines: &InputLines
 }
 
 impl Tracer<'_> {
-    fn observe(&mut self, function: &Function, context: &Context, system: &str, ended: Option<Stage>) {
-        let texts = brief_instruction_texts(function, context);
+    fn observe(
+        &mut self,
+        function: &Function,
+        subtarget: &Subtarget,
+        definition: &Definition,
+        system: &str,
+        ended: Option<Stage>,
+    ) {
+        let texts = brief_instruction_texts(function, subtarget, definition);
         let before = std::mem::take(&mut self.seen);
         let mut changes = Vec::new();
         for (entity, text) in &texts {

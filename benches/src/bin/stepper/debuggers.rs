@@ -1,9 +1,8 @@
 //! Drives gdb and lldb through a program. At each stop, both print `tick = …`, the instruction, and the variables.
 
-use std::fs;
 use std::process::{Command, Stdio};
-use std::thread;
 use std::time::Duration;
+use std::{fs, thread};
 
 use clew_benches::tools::{Result, Tools};
 

@@ -2,10 +2,9 @@
 //! but not when it only shows its plan.
 
 use std::ffi::{OsStr, OsString};
-use std::fs;
-use std::io;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
 use std::path::Path;
+use std::{fs, io};
 
 use clew_systems::Error;
 

@@ -1,0 +1,101 @@
+//! The component hooks, which keep the function right whoever despawns or overwrites something.
+//!
+//! A despawn runs `on_discard` and then `on_remove` with every component still readable, and overwriting runs
+//! `on_discard` and then `on_insert`. So what depends on a component's content hangs on `on_discard`, and an
+//! entity's place in a list on `on_remove`. The edit API does the same work early, by the same functions, so that the
+//! rest of its system sees the outcome. When its changes reach the world, the hooks find nothing left to do.
+
+use bevy_ecs::entity::Entity;
+use bevy_ecs::lifecycle::HookContext;
+use bevy_ecs::world::{DeferredWorld, World};
+
+use super::{Function, Indexes, commit};
+use crate::{CallSiteInfo, DebugRef, InstrNumber, Instruction};
+
+pub(super) fn install(world: &mut World) {
+    world
+        .register_component_hooks::<Instruction>()
+        .on_discard(release_instruction)
+        .on_insert(index_instruction)
+        .on_remove(unlink_instruction);
+    world.register_component_hooks::<CallSiteInfo>().on_insert(index_call).on_discard(release_call);
+    world.register_component_hooks::<InstrNumber>().on_discard(release_number);
+    world.register_component_hooks::<DebugRef>().on_remove(unlink_debug_ref);
+}
+
+/// Runs `update` on the function, and has what it changes committed: a hook can't add or remove a component.
+fn with_function(world: &mut DeferredWorld, update: impl FnOnce(&mut Function)) {
+    let mut function = Function::in_hook(world);
+    update(&mut function);
+    let has_changes = !function.pending.is_empty();
+    drop(function);
+    if has_changes {
+        world.commands().queue(commit);
+    }
+}
+
+/// Whether an instruction of the function is being changed, and not by the edit API.
+#[inline]
+fn is_foreign_change(world: &DeferredWorld, entity: Entity) -> bool {
+    let Some(Indexes { body: Some(body), pending: Some(pending), .. }) = world.get_resource() else { return false };
+    pending.committing != Some(entity) && body.block_of(entity).is_some()
+}
+
+fn release_instruction(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
+    #[cfg(test)]
+    if world.contains_resource::<crate::model_test::ReleaseHookTakenOut>() {
+        return;
+    }
+    if is_foreign_change(&world, entity) {
+        with_function(&mut world, |function| function.release(entity));
+    }
+}
+
+fn index_instruction(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
+    let Some(indexes) = world.get_resource_mut::<Indexes>() else { return };
+    let Indexes { body: Some(body), pending: Some(pending), .. } = indexes.into_inner() else { return };
+    if pending.committing.take() == Some(entity) {
+        return;
+    }
+    body.was_edited = true;
+    if body.block_of(entity).is_some() {
+        with_function(&mut world, |function| function.adopt_overwritten(entity));
+    }
+}
+
+fn unlink_instruction(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
+    if is_foreign_change(&world, entity) {
+        with_function(&mut world, |function| function.unlink(entity));
+    }
+}
+
+fn release_number(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
+    let Some(Indexes { body: Some(body), .. }) = world.get_resource() else { return };
+    let number = world.get::<InstrNumber>(entity).map(InstrNumber::get);
+    if body.block_of(entity).is_some() && number.is_some_and(|number| body.numbered.get(&number) == Some(&entity)) {
+        with_function(&mut world, |function| function.retire_number(entity));
+    }
+}
+
+fn index_call(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
+    if is_foreign_change(&world, entity) {
+        with_function(&mut world, |function| function.adopt_call_site(entity));
+    }
+}
+
+fn release_call(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
+    let had_landing_pad = world.get::<CallSiteInfo>(entity).is_some_and(|info| info.landing_pad.is_some());
+    let Some(indexes) = world.get_resource_mut::<Indexes>() else { return };
+    let Some(body) = &mut indexes.into_inner().body else { return };
+    body.was_edited = true;
+    if had_landing_pad {
+        body.forget_flow();
+    }
+}
+
+fn unlink_debug_ref(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
+    let Some(Indexes { body: Some(body), .. }) = world.get_resource() else { return };
+    if body.is_in_chain(entity) {
+        with_function(&mut world, |function| function.unlink(entity));
+    }
+}

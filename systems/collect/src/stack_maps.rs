@@ -1,0 +1,65 @@
+//! Notes where each statepoint's values are while its call runs.
+
+use bevy_ecs::prelude::{Query, Res, ResMut};
+use clew_engine::{Code, DeoptState, Fault, Frame, FrameObjectKind, Function, Operand, Recorded};
+use clew_machine::Subtarget;
+use clew_machine::compiled::stack_map::{Location, Record};
+use clew_machine::compiled::{CompiledFunction, Placed, Placement, StackMap};
+use clew_machine::shared::{address_of_object, pushed_return_address};
+
+use super::with_slots;
+
+/// What runtimes written for LLVM know as `undef`.
+const UNDEFINED: i64 = 0xFEFE_FEFE;
+
+pub fn collect_stack_maps(
+    function: Code,
+    statepoints: Query<&DeoptState>,
+    frame: Res<Frame>,
+    subtarget: Res<Subtarget>,
+    placement: Res<Placement>,
+    mut compiled: ResMut<CompiledFunction>,
+) -> Result<(), Fault> {
+    let mut records = Vec::new();
+    for placed in with_slots(&function, &placement.instructions) {
+        if let Ok(state) = statepoints.get(placed.entity) {
+            records.push(record(&function, &subtarget, &placed, state)?);
+        }
+    }
+    let own_bytes = frame.size.saturating_sub(pushed_return_address(subtarget.machine));
+    let frame_size = frame.frame_pointer_depth.is_none().then_some(own_bytes.into());
+    compiled.stack_map = StackMap { frame_size, records };
+    Ok(())
+}
+
+fn record(function: &Function, subtarget: &Subtarget, placed: &Placed, state: &DeoptState) -> Result<Record, Fault> {
+    if u16::try_from(state.values.len()).is_err() {
+        return Err(Fault::unsupported(function, placed.entity, "a stack map record of over 65,535 locations"));
+    }
+    let call = function.instruction(placed.entity);
+    let values = call.inputs()[state.first_input(call)..].iter().zip(&state.values);
+    let locations: Option<_> = values.map(|(&operand, &it)| location(function, subtarget, operand, it)).collect();
+    let refusal = || Fault::unsupported(function, placed.entity, "a value that a stack map can't describe whole");
+    let offset = if state.is_marker { placed.start } else { placed.end };
+    Ok(Record::new(state.id, offset, locations.ok_or_else(refusal)?, Vec::new()))
+}
+
+fn location(function: &Function, subtarget: &Subtarget, operand: Operand, recorded: Recorded) -> Option<Location> {
+    let (Recorded::Value(ty) | Recorded::Stored(ty)) = recorded;
+    let (bytes, frame) = (u16::try_from(ty.bytes()).ok()?, function.frame());
+    let number = subtarget.machine.registers.dwarf_number;
+    Some(match operand {
+        Operand::Immediate(value) => Location::Constant { value },
+        Operand::Undefined => Location::Constant { value: UNDEFINED },
+        Operand::Register(register) => Location::Register { register: number(register)?, offset: 0, bytes },
+        Operand::Frame { slot, offset } => {
+            let (base, start) = address_of_object(frame, subtarget, slot);
+            let (register, offset) = (number(base)?, i32::try_from(start + i64::from(offset)).ok()?);
+            match (recorded, frame[slot].kind) {
+                (Recorded::Stored(_), _) | (_, FrameObjectKind::Spill) => Location::Memory { register, offset, bytes },
+                _ => Location::Address { register, offset },
+            }
+        }
+        _ => return None,
+    })
+}

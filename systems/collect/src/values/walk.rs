@@ -1,0 +1,291 @@
+//! One pass in address order that writes the location lists and the call-site values.
+//!
+//! A variable is looked at again only when it is assigned, when a location that it reads changes, or when a value
+//! that it lacked turns up; and while its scope is closed, not until that opens.
+
+use std::ops::Range;
+
+use clew_engine::UnitSet;
+use clew_machine::compiled::{CallSite, DebugRecords, Locations, TermSpan, Variable};
+use smallvec::SmallVec;
+
+use super::bindings::{Bindings, Bound, atoms_of};
+use super::call_sites::describe_call;
+use super::describe::{Describer, Facts, Holdings, Reach};
+use super::events::{Event, Held, Location, Locations as _};
+use super::reasons::Log;
+use super::variable_table::VariableTable;
+use super::variables::locate;
+
+/// A variable, and which of its descriptions is waiting.
+type Watcher = (u32, u32);
+
+#[derive(Default)]
+struct Progress {
+    entries: Vec<(Range<u32>, TermSpan)>,
+    /// Whether the last entry is still running.
+    is_open: bool,
+    /// Whether it is among `Tracker::woken` or its scope's sleepers.
+    is_queued: bool,
+    /// Counts its descriptions, so that the watchers of an old one are ignored.
+    generation: u32,
+}
+
+#[derive(Default)]
+struct ScopeState {
+    is_open: bool,
+    closed_at: u32,
+    sleepers: Vec<u32>,
+}
+
+/// The holdings, and who must hear of a change to them.
+struct Tracker {
+    holdings: Holdings,
+    readers: Vec<Vec<Watcher>>,
+    /// By value: one more than the index in `seekers` of the last who lacked it.
+    last_seekers: Vec<u32>,
+    seekers: Vec<(Watcher, u32)>,
+    progress: Vec<Progress>,
+    woken: Vec<u32>,
+}
+
+struct Walk<'it, 'world> {
+    facts: Facts<'it, 'world>,
+    table: &'it VariableTable,
+    bindings: &'it mut Bindings,
+    records: &'it mut DebugRecords,
+    log: Option<&'it mut Log>,
+    tracker: Tracker,
+    atoms: Vec<Bound>,
+    scopes: Vec<ScopeState>,
+    /// Where scopes open and close, last first.
+    scope_changes: Vec<(u32, bool, u32)>,
+    offset: u32,
+}
+
+pub(super) fn walk(
+    facts: Facts,
+    table: &VariableTable,
+    bindings: &mut Bindings,
+    records: &mut DebugRecords,
+    call_sites: &mut [CallSite],
+    log: Option<&mut Log>,
+) {
+    let mut walk = Walk::new(facts, table, bindings, records, log);
+    let mut previous = None;
+    for segment in facts.digest.layout.iter().map(|&segment| segment as usize) {
+        walk.advance(facts.digest.segments[segment].start);
+        walk.enter(previous.replace(segment), segment);
+        for &event in facts.digest.events_of(segment) {
+            match event {
+                Event::Advance(offset) => walk.advance(offset),
+                Event::Assign(assignment) => walk.assign(assignment),
+                Event::Call(index) => {
+                    let site = &mut call_sites[index as usize];
+                    describe_call(facts, &walk.tracker.holdings, site, index, walk.records, |argument, value, why| {
+                        walk.log.iter_mut().for_each(|log| log.arguments.push((index as usize, argument, value, why)));
+                    });
+                }
+                _ => facts.digest.apply(event, &mut walk.tracker),
+            }
+        }
+    }
+    walk.finish();
+}
+
+impl super::events::Locations for Tracker {
+    #[inline]
+    fn held(&self, location: Location) -> Held {
+        self.holdings.held(location)
+    }
+
+    #[inline]
+    fn put(&mut self, location: Location, held: Held) {
+        if self.holdings.held(location) == held {
+            return;
+        }
+        self.holdings.put(location, held);
+        while let Some(watcher) = self.readers[location.index()].pop() {
+            self.notify(watcher);
+        }
+        let mut link = std::mem::take(&mut self.last_seekers[held.value.index()]);
+        while let Some(&(watcher, earlier)) = self.seekers.get((link as usize).wrapping_sub(1)) {
+            self.notify(watcher);
+            link = earlier;
+        }
+    }
+}
+
+impl Tracker {
+    fn notify(&mut self, (variable, generation): Watcher) {
+        if self.progress[variable as usize].generation == generation {
+            self.wake(variable);
+        }
+    }
+
+    fn wake(&mut self, variable: u32) {
+        if !std::mem::replace(&mut self.progress[variable as usize].is_queued, true) {
+            self.woken.push(variable);
+        }
+    }
+}
+
+impl<'it, 'world> Walk<'it, 'world> {
+    fn new(
+        facts: Facts<'it, 'world>,
+        table: &'it VariableTable,
+        bindings: &'it mut Bindings,
+        records: &'it mut DebugRecords,
+        log: Option<&'it mut Log>,
+    ) -> Self {
+        let mut tracker = Tracker {
+            holdings: Holdings::new(facts),
+            readers: vec![Vec::new(); facts.digest.location_count()],
+            last_seekers: vec![0; facts.machine.value_count()],
+            seekers: Vec::new(),
+            progress: table.variables.iter().map(|_| Progress::default()).collect(),
+            woken: Vec::new(),
+        };
+        let (mut atoms, mut has_variables) =
+            (vec![Bound::Unknown; table.owners.len()], vec![false; records.scopes.len()]);
+        for (variable, index) in table.variables.iter().zip(0..) {
+            has_variables[variable.scope] = true;
+            for &declaration in
+                variable.declarations.iter().filter(|&&it| bindings.of_assignment[it as usize] != Bound::Unknown)
+            {
+                atoms[atoms_of(table, declaration)].fill(bindings.of_assignment[declaration as usize]);
+                tracker.wake(index);
+            }
+        }
+        let scopes = records.scopes.iter().zip(0..).filter(|&(_, index)| has_variables[index as usize]);
+        let mut scope_changes: Vec<_> = scopes
+            .flat_map(|(scope, index)| {
+                scope.ranges.iter().flat_map(move |it| [(it.start, true, index), (it.end, false, index)])
+            })
+            .collect();
+        scope_changes.sort_unstable_by(|first, second| second.cmp(first));
+        let scopes = records.scopes.iter().map(|_| ScopeState::default()).collect();
+        Self { facts, table, bindings, records, log, tracker, atoms, scopes, scope_changes, offset: 0 }
+    }
+
+    /// Changes over from the state at the end of one segment to that at the start of the next.
+    fn enter(&mut self, previous: Option<usize>, segment: usize) {
+        let (machine, states) = (&self.facts.machine.states, &self.bindings.states);
+        let locations = previous.map_or(&machine.blank, |previous| machine.at_end(previous));
+        locations.compare(machine.at_start(segment), |index, _, held| self.tracker.put(Location::new(index), held));
+        previous.map_or(&states.blank, |previous| states.at_end(previous)).compare(
+            states.at_start(segment),
+            |atom, _, bound| {
+                bind(self.table, &mut self.atoms, &mut self.tracker, atom, bound);
+            },
+        );
+    }
+
+    fn assign(&mut self, assignment: u32) {
+        let bound = self.bindings.of_assignment[assignment as usize];
+        atoms_of(self.table, assignment)
+            .for_each(|atom| bind(self.table, &mut self.atoms, &mut self.tracker, atom, bound));
+    }
+
+    /// Settles everything that is true before `offset`.
+    #[inline]
+    fn advance(&mut self, offset: u32) {
+        while self.offset < offset {
+            while let Some((_, opens, scope)) = self.scope_changes.pop_if(|change| change.0 <= self.offset) {
+                let scope = &mut self.scopes[scope as usize];
+                (scope.is_open, scope.closed_at) = (opens, self.offset);
+                self.tracker.woken.append(&mut scope.sleepers);
+            }
+            while let Some(variable) = self.tracker.woken.pop() {
+                self.revisit(variable);
+            }
+            self.offset = self.scope_changes.last().map_or(offset, |change| change.0.min(offset));
+        }
+    }
+
+    fn revisit(&mut self, index: u32) {
+        let variable = &self.table.variables[index as usize];
+        let scope = &mut self.scopes[variable.scope];
+        if !scope.is_open {
+            scope.sleepers.push(index);
+            return self.tracker.progress[index as usize].close(scope.closed_at);
+        }
+        let Facts { digest, machine, .. } = self.facts;
+        let settled: SmallVec<[_; 4]> =
+            variable.all_atoms().map(|atom| self.bindings.settle(digest, machine, atom, self.atoms[atom])).collect();
+        let has_entry_values = self.records.scopes[variable.scope].inlined_at.is_none();
+        let reach = Reach { registers: !UnitSet::EMPTY, has_frame: true, has_entry_values };
+        let mut describer = Describer::new(self.facts, &self.tracker.holdings, reach);
+        let (terms, obstacle) = locate(&mut describer, self.bindings, variable, &settled);
+        let Describer { used, wanted, .. } = describer;
+        if let Some(log) = &mut self.log {
+            let unbound = variable.all_atoms().zip(&settled).filter(|(_, binding)| binding.is_none());
+            log.note(index, self.offset, obstacle, unbound.map(|(atom, _)| (atom, self.atoms[atom])));
+        }
+
+        let tracker = &mut self.tracker;
+        let progress = &mut tracker.progress[index as usize];
+        (progress.is_queued, progress.generation) = (false, progress.generation + 1);
+        let watcher = (index, progress.generation);
+        used.into_iter().for_each(|location| tracker.readers[location.index()].push(watcher));
+        for value in wanted {
+            let earlier = std::mem::replace(&mut tracker.last_seekers[value.index()], tracker.seekers.len() as u32 + 1);
+            tracker.seekers.push((watcher, earlier));
+        }
+        let same = progress.entries.last().map(|entry| entry.1).filter(|&span| self.records.terms(span) == &terms[..]);
+        if same.is_none() || !progress.is_open {
+            progress.close(self.offset);
+            if !terms.is_empty() {
+                progress.entries.push((self.offset..u32::MAX, same.unwrap_or_else(|| self.records.add_terms(&terms))));
+                progress.is_open = true;
+            }
+        }
+    }
+
+    fn finish(self) {
+        for (variable, mut progress) in self.table.variables.iter().zip(self.tracker.progress) {
+            let ranges = &self.records.scopes[variable.scope].ranges;
+            progress.close(ranges.last().map_or(0, |last| last.end));
+            let locations = match progress.entries.first() {
+                Some(&(_, first))
+                    if progress.entries.iter().all(|entry| entry.1 == first) && covers(&progress.entries, ranges) =>
+                {
+                    Locations::Throughout(first)
+                }
+                _ => Locations::List(progress.entries),
+            };
+            self.records.variables.push(Variable {
+                variable: variable.id,
+                scope: variable.scope,
+                locations,
+                is_trimmed: false,
+            });
+        }
+    }
+}
+
+/// A declaration overrules assignments.
+fn bind(table: &VariableTable, atoms: &mut [Bound], tracker: &mut Tracker, atom: usize, bound: Bound) {
+    let owner = table.owners[atom];
+    if table.variables[owner as usize].declarations.is_empty() && std::mem::replace(&mut atoms[atom], bound) != bound {
+        tracker.wake(owner);
+    }
+}
+
+impl Progress {
+    fn close(&mut self, offset: u32) {
+        if let (true, Some(last)) = (std::mem::take(&mut self.is_open), self.entries.last_mut()) {
+            last.0.end = offset;
+            self.entries.pop_if(|last| last.0.is_empty());
+        }
+    }
+}
+
+/// Whether each of a scope's ranges lies within one entry.
+fn covers(entries: &[(Range<u32>, TermSpan)], ranges: &[Range<u32>]) -> bool {
+    let mut entries = entries.iter().map(|entry| &entry.0).peekable();
+    ranges.iter().all(|range| {
+        while entries.next_if(|entry| entry.end < range.end).is_some() {}
+        entries.peek().is_some_and(|entry| entry.start <= range.start)
+    })
+}

@@ -1,0 +1,50 @@
+//! Writes ELF objects, MIR and reports.
+//!
+//! [`layout`] puts the module's code and data in an [`image::Image`], each table writer adds its sections to that,
+//! and [`elf`] turns it into bytes.
+
+#![allow(missing_docs, reason = "it serves Clew's own crates, and what users see of it says otherwise")]
+
+pub mod call_graph;
+mod compression;
+mod data;
+mod dwarf;
+mod elf;
+mod exception_index;
+mod exceptions;
+mod frames;
+mod image;
+mod layout;
+mod notes;
+mod relocated;
+pub mod report;
+mod sections;
+mod sleds;
+pub mod stack_maps;
+
+use clew_engine::{Fault, GlobalId, Timings};
+use clew_machine::compiled::CompiledFunction;
+use clew_machine::{Options, TargetModule};
+pub use dwarf::{Omission, Omissions};
+
+const STAGE: &str = "write";
+
+/// Merges a module's data and its compiled functions, given in source order, into a relocatable ELF object.
+/// `omissions` gets the debug records that are left out.
+pub fn write_object(
+    module: &TargetModule,
+    options: &Options,
+    functions: Vec<(GlobalId, CompiledFunction)>,
+    timings: &mut Timings,
+    omissions: Option<&mut Omissions>,
+) -> Result<Vec<u8>, Fault> {
+    let (mut image, functions) = timings.measure(STAGE, "layout", || layout::lay_out(module, options, functions))?;
+    if options.call_graph_section {
+        timings.measure(STAGE, "call_graph", || call_graph::add_call_graph(&mut image, module, &functions));
+    }
+    timings.measure(STAGE, "unwind_tables", || frames::add_unwind_tables(&mut image, module, &functions))?;
+    timings.measure(STAGE, "sled_tables", || sleds::add_sled_tables(&mut image, module, &functions));
+    timings.measure(STAGE, "stack_maps", || stack_maps::add_stack_maps(&mut image, options, &functions));
+    dwarf::add_debug_sections(&mut image, module, options, functions, timings, omissions)?;
+    timings.measure(STAGE, "elf", || elf::serialise(image, options.debug_compression))
+}

@@ -1,0 +1,184 @@
+//! Resolves `"target-cpu"` and `"target-features"`. Each target has its table in its own `features.rs`.
+
+use crate::lists::{describe, is_among, row_of};
+
+bitflags::bitflags! {
+    /// The target features that decide Clew's code, or whether it can compile a function. Each comes with those that
+    /// it implies.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct Features: u32 {
+        // x86-64
+        const SSE = 1 << 0;
+        const SSE2 = 1 << 1;
+        const SSE3 = 1 << 2;
+        const SSSE3 = 1 << 3;
+        const SSE4_1 = 1 << 4;
+        const SSE4_2 = 1 << 5;
+        const AVX = 1 << 6;
+        const AVX2 = 1 << 7;
+        const F16C = 1 << 8;
+        const FMA = 1 << 9;
+        /// With 512-bit registers: in LLVM 22 `evex512` means nothing.
+        const AVX512F = 1 << 10;
+        const AVX512BW = 1 << 11;
+        const CX16 = 1 << 12;
+        const X87 = 1 << 13;
+        // AArch64
+        const FP_ARMV8 = 1 << 14;
+        /// On ARM too.
+        const NEON = 1 << 15;
+        const LSE = 1 << 16;
+        const LSE2 = 1 << 17;
+        const OUTLINE_ATOMICS = 1 << 18;
+        // ARM
+        const FP_REGISTERS = 1 << 19;
+        const FP_REGISTERS_64 = 1 << 20;
+        const FP_DOUBLES = 1 << 21;
+        const VFP2_SINGLE = 1 << 22;
+        const VFP2 = 1 << 23;
+        const VFP3_SINGLE = 1 << 24;
+        const VFP3_D16 = 1 << 25;
+        const FULL_FP16 = 1 << 26;
+        // MIPS
+        const NO_ODD_SINGLES = 1 << 27;
+        /// AArch64: work around erratum 835769 of the Cortex-A53.
+        const FIX_835769 = 1 << 28;
+
+        /// The function names neither a processor nor a feature.
+        const UNSTATED = 1 << 29;
+    }
+}
+
+/// The union of some features, for a table.
+pub const fn all(features: &[Features]) -> Features {
+    match features {
+        [] => Features::empty(),
+        [first, rest @ ..] => first.union(all(rest)),
+    }
+}
+
+/// The processors and features of a target. A string of names is a list that spaces separate.
+pub struct FeatureTable {
+    /// What a function has if it names no processor.
+    pub baseline: Features,
+    pub processors: &'static [(&'static str, Features)],
+    /// Processors that can't run Clew's code, and what they are.
+    pub refused_processors: &'static [(&'static str, &'static str)],
+    /// The name of each of [`Features`], and those that it implies, which come before it.
+    pub tracked: &'static [(&'static str, Features, Features)],
+    /// Features that matter only for those that they imply.
+    pub implying: &'static [(&'static str, Features)],
+    /// What Clew's code always uses, and what a function without it asks for.
+    pub required: &'static [(Features, &'static str)],
+    /// Features that can't be turned on, and what each asks for.
+    pub refused: &'static [(&'static str, &'static str)],
+    pub harmless: &'static [&'static str],
+}
+
+/// Why a function's processor or features are refused. Each holds what isn't supported.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Refusal {
+    Processor(String),
+    Feature(String),
+}
+
+impl FeatureTable {
+    /// The features of a processor, after the changes in a list such as `+avx,-cx16`. Either may be empty.
+    /// `known` has the tables of all targets.
+    pub fn resolve(&self, processor: &[u8], changes: &[u8], known: &[&Self]) -> Result<Features, Refusal> {
+        let mut features = self.with_implied(self.of_processor(processor, known).map_err(Refusal::Processor)?);
+        features.set(Features::UNSTATED, processor.is_empty() && changes.is_empty());
+        // What stands against the function so far. A later change can undo an earlier one.
+        let mut unwanted: Vec<(&[u8], Option<&str>)> = Vec::new();
+        let mut removals: Vec<(&[u8], Features)> = Vec::new();
+        for change in changes.split(|&byte| byte == b',').filter(|change| !change.is_empty()) {
+            if let Some(name) = change.strip_prefix(b"-") {
+                // Clew uses no feature but those that it tracks, so any other may be turned off.
+                unwanted.retain(|(earlier, _)| *earlier != name);
+                let remaining = self.without(features, name);
+                removals.push((change, features - remaining));
+                features = remaining;
+                continue;
+            }
+            let name = change.strip_prefix(b"+").unwrap_or(change);
+            match self.turned_on(name, known) {
+                Ok(added) => features = self.with_implied(features | added),
+                Err(what) => unwanted.push((name, what)),
+            }
+        }
+        if let Some((name, what)) = unwanted.first() {
+            return Err(Refusal::Feature(describe(*what, "target feature", &[b"+", *name].concat())));
+        }
+        for &(needed, what) in self.required.iter().filter(|(needed, _)| !features.contains(*needed)) {
+            if let Some((change, _)) = removals.iter().rfind(|(_, lost)| lost.intersects(needed)) {
+                return Err(Refusal::Feature(describe(Some(what), "target feature", change)));
+            }
+        }
+        Ok(features)
+    }
+
+    fn of_processor(&self, name: &[u8], known: &[&Self]) -> Result<Features, String> {
+        if name.is_empty() {
+            return Ok(self.baseline);
+        }
+        if let Some(features) = row_of(self.processors, name) {
+            return Ok(features);
+        }
+        if let Some(what) = row_of(self.refused_processors, name) {
+            return Err(describe(Some(what), "processor", name));
+        }
+        // IR that is compiled for another target than its own still names a processor of that one.
+        if known.iter().any(|table| row_of(table.processors, name).is_some()) {
+            return Ok(self.baseline);
+        }
+        Err(describe(None, "processor", name))
+    }
+
+    /// What turning a feature on adds. The error is what it asks for, if that is known.
+    fn turned_on(&self, name: &[u8], known: &[&Self]) -> Result<Features, Option<&'static str>> {
+        if let Some(verdict) = self.look_up(name) {
+            return verdict.map_err(Some);
+        }
+        // As for a processor. What another target would refuse may be a request for hardening, so it stands.
+        match known.iter().find_map(|table| table.look_up(name)) {
+            Some(Ok(_)) => Ok(Features::empty()),
+            Some(Err(what)) => Err(Some(what)),
+            None => Err(None),
+        }
+    }
+
+    fn look_up(&self, name: &[u8]) -> Option<Result<Features, &'static str>> {
+        if let Some(features) = self.tracked_as(name).or_else(|| row_of(self.implying, name)) {
+            return Some(Ok(features));
+        }
+        if let Some(what) = row_of(self.refused, name) {
+            return Some(Err(what));
+        }
+        self.harmless.iter().any(|list| is_among(list, name)).then_some(Ok(Features::empty()))
+    }
+
+    fn tracked_as(&self, name: &[u8]) -> Option<Features> {
+        self.tracked.iter().find(|(known, ..)| known.as_bytes() == name).map(|&(_, feature, _)| feature)
+    }
+
+    fn with_implied(&self, mut features: Features) -> Features {
+        for &(_, feature, implied) in self.tracked.iter().rev() {
+            if features.contains(feature) {
+                features |= implied;
+            }
+        }
+        features
+    }
+
+    /// Turns a feature off, and with it all that imply it.
+    fn without(&self, features: Features, name: &[u8]) -> Features {
+        let Some(removed) = self.tracked_as(name) else { return features };
+        let mut features = features - removed;
+        for &(_, feature, implied) in self.tracked {
+            if !features.contains(implied) {
+                features -= feature;
+            }
+        }
+        features
+    }
+}

@@ -1,0 +1,21 @@
+//! What a target must supply, the helpers that targets share, and what compiling a function produces. It knows no
+//! one architecture.
+
+#![allow(missing_docs, reason = "it serves Clew's own crates, and what users see of it says otherwise")]
+
+pub mod assembly;
+pub mod compiled;
+mod definition;
+pub mod features;
+mod hints;
+pub mod lists;
+mod options;
+pub mod platforms;
+pub mod shared;
+pub mod spelling;
+mod target;
+
+pub use definition::Definition;
+pub use hints::BranchHints;
+pub use options::{Compression, Emit, Level, Options, RelocationModel};
+pub use target::*;

@@ -1,0 +1,93 @@
+//! What a user can ask of a compilation.
+
+#![warn(missing_docs)]
+
+use bevy_ecs::resource::Resource;
+use clew_engine::Stage;
+
+/// How to compile. Start from [`Options::default`] and set fields.
+#[derive(Resource, Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// How hard to try.
+    pub level: Level,
+    /// The target triple. Without one it is the module's, or else the host's.
+    pub target: Option<String>,
+    /// The processor of each function that names none, as LLVM calls it.
+    pub cpu: Option<String>,
+    /// Changes to each function's target features, such as `+cx16,-avx`. They come after the function's own.
+    pub features: Option<String>,
+    /// Whether the code can be loaded at any address.
+    pub relocation_model: RelocationModel,
+    /// What to produce.
+    pub emit: Emit,
+    /// The last stage to run, with [`Emit::Mir`].
+    pub stop_after: Option<Stage>,
+    /// The last stage that MIR input has been through.
+    pub start_after: Option<Stage>,
+    /// Run the verifier after every system, and check the register allocation.
+    pub verify: bool,
+    /// Write `.llvm.callgraph`.
+    pub call_graph_section: bool,
+    /// Write `.debug_aranges`, which maps addresses to compile units.
+    pub debug_aranges: bool,
+    /// Move sequences that repeat within a function to local functions.
+    pub outline: bool,
+    /// Give each function a section of its own.
+    pub function_sections: bool,
+    /// Give each variable a section of its own.
+    pub data_sections: bool,
+    /// Put variables that are all zeros in `.data` and `.tdata`, with their bytes.
+    pub zeros_in_data: bool,
+    /// The base-2 logarithm of the alignment of busy loops, in place of the target's.
+    pub loop_alignment_log2: Option<u8>,
+    /// How to compress the debug sections, if at all.
+    pub debug_compression: Option<Compression>,
+    /// Let deopt values stay in callee-saved registers.
+    pub deopt_in_registers: bool,
+}
+
+/// How hard to try. Levels never differ in what they accept.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Level {
+    /// Compile fastest.
+    O0,
+    /// Optimise.
+    #[default]
+    O2,
+}
+
+/// Whether the code can be loaded at any address.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum RelocationModel {
+    /// It can.
+    #[default]
+    Pic,
+    /// It is linked at a fixed address.
+    Static,
+}
+
+/// What a compilation produces.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Emit {
+    /// An ELF object.
+    #[default]
+    Object,
+    /// Machine IR, as text.
+    Mir,
+    /// What was collected for each function, as RON.
+    Ron,
+}
+
+/// A format for compressed sections.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Compression {
+    /// zlib, which every linker and debugger reads.
+    Zlib,
+    /// Zstandard.
+    Zstd,
+}

@@ -1,0 +1,167 @@
+//! The terms in which a target states its calling conventions.
+
+mod parts;
+
+use clew_engine::{CallingConvention, Passing, Register, Signature, Unit, UnitSet};
+pub use parts::*;
+use smallvec::SmallVec;
+
+/// A calling convention applied to one signature.
+pub struct Convention {
+    /// One for each parameter. A `byval` parameter's is that of the copy, or a register for its address.
+    pub arguments: SmallVec<[ArgumentPlace; 8]>,
+    /// One for each result, or `None` if they don't fit: they are then returned through a hidden `sret` pointer.
+    pub results: Option<SmallVec<[Register; 2]>>,
+    /// The size of the arguments on the stack.
+    pub stack_bytes: u32,
+    /// The allocatable units that the callee preserves.
+    pub preserved: UnitSet,
+    /// A register that the caller sets to a constant, such as the count of vector arguments.
+    pub hidden_argument: Option<(Register, i64)>,
+    /// Where the callee returns its `sret` pointer, if it must.
+    pub struct_pointer_result: Option<Register>,
+    /// Whether an `i1` is zero-extended without an attribute that says so.
+    pub extends_booleans: bool,
+}
+
+impl Convention {
+    /// One with no hidden argument, that doesn't return its `sret` pointer.
+    pub fn new(
+        arguments: SmallVec<[ArgumentPlace; 8]>,
+        results: Option<SmallVec<[Register; 2]>>,
+        stack_bytes: u64,
+        preserved: UnitSet,
+    ) -> Result<Self, String> {
+        let stack_bytes = i32::try_from(stack_bytes).map_err(|_| "2 GiB of arguments on the stack")?.unsigned_abs();
+        Ok(Self {
+            arguments,
+            results,
+            stack_bytes,
+            preserved,
+            hidden_argument: None,
+            struct_pointer_result: None,
+            extends_booleans: false,
+        })
+    }
+}
+
+/// For a target with only the C convention, which also goes by `aliases`, and no register for a static chain.
+pub fn require_plain_c(signature: &Signature, aliases: &[CallingConvention]) -> Result<(), String> {
+    use CallingConvention as Known;
+    if ![Known::C, Known::FAST, Known::COLD].iter().chain(aliases).any(|&known| known == signature.convention) {
+        return Err(format!("the calling convention {}", signature.convention));
+    }
+    if signature.parameters.iter().any(|parameter| parameter.passing == Passing::Nest) {
+        return Err("a `nest` parameter".to_owned());
+    }
+    Ok(())
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ArgumentPlace {
+    /// The register is named at the width of the value's class. As for results, it may be of the other file, or
+    /// the upper half of a unit; and a double in a 32-bit register has its high word in the next unit.
+    Register(Register),
+    /// Bytes from the stack pointer at the call, which is the callee's CFA.
+    Stack(u32),
+    /// A `byval` copy whose first `words` travel in consecutive 32-bit registers. The callee stores those, so
+    /// that the whole copy is at `offset` from its CFA.
+    Split { first: Unit, words: u8, offset: i32 },
+}
+
+impl ArgumentPlace {
+    pub fn register(self) -> Option<Register> {
+        if let Self::Register(register) = self { Some(register) } else { None }
+    }
+}
+
+/// The arguments on the stack so far.
+#[derive(Clone, Copy, Default)]
+pub struct ArgumentStack {
+    pub bytes: u64,
+}
+
+impl ArgumentStack {
+    pub fn add(&mut self, bytes: u64, alignment: u64) -> ArgumentPlace {
+        let offset = self.bytes.next_multiple_of(alignment);
+        self.bytes = offset + bytes;
+        ArgumentPlace::Stack(offset as u32)
+    }
+}
+
+/// Floating-point registers that each hold two singles or a double. A later value may fill a gap.
+#[derive(Clone, Copy)]
+pub struct HalvedRegisters {
+    first: Unit,
+    /// A bit for each single that is free.
+    free: u32,
+}
+
+impl HalvedRegisters {
+    pub const fn new(first: Unit, doubles: u32) -> Self {
+        Self { first, free: (1 << (2 * doubles)) - 1 }
+    }
+
+    /// Takes consecutive registers of 4 or 8 bytes, starting at a multiple of `alignment` bytes.
+    pub fn take(&mut self, bytes: u8, count: usize, alignment: u8) -> Option<impl Iterator<Item = Register> + use<>> {
+        let width = usize::from(bytes / 4);
+        let mask = 1_u64.checked_shl(u32::try_from(width * count).ok()?)? - 1;
+        let mut starts = (0..u32::BITS as usize).step_by(usize::from(alignment / 4));
+        let start = starts.find(|start| u64::from(self.free) >> start & mask == mask)?;
+        self.free &= !((mask << start) as u32);
+        let first = self.first;
+        let singles = (0..count).map(move |index| (start + index * width) as u8);
+        Some(singles.map(move |single| Register { unit: Unit(first.0 + single / 2), bytes, offset: single % 2 * 4 }))
+    }
+
+    pub fn take_all(&mut self) {
+        self.free = 0;
+    }
+}
+
+/// The integer argument registers that a convention has besides the C one's, less those that are taken.
+#[derive(Clone, Copy, Default)]
+pub struct MoreRegisters {
+    pub before: &'static [Unit],
+    pub after: &'static [Unit],
+}
+
+impl MoreRegisters {
+    /// The next register of all, given how many `ordinary` ones are taken. `None` leaves the argument to C's rules.
+    pub fn take(&mut self, ordinary: &[Unit], taken: &mut usize) -> Option<Unit> {
+        let (None, Some(&unit), false) = (self.before.first(), ordinary.get(*taken), self.after.is_empty()) else {
+            return self.before.split_off_first().or_else(|| self.after.split_off_first()).copied();
+        };
+        *taken += 1;
+        Some(unit)
+    }
+}
+
+/// The fields of a `va_list`, by their offsets. The default is a plain pointer.
+#[derive(Default)]
+pub struct VaList {
+    /// The address of the next argument on the stack.
+    pub stack_field: i64,
+    pub general: Option<SavedArguments>,
+    pub vector: Option<SavedArguments>,
+}
+
+/// How a `va_list` finds the saved argument registers of one file.
+#[derive(Clone, Copy)]
+pub struct SavedArguments {
+    /// A signed 32-bit offset of the next one from the base.
+    pub offset_field: i64,
+    pub base_field: i64,
+    /// The offset past the last one.
+    pub end: i64,
+    /// Whether an argument in two registers starts at an even one.
+    pub aligns_pairs: bool,
+}
+
+/// What a target calls one of the routines of the compiler's run-time library, and how it is called.
+pub struct LibraryRoutine {
+    pub name: &'static str,
+    pub convention: CallingConvention,
+    /// Whether the result is the second of two of the same type, as a remainder follows its quotient.
+    pub is_second_result: bool,
+}

@@ -1,0 +1,159 @@
+//! The steps from which a target builds its selection of one instruction.
+
+use clew_engine::generic::*;
+use clew_engine::{Builder, Entity, Fault, Flags, Function, Instruction, Opcode, Operand, Register, Type};
+use smallvec::SmallVec;
+
+use crate::Subtarget;
+
+/// Emits instructions before a generic one, and at last replaces it, so that its identity and location stay.
+pub struct Selector<'edit, 'world> {
+    pub function: &'edit mut Function<'world>,
+    pub subtarget: &'edit Subtarget,
+    pub entity: Entity,
+    /// The generic instruction as it was.
+    pub original: Instruction,
+}
+
+impl<'edit, 'world> Selector<'edit, 'world> {
+    #[inline]
+    pub fn new(function: &'edit mut Function<'world>, subtarget: &'edit Subtarget, entity: Entity) -> Self {
+        Self { original: function.instruction(entity).clone(), function, subtarget, entity }
+    }
+
+    #[inline]
+    pub fn ty(&self) -> Type {
+        self.original.ty
+    }
+
+    #[inline]
+    pub fn input(&self, index: usize) -> Operand {
+        self.original.input(index)
+    }
+
+    /// The type of the first result, if there is one.
+    #[inline]
+    pub fn result_type(&self) -> Type {
+        self.original.value().map_or(Type::NONE, |value| self.function.type_of(value))
+    }
+
+    /// The instruction that defines an operand, if it has that opcode.
+    #[inline]
+    pub fn producer(&self, operand: Operand, opcode: Opcode) -> Option<&Instruction> {
+        self.function.producer(operand).map(|(_, producer)| producer).filter(|producer| producer.opcode == opcode)
+    }
+
+    /// Likewise, if nothing else reads the operand, so that absorbing the instruction removes it.
+    pub fn sole_producer(&self, operand: Operand, opcode: Opcode) -> Option<&Instruction> {
+        self.producer(operand, opcode).filter(|_| operand.value().is_some_and(|it| self.function.use_count(it) == 1))
+    }
+
+    /// An operand as a value of type `ty`.
+    #[inline]
+    pub fn register(&mut self, operand: Operand, ty: Type) -> Operand {
+        if let Operand::Value(_) = operand {
+            return operand;
+        }
+        in_register(&mut self.function.before(self.entity), operand, ty)
+    }
+
+    /// One of the inputs as a value of the instruction's type.
+    #[inline]
+    pub fn input_register(&mut self, index: usize) -> Operand {
+        self.register(self.input(index), self.ty())
+    }
+
+    /// An operand as a value that must be in one register.
+    pub fn fixed(&mut self, operand: Operand, ty: Type, register: Register) -> Operand {
+        Self::pinned(self.register(operand, ty), register)
+    }
+
+    /// A value, as an operand that must be in one register.
+    pub fn pinned(operand: Operand, register: Register) -> Operand {
+        operand.value().map_or(operand, |value| Operand::Fixed(value, register))
+    }
+
+    /// A value for an instruction to define.
+    #[inline]
+    pub fn temporary(&mut self, ty: Type) -> Operand {
+        self.function.new_value(ty).into()
+    }
+
+    /// The symbol of a read-only copy of `bytes`.
+    pub fn pooled(&mut self, bytes: &[u8]) -> Operand {
+        Operand::symbol(self.function.tables_mut().constant(bytes))
+    }
+
+    #[inline]
+    pub fn insert(&mut self, instruction: Instruction) {
+        self.function.before(self.entity).emit(instruction);
+    }
+
+    /// Emits an instruction that defines a new value. A generic one is selected in its turn.
+    #[inline]
+    pub fn emit(&mut self, opcode: Opcode, ty: Type, inputs: &[Operand]) -> Operand {
+        self.function.before(self.entity).compute(opcode, ty, inputs)
+    }
+
+    /// Emits an instruction without results.
+    #[inline]
+    pub fn effect(&mut self, opcode: Opcode, inputs: &[Operand]) {
+        self.insert(Instruction::new(opcode, &[], inputs));
+    }
+
+    /// Ends with an instruction that has the original's results.
+    #[inline]
+    pub fn finish(&mut self, opcode: Opcode, inputs: &[Operand]) {
+        self.finish_with(Instruction::new(opcode, self.original.results(), inputs));
+    }
+
+    /// Ends with any instruction. Promises about overflow are dropped: they would only keep equal code apart.
+    #[inline]
+    pub fn finish_with(&mut self, mut instruction: Instruction) {
+        instruction.flags |= self.original.flags - (Flags::NO_SIGNED_WRAP | Flags::NO_UNSIGNED_WRAP | Flags::EXACT);
+        self.function.replace_equivalent(self.entity, instruction);
+    }
+
+    /// Ends with the result being `value`. If the last instruction emitted defines that, it becomes the ending.
+    pub fn finish_as(&mut self, value: Operand) {
+        let is_unread = value.value().is_some_and(|value| self.function.use_count(value) == 0);
+        match self.function.producer(value) {
+            Some((last, instruction)) if is_unread && self.function.next(last) == Some(self.entity) => {
+                let mut instruction = instruction.clone();
+                instruction.operands_mut()[0] = self.original.result(0);
+                self.function.erase(last);
+                self.finish_with(instruction);
+            }
+            _ => self
+                .finish_with(Instruction::new(COPY, self.original.results(), &[value]).with_type(self.result_type())),
+        }
+    }
+
+    /// The fault for an instruction that the target has no pattern for.
+    pub fn unsupported(&self) -> Fault {
+        let name = self.function.info(self.original.opcode).name;
+        Fault::unsupported(self.function, self.entity, format_args!("{name} on {}", self.ty()))
+    }
+}
+
+/// `operand` as a value of type `ty`, made just before the builder's position unless it is one already.
+pub fn in_register(builder: &mut Builder, operand: Operand, ty: Type) -> Operand {
+    match operand {
+        Operand::Value(_) => operand,
+        Operand::Undefined => builder.compute(IMPLICIT_DEF, ty, &[]),
+        constant => builder.compute(G_CONSTANT, ty, &[constant]),
+    }
+}
+
+/// The bytes of a value of type `ty` that has `lane` in every lane.
+pub fn splat_bytes(lane: i64, ty: Type) -> SmallVec<[u8; 16]> {
+    let lane = &lane.to_le_bytes()[..ty.lane().bytes() as usize];
+    lane.iter().copied().cycle().take(ty.bytes() as usize).collect()
+}
+
+pub fn outlives_selection(opcode: Opcode) -> bool {
+    matches!(
+        opcode,
+        COPY | IMPLICIT_DEF | G_PARAMETERS | LIVE_IN | CFI_INSTRUCTION | INLINEASM | FAKE_USE | G_BR | G_UNREACHABLE
+    )
+}

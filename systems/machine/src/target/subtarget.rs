@@ -1,0 +1,136 @@
+//! The machine as one function may use it.
+
+use std::sync::Arc;
+
+use bevy_ecs::resource::Resource;
+use clew_engine::{GlobalId, Symbol, Type};
+use clew_module::{FramePointer, Global, Protections, TlsModel};
+
+use super::{Description, Target, TargetModule};
+use crate::features::Features;
+use crate::options::{Level, Options, RelocationModel};
+use crate::platforms::Canary;
+
+const DEFAULT_GUARD_BYTES: u64 = 4096;
+/// Every target's probing instruction can hold a power of two up to this.
+const MAX_PROBE_STEP_BYTES: u64 = 1 << 20;
+
+/// All that decides which code a function may have, resolved from the triple, the options and its attributes.
+#[derive(Resource, Clone)]
+pub struct Subtarget {
+    pub target: &'static dyn Target,
+    /// `target.description()`, which systems read too often to ask for.
+    pub machine: &'static Description,
+    /// Those of its processor, as its `"target-features"` and the options change them.
+    pub features: Features,
+    pub protections: Protections,
+    pub frame_pointer: FramePointer,
+    /// How far below the stack pointer it may keep data, if it makes no call.
+    pub red_zone_bytes: u32,
+    /// How far apart its stack probes must be, if it asks for them.
+    pub probe_step: Option<u32>,
+    /// Whether to spend effort on it.
+    pub optimises: bool,
+    pub prefers_size: bool,
+    /// Whether its code may hold absolute addresses.
+    pub is_static: bool,
+    /// Says where symbols end up.
+    module: Arc<TargetModule>,
+}
+
+impl Subtarget {
+    /// That of a function with code.
+    pub fn of(module: &Arc<TargetModule>, function: GlobalId, options: &Options) -> Self {
+        let attributes = &module.global(function).as_function().expect("only functions are compiled").attributes;
+        let machine = module.target.description();
+        // A step smaller than the guard is as safe.
+        let guard = attributes.guard_bytes.unwrap_or(DEFAULT_GUARD_BYTES);
+        let step = 1 << guard.clamp(machine.stack_alignment.into(), MAX_PROBE_STEP_BYTES).ilog2();
+        Self {
+            target: module.target,
+            machine,
+            features: module.features[&function],
+            protections: attributes.protections | module.flags.protections,
+            frame_pointer: attributes.frame_pointer,
+            red_zone_bytes: if attributes.no_red_zone { 0 } else { machine.red_zone_bytes },
+            probe_step: attributes.probes_stack.then_some(step),
+            optimises: options.level == Level::O2 && !attributes.no_optimisation,
+            prefers_size: attributes.prefers_size,
+            is_static: options.relocation_model == RelocationModel::Static,
+            module: module.clone(),
+        }
+    }
+
+    /// This with the features of another function of the module, which decide how that one takes its arguments.
+    pub fn with_features_of(&self, function: GlobalId) -> Self {
+        Self { features: self.module.features[&function], ..self.clone() }
+    }
+
+    /// Whether an indirect call must land on a mark unless it says otherwise.
+    pub fn tracks_indirect_calls(&self) -> bool {
+        self.machine.has_untracked_calls && self.protections.contains(Protections::MARKED_TARGETS)
+    }
+
+    /// The integer type of a pointer.
+    #[inline]
+    pub fn pointer(&self) -> Type {
+        self.machine.pointer
+    }
+
+    /// Whether a register holds the type.
+    #[inline]
+    pub fn fits(&self, ty: Type) -> bool {
+        if ty.is_integer() {
+            ty.bits() <= self.pointer().bits()
+        } else if ty.is_float() {
+            self.target.register_class(ty).is_some()
+        } else {
+            self.piece_lanes(ty) == ty.lanes() && ty.lanes() > 1
+        }
+    }
+
+    /// How many lanes of a vector go in one register.
+    pub fn piece_lanes(&self, ty: Type) -> u32 {
+        let lane = ty.lane();
+        let is_usual = matches!(lane, Type::I8 | Type::I16 | Type::I32 | Type::I64 | Type::F32 | Type::F64);
+        let room = if is_usual && self.fits(lane) { self.machine.vector_bytes / lane.bytes() } else { 1 };
+        room.clamp(1, 1 << ty.lanes().trailing_zeros())
+    }
+
+    /// A global that the code names.
+    #[inline]
+    pub fn referent(&self, id: GlobalId) -> &Global {
+        self.module.global(id)
+    }
+
+    /// See [`Global::is_near`].
+    pub fn is_near(&self, symbol: Symbol) -> bool {
+        match symbol {
+            Symbol::Global(id) => self.referent(id).is_near(self.is_static),
+            Symbol::External(_) => false,
+            _ => true,
+        }
+    }
+
+    /// The cheaper of the model that a thread-local variable asks for and the one that the kind of output allows.
+    pub fn thread_local_model(&self, symbol: Symbol) -> TlsModel {
+        let allowed = match (self.module.flags.is_executable || self.is_static, self.is_near(symbol)) {
+            (true, true) => TlsModel::LocalExec,
+            (true, false) => TlsModel::InitialExec,
+            (false, true) => TlsModel::LocalDynamic,
+            (false, false) => TlsModel::GeneralDynamic,
+        };
+        let declared = if let Symbol::Global(id) = symbol { self.referent(id).thread_local } else { None };
+        declared.map_or(allowed, |declared| declared.max(allowed))
+    }
+
+    /// Whether run-time library routines are called through the GOT rather than the PLT.
+    pub fn library_calls_use_got(&self) -> bool {
+        self.module.flags.library_calls_use_got
+    }
+
+    /// Where the C library keeps the stack canary.
+    pub fn canary(&self) -> Canary {
+        self.module.platform.canary
+    }
+}

@@ -1,0 +1,88 @@
+//! A module as read: immutable, and shared by all workers. Function bodies stay as text until one takes them.
+
+#![allow(missing_docs, reason = "it serves Clew's own crates, and what users see of it says otherwise")]
+
+mod error;
+mod globals;
+pub mod metadata;
+mod source;
+
+use clew_engine::{GlobalId, MetadataId};
+pub use error::{Error, LineCounter, Warning, WarningKind};
+pub use globals::*;
+use metadata::Metadata;
+use rustc_hash::FxHashMap;
+pub use source::Source;
+
+pub struct Module {
+    pub source: Source,
+    /// The `source_filename`.
+    pub file_name: Vec<u8>,
+    /// In source order.
+    pub globals: Vec<Global>,
+    pub comdats: Vec<Comdat>,
+    /// The function that each [`Symbol::BlockAddress`](clew_engine::Symbol::BlockAddress) is in.
+    pub block_addresses: Vec<GlobalId>,
+    /// From `llvm.global_ctors` and `llvm.global_dtors`.
+    pub initialisers: Vec<Initialiser>,
+    pub metadata: Metadata,
+    /// From `!llvm.dbg.cu`.
+    pub compile_units: Vec<MetadataId>,
+    pub notes: Notes,
+    /// Whether any function has a [`CallDiagnostic`].
+    pub has_unwanted_callees: bool,
+    pub flags: ModuleFlags,
+    /// By the name that the IR gives each.
+    pub global_names: FxHashMap<Box<[u8]>, GlobalId>,
+}
+
+/// The strings that the object carries for the linker and other tools.
+#[derive(Default)]
+pub struct Notes {
+    /// From `!llvm.ident`.
+    pub producers: Vec<Vec<u8>>,
+    /// From `!llvm.commandline`.
+    pub command_lines: Vec<Vec<u8>>,
+    /// From `!llvm.dependent-libraries`.
+    pub libraries: Vec<Vec<u8>>,
+    /// From `!llvm.linker.options`: each key, then its value.
+    pub linker_options: Vec<Vec<u8>>,
+}
+
+/// The module flags that change the output.
+#[derive(Default)]
+pub struct ModuleFlags {
+    pub dwarf_version: Option<u16>,
+    /// Whether the code is for an executable, where thread-local variables have cheaper models.
+    pub is_executable: bool,
+    /// Call run-time library routines through the GOT rather than the PLT.
+    pub library_calls_use_got: bool,
+    pub protections: Protections,
+    /// From the summary of a profile.
+    pub count_thresholds: Option<CountThresholds>,
+}
+
+/// Which execution counts make code hot or cold.
+#[derive(Clone, Copy)]
+pub struct CountThresholds {
+    pub least_hot: u64,
+    pub most_cold: u64,
+}
+
+impl Module {
+    #[inline]
+    pub fn global(&self, id: GlobalId) -> &Global {
+        &self.globals[id.index()]
+    }
+
+    /// The global that the IR calls `@name`.
+    pub fn global_named(&self, name: &[u8]) -> Option<GlobalId> {
+        self.global_names.get(name).copied()
+    }
+
+    /// The functions that have code to emit, in source order.
+    pub fn definitions(&self) -> impl Iterator<Item = GlobalId> + '_ {
+        let has_code = |global: &Global| global.as_function().is_some() && global.is_definition();
+        (0..self.globals.len()).map(GlobalId::new).filter(move |&id| has_code(self.global(id)))
+    }
+}

@@ -1,0 +1,110 @@
+//! Integer arithmetic: constants, identities and cheaper equivalents.
+
+use clew_engine::generic::*;
+use clew_engine::{Builder, Effects, Entity, Function, Instruction, Operand, Type, sign_extend, zero_extend};
+use clew_machine::Subtarget;
+
+use super::extensions::drop_if_narrow;
+use super::{forward, is_single_use};
+
+pub(super) fn simplify_binary(function: &mut Function, subtarget: &Subtarget, entity: Entity) {
+    let instruction = function.instruction(entity);
+    let (opcode, ty) = (instruction.opcode, instruction.ty);
+    let (mut left, mut right) = (instruction.input(0), instruction.input(1));
+    if left.immediate().is_some() {
+        if let Some(value) = evaluate(function, instruction) {
+            return forward(function, entity, sign_extend(value, ty.bits()).into());
+        }
+        if function.info(opcode).effects.contains(Effects::COMMUTATIVE) {
+            (left, right) = (right, left);
+            function.rewrite_equivalent(entity, |operands| operands.swap(1, 2));
+        }
+    }
+    let Some(constant) = right.immediate().map(|value| sign_extend(value, ty.bits())) else {
+        return if opcode == G_ADD {
+            add_scaled(function, subtarget, entity)
+        };
+    };
+    let mask = zero_extend(constant, ty.bits()) as u64;
+    match (opcode, constant) {
+        (G_AND, -1) | (G_MUL, 1) | (G_ADD | G_SUB | G_OR | G_XOR | G_SHL | G_LSHR | G_ASHR, 0) => {
+            forward(function, entity, left)
+        }
+        (G_AND | G_MUL, 0) => forward(function, entity, right),
+        (G_AND, _) if (mask + 1).is_power_of_two() => {
+            _ = drop_if_narrow(function, subtarget, entity, mask.count_ones())
+        }
+        (G_MUL, _) => {
+            if let Some(product) =
+                multiply_without_multiplier(&mut function.before(entity), subtarget, ty, left, constant)
+            {
+                forward(function, entity, product);
+            }
+        }
+        _ => {}
+    }
+}
+
+fn evaluate(function: &Function, instruction: &Instruction) -> Option<i64> {
+    let formula = function.info(instruction.opcode).computes?(instruction)?;
+    formula.try_map(|operand, _| operand.immediate().map(clew_engine::Step::<()>::Constant))?.evaluate()
+}
+
+/// `value * constant`, by the quickest means.
+pub(super) fn multiply(
+    builder: &mut Builder,
+    subtarget: &Subtarget,
+    ty: Type,
+    value: Operand,
+    constant: i64,
+) -> Operand {
+    let quick = multiply_without_multiplier(builder, subtarget, ty, value, constant);
+    quick.unwrap_or_else(|| builder.compute(G_MUL, ty, &[value, sign_extend(constant, ty.bits()).into()]))
+}
+
+/// A product in at most two single-cycle instructions.
+fn multiply_without_multiplier(
+    builder: &mut Builder,
+    subtarget: &Subtarget,
+    ty: Type,
+    value: Operand,
+    constant: i64,
+) -> Option<Operand> {
+    let constant = zero_extend(constant, ty.bits());
+    let shift = constant.trailing_zeros();
+    let odd = (constant as u64).checked_shr(shift)? as i64;
+    let address = Address { base: value, index: value, scale: odd - 1, offset: 0 };
+    let unshifted = match odd {
+        1 => value,
+        _ if value.value().is_some()
+            && odd.count_ones() == 2
+            && subtarget.target.accepts_address(address, None, subtarget) =>
+        {
+            builder.compute(G_ADDRESS, ty, &address.operands())
+        }
+        _ => return None,
+    };
+    Some(if shift == 0 { unshifted } else { builder.compute(G_SHL, ty, &[unshifted, i64::from(shift).into()]) })
+}
+
+/// `a + (b << n)` as one address computation.
+fn add_scaled(function: &mut Function, subtarget: &Subtarget, entity: Entity) {
+    let add = function.instruction(entity);
+    let address = [(0, 1), (1, 0)].into_iter().find_map(|(base, shifted)| {
+        let (shift_entity, shift) = function.producer(add.input(shifted))?;
+        let amount = shift.input(1).immediate().filter(|amount| (1..32).contains(amount))?;
+        let address = Address { base: add.input(base), index: shift.input(0), scale: 1 << amount, offset: 0 };
+        let fits = shift.opcode == G_SHL
+            && shift.ty == add.ty
+            && is_single_use(function, add.input(shifted))
+            && function.block_of(shift_entity) == function.block_of(entity)
+            && address.base.value().and(address.index.value()).is_some();
+        (fits && subtarget.target.accepts_address(address, None, subtarget)).then_some(address)
+    });
+    if let Some(address) = address {
+        function.replace_equivalent(
+            entity,
+            Instruction::new(G_ADDRESS, add.results(), &address.operands()).with_type(add.ty),
+        );
+    }
+}

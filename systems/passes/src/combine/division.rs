@@ -1,0 +1,127 @@
+//! Division by a constant, as a multiplication by its reciprocal (Granlund and Montgomery).
+
+use clew_engine::generic::*;
+use clew_engine::{Builder, Entity, Flags, Function, Opcode, Operand, Type, sign_extend, zero_extend};
+use clew_machine::Subtarget;
+
+use super::arithmetic::multiply;
+use super::forward;
+
+pub(crate) fn divide_by_constant(function: &mut Function, subtarget: &Subtarget, entity: Entity) {
+    let instruction = function.instruction(entity);
+    let (opcode, ty, is_exact) = (instruction.opcode, instruction.ty, instruction.flags.contains(Flags::EXACT));
+    let (dividend @ Operand::Value(_), Operand::Immediate(divisor)) = (instruction.input(0), instruction.input(1))
+    else {
+        return;
+    };
+    let divisor = sign_extend(divisor, ty.bits());
+    if divisor == 0 || !matches!(ty, Type::I32 | Type::I64) {
+        return;
+    }
+    let mut divider = Divider { builder: function.before(entity), subtarget, ty, dividend };
+    let unsigned = zero_extend(divisor, ty.bits()) as u64;
+    let outcome = match opcode {
+        G_UREM if unsigned.is_power_of_two() => Some(divider.with_constant(G_AND, dividend, (unsigned - 1) as i64)),
+        G_SDIV | G_UDIV if is_exact && divisor > 0 => Some(divider.exact(divisor, opcode == G_SDIV)),
+        G_SDIV => divider.signed(divisor),
+        G_UDIV => divider.unsigned(unsigned),
+        G_SREM => divider.signed(divisor).map(|quotient| divider.remainder(quotient, divisor)),
+        _ => divider.unsigned(unsigned).map(|quotient| divider.remainder(quotient, divisor)),
+    };
+    if let Some(outcome) = outcome {
+        forward(function, entity, outcome);
+    }
+}
+
+struct Divider<'edit, 'world> {
+    builder: Builder<'edit, 'world>,
+    subtarget: &'edit Subtarget,
+    ty: Type,
+    dividend: Operand,
+}
+
+impl Divider<'_, '_> {
+    /// Without a remainder, dividing by the odd part is multiplying by its inverse modulo a power of two.
+    fn exact(&mut self, divisor: i64, is_signed: bool) -> Operand {
+        let odd = divisor >> divisor.trailing_zeros();
+        let inverse = (0..5).fold(odd, |guess, _| guess.wrapping_mul(2_i64.wrapping_sub(odd.wrapping_mul(guess))));
+        let shifted = self.shift(if is_signed { G_ASHR } else { G_LSHR }, self.dividend, divisor.trailing_zeros());
+        multiply(&mut self.builder, self.subtarget, self.ty, shifted, inverse)
+    }
+
+    fn unsigned(&mut self, divisor: u64) -> Option<Operand> {
+        let (bits, log) = (self.ty.bits(), divisor.ilog2());
+        if divisor.is_power_of_two() {
+            return Some(self.shift(G_LSHR, self.dividend, log));
+        }
+        let (scaled, divisor) = (1_u128 << (bits + log), u128::from(divisor));
+        if divisor - scaled % divisor < 1 << log {
+            return self.high_product(G_UMULH, (scaled / divisor + 1) as i64, log);
+        }
+        // The multiplier needs one bit more than a register has: add the dividend once more, without overflow.
+        let multiplier = scaled / divisor * 2 + u128::from(scaled % divisor * 2 >= divisor) + 1;
+        let high = self.high_product(G_UMULH, multiplier as i64, 0)?;
+        let rest = self.builder.compute(G_SUB, self.ty, &[self.dividend, high]);
+        let half = self.shift(G_LSHR, rest, 1);
+        let sum = self.builder.compute(G_ADD, self.ty, &[half, high]);
+        Some(self.shift(G_LSHR, sum, log))
+    }
+
+    fn signed(&mut self, divisor: i64) -> Option<Operand> {
+        let quotient = self.signed_by_magnitude(divisor.unsigned_abs())?;
+        Some(if divisor < 0 { self.builder.compute(G_SUB, self.ty, &[0.into(), quotient]) } else { quotient })
+    }
+
+    fn signed_by_magnitude(&mut self, divisor: u64) -> Option<Operand> {
+        let (bits, log, dividend) = (self.ty.bits(), divisor.ilog2(), self.dividend);
+        if divisor == 1 {
+            return Some(dividend);
+        }
+        if divisor.is_power_of_two() {
+            let sign = if log == 1 { dividend } else { self.shift(G_ASHR, dividend, bits - 1) };
+            let bias = self.shift(G_LSHR, sign, bits - log);
+            let biased = self.builder.compute(G_ADD, self.ty, &[bias, dividend]);
+            return Some(self.shift(G_ASHR, biased, log));
+        }
+        let (scaled, divisor) = (1_u128 << (bits - 1 + log), u128::from(divisor));
+        let floor = if divisor - scaled % divisor < 1 << log {
+            self.high_product(G_SMULH, (scaled / divisor + 1) as i64, log - 1)?
+        } else {
+            // The multiplier has its top bit set, so it reads as negative: add the dividend back.
+            let high = self.high_product(G_SMULH, (scaled * 2 / divisor + 1) as i64, 0)?;
+            let sum = self.builder.compute(G_ADD, self.ty, &[high, dividend]);
+            self.shift(G_ASHR, sum, log)
+        };
+        let is_negative = self.shift(G_LSHR, dividend, bits - 1);
+        Some(self.builder.compute(G_ADD, self.ty, &[floor, is_negative]))
+    }
+
+    fn remainder(&mut self, quotient: Operand, divisor: i64) -> Operand {
+        let product = multiply(&mut self.builder, self.subtarget, self.ty, quotient, divisor);
+        self.builder.compute(G_SUB, self.ty, &[self.dividend, product])
+    }
+
+    /// The high half of `dividend * multiplier`, shifted right.
+    fn high_product(&mut self, opcode: Opcode, multiplier: i64, shift: u32) -> Option<Operand> {
+        let (ty, is_signed) = (self.ty, opcode == G_SMULH);
+        let (extend, shift_right) = if is_signed { (G_SEXT, G_ASHR) } else { (G_ZEXT, G_LSHR) };
+        if ty.bits() < self.subtarget.pointer().bits() {
+            let multiplier = if is_signed { sign_extend(multiplier, 32) } else { zero_extend(multiplier, 32) };
+            let wide = self.builder.convert(extend, ty, Type::I64, &[self.dividend]);
+            let product = self.builder.compute(G_MUL, Type::I64, &[wide, multiplier.into()]);
+            return Some(self.builder.compute(shift_right, Type::I64, &[product, i64::from(32 + shift).into()]));
+        }
+        self.subtarget.target.supports(opcode, ty, ty).then(|| {
+            let high = self.with_constant(opcode, self.dividend, multiplier);
+            self.shift(shift_right, high, shift)
+        })
+    }
+
+    fn shift(&mut self, opcode: Opcode, value: Operand, amount: u32) -> Operand {
+        if amount == 0 { value } else { self.with_constant(opcode, value, amount.into()) }
+    }
+
+    fn with_constant(&mut self, opcode: Opcode, value: Operand, constant: i64) -> Operand {
+        self.builder.compute(opcode, self.ty, &[value, sign_extend(constant, self.ty.bits()).into()])
+    }
+}

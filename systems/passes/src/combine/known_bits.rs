@@ -1,0 +1,59 @@
+//! Which high bits of a register are known to be zero.
+
+use clew_engine::generic::*;
+use clew_engine::{Function, Instruction, Operand, Type, zero_extend};
+use clew_machine::Subtarget;
+
+const MAX_DEPTH: u32 = 4;
+
+/// How many low bits of the whole register may be set once `operand` is computed, whatever its type says. `None`
+/// unless its definition writes the whole register and would do the same for a result of a wider type.
+pub(super) fn significant_bits(function: &Function, subtarget: &Subtarget, operand: Operand) -> Option<u32> {
+    Search { function, subtarget }.defined(operand, 0)
+}
+
+struct Search<'it, 'world> {
+    function: &'it Function<'world>,
+    subtarget: &'it Subtarget,
+}
+
+impl Search<'_, '_> {
+    fn defined(&self, operand: Operand, depth: u32) -> Option<u32> {
+        let (_, instruction) = self.function.producer(operand).filter(|_| depth < MAX_DEPTH)?;
+        let width = instruction.ty.bits();
+        if matches!(instruction.opcode, G_ICMP | G_FCMP) && !instruction.ty.is_vector() {
+            return Some(1);
+        }
+        if matches!(instruction.opcode, G_LOAD | G_ZEXT) && instruction.ty.is_integer() {
+            return Some(width);
+        }
+        let fills_register = instruction.ty == self.subtarget.pointer()
+            || instruction.ty == Type::I32 && !self.subtarget.machine.registers.clears_upper_half.is_empty();
+        let input = |index| self.read(instruction, index, depth);
+        let amount = || instruction.input(1).immediate().and_then(|it| u32::try_from(it).ok()).filter(|&it| it < width);
+        let bits = match instruction.opcode {
+            _ if !fills_register => return None,
+            G_AND => input(0).min(input(1)),
+            G_OR | G_XOR => input(0).max(input(1)),
+            G_ADD => input(0).max(input(1)) + 1,
+            G_LSHR => input(0).saturating_sub(amount().unwrap_or(0)),
+            G_SHL => amount().map_or(width, |amount| input(0) + amount),
+            G_SUB | G_MUL | G_ASHR | G_UDIV | G_UREM | G_ROTL | G_ROTR | G_BSWAP => width,
+            _ => return None,
+        };
+        Some(bits.min(width))
+    }
+
+    /// The significant bits of an input as the instruction reads it. Copies and spills keep only the part of a
+    /// register that a value's type needs.
+    fn read(&self, instruction: &Instruction, input: usize, depth: u32) -> u32 {
+        let width = instruction.ty.bits();
+        match instruction.input(input) {
+            Operand::Immediate(value) => 64 - zero_extend(value, width).leading_zeros(),
+            Operand::Value(value) if self.function.type_of(value).bits().max(32) >= width => {
+                self.defined(value.into(), depth + 1).map_or(width, |bits| bits.min(width))
+            }
+            _ => width,
+        }
+    }
+}

@@ -1,0 +1,169 @@
+//! Lays out the stack frame, adds the prologue and epilogues, and turns frame addresses into offsets.
+
+use bevy_ecs::prelude::Res;
+use clew_engine::{
+    EditInPlace, Effects, Entity, Fault, Frame, FrameObject, FrameObjectKind, FrameSlot, Function, Operand,
+    SourceLocation, UnitSet,
+};
+use clew_machine::shared::{address_of_object, frame_pointers, prologue_probe_step, reserved_units};
+use clew_machine::{FramePlan, SavedArea, Subtarget};
+use clew_module::Protections;
+
+use super::shrink_wrap::{Region, needs_frame};
+use crate::combine::start_of;
+
+/// Offsets must fit in 32 bits with room to spare.
+const MAX_FRAME_BYTES: u64 = (1 << 31) - (1 << 16);
+
+/// What the instructions need of the frame.
+#[derive(Default)]
+struct Needs {
+    written: UnitSet,
+    has_calls: bool,
+    exits: Vec<Entity>,
+    /// The instructions with a frame address.
+    users: Vec<Entity>,
+    /// How many operands name each object.
+    uses: Vec<u32>,
+}
+
+pub fn lay_out_frame(mut function: EditInPlace, subtarget: Res<Subtarget>) -> Result<(), Fault> {
+    let needs = Needs::of(&function);
+    let registers = &subtarget.machine.registers;
+    let mut plan = frame_pointers(&function, &subtarget);
+    let link = registers.link.map_or(UnitSet::EMPTY, |link| UnitSet::single(link.unit));
+    let reserved = reserved_units(&function, &subtarget) & !UnitSet::single(registers.stack_pointer.unit);
+    plan.saved = needs.written & (function.frame().preserved | link) | reserved;
+    if needs.has_calls || plan.has_frame_pointer || subtarget.protections.contains(Protections::LEAF_RETURNS) {
+        plan.saved |= link;
+    }
+    plan.signs_link = !(plan.saved & link).is_empty() && subtarget.protections.contains(Protections::RETURNS);
+    let saved = subtarget.target.saved_area(&plan);
+    plan.size = place_objects(function.frame_mut(), &subtarget, &plan, saved, &needs)?;
+
+    plan.probe_step = prologue_probe_step(&subtarget, &plan, saved.bytes)?;
+    if plan.has_base_pointer {
+        require_lasting_base_pointer(&function, &subtarget)?;
+    }
+    let has_varying_size = plan.is_dynamic || plan.realignment.is_some();
+    function.frame_mut().frame_pointer_depth = has_varying_size.then_some(saved.frame_pointer_depth);
+
+    let touched = plan.saved | UnitSet::single(registers.stack_pointer.unit);
+    let may_wrap = subtarget.optimises
+        && !plan.has_frame_pointer
+        && !subtarget.protections.contains(Protections::LEAF_RETURNS)
+        && function.frame().popped_bytes.is_none()
+        && plan.size > subtarget.target.saved_area(&frame_pointers(&function, &subtarget)).bytes;
+    let region =
+        may_wrap.then(|| Region::around(&function, |it| needs_frame(it, function.effects_of(it), touched))).flatten();
+    let mut exits = needs.exits;
+    if let Some(region) = &region {
+        exits.retain(|&exit| region.contains(function.block_of(exit)));
+        exits.extend(region.make_exits(&mut function, &subtarget));
+    }
+    let start = start_of(&function, region.map_or(function.entry(), |region| region.start));
+    subtarget.target.prologue(&mut function.builder(start, SourceLocation::default()), &subtarget, &plan);
+    for exit in exits {
+        subtarget.target.epilogue(&mut function.before(exit), &subtarget, &plan);
+    }
+    for &user in &needs.users {
+        resolve_addresses(&mut function, &subtarget, user);
+    }
+    Ok(())
+}
+
+/// A callee that preserves next to nothing would leave the function unable to find its objects.
+fn require_lasting_base_pointer(function: &Function, subtarget: &Subtarget) -> Result<(), Fault> {
+    let unit = subtarget.machine.registers.base_pointer.unit;
+    let destroys = |input: &Operand| matches!(input, Operand::Clobbers(units) if units.contains(unit));
+    let what = "a call that destroys the base pointer of a frame that is both dynamic and over-aligned";
+    let culprit = function.calls().find(|&call| function.instruction(call).inputs().iter().any(destroys));
+    culprit.map_or(Ok(()), |call| Err(Fault::unsupported(function, call, what)))
+}
+
+impl Needs {
+    fn of(function: &Function) -> Self {
+        let mut needs = Self { uses: vec![0; function.frame().objects.len()], ..Self::default() };
+        for entity in function.all_instructions() {
+            let instruction = function.instruction(entity);
+            needs.written |= instruction.written_units();
+            if function.effects_of(instruction).contains(Effects::RETURN) {
+                needs.exits.push(entity);
+            }
+            for operand in instruction.inputs() {
+                needs.has_calls |= matches!(operand, Operand::Clobbers(_));
+                if let Operand::Frame { slot, .. } = operand {
+                    needs.uses[slot.index()] += 1;
+                    if needs.users.last() != Some(&entity) {
+                        needs.users.push(entity);
+                    }
+                }
+            }
+        }
+        needs
+    }
+}
+
+/// Gives each object its offset, and returns how far the stack pointer must go below the CFA. The objects that are
+/// named most for their size come nearest the register that addresses them, where offsets are short.
+fn place_objects(
+    frame: &mut Frame,
+    subtarget: &Subtarget,
+    plan: &FramePlan,
+    saved: SavedArea,
+    needs: &Needs,
+) -> Result<u32, Fault> {
+    let machine = subtarget.machine;
+    let mut order: Vec<FrameSlot> =
+        (0..frame.objects.len()).map(FrameSlot::new).filter(|&it| frame[it].kind.fixed_offset().is_none()).collect();
+    let density = |slot: FrameSlot| needs.uses[slot.index()] as f32 / frame[slot].size.max(8) as f32;
+    // An overrun goes upwards, and should reach the canary before anything less exposed.
+    let layer = |slot: FrameSlot| {
+        let FrameObject { kind, exposure, .. } = frame[slot];
+        (kind != FrameObjectKind::Outgoing, kind == FrameObjectKind::Guard, exposure)
+    };
+    order.sort_by(|&first, &second| layer(first).cmp(&layer(second)).then(density(second).total_cmp(&density(first))));
+    let (mut height, mut alignment) = (0_u64, 1);
+    for &slot in &order {
+        let object = &mut frame[slot];
+        let start = height.next_multiple_of(object.alignment.into());
+        (height, alignment) = (start.saturating_add(object.size.max(1)), alignment.max(object.alignment));
+        if height + u64::from(alignment) > MAX_FRAME_BYTES {
+            return Err(Fault::refusal("a stack frame of 2 GiB or more is not supported"));
+        }
+        object.offset = start as i32;
+    }
+    let is_still = !needs.has_calls && !plan.is_dynamic && plan.realignment.is_none();
+    let rounding = if is_still { alignment } else { machine.stack_alignment };
+    let depth = (saved.bytes + height as u32).next_multiple_of(rounding);
+    let red_zone = subtarget.red_zone_bytes;
+    let fits_below = is_still && depth - saved.bytes <= red_zone;
+    frame.size = if fits_below { saved.bytes } else { depth.next_multiple_of(machine.stack_alignment) };
+    let bottom = if fits_below { depth } else { frame.size };
+    for slot in order {
+        let object = &mut frame[slot];
+        match (object.kind, plan.realignment) {
+            (FrameObjectKind::Outgoing, _) => object.base = Some(machine.registers.stack_pointer.unit),
+            (_, Some(_)) if plan.has_base_pointer => object.base = Some(machine.registers.base_pointer.unit),
+            (_, Some(_)) => object.base = Some(machine.registers.stack_pointer.unit),
+            (_, None) => object.offset -= bottom as i32,
+        }
+    }
+    Ok(frame.size)
+}
+
+/// A statepoint's recorded values go on naming their objects, for the stack map.
+fn resolve_addresses(function: &mut Function, subtarget: &Subtarget, entity: Entity) {
+    let recorded = function.deopt_state(entity).map_or(0, |state| state.values.len());
+    for input in 0..function.instruction(entity).inputs().len() - recorded {
+        let instruction = function.instruction(entity);
+        let Operand::Frame { slot, offset } = instruction.input(input) else { continue };
+        let (base, start) = address_of_object(function.frame(), subtarget, slot);
+        if function.frame()[slot].kind.is_private() && offset == 0 {
+            let mut noted = instruction.clone();
+            noted.slot = Some(slot);
+            function.replace_equivalent(entity, noted);
+        }
+        subtarget.target.resolve_frame_address(function, entity, input, base, start + i64::from(offset));
+    }
+}

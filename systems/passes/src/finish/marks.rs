@@ -1,0 +1,64 @@
+//! The marks that indirect calls and jumps must land on under `-fcf-protection` and `-mbranch-protection`.
+
+use bevy_ecs::prelude::{Query, Res};
+use clew_engine::generic::G_FALLTHROUGH;
+use clew_engine::{
+    Block, CallSiteInfo, Edit, Effects, Entity, Fault, Flags, Function, Instruction, Position, SourceLocation,
+};
+use clew_machine::{Definition, Subtarget};
+use clew_module::Protections;
+
+pub fn mark_indirect_targets(
+    mut function: Edit,
+    calls: Query<(Entity, &CallSiteInfo)>,
+    subtarget: Res<Subtarget>,
+    definition: Res<Definition>,
+) -> Result<(), Fault> {
+    if subtarget.protections.is_empty() {
+        return Ok(());
+    }
+    let forms = subtarget.target.protection_forms().ok_or_else(|| {
+        let message = format!("control-flow protection is not supported on {}", subtarget.machine.triple);
+        Fault::refusal(message)
+    })?;
+    if !subtarget.protections.contains(Protections::MARKED_TARGETS) {
+        return Ok(());
+    }
+    let mut is_target = vec![false; function.block_limit()];
+    function.tables().jump_tables.iter().flatten().for_each(|block| is_target[block.index()] = true);
+    // The unwinder and `longjmp` arrive by indirect jumps too.
+    for (call, info) in &calls {
+        if let Some(pad) = info.landing_pad {
+            is_target[pad.index()] = true;
+        }
+        if function.instruction(call).flags.contains(Flags::RETURNS_TWICE) {
+            function.after(call).emit(forms.jump_mark.clone());
+        }
+    }
+    // A block without code has the address of the next, which takes its mark. Only debug refs may have kept it.
+    let mut needs_mark = false;
+    for block in function.blocks().collect::<Vec<_>>() {
+        needs_mark |= is_target[block.index()] || function.facts(block).address.is_some();
+        let only_forwards =
+            function.first(block).is_none_or(|first| function.instruction(first).opcode == G_FALLTHROUGH);
+        if needs_mark && !only_forwards {
+            mark(&mut function, block, forms.jump_mark.clone());
+            needs_mark = false;
+        }
+    }
+    if !(definition.attributes().is_untracked && subtarget.tracks_indirect_calls()) {
+        let entry = function.entry();
+        mark(&mut function, entry, forms.call_mark.with_flags(Flags::FRAME_SETUP));
+    }
+    Ok(())
+}
+
+/// The mark is the block's first byte, but comes after what says where values and the frame are on arrival.
+fn mark(function: &mut Function, block: Block, mark: Instruction) {
+    let is_in_the_way = |&entity: &_| {
+        let effects = function.effects(entity);
+        !effects.contains(Effects::NO_CODE) || effects.is_terminator()
+    };
+    let position = function.instructions(block).find(is_in_the_way).map_or(Position::End(block), Position::Before);
+    function.insert(position, mark, SourceLocation::default());
+}

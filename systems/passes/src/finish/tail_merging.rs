@@ -1,0 +1,171 @@
+//! Where blocks end alike and go to the same place, keeps one tail and makes the others jump to it.
+//!
+//! The blocks of each group are sorted by their instructions from the end, which puts those with most in common
+//! side by side, and neighbours are merged longest tail first.
+
+use std::hash::BuildHasher;
+
+use bevy_ecs::prelude::Res;
+use clew_engine::{Block, Edit, Effects, Entity, Flags, Flow, Function, MetadataId, SourceLocation, SourcePoint};
+use clew_machine::{Definition, Subtarget};
+use clew_module::metadata::{Key, Kind, Metadata};
+use rustc_hash::{FxBuildHasher, FxHashSet};
+
+use super::lone_jump;
+use crate::erase::flags_live_before;
+
+/// The fewest instructions that are worth a jump, a return included but not a final jump.
+const MIN_SAVING: usize = 3;
+const MAX_TAIL: usize = 64;
+/// Merged code whose two scopes have nothing in common this near to them gets no place in the source.
+const MAX_SCOPES: usize = 64;
+/// Blocks that run more often than this, for each call, keep their own tails.
+const MAX_FREQUENCY: f32 = 2.0;
+
+struct Candidate {
+    block: Block,
+    /// The hashes of the instructions that may be merged, last first.
+    tail: Vec<u64>,
+}
+
+pub fn merge_tails(mut function: Edit, subtarget: Res<Subtarget>, definition: Res<Definition>) {
+    let flow = Flow::of(&function);
+    let order = flow.reverse_postorder().iter().copied();
+    let returns: Vec<Block> = order.clone().filter(|&block| flow.successors(block).is_empty()).collect();
+    let jumps_to = |&block: &Block| flow.successors(block).len() == 1 && lone_jump(&function, block).is_some();
+    let joins = order.map(|join| flow.predecessors(join)).filter(|predecessors| predecessors.len() > 1);
+    let groups: Vec<Vec<Block>> =
+        joins.map(|it| it.iter().copied().filter(jumps_to).collect()).chain([returns]).collect();
+    for group in groups.iter().filter(|group| group.len() > 1) {
+        merge_group(&mut function, &subtarget, &definition.module.metadata, group);
+    }
+}
+
+fn merge_group(function: &mut Function, subtarget: &Subtarget, metadata: &Metadata, group: &[Block]) {
+    let hashes = |block| mergeable_tail(function, block).map(|it| shape_hash(function, it)).collect();
+    let is_cool = |&block: &Block| function.facts(block).frequency <= MAX_FREQUENCY;
+    let mut candidates: Vec<Candidate> =
+        group.iter().copied().filter(is_cool).map(|block| Candidate { block, tail: hashes(block) }).collect();
+    candidates.retain(|candidate| candidate.tail.len() >= MIN_SAVING);
+    candidates.sort_by(|first, second| first.tail.cmp(&second.tail));
+    let shared = |pair: &[Candidate]| {
+        pair[0].tail.iter().zip(&pair[1].tail).take_while(|(first, second)| first == second).count()
+    };
+    let mut pairs: Vec<(usize, usize)> =
+        candidates.windows(2).map(shared).zip(0..).filter(|it| it.0 >= MIN_SAVING).collect();
+    // Equal tails merge as in a tournament. One after another, the debug refs that they leave would be passed on
+    // every time.
+    pairs.sort_by_key(|&(length, left)| (std::cmp::Reverse(length), left.trailing_ones()));
+    // Merged candidates form runs. Each end of a run knows the other end, and the block that now has their tail.
+    let mut other_end: Vec<usize> = (0..candidates.len()).collect();
+    for (_, left) in pairs {
+        if let Some(tail) =
+            merge_pair(function, subtarget, metadata, candidates[left].block, candidates[left + 1].block)
+        {
+            let (first, last) = (other_end[left], other_end[left + 1]);
+            (other_end[first], other_end[last]) = (last, first);
+            (candidates[first].block, candidates[last].block) = (tail, tail);
+        }
+    }
+}
+
+/// Hashes an instruction without the ids of blocks, so that the order of candidates doesn't depend on them.
+fn shape_hash(function: &Function, entity: Entity) -> u64 {
+    let instruction = function.instruction(entity);
+    let operands = if function.effects_of(instruction).is_jump() { &[] } else { instruction.operands() };
+    FxBuildHasher.hash_one((instruction.opcode, operands))
+}
+
+/// The last instructions of a block, last first, up to one that must stay where it is.
+fn mergeable_tail<'it>(function: &'it Function, block: Block) -> impl Iterator<Item = Entity> + 'it {
+    function.instructions_reversed(block).take(MAX_TAIL).take_while(|&entity| {
+        let instruction = function.instruction(entity);
+        let is_plain_call = || {
+            // A merged call loses its line and argument values. One with a delay slot is several instructions by
+            // itself, so that nearly any two calls of one function would pay that price.
+            !function.effects_of(instruction).contains(Effects::DELAY_SLOT)
+                && function.deopt_state(entity).is_none()
+                && function.call_site(entity).is_some_and(|it| it.landing_pad.is_none())
+        };
+        !instruction.flags.intersects(Flags::NO_MERGE | Flags::RETURNS_TWICE | Flags::FRAME_SETUP)
+            && (!function.effects_of(instruction).contains(Effects::CALL) || is_plain_call())
+    })
+}
+
+/// Merges the common tail of two blocks if it is long enough, and returns the block that has it.
+fn merge_pair(
+    function: &mut Function,
+    subtarget: &Subtarget,
+    metadata: &Metadata,
+    first: Block,
+    second: Block,
+) -> Option<Block> {
+    let frequency = |block| function.facts(block).frequency;
+    let total = frequency(first) + frequency(second);
+    let (busier, other) = if frequency(second) > frequency(first) { (second, first) } else { (first, second) };
+    let (ours, theirs) = common_tail(function, busier, other)?;
+    let kept = cut_before(function, subtarget, ours, None);
+    let duplicate = cut_before(function, subtarget, theirs, Some(kept));
+    for (ours, theirs) in function.instructions(kept).zip(function.instructions(duplicate)).collect::<Vec<_>>() {
+        let (ours_at, theirs_at) = (function.location(ours), function.location(theirs));
+        let point =
+            ours_at.point.zip(theirs_at.point).and_then(|(first, second)| merged_point(metadata, first, second));
+        function.set_location(ours, SourceLocation { point, ..ours_at });
+    }
+    function.merge_blocks(kept, duplicate);
+    function.facts_mut(kept).frequency = total;
+    Some(kept)
+}
+
+/// The first instruction in each block of the longest equal tails that the flags don't reach into.
+fn common_tail(function: &Function, first: Block, second: Block) -> Option<(Entity, Entity)> {
+    let callee = |entity| function.call_site(entity).map(|info| info.callee);
+    let (mut saving, mut flags_are_live, mut start) = (0, false, None);
+    for (ours, theirs) in mergeable_tail(function, first).zip(mergeable_tail(function, second)) {
+        let effects = function.effects(ours);
+        if function.instruction(ours) != function.instruction(theirs)
+            || effects.contains(Effects::CALL) && callee(ours) != callee(theirs)
+        {
+            break;
+        }
+        saving += usize::from(!effects.contains(Effects::NO_CODE) && !effects.is_jump());
+        flags_are_live = flags_live_before(effects, flags_are_live);
+        // An unwind rule stays with the instruction before it.
+        if saving >= MIN_SAVING && !flags_are_live && !effects.contains(Effects::NO_CODE) {
+            start = Some((ours, theirs));
+        }
+    }
+    start
+}
+
+/// Makes a block of `first` and what follows, and ends the old block with a jump to `target`, or else to the new one.
+fn cut_before(function: &mut Function, subtarget: &Subtarget, first: Entity, target: Option<Block>) -> Block {
+    let placeholder = subtarget.target.jump(function.block_of(first));
+    let jump = function.before(first).emit(placeholder);
+    let tail = function.split_block(first);
+    function.replace_equivalent(jump, subtarget.target.jump(target.unwrap_or(tail)));
+    tail
+}
+
+/// A point that is true of both: their innermost common scope, with a line only if they share it.
+fn merged_point(metadata: &Metadata, first: SourcePoint, second: SourcePoint) -> Option<SourcePoint> {
+    if first == second {
+        return Some(first);
+    }
+    let outer: FxHashSet<_> = scopes_around(metadata, first).take(MAX_SCOPES).collect();
+    let (scope, inlined_at) = scopes_around(metadata, second).take(MAX_SCOPES).find(|scope| outer.contains(scope))?;
+    let file = |scope| metadata.node(scope).node(Key::File).map(|file| file.id);
+    let shares_line = first.line == second.line
+        && [first, second].iter().all(|point| point.inlined_at == inlined_at && file(point.scope) == file(scope));
+    Some(SourcePoint { line: if shares_line { first.line } else { 0 }, column: 0, scope, inlined_at })
+}
+
+/// A point's scope and those around it, through the calls that it was inlined at.
+fn scopes_around(metadata: &Metadata, point: SourcePoint) -> impl Iterator<Item = (MetadataId, Option<MetadataId>)> {
+    std::iter::successors(Some((point.scope, point.inlined_at)), |&(scope, inlined_at)| match metadata.node(scope) {
+        node if node.kind() == Kind::Subprogram => {
+            metadata.node(inlined_at?).point().map(|call| (call.scope, call.inlined_at))
+        }
+        node => Some((node.node(Key::Scope)?.id, inlined_at)),
+    })
+}

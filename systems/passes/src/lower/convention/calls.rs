@@ -1,0 +1,315 @@
+//! The caller's side of the convention. This is where a call's `CallSiteInfo` learns its argument registers.
+
+use std::ops::Range;
+
+use clew_engine::generic::*;
+use clew_engine::{
+    Builder, Entity, Fault, Flags, ForwardedArgument, FrameObjectKind, FrameSlot, Function, Instruction, Operand,
+    Parameter, Passing, Signature, Type, UnitSet,
+};
+use clew_machine::shared::word_register;
+use clew_machine::{ArgumentPlace, Subtarget};
+use clew_module::{FunctionAttributes, XRay};
+use smallvec::SmallVec;
+
+use super::entry::OwnConvention;
+use super::registers::{Outgoing, is_pair, receive, send};
+use super::stack::keep_stack_pointer;
+use super::{Applied, extended, natural_alignment_log2, signature_of, storage_type, tail_calls};
+use crate::lower::legalise::copy_memory;
+
+pub(super) struct CallLowering<'it> {
+    subtarget: &'it Subtarget,
+    own: &'it OwnConvention,
+    xray: &'it XRay,
+    allows_tail_calls: bool,
+    /// One area serves all calls, so the stack pointer never moves for one.
+    outgoing: Option<FrameSlot>,
+}
+
+/// A `byval` argument and its place among the stack arguments.
+#[derive(Clone, Copy)]
+struct ArgumentCopy {
+    destination: Operand,
+    source: Operand,
+    alignment_log2: u8,
+}
+
+impl<'it> CallLowering<'it> {
+    pub fn new(
+        function: &Function,
+        subtarget: &'it Subtarget,
+        attributes: &'it FunctionAttributes,
+        own: &'it OwnConvention,
+        calls: &[Entity],
+    ) -> Self {
+        let returns_twice = calls.iter().any(|&call| function.instruction(call).flags.contains(Flags::RETURNS_TWICE));
+        // A convention whose callees pop is there to guarantee tail calls.
+        let allows_tail_calls =
+            (subtarget.optimises || own.applied.is_popped) && !attributes.no_tail_calls && !returns_twice;
+        Self { subtarget, own, xray: &attributes.xray, allows_tail_calls, outgoing: None }
+    }
+
+    pub fn lower(&mut self, function: &mut Function, entity: Entity) -> Result<(), Fault> {
+        let call = function.instruction(entity).clone();
+        let applied = Applied::new(signature_of(function, &call)?.clone(), function, self.subtarget, entity)?;
+        let is_tail_call = self.becomes_jump(function, entity, &call, &applied)?;
+        let mut arguments = SmallVec::<[Operand; 8]>::from_slice(&call.inputs()[2..]);
+        let shift = is_tail_call.then(|| tail_calls::stack_shift(&self.own.applied, &applied));
+        let area = self.argument_area(function, &applied, shift);
+        self.copy_to_temporaries(function, entity, &applied, &mut arguments, is_tail_call)?;
+        let return_address = shift
+            .and_then(|shift| tail_calls::move_return_address(&mut function.before(entity), self.subtarget, shift));
+        self.copy_by_value(function, entity, &applied, &arguments, area)?;
+
+        let mut lowered = match shift {
+            Some(shift) if applied.is_popped => {
+                Instruction::new(G_LOWERED_TAIL_CALL, &[], &[call.input(1), i64::from(shift).into()])
+            }
+            Some(_) => Instruction::new(G_LOWERED_TAIL_CALL, &[], &[call.input(1)]),
+            None => Instruction::new(G_LOWERED_CALL, &[], &[call.input(1), self.clobbers(function, entity, &applied)]),
+        };
+        let (mut builder, mut outgoing) = (function.before(entity), SmallVec::new());
+        let mut forwarded = pass_arguments(&mut builder, &applied, &arguments, area, &mut outgoing);
+        // Debug information can't follow a value into the upper half of just any register.
+        forwarded.retain(|argument| self.subtarget.machine.registers.as_low_bytes(argument.register).offset == 0);
+        if let Some((place, address)) = return_address {
+            builder.store(self.subtarget.pointer(), place, address, natural_alignment_log2(self.subtarget.pointer()));
+        }
+        send(&mut builder, self.subtarget, &outgoing, &mut lowered);
+        pass_recorded_values(&mut builder, entity, &call, &mut lowered);
+        if !is_tail_call {
+            take_results(function, self.subtarget, entity, &call, &applied, &mut lowered);
+        }
+        if applied.is_popped && !is_tail_call {
+            keep_stack_pointer(function, self.subtarget, entity);
+        }
+        function.lower_call(entity, lowered.with_flags(call.flags - Flags::MAY_TAIL - Flags::MUST_TAIL), forwarded);
+        Ok(())
+    }
+
+    /// The outgoing area, rounded so that what lies above it is aligned.
+    pub fn finish(self, function: &mut Function) -> Option<FrameSlot> {
+        let object = &mut function.frame_mut()[self.outgoing?];
+        object.size = object.size.next_multiple_of(object.alignment.into());
+        self.outgoing
+    }
+
+    fn becomes_jump(
+        &self,
+        function: &mut Function,
+        entity: Entity,
+        call: &Instruction,
+        applied: &Applied,
+    ) -> Result<bool, Fault> {
+        let is_required = call.flags.contains(Flags::MUST_TAIL);
+        let is_allowed =
+            self.allows_tail_calls && tail_calls::sleds_allow_jump_to(self.subtarget, self.xray, call.input(1));
+        let is_wanted = is_required || is_allowed && call.flags.contains(Flags::MAY_TAIL);
+        let is_made = is_wanted
+            && tail_calls::conventions_allow(self.own, applied, &call.inputs()[2..], is_required)
+            && tail_calls::take_exit(function, entity);
+        match is_required && !is_made {
+            true => Err(Fault::unsupported(function, entity, "a `musttail` call with this signature")),
+            false => Ok(is_made),
+        }
+    }
+
+    /// Whatever the convention, unwinding restores only what the C one preserves.
+    fn clobbers(&self, function: &Function, call: Entity, applied: &Applied) -> Operand {
+        let registers = &self.subtarget.machine.registers;
+        let may_unwind = function.call_site(call).is_some_and(|info| info.landing_pad.is_some());
+        let mut preserved = applied.convention.preserved;
+        if may_unwind {
+            preserved = preserved & registers.callee_saved;
+        }
+        preserved = self.subtarget.target.counted_as_preserved(preserved, self.own.applied.convention.preserved);
+        Operand::Clobbers(!(preserved | UnitSet::single(registers.stack_pointer.unit)))
+    }
+
+    /// The address that the offsets of stack arguments count from. A tail call reuses this function's own, shifted.
+    fn argument_area(&mut self, function: &mut Function, applied: &Applied, shift: Option<i32>) -> Operand {
+        let (bytes, alignment) = (u64::from(applied.convention.stack_bytes), self.subtarget.machine.stack_alignment);
+        let frame = function.frame_mut();
+        if bytes == 0 {
+            return Operand::None;
+        }
+        if let Some(offset) = shift {
+            return Operand::frame(frame.add(FrameObjectKind::Incoming { offset }, bytes, alignment));
+        }
+        let slot = *self.outgoing.get_or_insert_with(|| frame.add(FrameObjectKind::Outgoing, 0, alignment));
+        let copies = applied.signature.parameters.iter().filter(|it| matches!(it.passing, Passing::ByValue(_)));
+        let object = &mut frame[slot];
+        object.size = object.size.max(bytes);
+        object.alignment = copies.map(|copy| 1 << copy.alignment_log2).fold(object.alignment, u32::max);
+        Operand::frame(slot)
+    }
+
+    /// Makes the `byval` copies that are passed by address. For a tail call, sets aside instead those that go on the
+    /// stack, since one may be where another is about to go.
+    fn copy_to_temporaries(
+        &mut self,
+        function: &mut Function,
+        entity: Entity,
+        applied: &Applied,
+        arguments: &mut [Operand],
+        is_tail_call: bool,
+    ) -> Result<(), Fault> {
+        for ((parameter, place), argument) in
+            applied.signature.parameters.iter().zip(&applied.convention.arguments).zip(arguments)
+        {
+            let Passing::ByValue(bytes) = parameter.passing else { continue };
+            if place.register().is_some() != is_tail_call && *argument != Operand::Undefined {
+                let frame = function.frame_mut();
+                let copy =
+                    Operand::frame(frame.add(FrameObjectKind::Local, bytes.into(), 1 << parameter.alignment_log2));
+                let source = std::mem::replace(argument, copy);
+                self.copy_before(function, entity, (copy, source), bytes, parameter.alignment_log2)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Copies come before all else, since a long one is itself a call.
+    fn copy_by_value(
+        &mut self,
+        function: &mut Function,
+        entity: Entity,
+        applied: &Applied,
+        arguments: &[Operand],
+        area: Operand,
+    ) -> Result<(), Fault> {
+        let mut last_words = Vec::new();
+        for ((parameter, &place), &source) in
+            applied.signature.parameters.iter().zip(&applied.convention.arguments).zip(arguments)
+        {
+            let Passing::ByValue(bytes) = parameter.passing else { continue };
+            let (offset, mut start) = match place {
+                ArgumentPlace::Stack(offset) => (i64::from(offset), 0),
+                ArgumentPlace::Split { words, offset, .. } => (i64::from(offset), 4 * u32::from(words)),
+                ArgumentPlace::Register(_) => continue,
+            };
+            let (Some(destination), false) = (area.displaced(offset), source == Operand::Undefined) else { continue };
+            let copy = ArgumentCopy { destination, source, alignment_log2: parameter.alignment_log2 };
+            // Such a call may overwrite the room that C keeps for register arguments, so what goes there waits.
+            let plain = self.subtarget.target.convention(&Signature::default(), self.subtarget);
+            let kept_bytes = plain.map_or(0, |convention| convention.stack_bytes);
+            while start < bytes && (0..kept_bytes.into()).contains(&(offset + i64::from(start))) {
+                last_words.push((copy, start..bytes.min(start + 4)));
+                start += 4;
+            }
+            self.copy_range(function, entity, copy, start..bytes)?;
+        }
+        last_words.into_iter().try_for_each(|(copy, word)| self.copy_range(function, entity, copy, word))
+    }
+
+    fn copy_range(
+        &mut self,
+        function: &mut Function,
+        entity: Entity,
+        copy: ArgumentCopy,
+        range: Range<u32>,
+    ) -> Result<(), Fault> {
+        let start = i64::from(range.start);
+        let (Some(destination), false) = (copy.destination.displaced(start), range.is_empty()) else { return Ok(()) };
+        let source = match start {
+            0 => copy.source,
+            _ => function.before(entity).compute(G_ADD, self.subtarget.pointer(), &[copy.source, start.into()]),
+        };
+        let alignment_log2 = copy.alignment_log2.min(range.start.trailing_zeros() as u8);
+        self.copy_before(function, entity, (destination, source), range.end - range.start, alignment_log2)
+    }
+
+    fn copy_before(
+        &mut self,
+        function: &mut Function,
+        entity: Entity,
+        to_and_from: (Operand, Operand),
+        bytes: u32,
+        alignment_log2: u8,
+    ) -> Result<(), Fault> {
+        let before = function.previous(entity);
+        copy_memory(&mut function.before(entity), self.subtarget, to_and_from, bytes, alignment_log2);
+        let last = function.previous(entity).filter(|&last| Some(last) != before);
+        last.filter(|&last| function.instruction(last).opcode == G_CALL)
+            .map_or(Ok(()), |call| self.lower(function, call))
+    }
+}
+
+/// Stores the stack arguments, adds the others to `outgoing`, and says which register forwards which.
+fn pass_arguments(
+    builder: &mut Builder,
+    applied: &Applied,
+    arguments: &[Operand],
+    area: Operand,
+    outgoing: &mut SmallVec<[Outgoing; 8]>,
+) -> SmallVec<[ForwardedArgument; 6]> {
+    let mut forwarded = SmallVec::new();
+    let places = applied.signature.parameters.iter().zip(&applied.convention.arguments);
+    for ((&argument, (parameter, &place)), position) in arguments.iter().zip(places).zip(0_u32..) {
+        if argument == Operand::Undefined {
+            continue;
+        }
+        let (argument, ty) = extended(builder, argument, parameter);
+        match (place, parameter.passing) {
+            (ArgumentPlace::Split { first, words, .. }, Passing::ByValue(bytes)) => {
+                outgoing.extend((0..words).map(|index| {
+                    let word = load_word(builder, argument, 4 * u32::from(index), bytes, parameter.alignment_log2);
+                    (word, Type::I32, word_register(first, index))
+                }));
+            }
+            (ArgumentPlace::Split { .. }, _) | (ArgumentPlace::Stack(_), Passing::ByValue(_)) => {}
+            (ArgumentPlace::Register(register), _) => {
+                outgoing.push((argument, ty, register));
+                // A call-site parameter is one register, so a pair can't be one.
+                let position = u16::try_from(position).ok().filter(|_| !is_pair(ty, register));
+                forwarded.extend(position.map(|argument| ForwardedArgument { argument, register }));
+            }
+            (ArgumentPlace::Stack(offset), _) => {
+                let alignment_log2 = natural_alignment_log2(ty).min(offset.trailing_zeros().min(3) as u8);
+                builder.store(storage_type(ty), Address::at(area, offset.into()), argument, alignment_log2);
+            }
+        }
+    }
+    if let Some((register, constant)) = applied.convention.hidden_argument {
+        outgoing.push((constant.into(), Type::I32, register));
+    }
+    forwarded
+}
+
+/// A stack map names whole bytes, so the bits above an odd integer are cleared.
+fn pass_recorded_values(builder: &mut Builder, entity: Entity, call: &Instruction, lowered: &mut Instruction) {
+    let Some(state) = builder.deopt_state(entity).cloned() else { return };
+    for (&operand, recorded) in call.inputs()[state.first_input(call)..].iter().zip(state.values) {
+        let odd = recorded.value_type().filter(|ty| !ty.bits().is_multiple_of(8) && operand.value().is_some());
+        let parameter = odd.map(|ty| Parameter { passing: Passing::ZeroExtended, ..Parameter::new(ty, 0) });
+        lowered.push_input(parameter.map_or(operand, |parameter| extended(builder, operand, &parameter).0));
+    }
+}
+
+/// The word at `start` of an object of that size and alignment, without reading past its end.
+fn load_word(builder: &mut Builder, object: Operand, start: u32, size: u32, alignment_log2: u8) -> Operand {
+    if alignment_log2 >= 2 {
+        return builder.load(Type::I32, Address::at(object, start.into()), 2);
+    }
+    (start..size.min(start + 4)).rev().fold(Operand::Immediate(0), |higher, offset| {
+        let byte = builder.load(Type::I8, Address::at(object, offset.into()), 0);
+        let byte = builder.convert(G_ZEXT, Type::I8, Type::I32, &[byte]);
+        let raised = builder.compute(G_SHL, Type::I32, &[higher, 8.into()]);
+        builder.compute(G_OR, Type::I32, &[raised, byte])
+    })
+}
+
+fn take_results(
+    function: &mut Function,
+    subtarget: &Subtarget,
+    entity: Entity,
+    call: &Instruction,
+    applied: &Applied,
+    lowered: &mut Instruction,
+) {
+    let results = call.results().iter().zip(applied.result_registers());
+    let incoming: SmallVec<[_; 2]> =
+        results.filter_map(|(result, &register)| Some((result.value()?, register))).collect();
+    receive(&mut function.after(entity), subtarget, &incoming, lowered);
+}

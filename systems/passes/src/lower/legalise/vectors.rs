@@ -1,0 +1,110 @@
+//! Vector operations: on legal vectors where the target has what it takes, otherwise lane by lane.
+
+use clew_engine::generic::*;
+use clew_engine::{Opcode, Type};
+
+use super::pieces::with_lanes;
+use super::{Legaliser, Lower, Operation, Term, Terms};
+
+impl<'a> Legaliser<'a, '_> {
+    pub(super) fn lower_vector(&'a self, operation: Operation<'a, '_>) -> Term<'a> {
+        let Operation { opcode, ty, result, inputs, .. } = operation;
+        if let Some(outcome) = self.lower_with_masks(operation) {
+            return outcome;
+        }
+        match opcode {
+            G_BUILD_VECTOR => return self.build_vector(ty, inputs),
+            G_EXTRACT_ELEMENT => return self.extract(inputs[0], inputs[1]),
+            G_INSERT_ELEMENT => return self.insert(inputs[0], inputs[1], inputs[2]),
+            G_SHUFFLE => return self.shuffle(operation),
+            G_REDUCE => return self.reduce(operation),
+            _ => {}
+        }
+        let shapes = inputs.iter().map(|input| input.ty).chain([result]).filter(|shape| shape.is_vector());
+        let count = shapes.map(|shape| self.subtarget.piece_lanes(shape)).min().unwrap_or(1);
+        if count == 1 || count < ty.lanes() {
+            self.in_pieces(operation, count)
+        } else if self.can_select(opcode, ty, result) {
+            self.emit_operation(operation)
+        } else {
+            self.expand_vector(operation).unwrap_or_else(|| self.in_pieces(operation, 1))
+        }
+    }
+
+    /// Does a lanewise operation on `count` lanes at a time.
+    pub(super) fn in_pieces(&'a self, operation: Operation<'a, '_>, count: u32) -> Term<'a> {
+        let (ty, result) = (with_lanes(operation.ty, count), with_lanes(operation.result, count));
+        let mut lanes = Vec::new();
+        for start in (0..operation.ty.lanes()).step_by(count as usize) {
+            let piece = |&input: &Term<'a>| match input.ty.is_vector() {
+                true => self.slice(input, start, with_lanes(input.ty, count)),
+                false => input,
+            };
+            let inputs: Terms = operation.inputs.iter().map(piece).collect();
+            let outcome = self.lower(Operation { ty, result, inputs: &inputs, ..operation });
+            lanes.extend((0..count).map(|index| Some((outcome, index))));
+        }
+        self.gather(operation.result, &lanes)
+    }
+
+    /// Restates an operation on legal vectors as others, if the target has those.
+    fn expand_vector(&'a self, operation: Operation<'a, '_>) -> Option<Term<'a>> {
+        let Operation { opcode, ty, result, inputs, .. } = operation;
+        let has = |opcodes: &[Opcode]| opcodes.iter().all(|&it| self.can_select(it, ty.as_integer(), ty.as_integer()));
+        let (from, to) = (ty.lane().bits(), result.lane().bits());
+        let in_two_steps = |first, bits| {
+            let middle = ty.with_lane(Type::integer(bits));
+            self.can_select(first, ty, middle).then(|| inputs[0].convert(first, middle).convert(opcode, result))
+        };
+        let is_worthwhile = match opcode {
+            G_SELECT => return Some(self.select_whole(inputs[0], inputs[1], inputs[2])),
+            G_ZEXT | G_SEXT if to > 2 * from => return in_two_steps(opcode, 2 * from),
+            G_TRUNC if from > 2 * to => return in_two_steps(opcode, from / 2),
+            G_SITOFP if from < to => return in_two_steps(G_SEXT, to),
+            G_UITOFP if from < to => return Some(inputs[0].zext(result.as_integer()).convert(G_SITOFP, result)),
+            G_FMULADD => true,
+            G_FNEG | G_FABS | G_FCOPYSIGN => has(&[G_AND, G_OR, G_XOR]),
+            G_FMINNUM | G_FMAXNUM | G_FMINIMUM | G_FMAXIMUM => self.compares_to_masks(true, ty),
+            G_SMIN | G_SMAX | G_UMIN | G_UMAX | G_ABS | G_UADDSAT | G_USUBSAT | G_SCMP | G_UCMP => has(&[G_ICMP]),
+            G_SADDSAT | G_SSUBSAT => has(&[G_ICMP, G_ASHR]),
+            G_ROTL | G_ROTR | G_FSHL | G_FSHR | G_CTPOP | G_CTLZ | G_CTTZ | G_BSWAP => has(&[G_SHL, G_LSHR]),
+            _ => false,
+        };
+        match is_worthwhile {
+            true if ty.lane().is_float() => self.expand_float(operation),
+            true => self.expand_integer(operation),
+            false => None,
+        }
+    }
+
+    pub(super) fn reduce(&'a self, operation: Operation<'a, '_>) -> Term<'a> {
+        let Operation { ty, result, inputs, .. } = operation;
+        let opcode = Opcode(inputs[1].operand.immediate().unwrap_or_default() as u16);
+        let combine = |terms: Terms<'a>| terms[1..].iter().fold(terms[0], |all, &next| all.binary(opcode, next));
+        let mut vector = inputs[0];
+        if self.can_select(G_REDUCE, ty, result) {
+            return self.emit_operation(operation);
+        }
+        // Sums and products of floats have a start value, and must be done in order.
+        if let Some(&start) = inputs.get(2) {
+            return combine([start].into_iter().chain(self.lanes(vector)).collect());
+        }
+        if !self.fits(ty) {
+            let folded = combine(self.pieces(vector));
+            return match folded.ty.is_vector() {
+                true => self.reduce(Operation::new(G_REDUCE, folded.ty, result, &[folded, inputs[1]])),
+                false => folded,
+            };
+        }
+        if !self.can_select(G_SHUFFLE, ty, ty)
+            || !self.can_select(opcode, ty, ty) && !self.compares_to_masks(false, ty.as_integer())
+        {
+            return combine(self.lanes(vector));
+        }
+        for half in (0..ty.lanes().ilog2()).rev().map(|power| 1 << power) {
+            let upper: Vec<_> = (0..ty.lanes()).map(|index| (index < half).then_some((vector, half + index))).collect();
+            vector = vector.binary(opcode, self.gather(ty, &upper));
+        }
+        self.lane(vector, 0)
+    }
+}

@@ -1,9 +1,0 @@
-//! Peepholes that need to know the registers.
-
-use clew_engine::{Entity, Function};
-
-use crate::finish::erase_repeated_comparison;
-
-pub(super) fn simplify(function: &mut Function, entity: Entity) {
-    erase_repeated_comparison(function, entity);
-}

@@ -1,0 +1,108 @@
+//! Shuffles: one permuting instruction if any fits, otherwise a table lookup in each source.
+
+use clew_engine::generic::G_BUILD_VECTOR;
+use clew_engine::{Instruction, Opcode, Operand, Type};
+use clew_machine::Selector;
+use smallvec::SmallVec;
+
+use super::super::opcodes::*;
+use super::operands::{finish, pending};
+use super::vector::{arranged, bytewise};
+
+/// Where lane `index` of the result comes from, counting through two registers of `count` lanes.
+type Permutation = fn(u32, u32) -> u32;
+
+const PERMUTATIONS: [(Opcode, Permutation); 6] = [
+    (ZIP1v8i8, |index, count| index / 2 + index % 2 * count),
+    (ZIP2v8i8, |index, count| (index + count) / 2 + index % 2 * count),
+    (UZP1v8i8, |index, _| 2 * index),
+    (UZP2v8i8, |index, _| 2 * index + 1),
+    (TRN1v8i8, |index, count| (index & !1) + index % 2 * count),
+    (TRN2v8i8, |index, count| (index | 1) + index % 2 * count),
+];
+
+struct Shuffle {
+    source: Type,
+    result: Type,
+    /// For each lane of the result that matters, a vector and a lane of it.
+    lanes: SmallVec<[Option<(Operand, u32)>; 16]>,
+}
+
+pub(super) fn shuffle(selector: &mut Selector) {
+    let (source, result) = (selector.ty(), selector.result_type());
+    let vectors =
+        [0, 1].map(|index| (selector.input(index) != Operand::Undefined).then(|| selector.input_register(index)));
+    let lane = |index: &Operand| {
+        let index = u32::try_from(index.immediate()?).ok()?;
+        Some(((*vectors.get((index / source.lanes()) as usize)?)?, index % source.lanes()))
+    };
+    let shuffle = Shuffle { source, result, lanes: selector.original.inputs()[2..].iter().map(lane).collect() };
+    let mut used = shuffle.lanes.iter().flatten().copied();
+    let Some((first, lane)) = used.next() else {
+        return selector.finish(clew_engine::generic::IMPLICIT_DEF, &[]);
+    };
+    let second = used.map(|it| it.0).find(|&vector| vector != first).unwrap_or(first);
+    let direct = shuffle.within(first, lane).or_else(|| shuffle.across([first, second]));
+    let last = direct.or_else(|| shuffle.across([second, first])).unwrap_or_else(|| {
+        let (first_table, first_lookup) = (shuffle.table(selector, first), bytewise(TBLv8i8One, result));
+        if second == first {
+            return pending(first_lookup, &[first, first_table]);
+        }
+        let inputs =
+            [selector.emit(first_lookup, result, &[first, first_table]), second, shuffle.table(selector, second)];
+        pending(bytewise(TBXv8i8One, result), &inputs)
+    });
+    finish(selector, last);
+}
+
+impl Shuffle {
+    /// Whether each lane comes from where `place` says, counting through two registers of `count` lanes.
+    fn is(&self, vectors: [Operand; 2], count: u32, place: impl Fn(u32) -> u32) -> bool {
+        let made = |index| vectors.get((place(index) / count) as usize).map(|&vector| (vector, place(index) % count));
+        self.lanes.iter().zip(0..).all(|(&lane, index)| lane.is_none() || lane == made(index))
+    }
+
+    /// What reads one vector, of which `lane` is used.
+    fn within(&self, vector: Operand, lane: u32) -> Option<Instruction> {
+        let (result, count) = (self.result, 16 / self.result.lane().bytes());
+        if self.is([vector; 2], count, |index| index) {
+            return Some(pending(bytewise(ORRv8i8, result), &[vector; 2]));
+        }
+        if self.is([vector; 2], count, |_| lane) {
+            return Some(pending(arranged(DUPv8i8lane, result), &[vector, i64::from(lane).into()]));
+        }
+        self.is([vector; 2], count, |index| index ^ (count / 2 - 1))
+            .then(|| pending(arranged(REV64v8i8, result), &[vector]))
+    }
+
+    fn across(&self, vectors: [Operand; 2]) -> Option<Instruction> {
+        let lane_bytes = self.result.lane().bytes();
+        if self.result.lanes() == 2 * self.source.lanes() && self.is(vectors, self.source.lanes(), |index| index) {
+            return Some(pending(
+                in_form(ZIP1v8i8, Form::of_lanes(self.source.bytes(), self.result.bytes())),
+                &vectors,
+            ));
+        }
+        // Longer registers than the result needs can still make its lanes.
+        [8, 16].into_iter().filter(|&bytes| bytes >= self.result.bytes()).find_map(|bytes| {
+            let (count, form) = (bytes / lane_bytes, Form::of_lanes(lane_bytes, bytes));
+            if let Some(start) = (1..count).find(|start| self.is(vectors, count, |index| start + index)) {
+                let inputs = [vectors[0], vectors[1], i64::from(start * lane_bytes).into()];
+                return Some(pending(in_form(EXTv8i8, Form::of_lanes(1, bytes)), &inputs));
+            }
+            let (opcode, _) = PERMUTATIONS.iter().find(|it| self.is(vectors, count, |index| it.1(index, count)))?;
+            Some(pending(in_form(*opcode, form), &vectors))
+        })
+    }
+
+    /// For each byte of the result, its place in `vector`, or one that is out of range.
+    fn table(&self, selector: &mut Selector, vector: Operand) -> Operand {
+        let size = self.result.lane().bytes();
+        let bytes = |&lane: &Option<(Operand, u32)>| {
+            (0..size)
+                .map(move |byte| lane.filter(|it| it.0 == vector).map_or(-1, |it| i64::from(it.1 * size + byte)).into())
+        };
+        let places: SmallVec<[Operand; 16]> = self.lanes.iter().flat_map(bytes).collect();
+        selector.emit(G_BUILD_VECTOR, Type::I8.vector(self.result.bytes()), &places)
+    }
+}

@@ -1,0 +1,137 @@
+//! Lanewise operations. A vector of fewer than 8 bytes is worked on as one of 8, whose other lanes are undefined.
+
+use clew_engine::Condition::{self, *};
+use clew_engine::generic::*;
+use clew_engine::{Fault, Opcode, Operand, Type};
+use clew_machine::Selector;
+
+use super::super::opcodes::*;
+use super::float::{finish_on_inputs, float_opcodes};
+use super::{lanes, shuffle};
+
+/// An opcode for the lanes of that type.
+pub(super) fn arranged(opcode: Opcode, ty: Type) -> Opcode {
+    in_form(opcode, Form::of_lanes(ty.lane().bytes(), ty.bytes()))
+}
+
+/// An opcode that works on bytes, for a vector of that size.
+pub(super) fn bytewise(opcode: Opcode, ty: Type) -> Opcode {
+    in_form(opcode, Form::of_lanes(1, ty.bytes()))
+}
+
+pub(super) fn select(selector: &mut Selector) -> Result<(), Fault> {
+    let (opcode, ty) = (selector.original.opcode, selector.ty());
+    match opcode {
+        G_BUILD_VECTOR => lanes::build(selector),
+        G_EXTRACT_ELEMENT => lanes::extract(selector),
+        G_INSERT_ELEMENT => lanes::insert(selector),
+        G_REDUCE => lanes::reduce(selector),
+        G_SHUFFLE => shuffle::shuffle(selector),
+        G_SHL | G_LSHR | G_ASHR => shift(selector),
+        G_ICMP | G_FCMP => compare(selector),
+        G_XOR if selector.input(1) == Operand::Immediate(-1) => {
+            let source = selector.input_register(0);
+            selector.finish(bytewise(NOTv8i8, ty), &[source]);
+        }
+        G_ZEXT | G_SEXT => {
+            let source = selector.input_register(0);
+            let widening = if opcode == G_SEXT { SSHLLv8i8_shift } else { USHLLv8i8_shift };
+            selector.finish(arranged(widening, ty), &[source, 0.into()]);
+        }
+        G_FMA | G_FMULADD => {
+            let inputs = [2, 0, 1].map(|index| selector.input_register(index));
+            selector.finish(arranged(FMLAv2f32, ty), &inputs);
+        }
+        _ => {
+            let opcode = direct(opcode, ty, selector.result_type()).ok_or_else(|| selector.unsupported())?;
+            finish_on_inputs(selector, opcode);
+        }
+    }
+    Ok(())
+}
+
+/// The instruction that has the generic one's operands.
+fn direct(opcode: Opcode, ty: Type, result: Type) -> Option<Opcode> {
+    let family = match opcode {
+        G_AND => return Some(bytewise(ANDv8i8, ty)),
+        G_OR => return Some(bytewise(ORRv8i8, ty)),
+        G_XOR => return Some(bytewise(EORv8i8, ty)),
+        G_TRUNC => return Some(arranged(XTNv8i8, result)),
+        G_FPEXT => return Some(FCVTLv2i32),
+        G_FPTRUNC => return Some(FCVTNv2i32),
+        G_ADD => ADDv8i8,
+        G_SUB => SUBv8i8,
+        G_MUL => MULv8i8,
+        G_ABS => ABSv8i8,
+        G_CTLZ => CLZv8i8,
+        G_CTPOP => CNTv8i8,
+        G_SMIN => SMINv8i8,
+        G_SMAX => SMAXv8i8,
+        G_UMIN => UMINv8i8,
+        G_UMAX => UMAXv8i8,
+        G_SADDSAT => SQADDv8i8,
+        G_UADDSAT => UQADDv8i8,
+        G_SSUBSAT => SQSUBv8i8,
+        G_USUBSAT => UQSUBv8i8,
+        G_SITOFP => SCVTFv2f32,
+        G_UITOFP => UCVTFv2f32,
+        G_FPTOSI => FCVTZSv2f32,
+        G_FPTOUI => FCVTZUv2f32,
+        _ => float_opcodes(opcode)?[1],
+    };
+    TABLE.sibling(family, Form::of_lanes(ty.lane().bytes(), ty.bytes()))
+}
+
+fn shift(selector: &mut Selector) {
+    let (ty, source) = (selector.ty(), selector.input_register(0));
+    let [by_constant, by_register] = match selector.original.opcode {
+        G_SHL => [SHLv8i8_shift, USHLv8i8],
+        G_LSHR => [USHRv8i8_shift, USHLv8i8],
+        _ => [SSHRv8i8_shift, SSHLv8i8],
+    };
+    if selector.input(1).immediate().is_some_and(|amount| (1..ty.lane().bits().into()).contains(&amount)) {
+        return selector.finish(arranged(by_constant, ty), &[source, selector.input(1)]);
+    }
+    let mut amount = selector.input_register(1);
+    if selector.original.opcode != G_SHL {
+        amount = selector.emit(arranged(NEGv8i8, ty), ty, &[amount]);
+    }
+    selector.finish(arranged(by_register, ty), &[source, amount]);
+}
+
+fn compare(selector: &mut Selector) {
+    let operands = [1, 2].map(|index| selector.input_register(index));
+    let mask = mask_of(selector, selector.input(0).condition().unwrap_or(Equal), operands);
+    selector.finish_as(mask);
+}
+
+fn mask_of(selector: &mut Selector, condition: Condition, [left, right]: [Operand; 2]) -> Operand {
+    let (ty, mask) = (selector.ty(), selector.ty().as_integer());
+    let opcode = match condition {
+        Equal => CMEQv8i8,
+        SignedGreater => CMGTv8i8,
+        SignedGreaterOrEqual => CMGEv8i8,
+        UnsignedGreater => CMHIv8i8,
+        UnsignedGreaterOrEqual => CMHSv8i8,
+        OrderedEqual => FCMEQv2f32,
+        OrderedGreater => FCMGTv2f32,
+        OrderedGreaterOrEqual => FCMGEv2f32,
+        SignedLess | SignedLessOrEqual | UnsignedLess | UnsignedLessOrEqual | OrderedLess | OrderedLessOrEqual => {
+            return mask_of(selector, condition.swapped(), [right, left]);
+        }
+        OrderedNotEqual | Ordered => {
+            let above = if condition == Ordered { OrderedGreaterOrEqual } else { OrderedGreater };
+            let halves = [above, OrderedLess].map(|half| mask_of(selector, half, [left, right]));
+            return selector.emit(bytewise(ORRv8i8, ty), mask, &halves);
+        }
+        NoBitsShared => {
+            let operands = [selector.emit(G_AND, ty, &[left, right]), selector.register(0.into(), ty)];
+            return mask_of(selector, Equal, operands);
+        }
+        _ => {
+            let opposite = mask_of(selector, condition.inverse(), [left, right]);
+            return selector.emit(bytewise(NOTv8i8, ty), mask, &[opposite]);
+        }
+    };
+    selector.emit(arranged(opcode, ty), mask, &[left, right])
+}

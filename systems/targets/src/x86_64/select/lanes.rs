@@ -1,0 +1,122 @@
+//! Moving scalars into and out of vectors.
+
+use clew_engine::generic::*;
+use clew_engine::{Operand, Type};
+use clew_machine::{Selector, splat_bytes};
+use smallvec::SmallVec;
+
+use super::super::opcodes::*;
+use super::constant::loading_bytes;
+use super::vector::{UNPACK_LOW, whole};
+use super::{by_size, by_width, shuffle};
+
+/// The scalar that is in every lane of a vector, if that shows.
+pub(super) fn repeated_lane(selector: &Selector, vector: Operand) -> Option<Operand> {
+    let only = |operands: &[Operand]| operands.first().copied().filter(|first| operands.iter().all(|it| it == first));
+    if let Some(build) = selector.producer(vector, G_BUILD_VECTOR) {
+        return only(build.inputs());
+    }
+    let shuffle = selector.producer(vector, G_SHUFFLE)?;
+    let index = only(shuffle.inputs().get(2..)?)?;
+    match selector.producer(shuffle.input(0), G_BUILD_VECTOR) {
+        Some(build) => build.inputs().get(usize::try_from(index.immediate()?).ok()?).copied(),
+        None => selector
+            .producer(shuffle.input(0), G_INSERT_ELEMENT)
+            .filter(|it| it.input(2) == index)
+            .map(|it| it.input(1)),
+    }
+}
+
+pub(super) fn build(selector: &mut Selector) -> Operand {
+    let (lane, lanes) = (selector.ty().lane(), SmallVec::<[Operand; 16]>::from_slice(selector.original.inputs()));
+    if lanes.iter().all(|it| matches!(it, Operand::Immediate(_) | Operand::Undefined)) {
+        let bytes: Vec<u8> = lanes.iter().flat_map(|it| splat_bytes(it.immediate().unwrap_or(0), lane)).collect();
+        let (opcode, inputs) = loading_bytes(selector, &bytes);
+        return whole(selector, opcode, &inputs);
+    }
+    if lanes.iter().all(|&it| it == lanes[0]) {
+        let scalar = in_low_lane(selector, lanes[0]);
+        return shuffle::broadcast(selector, scalar, lane.bytes() as u8, 0);
+    }
+    interleave(selector, &lanes).unwrap_or_else(|| whole(selector, V_SET0, &[]))
+}
+
+/// A vector that starts with those lanes, or `None` if all are undefined.
+fn interleave(selector: &mut Selector, lanes: &[Operand]) -> Option<Operand> {
+    if let &[only] = lanes {
+        return (only != Operand::Undefined).then(|| in_low_lane(selector, only));
+    }
+    let (low, high) = lanes.split_at(lanes.len() / 2);
+    let unpack = by_size(selector.ty().lane().vector(low.len() as u32), UNPACK_LOW);
+    match (interleave(selector, low), interleave(selector, high)) {
+        (low, Some(high)) => Some(whole(selector, unpack, &[low.unwrap_or(high), high])),
+        (low, None) => low,
+    }
+}
+
+fn in_low_lane(selector: &mut Selector, scalar: Operand) -> Operand {
+    let lane = selector.ty().lane();
+    let scalar = selector.register(scalar, lane);
+    if lane.is_float() { scalar } else { whole(selector, by_width(lane, [MOVDI2PDIrr, MOV64toPQIrr]), &[scalar]) }
+}
+
+/// The lane that an input names, if it is a constant. One past the end gives poison, so any lane will do.
+fn lane_index(selector: &Selector, input: usize) -> Option<i64> {
+    Some(selector.input(input).immediate()?.rem_euclid(selector.ty().lanes().into()))
+}
+
+pub(super) fn extract(selector: &mut Selector) -> Option<Operand> {
+    let (lane, index, mut vector) = (selector.ty().lane(), lane_index(selector, 1)?, selector.input_register(0));
+    if lane.bits() <= 16 {
+        let offset = index * i64::from(lane.bytes());
+        let word = selector.emit(PEXTRWrri, Type::I32, &[vector, (offset / 2).into()]);
+        return Some(if offset % 2 == 0 { word } else { selector.emit(SHR32ri, Type::I32, &[word, 8.into()]) });
+    }
+    if index != 0 {
+        vector = shuffle::broadcast(selector, vector, lane.bytes() as u8, index as u8);
+    }
+    Some(if lane.is_float() {
+        vector
+    } else {
+        selector.emit(by_width(lane, [MOVPDI2DIrr, MOVPQIto64rr]), lane, &[vector])
+    })
+}
+
+pub(super) fn insert(selector: &mut Selector) -> Option<Operand> {
+    let (lane, index, scalar) = (selector.ty().lane(), lane_index(selector, 2)?, selector.input(1));
+    if selector.input(0) == Operand::Undefined && index == 0 {
+        return Some(in_low_lane(selector, scalar));
+    }
+    let vector = selector.input_register(0);
+    if lane.bits() <= 16 {
+        let mut word = selector.register(scalar, lane);
+        let position = index * i64::from(lane.bytes()) / 2;
+        if lane == Type::I8 {
+            let neighbour = selector.emit(PEXTRWrri, Type::I32, &[vector, position.into()]);
+            word = merge_byte(selector, neighbour, word, index % 2 * 8);
+        }
+        return Some(whole(selector, PINSRWrri, &[vector, word, position.into()]));
+    }
+    let scalar = in_low_lane(selector, scalar);
+    Some(match (lane.bits(), index) {
+        (32, 0) => whole(selector, MOVSSrr, &[vector, scalar]),
+        (32, _) => {
+            // Exchanges the lane with the lowest, before and after replacing that.
+            let exchange = Operand::Immediate((0b11_10_01_00 & !(3 << (2 * index))) | index);
+            let exchanged = whole(selector, PSHUFDri, &[vector, exchange]);
+            let replaced = whole(selector, MOVSSrr, &[exchanged, scalar]);
+            whole(selector, PSHUFDri, &[replaced, exchange])
+        }
+        (_, 0) => whole(selector, MOVSDrr, &[vector, scalar]),
+        _ => whole(selector, PUNPCKLQDQrr, &[vector, scalar]),
+    })
+}
+
+fn merge_byte(selector: &mut Selector, word: Operand, byte: Operand, shift: i64) -> Operand {
+    let kept = selector.emit(G_AND, Type::I32, &[word, (0xFF00 >> shift).into()]);
+    let mut byte = selector.emit(MOVZX32rr8, Type::I32, &[byte]);
+    if shift != 0 {
+        byte = selector.emit(SHL32ri, Type::I32, &[byte, shift.into()]);
+    }
+    selector.emit(OR32rr, Type::I32, &[kept, byte])
+}
