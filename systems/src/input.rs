@@ -7,11 +7,11 @@ use clew_engine::Fault;
 use clew_machine::{Options, TargetModule};
 use clew_mir::read::{MirFile, is_mir};
 use clew_module::Source;
-use clew_read::SharedDeclarations;
+use clew_read::Declarations;
 
 pub(crate) struct Input {
     pub module: Arc<TargetModule>,
-    pub declarations: SharedDeclarations,
+    pub declarations: Declarations,
     pub mir: Option<MirFile>,
     pub options: Arc<Options>,
     /// What the workers have found so far.
@@ -30,7 +30,6 @@ impl Input {
             let (module, declarations) = clew_read::read_module(source, options, clew_targets::ALL)?;
             (None, module, declarations)
         };
-        let declarations = SharedDeclarations(Arc::new(declarations));
         Ok(Self { module: Arc::new(module), declarations, mir, options: options.clone(), warnings: Mutex::default() })
     }
 }

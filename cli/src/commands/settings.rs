@@ -13,6 +13,12 @@ pub struct CodeSettings {
     /// The target [default: the module's, or else the host]
     #[arg(long, value_name = "TRIPLE")]
     target: Option<String>,
+    /// The processor of each function that names none, as LLVM calls it
+    #[arg(long, value_name = "NAME")]
+    cpu: Option<String>,
+    /// Changes to each function's target features, such as +cx16,-avx
+    #[arg(long, value_name = "LIST", allow_hyphen_values = true)]
+    features: Option<String>,
     /// Whether the code can be loaded at any address
     #[arg(long, value_name = "MODEL", default_value = "pic")]
     relocation_model: Model,
@@ -68,6 +74,8 @@ impl CodeSettings {
         let mut options = Options::default();
         options.level = if self.level == "0" { Level::O0 } else { Level::O2 };
         options.target.clone_from(&self.target);
+        options.cpu.clone_from(&self.cpu);
+        options.features.clone_from(&self.features);
         options.relocation_model = match self.relocation_model {
             Model::Pic => RelocationModel::Pic,
             Model::Static => RelocationModel::Static,

@@ -321,6 +321,7 @@ fn declare<'module>(module: &TargetModule, global: &'module Global) -> Result<Ob
 /// Marks a function that the loader mustn't bind lazily, since that would destroy registers that it preserves.
 fn symbol_flags(module: &TargetModule, global: &Global) -> elf::SymbolOther {
     let named = if let Item::Alias { target, .. } = global.item { module.global(target) } else { global };
-    let is_variant = named.as_function().is_some_and(|item| item.convention == CallingConvention::AARCH64_VECTOR);
+    let is_variant =
+        named.as_function().is_some_and(|item| item.prototype.convention == CallingConvention::AARCH64_VECTOR);
     if is_variant { elf::STO_AARCH64_VARIANT_PCS } else { elf::SymbolOther(0) }
 }

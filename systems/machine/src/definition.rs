@@ -6,7 +6,7 @@ use bevy_ecs::resource::Resource;
 use clew_engine::GlobalId;
 use clew_module::{FunctionAttributes, FunctionItem, Global};
 
-use crate::target::TargetModule;
+use crate::interface::TargetModule;
 
 /// Which function of which module a world holds.
 #[derive(Resource, Clone)]

@@ -82,6 +82,13 @@ pub enum Refusal {
     Feature(String),
 }
 
+impl Refusal {
+    pub fn what(&self) -> &str {
+        let (Self::Processor(what) | Self::Feature(what)) = self;
+        what
+    }
+}
+
 impl FeatureTable {
     /// The features of a processor, after the changes in a list such as `+avx,-cx16`. Either may be empty.
     /// `known` has the tables of all targets.

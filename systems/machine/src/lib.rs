@@ -8,14 +8,14 @@ pub mod compiled;
 mod definition;
 pub mod features;
 mod hints;
+mod interface;
 pub mod lists;
 mod options;
 pub mod platforms;
 pub mod shared;
 pub mod spelling;
-mod target;
 
 pub use definition::Definition;
 pub use hints::BranchHints;
+pub use interface::*;
 pub use options::{Compression, Emit, Level, Options, RelocationModel};
-pub use target::*;

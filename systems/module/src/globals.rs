@@ -3,7 +3,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use clew_engine::{CallingConvention, GlobalId, MetadataId, Symbol, TextOffset};
+use clew_engine::{GlobalId, MetadataId, Symbol, TextOffset};
+
+use crate::prototype::Prototype;
 
 pub struct Global {
     /// The symbol's name, unescaped. An unnamed global has its number.
@@ -95,9 +97,9 @@ pub struct Initialiser {
 }
 
 pub struct FunctionItem {
-    /// The text of a definition's body.
+    /// Where a definition's body is in the source.
     pub body: Option<Range<usize>>,
-    pub convention: CallingConvention,
+    pub prototype: Prototype,
     pub attributes: FunctionAttributes,
     /// Its `!dbg`.
     pub subprogram: Option<MetadataId>,

@@ -1,21 +1,30 @@
-//! A module as read: immutable, and shared by all workers. Function bodies stay as text until one takes them.
+//! A module as read: immutable, and shared by all workers. Function bodies stay in the source until one takes them.
 
 #![allow(missing_docs, reason = "it serves Clew's own crates, and what users see of it says otherwise")]
 
 mod error;
 mod globals;
+mod layout;
 pub mod metadata;
+mod prototype;
 mod source;
+pub mod types;
 
 use clew_engine::{GlobalId, MetadataId};
 pub use error::{Error, LineCounter, Warning, WarningKind};
 pub use globals::*;
+pub use layout::{DataLayout, decimal};
 use metadata::Metadata;
+pub use prototype::{Passed, Prototype};
 use rustc_hash::FxHashMap;
 pub use source::Source;
+use types::TypeTable;
 
 pub struct Module {
     pub source: Source,
+    pub layout: DataLayout,
+    /// Those that the globals name. A body may name more.
+    pub types: TypeTable,
     /// The `source_filename`.
     pub file_name: Vec<u8>,
     /// In source order.

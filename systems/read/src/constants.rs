@@ -1,124 +1,16 @@
-//! Constants and constant expressions, folded as far as that is plain.
+//! Reads constants and constant expressions.
 
-use clew_engine::generic::*;
-use clew_engine::{Condition, Fault, Opcode, Symbol, TextOffset, Type, sign_extend, zero_extend};
+use clew_engine::{Fault, Symbol, TextOffset, Type};
+use clew_module::types::{IrType, Shape, Types};
+use clew_translate::accept::unsupported;
+use clew_translate::constants::{Constant, Piece, TypedConstant};
 
-use super::operators::{self, Cast, Step, Walk};
 use super::parser::Parser;
-use super::types::{IrType, Shape};
-use super::{Result, numbers, unsupported};
-
-/// A constant scalar or vector.
-#[derive(Clone, Debug, PartialEq)]
-pub(super) enum Constant {
-    /// `undef` or `poison`.
-    Undefined,
-    /// As in [`Operand::Immediate`](clew_engine::Operand::Immediate).
-    Bits(i64),
-    /// A scalar that `Bits` can't hold, lowest word first.
-    Wide(Vec<u64>),
-    /// A symbol's address plus an offset.
-    Address(Symbol, i64),
-    Lanes(Vec<Constant>),
-    Operation(Box<Operation>),
-}
-
-/// An expression that only code or the linker can work out.
-#[derive(Clone, Debug, PartialEq)]
-pub(super) struct Operation {
-    pub opcode: Opcode,
-    /// As in [`Instruction::ty`](clew_engine::Instruction::ty).
-    pub ty: Type,
-    pub condition: Option<Condition>,
-    pub inputs: Vec<(Type, Constant)>,
-}
-
-/// A part of a constant of any type.
-pub(super) enum Piece<'bytes> {
-    Leaf(Type, Constant),
-    /// An aggregate that is all zeros, or else undefined.
-    Blank {
-        ty: IrType,
-        is_zero: bool,
-    },
-    /// An array of `i8`.
-    Bytes(&'bytes [u8]),
-}
+use super::{Result, numbers, operators};
 
 /// Takes each piece of a constant, with its offset in the whole and its position in the text.
-pub(super) trait Sink: FnMut(&Parser, Piece, u64, TextOffset) -> Result<()> {}
-impl<Closure: FnMut(&Parser, Piece, u64, TextOffset) -> Result<()>> Sink for Closure {}
-
-impl Constant {
-    /// The bits of a constant that is a number; an undefined one is zero.
-    pub fn bits(&self) -> Option<i64> {
-        match *self {
-            Self::Undefined => Some(0),
-            Self::Bits(bits) => Some(bits),
-            _ => None,
-        }
-    }
-
-    /// One 64-bit word of a scalar number.
-    pub fn word(&self, index: usize) -> Option<u64> {
-        match self {
-            Self::Wide(words) => words.get(index).copied(),
-            _ => self.bits().map(|bits| if index == 0 { bits } else { bits >> 63 } as u64),
-        }
-    }
-
-    /// One lane of a vector that isn't an operation. A scalar is in every lane.
-    pub fn lane(&self, index: u32) -> &Self {
-        if let Self::Lanes(lanes) = self { &lanes[index as usize] } else { self }
-    }
-
-    fn from_lanes(lanes: Vec<Self>) -> Self {
-        let is_splat = lanes[0].bits().is_some() && lanes.iter().all(|lane| *lane == lanes[0]);
-        if is_splat { lanes[0].clone() } else { Self::Lanes(lanes) }
-    }
-
-    fn operation(opcode: Opcode, ty: Type, condition: Option<Condition>, inputs: Vec<(Type, Self)>) -> Self {
-        Self::Operation(Box::new(Operation { opcode, ty, condition, inputs }))
-    }
-
-    fn binary(opcode: Opcode, ty: Type, left: Self, right: Self) -> Self {
-        let wrapped = |bits| Self::Bits(sign_extend(bits, ty.lane().bits()));
-        match (opcode, left, right) {
-            (G_ADD, left, Self::Bits(0)) => left,
-            (G_ADD, Self::Address(symbol, offset), Self::Bits(more))
-            | (G_ADD, Self::Bits(more), Self::Address(symbol, offset)) => {
-                Self::Address(symbol, offset.wrapping_add(more))
-            }
-            (G_SUB, Self::Address(symbol, offset), Self::Bits(less)) => {
-                Self::Address(symbol, offset.wrapping_sub(less))
-            }
-            (G_SUB, Self::Address(first, left), Self::Address(second, right)) if first == second => {
-                wrapped(left.wrapping_sub(right))
-            }
-            (G_ADD | G_SUB | G_MUL | G_XOR, Self::Bits(left), Self::Bits(right)) if ty.lane().bits() <= 64 => {
-                wrapped(match opcode {
-                    G_ADD => left.wrapping_add(right),
-                    G_SUB => left.wrapping_sub(right),
-                    G_MUL => left.wrapping_mul(right),
-                    _ => left ^ right,
-                })
-            }
-            (_, left, right) => Self::operation(opcode, ty, None, vec![(ty, left), (ty, right)]),
-        }
-    }
-
-    fn converted(self, opcode: Opcode, from: Type, to: Type) -> Self {
-        match (opcode, self) {
-            (_, unchanged) if from == to => unchanged,
-            (G_SEXT, Self::Bits(bits)) => Self::Bits(bits),
-            (G_TRUNC, Self::Bits(bits)) => Self::Bits(sign_extend(bits, to.lane().bits())),
-            (G_ZEXT, Self::Bits(bits)) if bits >= 0 || from.lane().bits() < 64 => {
-                Self::Bits(zero_extend(bits, from.lane().bits()))
-            }
-            (_, source) => Self::operation(opcode, from, None, vec![(from, source)]),
-        }
-    }
-}
+pub(super) trait Sink: FnMut(&Types, Piece, u64, TextOffset) -> Result<()> {}
+impl<Closure: FnMut(&Types, Piece, u64, TextOffset) -> Result<()>> Sink for Closure {}
 
 /// Whether a constant starts with this word.
 #[inline]
@@ -128,7 +20,7 @@ pub(super) fn is_constant_keyword(word: &[u8]) -> bool {
         || matches!(word, b"icmp" | b"fcmp" | b"select")
         || is_unsupported_expression(word)
         || operators::binary(word).is_some()
-        || Cast::named(word).is_some()
+        || operators::cast(word).is_some()
 }
 
 fn is_unsupported_expression(word: &[u8]) -> bool {
@@ -136,18 +28,18 @@ fn is_unsupported_expression(word: &[u8]) -> bool {
         || matches!(word, b"fneg" | b"ptrauth")
 }
 
-impl Parser<'_> {
+impl Parser<'_, '_> {
     /// Reads a constant of any type that has a size, and hands its pieces to `sink` in order.
     pub fn pieces(&mut self, ty: IrType, offset: u64, sink: &mut impl Sink) -> Result<()> {
         let position = self.position();
         if let Some(held) = ty.held() {
             let constant = self.constant(ty)?;
-            return sink(self, Piece::Leaf(held, constant), offset, position);
+            return sink(self.types, Piece::Leaf(held, constant), offset, position);
         }
         self.types.sized(ty, position)?;
         let is_zero = self.eat_word("zeroinitializer");
         if is_zero || self.eat_word("undef") || self.eat_word("poison") {
-            return sink(self, Piece::Blank { ty, is_zero }, offset, position);
+            return sink(self.types, Piece::Blank { ty, is_zero }, offset, position);
         }
         let brackets: &[u8] = match self.types.shape(ty) {
             Some(&Shape::Array { element: IrType::Number(Type::I8), length }) if self.peek() == b'c' => {
@@ -156,7 +48,7 @@ impl Parser<'_> {
                 if bytes.len() as u64 != length {
                     return Err(Fault::input(position, format!("this string has {} bytes, not {length}", bytes.len())));
                 }
-                return sink(self, Piece::Bytes(&bytes), offset, position);
+                return sink(self.types, Piece::Bytes(&bytes), offset, position);
             }
             Some(Shape::Array { .. }) => b"[]",
             Some(Shape::Struct { is_packed: true, .. }) => b"<{}>",
@@ -189,13 +81,13 @@ impl Parser<'_> {
     }
 
     /// Reads a type and a constant scalar or vector of it.
-    pub fn typed_constant(&mut self) -> Result<(IrType, Constant)> {
-        let ty = self.ty()?;
-        Ok((ty, self.constant(ty)?))
+    pub fn typed_constant(&mut self) -> Result<TypedConstant> {
+        let (position, ty) = (self.position(), self.ty()?);
+        Ok(TypedConstant { ty, constant: self.constant(ty)?, position })
     }
 
     fn spelled_constant(&mut self, ty: IrType) -> Result<Constant> {
-        let (start, is_pointer) = (self.cursor, ty == self.types.pointer());
+        let (start, is_pointer) = (*self.cursor, ty == self.types.pointer());
         let Some(held) = ty.held() else { return Err(self.types.mismatch(ty, "a scalar or vector", start.position())) };
         if held.is_vector() && self.eat(b'<') {
             return self.vector_constant(ty.lane(), held.lanes());
@@ -221,7 +113,7 @@ impl Parser<'_> {
             word => {
                 let expected =
                     |parser: &Self| start.expected(format_args!("a value of type `{}`", parser.types.display(ty)));
-                let (found, constant) = self.expression(word)?.ok_or_else(|| expected(self))?;
+                let TypedConstant { ty: found, constant, .. } = self.expression(word)?.ok_or_else(|| expected(self))?;
                 self.expect(b')')?;
                 self.types.require(found, ty, start.position())?;
                 constant
@@ -251,93 +143,42 @@ impl Parser<'_> {
     }
 
     /// Reads the expression that `word` starts, if it starts one, up to its closing parenthesis.
-    fn expression(&mut self, word: &[u8]) -> Result<Option<(IrType, Constant)>> {
+    fn expression(&mut self, word: &[u8]) -> Result<Option<TypedConstant>> {
         operators::flags(self);
-        let position = self.position();
-        Ok(Some(if let Some((opcode, is_float)) = operators::binary(word) {
-            let (ty, left, right) = self.constant_pair(b'(')?;
-            let held = operators::require_numbers(&self.types, ty, is_float, position)?;
-            (ty, Constant::binary(opcode, held, left, right))
-        } else if let Some(cast) = Cast::named(word) {
-            self.expect(b'(')?;
-            let (from, source) = self.typed_constant()?;
+        let outcome = if let Some(operator) = operators::binary(word) {
+            self.constant_after(b'(')?.binary(operator, self.constant_after(b',')?, self.types)
+        } else if let Some(cast) = operators::cast(word) {
+            let source = self.constant_after(b'(')?;
             self.expect_word("to")?;
-            let to = self.ty()?;
-            let (opcode, source_type, result_type) = cast.between(&self.types, from, to, position)?;
-            (to, source.converted(opcode, source_type, result_type))
+            source.cast(cast, self.ty()?, self.types)
+        } else if matches!(word, b"icmp" | b"fcmp") {
+            let predicate = operators::predicate(self, word == b"fcmp")?;
+            self.constant_after(b'(')?.compare(predicate, self.constant_after(b',')?, self.types)
+        } else if word == b"select" {
+            self.constant_after(b'(')?.select(self.constant_after(b',')?, self.constant_after(b',')?, self.types)
+        } else if word == b"getelementptr" {
+            self.constant_element_address()
         } else {
-            match word {
-                b"getelementptr" => self.constant_element_address()?,
-                b"icmp" | b"fcmp" => self.constant_comparison(word == b"fcmp")?,
-                b"select" => self.constant_select()?,
-                _ => return Ok(None),
-            }
-        }))
-    }
-
-    /// Reads `before` and two constants of one type.
-    fn constant_pair(&mut self, before: u8) -> Result<(IrType, Constant, Constant)> {
-        self.expect(before)?;
-        let (ty, first) = self.typed_constant()?;
-        self.expect(b',')?;
-        self.expect_type(ty)?;
-        Ok((ty, first, self.constant(ty)?))
-    }
-
-    fn constant_comparison(&mut self, is_float: bool) -> Result<(IrType, Constant)> {
-        let (position, predicate) = (self.position(), operators::predicate(self, is_float)?);
-        let (ty, left, right) = self.constant_pair(b'(')?;
-        let held = operators::compared(&self.types, ty, is_float, position)?;
-        let (opcode, inputs) = (if is_float { G_FCMP } else { G_ICMP }, vec![(held, left), (held, right)]);
-        let answer = match predicate {
-            Ok(condition) => Constant::operation(opcode, held, Some(condition), inputs),
-            Err(answer) => Constant::Bits(-i64::from(answer)),
+            return Ok(None);
         };
-        Ok((IrType::Number(held.with_lane(Type::I1)), answer))
+        outcome.map(Some)
     }
 
-    fn constant_select(&mut self) -> Result<(IrType, Constant)> {
-        self.expect(b'(')?;
-        self.expect_type(IrType::Number(Type::I1))?;
-        let choice = self.constant(IrType::Number(Type::I1))?;
-        let (ty, if_set, if_clear) = self.constant_pair(b',')?;
-        let held = ty.held().unwrap_or(Type::NONE);
-        Ok((ty, Constant::operation(G_SELECT, held, None, vec![(Type::I1, choice), (held, if_set), (held, if_clear)])))
+    fn constant_after(&mut self, separator: u8) -> Result<TypedConstant> {
+        self.expect(separator)?;
+        self.typed_constant()
     }
 
-    fn constant_element_address(&mut self) -> Result<(IrType, Constant)> {
+    fn constant_element_address(&mut self) -> Result<TypedConstant> {
         if self.eat_word("inrange") {
             self.skip_token()?;
         }
         self.expect(b'(')?;
-        let source = self.ty()?;
-        self.expect(b',')?;
-        let (position, (base_type, base)) = (self.position(), self.typed_constant()?);
-        let IrType::Pointer(mut held) = base_type else {
-            return Err(self.types.mismatch(base_type, "a pointer", position));
-        };
-        let mut indexes = Vec::new();
+        let (source, base, mut indexes) = (self.ty()?, self.constant_after(b',')?, Vec::new());
         while self.eat(b',') {
             self.eat_word("inrange");
-            let (position, (ty, index)) = (self.position(), self.typed_constant()?);
-            held = operators::indexed_type(&self.types, held, ty, position)?;
-            indexes.push((position, index));
+            indexes.push(self.typed_constant()?);
         }
-        if held.is_vector() && matches!(base, Constant::Operation(_)) {
-            return Err(unsupported(position, "a constant vector of addresses with a computed base"));
-        }
-        let mut lanes = Vec::new();
-        for lane in 0..held.lanes() {
-            let (mut walk, mut offset) = (Walk::new(source), 0i64);
-            for (position, index) in &indexes {
-                match walk.step(&self.types, index.lane(lane).bits(), *position)? {
-                    Step::Offset(bytes) => offset = offset.wrapping_add(bytes),
-                    Step::Stride(_) => return Err(unsupported(*position, "a computed index in a constant")),
-                }
-            }
-            let offset = Constant::Bits(sign_extend(offset, held.lane().bits()));
-            lanes.push(Constant::binary(G_ADD, held.lane(), base.lane(lane).clone(), offset));
-        }
-        Ok((IrType::Pointer(held), if held.is_vector() { Constant::from_lanes(lanes) } else { lanes.swap_remove(0) }))
+        base.element_address(source, &indexes, self.types)
     }
 }

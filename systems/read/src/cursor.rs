@@ -5,6 +5,8 @@ use std::fmt::Display;
 use std::ops::Range;
 
 use clew_engine::{Fault, TextOffset};
+pub(super) use clew_module::decimal;
+use clew_translate::attributes::{known_alignment_log2, storage_alignment_log2};
 
 use super::Result;
 
@@ -218,22 +220,16 @@ impl<'text> Cursor<'text> {
         Ok(value)
     }
 
-    /// Reads a number of bytes that is a power of two, and gives its logarithm.
+    /// Reads the alignment that an object asks for, and gives its logarithm.
     pub fn alignment(&mut self) -> Result<u8> {
         let position = self.position();
-        match self.unsigned()? {
-            bytes if bytes.is_power_of_two() && bytes <= 1 << 30 => Ok(bytes.ilog2() as u8),
-            _ => Err(Fault::input(position, "an alignment must be a power of two, at most 2^30")),
-        }
+        storage_alignment_log2(self.unsigned()?, position)
     }
 
-    /// Reads what a pointer is known to be aligned to. The optimiser says 2^32 of null; knowing less loses nothing.
+    /// Reads what a pointer is known to be aligned to, and gives its logarithm.
     pub fn known_alignment(&mut self) -> Result<u8> {
         let position = self.position();
-        match self.unsigned()? {
-            bytes if bytes.is_power_of_two() && bytes <= 1 << 32 => Ok(bytes.ilog2().min(30) as u8),
-            _ => Err(Fault::input(position, "an alignment must be a power of two, at most 2^32")),
-        }
+        known_alignment_log2(self.unsigned()?, position)
     }
 
     /// The text between a pair of quotes, still escaped.
@@ -336,13 +332,6 @@ pub(super) fn short_number(text: &[u8]) -> Option<(u32, usize)> {
     let pairs = (digits << (64 - 8 * length)).wrapping_mul(10 << 8 | 1) >> 8 & 0x00ff_00ff_00ff_00ff;
     let fours = pairs.wrapping_mul(100 << 16 | 1) >> 16 & 0x0000_ffff_0000_ffff;
     Some(((fours.wrapping_mul(10_000 << 32 | 1) >> 32) as u32, length))
-}
-
-/// The value of a word that is all digits.
-#[inline]
-pub(super) fn decimal(word: &[u8]) -> Option<u64> {
-    let step = |value: u64, digit: &u8| value.checked_mul(10)?.checked_add(char::from(*digit).to_digit(10)?.into());
-    word.iter().try_fold(0, step).filter(|_| !word.is_empty())
 }
 
 /// Replaces each `\\` and `\XX` of a string or quoted name by its byte.

@@ -1,9 +1,9 @@
 //! Integer and floating-point literals of any width.
 
 use clew_engine::{Type, sign_extend};
+use clew_translate::constants::Constant;
 
 use super::Result;
-use super::constants::Constant;
 use super::cursor::{Cursor, decimal};
 
 /// Reads a decimal integer, wrapped to the width of `ty`.

@@ -3,22 +3,25 @@
 use std::ops::{Deref, DerefMut};
 
 use clew_engine::{Fault, GlobalId, TextOffset, Type};
+use clew_module::types::{IrType, MAX_NESTING, Shape, Types};
+use clew_translate::accept::unsupported;
 use rustc_hash::FxHashMap;
 
+use super::Result;
 use super::cursor::{Cursor, decimal};
-use super::types::{IrType, Shape, Types};
-use super::{MAX_NESTING, Result, unsupported};
 
 /// Address spaces from here on stand for segments and short pointers, which need code of their own.
 const FIRST_SPECIAL_ADDRESS_SPACE: u64 = 256;
 
 /// What the names in a module stand for.
-#[derive(Default)]
-pub(super) struct Names {
-    pub globals: FxHashMap<Box<[u8]>, GlobalId>,
-    /// For each function, the labels whose address is taken.
-    pub labels: FxHashMap<GlobalId, FxHashMap<Box<[u8]>, TakenLabel>>,
+#[derive(Clone, Copy)]
+pub(super) struct Names<'module> {
+    pub globals: &'module FxHashMap<Box<[u8]>, GlobalId>,
+    pub labels: &'module TakenLabels,
 }
+
+/// For each function, the labels whose address is taken.
+pub(super) type TakenLabels = FxHashMap<GlobalId, FxHashMap<Box<[u8]>, TakenLabel>>;
 
 #[derive(Clone, Copy)]
 pub(super) struct TakenLabel {
@@ -29,17 +32,18 @@ pub(super) struct TakenLabel {
 }
 
 /// Reads types, constants and attributes. It derefs to its [`Cursor`].
-pub(super) struct Parser<'module> {
-    pub cursor: Cursor<'module>,
-    pub types: Types<'module>,
-    pub names: &'module Names,
+pub(super) struct Parser<'read, 'module> {
+    pub cursor: &'read mut Cursor<'module>,
+    pub types: &'read mut Types<'module>,
+    pub names: Names<'read>,
     /// What the last `addrspace` said, since types don't keep it.
     pub last_address_space: u64,
     depth: u32,
 }
 
-impl<'module> Parser<'module> {
-    pub fn new(cursor: Cursor<'module>, types: Types<'module>, names: &'module Names) -> Self {
+impl<'read, 'module> Parser<'read, 'module> {
+    #[inline]
+    pub fn new(cursor: &'read mut Cursor<'module>, types: &'read mut Types<'module>, names: Names<'read>) -> Self {
         Self { cursor, types, names, last_address_space: 0, depth: 0 }
     }
 
@@ -55,7 +59,7 @@ impl<'module> Parser<'module> {
     }
 
     pub fn global(&mut self) -> Result<GlobalId> {
-        self.names.global(&mut self.cursor)
+        self.names.global(self.cursor)
     }
 
     #[inline]
@@ -204,7 +208,7 @@ impl<'module> Parser<'module> {
     }
 }
 
-impl Names {
+impl Names<'_> {
     /// Reads `@name`.
     pub fn global(&self, cursor: &mut Cursor) -> Result<GlobalId> {
         let (position, name) = (cursor.position(), cursor.name(b'@')?);
@@ -238,18 +242,18 @@ pub(super) fn is_type_keyword(word: &[u8]) -> bool {
         || float_type(word).is_some()
 }
 
-impl<'module> Deref for Parser<'module> {
+impl<'module> Deref for Parser<'_, 'module> {
     type Target = Cursor<'module>;
 
     #[inline]
     fn deref(&self) -> &Self::Target {
-        &self.cursor
+        self.cursor
     }
 }
 
-impl DerefMut for Parser<'_> {
+impl DerefMut for Parser<'_, '_> {
     #[inline]
     fn deref_mut(&mut self) -> &mut Self::Target {
-        &mut self.cursor
+        self.cursor
     }
 }

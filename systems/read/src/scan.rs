@@ -6,12 +6,13 @@ use std::ops::Range;
 
 use clew_engine::TextOffset;
 use clew_module::Comdat;
+use clew_translate::accept::unsupported;
 use memchr::memmem;
 
+use super::Result;
 use super::attributes::{self, Groups};
 use super::cursor::{Cursor, end_of_line};
 use super::metadata::Chunks;
-use super::{Result, unsupported};
 
 /// A named entity whose text is still to be read.
 pub(super) struct Entity<'text> {

@@ -29,7 +29,7 @@ pub struct Given {
 
 /// One code of a constraint.
 #[derive(Clone, Copy)]
-enum MachineCode<'text> {
+enum Code<'text> {
     Letter(u8),
     /// In braces.
     Named(&'text str),
@@ -61,8 +61,8 @@ impl<'text> Constraints<'text> {
     /// Whether the registers matter even if there are no instructions.
     pub fn names_registers(&self, syntax: &Syntax) -> bool {
         let is_fixed = |code| match code {
-            MachineCode::Letter(letter) => matches!((syntax.letter)(letter), Some(Letter::Among([_]))),
-            MachineCode::Named(_) => true,
+            Code::Letter(letter) => matches!((syntax.letter)(letter), Some(Letter::Among([_]))),
+            Code::Named(_) => true,
         };
         self.operands.iter().any(|operand| operand.codes(0).any(is_fixed)) || !self.clobbered(syntax).is_empty()
     }
@@ -130,12 +130,12 @@ impl<'text> Constraint<'text> {
     }
 
     /// The codes up to the first that has several letters, of which Clew knows none.
-    fn codes(self, alternative: usize) -> impl Iterator<Item = MachineCode<'text>> {
+    fn codes(self, alternative: usize) -> impl Iterator<Item = Code<'text>> {
         let mut rest = self.alternative(alternative);
         std::iter::from_fn(move || {
             let (code, after) = match rest.strip_prefix('{') {
-                Some(inside) => inside.split_once('}').map(|(name, after)| (MachineCode::Named(name), after))?,
-                None => (MachineCode::Letter(rest.bytes().next().filter(|it| !b"^@".contains(it))?), rest.get(1..)?),
+                Some(inside) => inside.split_once('}').map(|(name, after)| (Code::Named(name), after))?,
+                None => (Code::Letter(rest.bytes().next().filter(|it| !b"^@".contains(it))?), rest.get(1..)?),
             };
             rest = after;
             Some(code)
@@ -184,7 +184,7 @@ impl Chooser<'_> {
         let codes = self.constraints.operands.iter().flat_map(|operand| operand.codes(self.alternative));
         codes.fold(UnitSet::EMPTY, |units, code| match (code, self.letter(code)) {
             (_, Some(Letter::Among(only @ [_]))) => units | UnitSet::of(only),
-            (MachineCode::Named(name), _) if let Some(unit) = self.unit_named(name) => units | UnitSet::single(unit),
+            (Code::Named(name), _) if let Some(unit) = self.unit_named(name) => units | UnitSet::single(unit),
             _ => units,
         })
     }
@@ -192,9 +192,8 @@ impl Chooser<'_> {
     fn operand(&self, number: usize, assembly: &mut Assembly, avoided: UnitSet) -> Option<AssemblyOperand> {
         let (constraint, Given { ty, constant }) = (self.constraints.operands[number], self.given[number]);
         let letters = || constraint.codes(self.alternative).filter_map(|code| self.letter(code));
-        let allows = |letter| {
-            constraint.codes(self.alternative).any(|code| matches!(code, MachineCode::Letter(it) if it == letter))
-        };
+        let allows =
+            |letter| constraint.codes(self.alternative).any(|code| matches!(code, Code::Letter(it) if it == letter));
         let allows_anything = allows(b'g') || allows(b'X');
         let in_memory = (allows_anything || letters().any(|letter| matches!(letter, Letter::Memory)))
             .then(|| AssemblyOperand { binding: Binding::Memory, ty: self.subtarget.pointer(), unit: None })
@@ -210,7 +209,7 @@ impl Chooser<'_> {
             };
             return self.in_register(constraint, self.given[input].ty, avoided).filter(|_| constraint.is_output());
         }
-        if let Some(MachineCode::Named(name)) = constraint.codes(self.alternative).next()
+        if let Some(Code::Named(name)) = constraint.codes(self.alternative).next()
             && let Some(condition) = name.strip_prefix("@cc").filter(|_| constraint.is_output())
         {
             assembly.template += &format!("\n{}", (self.syntax.read_flag)(condition, number));
@@ -250,8 +249,8 @@ impl Chooser<'_> {
         constraint.codes(self.alternative).find_map(|code| {
             let fixed = |unit| (vectors.contains(unit), Some(unit));
             let (is_vector, unit) = match (code, self.letter(code)) {
-                (MachineCode::Named(name), _) => fixed(self.unit_named(name)?),
-                (MachineCode::Letter(b'X'), _) => (!ty.is_integer(), None),
+                (Code::Named(name), _) => fixed(self.unit_named(name)?),
+                (Code::Letter(b'X'), _) => (!ty.is_integer(), None),
                 (_, Some(Letter::General)) => (false, None),
                 (_, Some(Letter::Vector)) => (true, None),
                 (_, Some(Letter::Among(&[only]))) => fixed(only),
@@ -279,13 +278,13 @@ impl Chooser<'_> {
             .filter(|unit| unit.is_tracked())
     }
 
-    fn letter(&self, code: MachineCode) -> Option<Letter> {
+    fn letter(&self, code: Code) -> Option<Letter> {
         match code {
-            MachineCode::Letter(b'r' | b'g') => Some(Letter::General),
-            MachineCode::Letter(b'i' | b'n') => Some(Letter::Constant(|_| true)),
-            MachineCode::Letter(b'm' | b'o') => Some(Letter::Memory),
-            MachineCode::Letter(letter) => (self.syntax.letter)(letter),
-            MachineCode::Named(_) => None,
+            Code::Letter(b'r' | b'g') => Some(Letter::General),
+            Code::Letter(b'i' | b'n') => Some(Letter::Constant(|_| true)),
+            Code::Letter(b'm' | b'o') => Some(Letter::Memory),
+            Code::Letter(letter) => (self.syntax.letter)(letter),
+            Code::Named(_) => None,
         }
     }
 }

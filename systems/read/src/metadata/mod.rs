@@ -1,12 +1,11 @@
 //! Reads metadata: chunks of definitions in parallel, each knowing only numbers, which are linked at the end.
 
-mod check;
 mod names;
 mod nodes;
 
 use clew_engine::{Fault, MetadataId, TextOffset};
 use clew_module::Source;
-use clew_module::metadata::{Content, Item, Kind, Metadata, Node, Numbering, Record};
+use clew_module::metadata::{Content, Item, Metadata, Node, Numbering, Record};
 use memchr::memmem;
 pub use names::{dwarf_constant, operation_name};
 use nodes::{Chunk, INLINE};
@@ -66,8 +65,8 @@ impl Chunks {
         Ok(Reference { position: cursor.position(), raw: self.attached.reference(cursor, 0)? })
     }
 
-    /// Turns numbers into ids and names into globals, and checks the result.
-    pub fn link(self, source: &Source, names: &Names) -> Result<(Metadata, NamedLists)> {
+    /// Turns numbers into ids and names into globals.
+    pub fn link(self, source: &Source, names: Names) -> Result<(Metadata, NamedLists)> {
         let mut chunks = self.defined;
         chunks.insert(0, self.attached);
         let (mut base, mut bases, mut lists) = (0, Vec::new(), Vec::new());
@@ -95,7 +94,6 @@ impl Chunks {
             fields.push(chunk.fields);
         }
         let metadata = Metadata { source: source.clone(), decode: crate::unescape, records, fields, numbering };
-        check::check(&metadata)?;
         Ok((metadata, lists))
     }
 }
@@ -116,7 +114,7 @@ fn guess_spans(mut cursor: Cursor, count: usize) -> Vec<(Cursor, usize)> {
     spans
 }
 
-fn link_chunk(chunk: &mut Chunk, base: usize, numbering: &Numbering, text: &[u8], names: &Names) -> Result<()> {
+fn link_chunk(chunk: &mut Chunk, base: usize, numbering: &Numbering, text: &[u8], names: Names) -> Result<()> {
     for record in &mut chunk.records {
         let position = record.position;
         let link = |id: &mut MetadataId| {
@@ -173,15 +171,4 @@ impl Reference {
 #[inline]
 pub(super) fn numbered_node<'module>(cursor: &mut Cursor, metadata: &'module Metadata) -> Result<Node<'module>> {
     Reference { position: cursor.position(), raw: node_number(cursor)? }.resolve(metadata)
-}
-
-/// Fails unless the node that is named at `position` is of that kind.
-#[inline]
-pub(super) fn require_kind(node: Node, kind: Kind, position: TextOffset) -> Result<Node> {
-    if node.kind() == kind { Ok(node) } else { Err(wrong_kind(node.kind(), kind, position)) }
-}
-
-#[cold]
-fn wrong_kind(found: Kind, wanted: Kind, position: TextOffset) -> Fault {
-    Fault::input(position, format!("expected {}, but this is {}", check::describe(wanted), check::describe(found)))
 }

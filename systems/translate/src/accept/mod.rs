@@ -9,6 +9,9 @@ pub mod conventions;
 pub mod metadata;
 pub mod module_flags;
 
+use clew_engine::{Fault, TextOffset};
+use clew_machine::lists::describe;
+
 /// What Clew does with a name.
 pub enum Verdict<Meaning> {
     Honoured(Meaning),
@@ -16,4 +19,26 @@ pub enum Verdict<Meaning> {
     /// With what it asks for.
     Refused(&'static str),
     Unknown,
+}
+
+#[cold]
+pub fn unsupported(position: TextOffset, construct: impl std::fmt::Display) -> Fault {
+    Fault::input(position, format!("{construct} is not supported"))
+}
+
+/// What a name means, if it is honoured. `category` says what it is the name of, for the error if it is refused.
+#[inline]
+pub fn judge<Meaning>(
+    verdict: Verdict<Meaning>,
+    position: TextOffset,
+    category: &str,
+    name: &[u8],
+) -> Result<Option<Meaning>, Fault> {
+    let request = match verdict {
+        Verdict::Honoured(meaning) => return Ok(Some(meaning)),
+        Verdict::Harmless => return Ok(None),
+        Verdict::Refused(request) => Some(request),
+        Verdict::Unknown => None,
+    };
+    Err(unsupported(position, describe(request, category, name)))
 }

@@ -29,8 +29,12 @@ type Witness = (&'static str, &'static str, bool);
 
 /// llc miscompiles a few of these functions, above all those with odd vectors. So the first build here is the
 /// reference, and the others settle a disagreement with it.
-const WITNESSES: [Witness; 3] =
-    [("x86_64-linux-gnu", "-O0", true), ("aarch64-linux-gnu", "-O2", true), ("aarch64-linux-gnu", "-O2", false)];
+const WITNESSES: [Witness; 4] = [
+    ("x86_64-linux-gnu", "-O0", true),
+    ("aarch64-linux-gnu", "-O2", true),
+    ("aarch64-linux-gnu", "-O2", false),
+    ("x86_64-linux-gnu", "-O2", false),
+];
 
 thread_local! {
     /// The last seed, and what its reference build printed. All targets share that.

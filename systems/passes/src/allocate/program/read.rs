@@ -216,13 +216,6 @@ impl Reader<'_, '_> {
         if let (COPY, [result, source]) = (instruction.opcode, &self.program.mentions[first_mention as usize..]) {
             self.program.copies.push((source.variable, result.variable));
         }
-        // Like GCC and LLVM, offer an output of inline assembly its input's register. Some statements write nothing,
-        // and count on that.
-        if let (Some(_), [output, input]) = (statement, &self.program.mentions[first_mention as usize..])
-            && (output.role, input.role) == (Role::Definition, Role::Use)
-        {
-            self.program.copies.push((input.variable, output.variable));
-        }
         if effects.contains(Effects::CALL) {
             self.pads.extend(self.function.call_site(entity).and_then(|it| Some((it.landing_pad?, 2 * step + 1))));
             if instruction.flags.contains(Flags::RETURNS_TWICE) {

@@ -1,0 +1,168 @@
+//! Calls with a `"deopt"` bundle, and the intrinsics that make or use a stack map record. All become one `G_CALL`
+//! with a [`DeoptState`], whose values are the record's locations in order.
+
+use clew_engine::{CallSiteInfo, DeoptState, Fault, Flags, Operand, Recorded, Symbol, Type};
+use clew_module::types::{IrType, Shape};
+
+use super::calls::Call;
+use super::{Translator, Typed};
+use crate::Result;
+use crate::accept::unsupported;
+
+/// The id of a bundle's record, unless `"statepoint-id"` gives another.
+const BUNDLE_ID: u64 = 0xABCD_EF0F;
+/// `gc.statepoint` starts with an id, a patch size, the callee, the count of its arguments, and flags.
+const LEADING_ARGUMENTS: usize = 5;
+
+/// The locations of a record.
+pub(super) type Entries = Vec<(Recorded, Operand)>;
+
+/// The intrinsics that make or use a stack map record.
+#[derive(Clone, Copy)]
+pub(super) enum StatepointIntrinsic {
+    Deoptimise,
+    StackMap,
+    Statepoint,
+    Result,
+    Relocate,
+}
+
+impl StatepointIntrinsic {
+    pub fn named(name: &[u8]) -> Option<Self> {
+        let mut words = name.strip_prefix(b"llvm.experimental.")?.split(|&byte| byte == b'.');
+        match (words.next()?, words.next()) {
+            (b"deoptimize", _) => Some(Self::Deoptimise),
+            (b"stackmap", None) => Some(Self::StackMap),
+            (b"gc", Some(b"statepoint")) => Some(Self::Statepoint),
+            (b"gc", Some(b"result")) => Some(Self::Result),
+            (b"gc", Some(b"relocate")) => Some(Self::Relocate),
+            _ => None,
+        }
+    }
+}
+
+impl Translator<'_, '_> {
+    pub(super) fn statepoint_intrinsic(&mut self, intrinsic: StatepointIntrinsic, call: Call) -> Result<Typed> {
+        match intrinsic {
+            StatepointIntrinsic::Deoptimise => self.deoptimize(call),
+            StatepointIntrinsic::StackMap => self.marker(call),
+            StatepointIntrinsic::Statepoint => self.gc_statepoint(call),
+            StatepointIntrinsic::Result => self.gc_result(call),
+            StatepointIntrinsic::Relocate => self.gc_relocate(call),
+        }
+    }
+
+    pub(super) fn emit_deopt_call(&mut self, callee: Operand, mut call: Call, flags: Flags) -> Result<Typed> {
+        if flags.contains(Flags::MUST_TAIL) {
+            return Err(unsupported(call.position, "a `musttail` call with a \"deopt\" bundle"));
+        }
+        let values = call.bundles.deopt.take().unwrap_or_default();
+        let entries = with_header(&call, 0, values.iter().map(|it| (Recorded::Value(it.ty), it.operand)).collect());
+        let state = new_state(&call, call.attributes.statepoint_id.unwrap_or(BUNDLE_ID), call.attributes.patch_bytes)?;
+        self.emit_statepoint(callee, call, state, entries)
+    }
+
+    fn deoptimize(&mut self, mut call: Call) -> Result<Typed> {
+        if call.bundles.deopt.is_none() {
+            return Err(Fault::input(call.position, "`llvm.experimental.deoptimize` needs a \"deopt\" bundle"));
+        }
+        // Only the intrinsic is variadic, so that one declaration serves all its calls.
+        call.named = None;
+        let callee = Operand::symbol(self.function.tables_mut().external("__llvm_deoptimize"));
+        self.emit_deopt_call(callee, call, Flags::empty())
+    }
+
+    fn marker(&mut self, mut call: Call) -> Result<Typed> {
+        let types = call.parameters.drain(..).map(|parameter| self.recorded_type(parameter.0, call.position));
+        let types: Vec<Type> = types.collect::<Result<_>>()?;
+        let arguments = std::mem::take(&mut call.arguments);
+        let (IrType::Void, [Operand::Immediate(id), Operand::Immediate(shadow), values @ ..]) =
+            (call.result.0, &arguments[..])
+        else {
+            return Err(Fault::input(call.position, "a stack map starts with a constant id and size, and is void"));
+        };
+        let entries = types[2..].iter().map(|&ty| Recorded::Value(ty)).zip(values.iter().copied()).collect();
+        let state = DeoptState { is_marker: true, ..new_state(&call, *id as u64, *shadow as u64)? };
+        call.named = None;
+        self.emit_statepoint(Operand::Immediate(0), call, state, entries)
+    }
+
+    /// Its token stands for the result of the call that it wraps, unless that is void.
+    fn gc_statepoint(&mut self, mut call: Call) -> Result<Typed> {
+        use Operand::Immediate;
+        let mut leading = call.parameters.iter().take(LEADING_ARGUMENTS);
+        let (true, &[Immediate(id), Immediate(patch_bytes), callee, Immediate(count), Immediate(flags), ..]) =
+            (leading.all(|it| it.0.held().is_some()), &call.arguments[..])
+        else {
+            return Err(Fault::input(
+                call.position,
+                "the id, patch size, count and flags of a statepoint are constants",
+            ));
+        };
+        self.unwrap_call(&mut call, count)?;
+        let (entries, pointers) = self.store_managed_pointers(std::mem::take(&mut call.bundles));
+        let (entries, state) = (with_header(&call, flags, entries), new_state(&call, id as u64, patch_bytes as u64)?);
+        let result = self.emit_statepoint(super::operands::defined(callee), call, state, entries)?;
+        self.collector.begin_statepoint(pointers);
+        Ok(if result.ty == IrType::Void { Typed { ty: IrType::Token, ..result } } else { result })
+    }
+
+    /// Turns the call of `gc.statepoint` into that of its callee, which has `count` arguments.
+    fn unwrap_call(&self, call: &mut Call, count: i64) -> Result<()> {
+        let shape =
+            call.parameters.iter().find_map(|(_, passed)| passed.element_type).and_then(|ty| self.types.shape(ty));
+        let Some(Shape::Function { result, parameters, is_variadic }) = shape else {
+            return Err(unsupported(call.position, "a statepoint whose callee has no `elementtype`"));
+        };
+        let given = call.parameters.len().checked_sub(LEADING_ARGUMENTS + 2).filter(|&given| given as i64 == count);
+        let ends_in_zeros = call.arguments.ends_with(&[Operand::Immediate(0); 2])
+            && call.parameters.iter().rev().take(2).all(|it| it.0.held().is_some());
+        let Some(given) = given.filter(|_| ends_in_zeros) else {
+            return Err(unsupported(call.position, "a statepoint with state among its arguments, not in bundles,"));
+        };
+        call.parameters = call.parameters[LEADING_ARGUMENTS..][..given].into();
+        call.arguments = call.arguments[LEADING_ARGUMENTS..call.arguments.len() - 2].into();
+        let types = call.parameters.iter().map(|it| it.0).take(if *is_variadic { parameters.len() } else { given });
+        if !types.eq(parameters.iter().copied()) {
+            return Err(Fault::input(call.position, "these arguments aren't those of the callee's `elementtype`"));
+        }
+        (call.result.0, call.named) = (*result, is_variadic.then_some(parameters.len()));
+        Ok(())
+    }
+
+    fn gc_result(&mut self, call: Call) -> Result<Typed> {
+        let (Some((token, position)), [_]) = (call.token, &call.parameters[..]) else {
+            return Err(Fault::input(call.position, "`gc.result` takes a statepoint's token"));
+        };
+        self.types.sized(call.result.0, call.position)?;
+        let leaves = self.use_local(token, call.result.0, position)?.clone();
+        Ok(self.result(call.result.0, leaves))
+    }
+
+    fn emit_statepoint(&mut self, callee: Operand, call: Call, state: DeoptState, entries: Entries) -> Result<Typed> {
+        let result = self.emit_call(callee, call, Flags::empty())?;
+        if state.replaces_call() {
+            // A direct call needs no register, and this one is never encoded.
+            self.newest().inputs_mut()[1] = Operand::symbol(Symbol::Global(self.definition.id));
+            self.pending_call = Some(CallSiteInfo::default());
+        }
+        entries.iter().for_each(|entry| self.newest().push_input(entry.1));
+        self.pending_state = Some(DeoptState { values: entries.iter().map(|entry| entry.0).collect(), ..state });
+        Ok(result)
+    }
+}
+
+fn new_state(call: &Call, id: u64, patch_bytes: u64) -> Result<DeoptState> {
+    let bytes = u16::try_from(patch_bytes).map_err(|_| unsupported(call.position, "a patch area of 64 KiB or more"))?;
+    Ok(DeoptState { id, patch_bytes: bytes.into(), is_marker: false, values: Vec::new() })
+}
+
+/// A statepoint's record starts with its convention, its flags and the number of its deopt values.
+fn with_header(call: &Call, flags: i64, values: Entries) -> Entries {
+    let header = [call.attributes.convention.0.into(), flags, values.len() as i64];
+    header
+        .into_iter()
+        .map(|constant| (Recorded::Value(Type::I64), Operand::Immediate(constant)))
+        .chain(values)
+        .collect()
+}
