@@ -140,7 +140,7 @@ fn subprogram_flag(name: &[u8]) -> Option<i64> {
         b"Virtual" => 1,
         b"PureVirtual" => 2,
         b"LocalToUnit" => LOCAL_TO_UNIT,
-        b"IntrinsicTemplate" => DEFINITION,
+        b"Definition" => DEFINITION,
         b"Optimized" => OPTIMIZED,
         b"Pure" => 1 << 5,
         b"Elemental" => 1 << 6,

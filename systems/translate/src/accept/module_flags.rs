@@ -35,8 +35,8 @@ pub fn flag(name: &[u8], number: Option<i64>) -> Verdict<Meaning> {
         }
         b"ProfileSummary" => return Honoured(Meaning::ProfileSummary),
 
-        b"MachineCode Model" if number == Some(SMALL_CODE_MODEL) => return Harmless,
-        b"MachineCode Model" => return Refused("a code model other than small"),
+        b"Code Model" if number == Some(SMALL_CODE_MODEL) => return Harmless,
+        b"Code Model" => return Refused("a code model other than small"),
         _ if name.starts_with(b"stack-protector-guard") => return Refused("another place for the stack canary"),
         b"kcfi" | b"cfguard" | b"ehcontguard" => "control-flow protection",
         b"branch-protection-pauth-lr" => "signing with the program counter",
