@@ -347,8 +347,10 @@ impl Model {
     /// The first anchor at or after an item, and where in `items` it is.
     fn anchor(&self, from: usize) -> (Anchor, usize) {
         let at = from + self.items[from..].iter().take_while(|item| matches!(item, Item::Ref(..))).count();
-        let block =
-            self.items[..at].iter().rev().find_map(|it| if let Item::Start(it) = it { Some(*it) } else { None });
+        let block = self.items[..at]
+            .iter()
+            .rev()
+            .find_map(|item| if let Item::Start(item) = item { Some(*item) } else { None });
         match self.items.get(at) {
             Some(Item::Instruction(record)) => (Anchor::Before(record.entity), at),
             _ => (Anchor::End(block.unwrap()), at),
@@ -357,18 +359,19 @@ impl Model {
 
     fn check(&self, function: &Function) -> TestCaseResult {
         let records =
-            || self.items.iter().filter_map(|it| if let Item::Instruction(it) = it { Some(it) } else { None });
-        let calls: BTreeSet<_> = records().filter(|it| it.shape.is_call()).map(|it| it.entity).collect();
+            || self.items.iter().filter_map(|item| if let Item::Instruction(item) = item { Some(item) } else { None });
+        let calls: BTreeSet<_> =
+            records().filter(|record| record.shape.is_call()).map(|record| record.entity).collect();
         prop_assert_eq!(function.call_sites().map(|(call, _)| call).collect::<BTreeSet<_>>(), calls);
         prop_assert_eq!(&items_of(function), &self.items);
         for number in 1..=self.last_number + 1 {
             prop_assert_eq!(
                 function.numbered(number),
-                records().find(|it| it.number == Some(number)).map(|it| it.entity)
+                records().find(|record| record.number == Some(number)).map(|record| record.entity)
             );
         }
         let endings: BTreeMap<_, _> =
-            function.fates().into_iter().map(|(it, fate)| (it.number, ending(fate))).collect();
+            function.fates().into_iter().map(|(value, fate)| (value.number, ending(fate))).collect();
         prop_assert_eq!(&endings, &self.endings);
         Ok(())
     }
@@ -396,7 +399,9 @@ fn items_of(function: &Function) -> Vec<Item> {
     let mut items = Vec::new();
     for block in function.blocks() {
         items.push(Item::Start(block));
-        items.extend(function.instructions(block).flat_map(|it| refs(Anchor::Before(it)).chain([instruction(it)])));
+        items.extend(
+            function.instructions(block).flat_map(|entity| refs(Anchor::Before(entity)).chain([instruction(entity)])),
+        );
         items.extend(refs(Anchor::End(block)));
     }
     items

@@ -72,7 +72,7 @@ fn check_call(function: &Function, entity: Entity) -> Verdict {
     };
     require!(is_call, "an instruction that is no call has call-site info");
     for (index, first) in info.arguments.iter().enumerate() {
-        if let Some(second) = info.arguments[index + 1..].iter().find(|it| it.register.overlaps(first.register)) {
+        if let Some(second) = info.arguments[index + 1..].iter().find(|other| other.register.overlaps(first.register)) {
             require!(false, "one register forwards arguments {} and {}", first.argument, second.argument);
         }
     }

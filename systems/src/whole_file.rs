@@ -21,7 +21,11 @@ pub fn write_whole_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let behind_links = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
     let folder = behind_links.parent().unwrap_or(Path::new("."));
     let written = write_then_name(folder, bytes).or_else(|_| name_then_write(folder, bytes))?;
-    if exchange(&written, &behind_links) { Ok(()) } else { written.persist(&behind_links).map_err(|it| it.error) }
+    if exchange(&written, &behind_links) {
+        Ok(())
+    } else {
+        written.persist(&behind_links).map_err(|failure| failure.error)
+    }
 }
 
 /// Whether a new file may take the place of what is at a path. A device or a pipe has no older content to keep, and

@@ -121,7 +121,8 @@ impl Loops {
     fn arrange(&mut self, flow: &Flow) {
         let mut sizes = vec![0; self.loops.len()];
         self.innermost.iter().flatten().for_each(|id| sizes[id.index()] += 1);
-        for (inner, parent) in self.loops.iter().enumerate().filter_map(|(index, it)| Some((index, it.parent?))) {
+        for (inner, parent) in self.loops.iter().enumerate().filter_map(|(index, record)| Some((index, record.parent?)))
+        {
             sizes[parent.index()] += sizes[inner];
         }
         // The next free place in each loop, and last, outside all of them.

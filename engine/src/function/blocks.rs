@@ -89,10 +89,13 @@ impl Function<'_> {
             if let Some(number) = self.number(entity) {
                 numbers.insert(number, self.request_number(copy));
             }
-            copied_refs
-                .extend(self.debug_refs(Anchor::Before(entity)).map(|(_, it)| (Anchor::Before(copy), it.clone())));
+            copied_refs.extend(
+                self.debug_refs(Anchor::Before(entity)).map(|(_, debug_ref)| (Anchor::Before(copy), debug_ref.clone())),
+            );
         }
-        copied_refs.extend(self.debug_refs(Anchor::End(original)).map(|(_, it)| (Anchor::End(block), it.clone())));
+        copied_refs.extend(
+            self.debug_refs(Anchor::End(original)).map(|(_, debug_ref)| (Anchor::End(block), debug_ref.clone())),
+        );
         for (_, debug_ref) in &mut copied_refs {
             if let DebugRef::Arrival { number, .. } = debug_ref {
                 let fresh = self.fresh_number();

@@ -75,7 +75,7 @@ impl Function<'_> {
     /// States the facts of a call. Where a generic call names its callee, that is the record's too.
     pub fn set_call_site(&mut self, entity: Entity, mut info: CallSiteInfo) {
         info.callee = self.generic_callee(entity).or(info.callee);
-        self.note_landing_pad(info.landing_pad);
+        self.note_call_change(info.landing_pad);
         self.pending.call_sites.set(entity, Some(info));
         self.settle();
     }
@@ -125,9 +125,7 @@ impl Function<'_> {
 
     /// Drops the records of an instruction that is no longer a call.
     pub(super) fn forget_call(&mut self, entity: Entity) {
-        if self.body.has_landing_pads {
-            self.body.forget_flow();
-        }
+        self.note_call_change(None);
         self.pending.call_sites.set(entity, None);
         self.pending.deopt_states.set(entity, None);
         self.settle();
@@ -139,9 +137,8 @@ impl Function<'_> {
         if self.generic_callee(entity).is_some_and(|named| info.callee != Some(named)) {
             self.set_call_site(entity, info.clone());
         } else {
-            self.note_landing_pad(info.landing_pad);
+            self.note_call_change(info.landing_pad);
         }
-        self.body.was_edited = true;
     }
 
     /// Makes the record of `kept` true of whatever either call could reach.
@@ -166,8 +163,9 @@ impl Function<'_> {
         if call.opcode.is_generic() { named_callee(call) } else { None }
     }
 
-    /// Once any call has a landing pad, calls are part of the control flow.
-    fn note_landing_pad(&mut self, landing_pad: Option<Block>) {
+    /// Notes that a record has come or gone. Once any has a landing pad, calls are part of the control flow.
+    pub(super) fn note_call_change(&mut self, landing_pad: Option<Block>) {
+        self.body.was_edited = true;
         self.body.has_landing_pads |= landing_pad.is_some();
         if self.body.has_landing_pads {
             self.body.forget_flow();

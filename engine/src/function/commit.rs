@@ -1,9 +1,8 @@
 //! Writes pending changes to the world, through bevy's own operations, so that observers and ticks report them.
-//!
-//! Changes are taken one at a time. An observer may do anything, and so must find all the others still pending.
 
 use bevy_ecs::component::Component;
 use bevy_ecs::entity::Entity;
+use bevy_ecs::lifecycle::{ADD, DESPAWN, DISCARD, INSERT, REMOVE};
 use bevy_ecs::world::World;
 
 use super::Indexes;
@@ -13,33 +12,82 @@ use crate::{CallSiteInfo, ComparisonLocation, DebugRef, DeoptState, InstrNumber,
 /// What a duplicate never gets by cloning: the edit API decides on each of these.
 type OwnComponents = (Instruction, SourceLocation, CallSiteInfo, DeoptState, InstrNumber, ComparisonLocation);
 
+const IN_WORLD: &str = "no `Function` has the world";
+
 /// Brings the world's components up to date with the edits that have been made.
 pub fn commit(world: &mut World) {
     if pending(world).is_empty() {
         return;
     }
-    commit_instructions(world);
-    commit_each(world, |pending| &mut pending.locations, put);
-    commit_each(world, |pending| &mut pending.debug_refs, put_debug_ref);
-    commit_each(world, |pending| &mut pending.call_sites, put_or_remove);
-    commit_each(world, |pending| &mut pending.deopt_states, put_or_remove);
-    commit_each(world, |pending| &mut pending.numbers, put_or_remove);
-    commit_each(world, |pending| &mut pending.comparison_locations, put);
-    commit_each(world, |pending| &mut pending.originals, clone_other_components);
-    while let Some(entity) = pending(world).erased.pop() {
+    world.flush();
+    if has_observers(world) {
+        // An observer may do anything, and so must find all the other changes still pending.
+        write_components(world, &mut InWorld);
+    } else {
+        // Without them in the world, the hooks return at once.
+        let mut taken = world.resource_mut::<Indexes>().pending.take().expect(IN_WORLD);
+        write_components(world, &mut *taken);
+        taken.committing = None;
+        world.resource_mut::<Indexes>().pending = Some(taken);
+    }
+    // These two may run the hooks of a user's components.
+    write_each(world, &mut InWorld, |pending| &mut pending.originals, clone_other_components);
+    let mut erased = std::mem::take(&mut pending(world).erased);
+    for entity in erased.drain(..).rev() {
         despawn(world, entity);
+    }
+    pending(world).erased = erased;
+}
+
+/// Where the pending changes are while they are written.
+trait Holder {
+    fn pending<'held>(&'held mut self, world: &'held mut World) -> &'held mut Pending;
+}
+
+struct InWorld;
+
+impl Holder for InWorld {
+    fn pending<'held>(&'held mut self, world: &'held mut World) -> &'held mut Pending {
+        pending(world)
+    }
+}
+
+impl Holder for Pending {
+    #[inline]
+    fn pending<'held>(&'held mut self, _: &'held mut World) -> &'held mut Pending {
+        self
     }
 }
 
 #[inline]
-pub(super) fn pending(world: &mut World) -> &mut Pending {
-    let indexes = world.resource_mut::<Indexes>().into_inner();
-    indexes.pending.as_mut().expect("no `Function` has the world")
+fn pending(world: &mut World) -> &mut Pending {
+    world.resource_mut::<Indexes>().into_inner().pending.as_mut().expect(IN_WORLD)
 }
 
-fn commit_instructions(world: &mut World) {
+fn has_observers(world: &World) -> bool {
+    [ADD, INSERT, DISCARD, REMOVE, DESPAWN]
+        .into_iter()
+        .filter_map(|event| world.observers().try_get_observers(event))
+        .any(|observers| {
+            !(observers.global_observers().is_empty()
+                && observers.component_observers().is_empty()
+                && observers.entity_observers().is_empty())
+        })
+}
+
+fn write_components(world: &mut World, holder: &mut impl Holder) {
+    write_instructions(world, holder);
+    write_each(world, holder, |pending| &mut pending.locations, put);
+    write_each(world, holder, |pending| &mut pending.debug_refs, put_debug_ref);
+    write_each(world, holder, |pending| &mut pending.call_sites, put_or_remove);
+    write_each(world, holder, |pending| &mut pending.deopt_states, put_or_remove);
+    write_each(world, holder, |pending| &mut pending.numbers, put_or_remove);
+    write_each(world, holder, |pending| &mut pending.comparison_locations, put);
+}
+
+fn write_instructions(world: &mut World, holder: &mut impl Holder) {
     loop {
-        let pending = pending(world);
+        let pending = holder.pending(world);
         let Some((entity, instruction)) = pending.instructions.take_next() else { return };
         pending.committing = Some(entity);
         match pending.locations.take(entity) {
@@ -52,12 +100,13 @@ fn commit_instructions(world: &mut World) {
     }
 }
 
-fn commit_each<Value>(
+fn write_each<Value>(
     world: &mut World,
+    holder: &mut impl Holder,
     changes: impl Fn(&mut Pending) -> &mut Changes<Value>,
     write: impl Fn(&mut World, Entity, Value),
 ) {
-    while let Some((entity, value)) = changes(pending(world)).take_next() {
+    while let Some((entity, value)) = changes(holder.pending(world)).take_next() {
         write(world, entity, value);
     }
 }

@@ -70,7 +70,7 @@ fn unlink_instruction(mut world: DeferredWorld, HookContext { entity, .. }: Hook
 }
 
 fn release_number(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
-    let Some(Indexes { body: Some(body), .. }) = world.get_resource() else { return };
+    let Some(Indexes { body: Some(body), pending: Some(_), .. }) = world.get_resource() else { return };
     let number = world.get::<InstrNumber>(entity).map(InstrNumber::get);
     if body.block_of(entity).is_some() && number.is_some_and(|number| body.numbered.get(&number) == Some(&entity)) {
         with_function(&mut world, |function| function.retire_number(entity));
@@ -84,17 +84,13 @@ fn index_call(mut world: DeferredWorld, HookContext { entity, .. }: HookContext)
 }
 
 fn release_call(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
-    let had_landing_pad = world.get::<CallSiteInfo>(entity).is_some_and(|info| info.landing_pad.is_some());
-    let Some(indexes) = world.get_resource_mut::<Indexes>() else { return };
-    let Some(body) = &mut indexes.into_inner().body else { return };
-    body.was_edited = true;
-    if had_landing_pad {
-        body.forget_flow();
+    if is_foreign_change(&world, entity) {
+        with_function(&mut world, |function| function.note_call_change(None));
     }
 }
 
 fn unlink_debug_ref(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
-    let Some(Indexes { body: Some(body), .. }) = world.get_resource() else { return };
+    let Some(Indexes { body: Some(body), pending: Some(_), .. }) = world.get_resource() else { return };
     if body.is_in_chain(entity) {
         with_function(&mut world, |function| function.unlink(entity));
     }

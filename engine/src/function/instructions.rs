@@ -353,7 +353,7 @@ impl Exits {
 
     fn of_terminator(effects: Effects, instruction: &Instruction) -> Self {
         let is_target =
-            |it: &Operand| matches!(it, Operand::Block(_) | Operand::Symbol { symbol: Symbol::JumpTable(_), .. });
+            |input: &Operand| matches!(input, Operand::Block(_) | Operand::Symbol { symbol: Symbol::JumpTable(_), .. });
         let mut targets = SmallVec::new();
         instruction.inputs().iter().copied().filter(is_target).for_each(|target| targets.push(target));
         Self { effects: effects & Effects::JUMP, targets }

@@ -22,7 +22,8 @@ impl Function<'_> {
     }
 
     fn reconcile(&mut self, ours: Anchor, theirs: Anchor) {
-        let chain = |anchor| self.debug_refs(anchor).map(|(entity, it)| (entity, it.clone())).collect::<Vec<_>>();
+        let chain =
+            |anchor| self.debug_refs(anchor).map(|(entity, debug_ref)| (entity, debug_ref.clone())).collect::<Vec<_>>();
         let (our_refs, their_refs) = (chain(ours), chain(theirs));
         let mut is_matched = vec![false; their_refs.len()];
         let (mut next, withdrawn) = (0, self.withdrawn());
@@ -51,7 +52,7 @@ impl Function<'_> {
         let (DebugRef::Assignment(first), DebugRef::Assignment(second)) = (first, second) else {
             return first == second;
         };
-        let identity = |it: &Assignment| (it.variable, it.point.inlined_at, it.expression, it.is_declaration);
+        let identity = |of: &Assignment| (of.variable, of.point.inlined_at, of.expression, of.is_declaration);
         let resolve = |value: &DebugOperand| match *value {
             DebugOperand::Undefined(_) => None,
             value => Some(self.substituted(value)),

@@ -58,6 +58,8 @@ pub(super) struct Changes<Value> {
 }
 
 const NOWHERE: u32 = u32::MAX;
+/// The room that is kept for the next system. More would double the memory of a huge function.
+const KEPT_ENTRIES: usize = 1 << 16;
 
 impl<Value> Default for Changes<Value> {
     fn default() -> Self {
@@ -136,6 +138,7 @@ impl<Value> Changes<Value> {
             }
         }
         self.entries.clear();
+        self.entries.shrink_to(KEPT_ENTRIES);
         self.passed = 0;
         None
     }

@@ -136,7 +136,7 @@ impl Function<'_> {
                 }
             }
         }
-        if let Some(next) = self.next_block(block).filter(|_| falls_through) {
+        if falls_through && let Some(next) = self.next_block(block) {
             visit(next);
         }
     }
@@ -200,7 +200,10 @@ impl Function<'_> {
     #[inline]
     pub fn producer(&self, operand: Operand) -> Option<(Entity, &Instruction)> {
         let record = &self.body.uses.values[operand.value()?.index()];
-        let entity = record.definition.filter(|_| record.result == 0)?;
+        if record.result != 0 {
+            return None;
+        }
+        let entity = record.definition?;
         Some((entity, self.instruction(entity)))
     }
 

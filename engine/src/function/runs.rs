@@ -29,7 +29,7 @@ impl Function<'_> {
             }
         }
         let mut locations = run.iter().map(|&entity| self.location(entity));
-        if let Some(first) = locations.find(|location| location.point.is_some()).filter(|_| !is_call) {
+        if !is_call && let Some(first) = locations.find(|location| location.point.is_some()) {
             self.set_location(last, first);
         }
         let becomes_call = !is_call && self.effects_of(&new).contains(Effects::CALL);
@@ -47,8 +47,10 @@ impl Function<'_> {
     /// The refs at `anchor` are about to move past instructions that write `crossed`, so none may name one of those
     /// registers.
     fn prepare_to_cross(&mut self, anchor: Anchor, crossed: UnitSet) {
-        let is_stale = |value: &DebugOperand| matches!(value, DebugOperand::Register(it) if crossed.contains(it.unit));
-        for (entity, debug_ref) in self.debug_refs(anchor).map(|(entity, it)| (entity, it.clone())).collect::<Vec<_>>()
+        let is_stale =
+            |value: &DebugOperand| matches!(value, DebugOperand::Register(register) if crossed.contains(register.unit));
+        for (entity, debug_ref) in
+            self.debug_refs(anchor).map(|(entity, debug_ref)| (entity, debug_ref.clone())).collect::<Vec<_>>()
         {
             if let DebugRef::Assignment(mut assignment) = debug_ref
                 && assignment.values.iter().any(is_stale)

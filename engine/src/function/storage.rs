@@ -12,7 +12,7 @@ use bevy_ecs::archetype::ArchetypeId;
 use bevy_ecs::change_detection::Tick;
 use bevy_ecs::component::{Component, ComponentId};
 use bevy_ecs::entity::Entity;
-use bevy_ecs::storage::TableId;
+use bevy_ecs::storage::{ComponentSparseSet, Storages, TableId};
 use bevy_ecs::world::unsafe_world_cell::UnsafeWorldCell;
 use bevy_ecs::world::{DeferredWorld, World};
 
@@ -101,6 +101,8 @@ pub(super) struct Storage<'world> {
     instructions: Column<'world, Instruction>,
     locations: Column<'world, SourceLocation>,
     debug_refs: Column<'world, DebugRef>,
+    /// `None` until an instruction has had a number.
+    numbers: Option<&'world ComponentSparseSet>,
     /// When each of `instructions` last changed. Empty unless they may be written where they are.
     changed_at: &'world [UnsafeCell<Tick>],
     now: Tick,
@@ -111,7 +113,7 @@ impl<'world> Storage<'world> {
     /// `ids` must be those of `world`, which must grant `access` for all of `'world`.
     unsafe fn new(world: UnsafeWorldCell<'world>, ids: Ids, access: Access, now: Tick) -> Self {
         // SAFETY: only the columns of components that `access` covers are reached.
-        let tables = unsafe { &world.storages().tables };
+        let Storages { tables, sparse_sets, .. } = unsafe { world.storages() };
         macro_rules! column {
             ($component:expr, $table:expr) => {{
                 // SAFETY: `Ids::of` registered this id for the type of the field that the column goes to.
@@ -122,7 +124,7 @@ impl<'world> Storage<'world> {
         let archetype = &world.archetypes()[ids.instruction_archetype];
         let is_observed = archetype.has_insert_observer() || archetype.has_discard_observer();
         let mut changed_at = None;
-        if access == Access::EditInPlace && !is_observed && std::env::var_os("STAGED").is_none() {
+        if access == Access::EditInPlace && !is_observed {
             changed_at = tables[ids.instruction_table].get_changed_ticks_slice_for(ids.instruction);
         }
         Self {
@@ -132,6 +134,7 @@ impl<'world> Storage<'world> {
             instructions: column!(ids.instruction, ids.instruction_table),
             locations: column!(ids.location, ids.instruction_table),
             debug_refs: column!(ids.debug_ref, ids.debug_ref_table),
+            numbers: sparse_sets.get(ids.number),
             changed_at: changed_at.unwrap_or_default(),
             now,
         }
@@ -181,10 +184,12 @@ impl<'world> Storage<'world> {
         unsafe { self.by_id(self.ids.deopt_state, entity) }
     }
 
+    /// The entity must be current.
     #[inline]
     pub fn number(&self, entity: Entity) -> Option<&InstrNumber> {
-        // SAFETY: as in `call_site`.
-        unsafe { self.by_id(self.ids.number, entity) }
+        let number = self.numbers?.get(entity)?;
+        // SAFETY: the set is that of this type, which every access may read and none writes.
+        Some(unsafe { number.deref() })
     }
 
     #[inline]
@@ -340,6 +345,7 @@ impl<'world> Function<'world> {
         assert!(self.storage.has_whole_world(), "a system with an `Edit` must change the world through `Commands`");
         let storage = &mut self.storage;
         (storage.instructions.rows, storage.locations.rows, storage.debug_refs.rows) = (&[], &[], &[]);
+        storage.numbers = None;
         // This keeps a second call from making a second reference.
         storage.access = Access::Read;
         // SAFETY: the cell was made from a `&'world mut World`. The columns were all that borrowed from it, and both

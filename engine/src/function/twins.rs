@@ -25,7 +25,10 @@ impl Function<'_> {
     pub(super) fn note_twins(&mut self, block: Block, copies: &FxHashMap<u32, u32>) {
         let mut has_successors = false;
         self.for_each_target(block, |_| has_successors = true);
-        for (&number, &copy) in copies.iter().filter(|_| has_successors) {
+        if !has_successors {
+            return;
+        }
+        for (&number, &copy) in copies {
             let original = *self.body.originals.entry(number).or_insert(number);
             self.record_twin(original, copy);
         }
@@ -42,7 +45,8 @@ impl Function<'_> {
                 DebugRef::Arrival { number, .. } => Some(number),
                 _ => None,
             });
-        let numbers: Vec<u32> = self.instructions(block).filter_map(|it| self.number(it)).chain(arrivals).collect();
+        let numbers: Vec<u32> =
+            self.instructions(block).filter_map(|entity| self.number(entity)).chain(arrivals).collect();
         numbers.iter().for_each(|number| _ = self.body.originals.remove(number));
     }
 }

@@ -89,5 +89,5 @@ fn alignment_log2(bits: u64) -> Option<u8> {
 #[inline]
 pub fn decimal(word: &[u8]) -> Option<u64> {
     let step = |value: u64, digit: &u8| value.checked_mul(10)?.checked_add(char::from(*digit).to_digit(10)?.into());
-    word.iter().try_fold(0, step).filter(|_| !word.is_empty())
+    if word.is_empty() { None } else { word.iter().try_fold(0, step) }
 }

@@ -129,7 +129,7 @@ pub struct Numbering {
 
 impl Numbering {
     /// Fails with a record whose number is taken.
-    pub fn of<'it>(records: impl Iterator<Item = &'it Record>, count: usize) -> Result<Self, &'it Record> {
+    pub fn of<'record>(records: impl Iterator<Item = &'record Record>, count: usize) -> Result<Self, &'record Record> {
         let mut numbering = Self { dense: vec![None; count + 1024], sparse: FxHashMap::default() };
         for (index, record) in records.enumerate() {
             let Some(number) = record.number else { continue };
@@ -218,7 +218,9 @@ impl<'module> Node<'module> {
     #[inline]
     pub fn get(self, key: Key) -> Item {
         match &self.record().content {
-            Content::Fields { .. } => self.fields().iter().find(|it| it.0 == key).map_or(Item::Null, |it| it.1),
+            Content::Fields { .. } => {
+                self.fields().iter().find(|&&(own, _)| own == key).map_or(Item::Null, |&(_, item)| item)
+            }
             Content::Point(point, _) => field_of(point, key),
         }
     }
@@ -257,6 +259,12 @@ impl<'module> Node<'module> {
         if let Content::Point(point, _) = self.record().content { Some(point) } else { self.point_from_fields() }
     }
 
+    /// The content and the atom of a `DILocation` that has nothing else, as nearly all do.
+    #[inline]
+    pub fn plain_location(self) -> Option<(SourcePoint, Option<SourceAtom>)> {
+        if let Content::Point(point, atom) = self.record().content { Some((point, atom)) } else { None }
+    }
+
     /// The atom that a `DILocation` is part of.
     #[inline]
     pub fn atom(self) -> Option<SourceAtom> {
@@ -289,8 +297,10 @@ impl<'module> Node<'module> {
 
     /// The size in bits of this type, seen through typedefs and qualifiers.
     pub fn size_in_bits(self) -> Option<u64> {
-        let base =
-            |ty: &Self| ty.node(Key::BaseType).filter(|_| matches!(ty.kind(), Kind::DerivedType | Kind::SubrangeType));
+        let base = |ty: &Self| match ty.kind() {
+            Kind::DerivedType | Kind::SubrangeType => ty.node(Key::BaseType),
+            _ => None,
+        };
         let mut sizes = std::iter::successors(Some(self), base).filter_map(|ty| ty.integer(Key::Size));
         sizes.find(|&size| size > 0).map(|size| size as u64)
     }

@@ -70,7 +70,8 @@ fn float_literal(text: &str, ty: Type) -> Option<Constant> {
     let hexadecimal = |prefix| u128::from_str_radix(text.strip_prefix(prefix)?, 16).ok();
     let double = || match hexadecimal("0x") {
         Some(bits) => u64::try_from(bits).ok(),
-        None => text.parse().ok().filter(|_| text.contains('.')).map(f64::to_bits),
+        None if text.contains('.') => text.parse().ok().map(f64::to_bits),
+        None => None,
     };
     let bits = match ty {
         Type::F80 => return hexadecimal("0xK").map(|bits| from_words(vec![bits as u64, (bits >> 64) as u64], 80)),

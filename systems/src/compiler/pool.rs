@@ -57,7 +57,10 @@ impl Pool {
         };
         let threads = builder.spawn_handler(start_or_hold).build().map_err(io::Error::other)?;
         let waiting: Vec<_> = waiting.try_iter().collect();
-        let recruiter = jobserver.filter(|_| !waiting.is_empty()).map(|client| recruit(client, waiting)).transpose()?;
+        let recruiter = match jobserver {
+            Some(client) if !waiting.is_empty() => Some(recruit(client, waiting)?),
+            _ => None,
+        };
         Ok(Self { threads, _recruiter: recruiter })
     }
 }

@@ -39,9 +39,9 @@ pub fn compare_drivers(arguments: &Arguments) -> Result<()> {
         for file in files {
             let mut commands = [Command::new(&arguments.clew), Command::new("clang-22")];
             commands[0].arg("cc").env("CLEW_CLANG", "clang-22");
-            commands
-                .iter_mut()
-                .for_each(|it| _ = it.args(&flags).arg("-c").arg(&file).arg("-o").arg(arguments.work.join("out.o")));
+            commands.iter_mut().for_each(|command| {
+                _ = command.args(&flags).arg("-c").arg(&file).arg("-o").arg(arguments.work.join("out.o"))
+            });
             let costs = best_costs(arguments.rounds, commands)?;
             seconds = [0, 1].map(|side| seconds[side] + costs[side].seconds);
         }
@@ -63,7 +63,7 @@ fn build(arguments: &Arguments, program: &Program, level: &str) -> Result<([Cost
         commands
             .iter_mut()
             .zip(SIDES)
-            .for_each(|(it, side)| _ = it.arg(level).arg(module).arg("-o").arg(object(module, side)));
+            .for_each(|(command, side)| _ = command.arg(level).arg(module).arg("-o").arg(object(module, side)));
         let costs = best_costs(arguments.rounds, commands)?;
         totals = [0, 1].map(|side| totals[side].then(costs[side]));
     }

@@ -27,8 +27,8 @@ pub fn measure(arguments: &Arguments) -> Result<Vec<Series>> {
             "| {} | {} | {:.1}x | {:.1}x |",
             Shape::name(shape),
             cells.join(" | "),
-            worst(|it| it.seconds),
-            worst(|it| it.mebibytes)
+            worst(|cost| cost.seconds),
+            worst(|cost| cost.mebibytes)
         );
         Ok((shape, costs))
     };

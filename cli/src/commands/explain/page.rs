@@ -21,9 +21,9 @@ const MENTION_LENGTH: usize = 48;
 /// Into how many groups the radio buttons go at most. Each nests in the last, and browsers limit that depth.
 const MAX_GROUPS: usize = 64;
 
-struct Page<'it> {
-    function: &'it Function,
-    trace: &'it Trace,
+struct Page<'explained> {
+    function: &'explained Function,
+    trace: &'explained Trace,
     /// The id of the instruction whose bytes start at each offset.
     ids: HashMap<u32, usize>,
     /// The instructions that were made for each input line.
@@ -60,8 +60,8 @@ pub fn render(function: &Function, trace: &Trace) -> String {
     markup.into_string()
 }
 
-impl<'it> Page<'it> {
-    fn new(function: &'it Function, trace: &'it Trace) -> Self {
+impl<'explained> Page<'explained> {
+    fn new(function: &'explained Function, trace: &'explained Trace) -> Self {
         let encoded = trace.listings.last().into_iter().flat_map(|listing| listing.blocks.iter().flatten());
         let ids = encoded.filter_map(|line| Some((line.offset?, line.id))).collect();
         let mut page = Self { function, trace, ids, families: HashMap::new(), absorbed: HashMap::new() };
@@ -79,13 +79,13 @@ impl<'it> Page<'it> {
             let family = life.input.as_ref().map(|(line, _)| format!("f{line}"));
             let folds = folded_into(life).chain(self.absorbed.get(&id).into_iter().flatten().copied());
             let related =
-                family.iter().cloned().chain(folds.map(|other| format!("i{other}"))).map(|it| (it, "related"));
+                family.iter().cloned().chain(folds.map(|other| format!("i{other}"))).map(|class| (class, "related"));
             _ = write!(rules, "#i{id}:checked~.g{}{{--c{id}:block", id / self.group_size());
             for (name, colour) in related.chain([(format!("i{id}"), "chosen")]) {
                 _ = write!(rules, ";--{name}:var(--{colour});--s{name}:seek{}", id % 2);
             }
             let [colour, seek] =
-                ["", "s"].map(|it| family.as_ref().map_or("none".into(), |name| format!("var(--{it}{name})")));
+                ["", "s"].map(|prefix| family.as_ref().map_or("none".into(), |name| format!("var(--{prefix}{name})")));
             _ = write!(rules, "}}.i{id}{{background:var(--i{id},{colour});animation-name:var(--si{id},{seek})}}");
             _ = writeln!(rules, ".c{id}{{display:var(--c{id},none)}}");
         }
@@ -169,7 +169,7 @@ impl<'it> Page<'it> {
         let (start, end) = (span.code.start, span.code.end);
         let place = format!("left:{};width:{}", self.percentage(start), self.percentage(end - start));
         html! {
-            div.span.located[span.location.is_some()] data-kind=[span.cause.as_ref().map(|it| it.kind.name())] style=(place) tabindex="0" {
+            div.span.located[span.location.is_some()] data-kind=[span.cause.as_ref().map(|cause| cause.kind.name())] style=(place) tabindex="0" {
                 @if let Some(location) = &span.location { code { (location) } }
                 p.tip {
                     b { (variable.name) } " at " (format!("{start:#x}..{end:#x}")) ": "
@@ -202,7 +202,8 @@ impl<'it> Page<'it> {
 
     /// One column serves a stage and those after it that change nothing.
     fn column(&self, alike: &[Listing]) -> Markup {
-        let (listing, stages) = (&alike[alike.len() - 1], Vec::from_iter(alike.iter().map(|it| it.stage.name())));
+        let (listing, stages) =
+            (&alike[alike.len() - 1], Vec::from_iter(alike.iter().map(|listing| listing.stage.name())));
         html! {
             div.stage {
                 h3 { (stages.join(", ")) small { (listing.blocks.iter().map(Vec::len).sum::<usize>()) } }
@@ -230,7 +231,7 @@ impl<'it> Page<'it> {
         let others = |title: &str, ids: &[usize]| {
             html! {
                 @if ids.iter().any(|&other| other != id) {
-                    p { (title) @for &other in ids.iter().filter(|&&it| it != id).take(MAX_RELATIVES) { " " (self.mention(other)) } }
+                    p { (title) @for &other in ids.iter().filter(|&&other| other != id).take(MAX_RELATIVES) { " " (self.mention(other)) } }
                 }
             }
         };
@@ -305,8 +306,9 @@ impl<'it> Page<'it> {
 }
 
 fn are_alike(first: &Listing, second: &Listing) -> bool {
-    let content =
-        |(block, lines): (usize, &Vec<Line>)| (block, Vec::from_iter(lines.iter().map(|it| (it.id, it.text.clone()))));
+    let content = |(block, lines): (usize, &Vec<Line>)| {
+        (block, Vec::from_iter(lines.iter().map(|line| (line.id, line.text.clone()))))
+    };
     first.blocks.iter().enumerate().map(content).eq(second.blocks.iter().enumerate().map(content))
 }
 

@@ -7,28 +7,31 @@ use clew_systems::explain::{Cause, Function, Kind, Variable};
 
 /// Bytes of scope, or arguments.
 #[derive(Default)]
-pub struct Tally<'it> {
+pub struct Tally<'explained> {
     pub total: u64,
     /// By kind and detail.
-    missing: BTreeMap<Kind, BTreeMap<&'it str, u64>>,
+    missing: BTreeMap<Kind, BTreeMap<&'explained str, u64>>,
 }
 
 /// A kind, its sum, and its details with theirs, largest first.
-pub type Row<'it> = (Kind, u64, Vec<(&'it str, u64)>);
+pub type Row<'explained> = (Kind, u64, Vec<(&'explained str, u64)>);
 
-impl<'it> Tally<'it> {
+impl<'explained> Tally<'explained> {
     /// Counts each byte of each variable's scope. A variable of which any piece has a location counts as located.
-    pub fn of_variables(variables: impl IntoIterator<Item = &'it Variable>) -> Self {
+    pub fn of_variables(variables: impl IntoIterator<Item = &'explained Variable>) -> Self {
         let spans = variables.into_iter().flat_map(|variable| &variable.spans);
-        Self::of(spans.map(|span| (span.code.len() as u64, span.cause.as_ref().filter(|_| span.location.is_none()))))
+        Self::of(
+            spans
+                .map(|span| (span.code.len() as u64, if span.location.is_none() { span.cause.as_ref() } else { None })),
+        )
     }
 
-    pub fn of_arguments(functions: impl IntoIterator<Item = &'it Function>) -> Self {
+    pub fn of_arguments(functions: impl IntoIterator<Item = &'explained Function>) -> Self {
         let arguments = functions.into_iter().flat_map(|function| &function.calls).flat_map(|call| &call.arguments);
         Self::of(arguments.map(|(_, value)| (1, value.as_ref().err())))
     }
 
-    fn of(items: impl Iterator<Item = (u64, Option<&'it Cause>)>) -> Self {
+    fn of(items: impl Iterator<Item = (u64, Option<&'explained Cause>)>) -> Self {
         let mut tally = Self::default();
         for (amount, cause) in items {
             tally.total += amount;
@@ -54,8 +57,8 @@ impl<'it> Tally<'it> {
     }
 
     /// Largest first.
-    pub fn rows(&self) -> Vec<Row<'it>> {
-        let row = |(&kind, details): (&Kind, &BTreeMap<&'it str, u64>)| {
+    pub fn rows(&self) -> Vec<Row<'explained>> {
+        let row = |(&kind, details): (&Kind, &BTreeMap<&'explained str, u64>)| {
             let mut details: Vec<_> = details.iter().map(|(&detail, &amount)| (detail, amount)).collect();
             details.sort_by_key(|&(_, amount)| Reverse(amount));
             (kind, details.iter().map(|(_, amount)| amount).sum(), details)

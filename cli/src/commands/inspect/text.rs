@@ -19,7 +19,9 @@ pub(super) fn render(views: &Views, binary: &Binary) -> String {
 
 /// A name may hold anything, and must neither break a line nor command a terminal.
 pub(super) fn printable(text: &str) -> String {
-    text.chars().map(|it| if it.is_control() { it.escape_default().to_string() } else { it.to_string() }).collect()
+    text.chars()
+        .map(|letter| if letter.is_control() { letter.escape_default().to_string() } else { letter.to_string() })
+        .collect()
 }
 
 fn call_site(site: &CallSite) -> String {
@@ -44,14 +46,14 @@ pub(super) fn arguments(site: &CallSite) -> Vec<String> {
 fn stack_map(function: &stack_maps::Function, binary: &Binary) -> Vec<String> {
     let frame = function.frame_size.map_or("varying size".to_owned(), |size| format!("{size} bytes"));
     let head = format!("{}: frame of {frame}", function.name.as_deref().unwrap_or_default());
-    let records = function.records.iter().flat_map(|it| record(it, binary)).map(|line| format!("  {line}"));
+    let records = function.records.iter().flat_map(|own| record(own, binary)).map(|line| format!("  {line}"));
     std::iter::once(head).chain(records).collect()
 }
 
 pub(super) fn record(record: &Record, binary: &Binary) -> Vec<String> {
     let head = format!("+{:#x}: record {}", record.offset, record.id);
     let locations =
-        record.locations.iter().enumerate().map(|(index, &it)| format!("  {index}: {}", location(it, binary)));
+        record.locations.iter().enumerate().map(|(index, &place)| format!("  {index}: {}", location(place, binary)));
     let live_outs =
         record.live_outs.iter().map(|it| format!("  live: {}, {} bytes", binary.register_name(it.register), it.bytes));
     std::iter::once(head).chain(locations).chain(live_outs).collect()

@@ -1,6 +1,6 @@
 //! Reads the metadata after an instruction, and source locations.
 
-use clew_engine::{Fault, SourcePoint};
+use clew_engine::{Fault, SourceAtom, SourcePoint};
 use clew_module::metadata::{Key, Kind, Node};
 use clew_translate::accept::metadata::OnInstruction;
 use clew_translate::accept::{self, judge, unsupported};
@@ -16,7 +16,7 @@ impl<'load> BodyReader<'load, '_> {
         let mut attachments = Attachments::default();
         while self.input.peek() == b',' {
             match self.plain_location() {
-                Some(location) => (attachments.point, attachments.atom) = (location.point(), location.atom()),
+                Some((point, atom)) => (attachments.point, attachments.atom) = (Some(point), atom),
                 None => self.any_attachment(&mut attachments)?,
             }
         }
@@ -25,14 +25,12 @@ impl<'load> BodyReader<'load, '_> {
 
     /// Reads the `!dbg` that nearly every instruction has, if it is spelled as LLVM prints it and is sound.
     #[inline(always)]
-    fn plain_location(&mut self) -> Option<Node<'load>> {
+    fn plain_location(&mut self) -> Option<(SourcePoint, Option<SourceAtom>)> {
         let mut ahead = self.input;
         let node = self.metadata.node(self.metadata.numbered(ahead.short_number_after(b", !dbg !")?)?);
-        if node.kind() != Kind::Location || node.point().is_none() {
-            return None;
-        }
+        let location = node.plain_location()?;
         self.input = ahead;
-        Some(node)
+        Some(location)
     }
 
     fn any_attachment(&mut self, attachments: &mut Attachments<'load>) -> Result<()> {

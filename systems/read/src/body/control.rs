@@ -2,6 +2,7 @@
 
 use clew_engine::{SourcePoint, TextOffset};
 use clew_module::types::IrType;
+use clew_translate::constants::TypedConstant;
 use clew_translate::{Case, ClauseKind, Target, Typed};
 
 use super::BodyReader;
@@ -48,7 +49,9 @@ impl BodyReader<'_, '_> {
         let (value, default, mut cases) = (self.typed_input()?, self.next_target()?, Vec::new());
         self.input.expect(b'[')?;
         while !self.input.eat(b']') {
-            cases.push(Case { value: self.parser().typed_constant()?, target: self.next_target()? });
+            let (ty, position) = (self.ty()?, self.input.position());
+            let value = TypedConstant { ty, constant: self.parser().constant(ty)?, position };
+            cases.push(Case { value, target: self.next_target()? });
         }
         self.translator.switch(value, default, &cases)
     }

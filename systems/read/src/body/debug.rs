@@ -20,10 +20,12 @@ impl BodyReader<'_, '_> {
             _ => return Err(start.expected("an instruction or a debug record")),
         };
         let record = self.record_operands(kind)?;
+        self.translator.begin_debug_record(record)?;
         self.input.expect(b',')?;
         let point = self.source_point()?;
         self.input.expect(b')')?;
-        self.translator.debug_record(record, point)
+        self.translator.finish_debug_record(point);
+        Ok(())
     }
 
     /// Reads the operands from their opening bracket, up to a record's location or an intrinsic's closing bracket.

@@ -103,7 +103,7 @@ fn guess_spans(mut cursor: Cursor, count: usize) -> Vec<(Cursor, usize)> {
     let mut spans = Vec::new();
     while spans.len() < count && !cursor.is_at_end() {
         let (start, rest) = (cursor, cursor.rest());
-        let window = rest.get(CHUNK_BYTES..rest.len().min(2 * CHUNK_BYTES)).filter(|_| count > 1);
+        let window = if count > 1 { rest.get(CHUNK_BYTES..rest.len().min(2 * CHUNK_BYTES)) } else { None };
         let Some(newline) = window.and_then(|window| memmem::find(window, b"\n!")) else {
             spans.push((start, start.offset() + CHUNK_BYTES));
             break;

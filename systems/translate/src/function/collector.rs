@@ -72,7 +72,7 @@ impl Translator<'_, '_> {
     /// Gives the entries for the deopt values, of which the managed ones are where the collector updates them.
     pub(super) fn store_managed_pointers(&mut self, bundles: Bundles) -> (Entries, Pointers) {
         let (mut live, mut in_state) = (bundles.live.unwrap_or_default(), Vec::new());
-        let mut places: FxHashMap<Operand, usize> = live.iter().map(|it| it.operand).zip(0..).collect();
+        let mut places: FxHashMap<Operand, usize> = live.iter().map(|value| value.operand).zip(0..).collect();
         let mut entries = Entries::new();
         for value in bundles.deopt.unwrap_or_default() {
             if value.operand.value().is_none() || !value.is_managed {
@@ -122,7 +122,7 @@ impl Translator<'_, '_> {
     /// Ends the record of each `gc.statepoint` with its pairs of base and derived pointer, then its frame objects.
     pub(super) fn record_relocations(&mut self) -> Result<()> {
         let statepoints = std::mem::take(&mut self.collector.statepoints);
-        let tokens: FxHashSet<LocalId> = statepoints.iter().filter_map(|it| it.2).collect();
+        let tokens: FxHashSet<LocalId> = statepoints.iter().filter_map(|&(_, _, token)| token).collect();
         let mut relocations = FxHashMap::<Origin, Vec<Relocation>>::default();
         for relocation in std::mem::take(&mut self.collector.relocations) {
             let token = &self.locals[relocation.token];
@@ -138,7 +138,7 @@ impl Translator<'_, '_> {
             let own = origins.iter().flatten().filter_map(|origin| relocations.get(origin)).flatten();
             let pairs = pointers.pairs(own)?;
             let mut entries: Entries = pairs.into_iter().map(|at| self.stored(at, pointers.live[at].ty)).collect();
-            let objects = pointers.live.iter().filter(|it| matches!(it.operand, Operand::Frame { .. }));
+            let objects = pointers.live.iter().filter(|value| matches!(value.operand, Operand::Frame { .. }));
             entries.extend(objects.map(|object| (Recorded::Value(object.ty), object.operand)));
             self.extend_record(call, entries);
         }
@@ -159,7 +159,7 @@ impl Translator<'_, '_> {
 
 impl Pointers {
     /// The place of a base and then of a derived pointer, once for each pointer that must move.
-    fn pairs<'it>(&self, relocations: impl Iterator<Item = &'it Relocation>) -> Result<Vec<usize>> {
+    fn pairs<'list>(&self, relocations: impl Iterator<Item = &'list Relocation>) -> Result<Vec<usize>> {
         let mut pairs = Vec::new();
         for &Relocation { base, derived, ty, position, .. } in relocations {
             if base >= self.live.len() || self.live.get(derived).is_none_or(|value| value.ty != ty) {

@@ -95,7 +95,7 @@ struct Record {
 
 #[derive(Default)]
 pub(super) struct Records {
-    /// That of the intrinsic being read, which waits for its `!dbg`.
+    /// The one being read, which waits for its location.
     pending: Option<Record>,
     /// Refs that name a local before its definition.
     deferred: Vec<(Entity, Assignment, SmallVec<[Source; 1]>, TextOffset)>,
@@ -132,8 +132,11 @@ impl Expression {
             for (operation, arguments) in operations(&self.words) {
                 words.push(operation);
                 words.extend_from_slice(arguments);
-                let pushed = arguments.first().filter(|_| operation == llvm_op::ARG);
-                words.extend(pushed.and_then(|&index| conversion(index)).into_iter().flatten());
+                if let (llvm_op::ARG, &[index]) = (operation, arguments)
+                    && let Some(conversion) = conversion(index)
+                {
+                    words.extend(conversion);
+                }
             }
             self.words = words;
         } else if let Some(conversion) = conversion(0) {
@@ -146,17 +149,24 @@ impl Expression {
 }
 
 impl Translator<'_, '_> {
-    /// Adds a record between two instructions.
-    pub fn debug_record(&mut self, record: DebugRecord, point: SourcePoint) -> Result<()> {
+    /// Starts a record between two instructions. [`Self::finish_debug_record`] follows.
+    #[inline]
+    pub fn begin_debug_record(&mut self, record: DebugRecord) -> Result<()> {
         self.end_phis();
-        let record = self.checked(record)?;
-        self.add_record(record, point);
+        self.debug.pending = Some(self.checked(record)?);
         Ok(())
+    }
+
+    #[inline]
+    pub fn finish_debug_record(&mut self, point: SourcePoint) {
+        if let Some(record) = self.debug.pending.take() {
+            self.add_record(record, point);
+        }
     }
 
     /// The operation of an instruction that calls one of `llvm.dbg`.
     pub fn debug_intrinsic(&mut self, record: DebugRecord) -> Result<Typed> {
-        self.debug.pending = Some(self.checked(record)?);
+        self.begin_debug_record(record)?;
         Ok(self.nothing())
     }
 
@@ -194,7 +204,7 @@ impl Translator<'_, '_> {
         if self.debug.pending.is_some() {
             let point =
                 location.point.ok_or_else(|| Fault::input(location.text, "a debug intrinsic needs a `!dbg`"))?;
-            self.debug.pending.take().into_iter().for_each(|record| self.add_record(record, point));
+            self.finish_debug_record(point);
         }
         Ok(())
     }

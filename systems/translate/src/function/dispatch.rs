@@ -68,13 +68,11 @@ fn jump_of(function: &Function, landing: Block) -> (Entity, Block) {
 }
 
 fn parameter_types(function: &Function, block: Block) -> Vec<Type> {
-    let first = function.first(block).map(|first| function.instruction(first)).filter(|it| it.opcode == G_PARAMETERS);
-    first
-        .into_iter()
-        .flat_map(Instruction::results)
-        .filter_map(|it| it.value())
-        .map(|it| function.type_of(it))
-        .collect()
+    let Some(first) = function.first(block).map(|first| function.instruction(first)) else { return Vec::new() };
+    if first.opcode != G_PARAMETERS {
+        return Vec::new();
+    }
+    first.results().iter().filter_map(|result| result.value()).map(|value| function.type_of(value)).collect()
 }
 
 fn restore_dominance(function: &mut Function) {
@@ -97,7 +95,7 @@ fn restore_dominance(function: &mut Function) {
                 });
                 // Nothing may come between a conditional branch and its jump.
                 let is_terminator = function.effects(user).is_terminator();
-                let place = function.first_terminator(block).filter(|_| is_terminator).unwrap_or(user);
+                let place = if is_terminator { function.first_terminator(block).unwrap_or(user) } else { user };
                 let reloaded = function.before(place).load(ty, address, alignment.ilog2() as u8);
                 function.set_equivalent_input(user, input, reloaded);
             }

@@ -77,7 +77,8 @@ impl Translator<'_, '_> {
             return None;
         }
         let arguments = || letters.iter().zip(&call.parameters).map(|(&letter, parameter)| (letter, parameter.0));
-        let main = arguments().find(|(letter, _)| letter.is_ascii_uppercase()).map_or(self.types.pointer(), |it| it.1);
+        let main =
+            arguments().find(|(letter, _)| letter.is_ascii_uppercase()).map_or(self.types.pointer(), |(_, ty)| ty);
         let held = main.held()?;
         let is_pair = |ty, second| matches!(self.types.shape(ty), Some(Shape::Struct { fields, .. }) if *fields == [main, second]);
         let fits = |(letter, ty): (u8, IrType)| match letter {
@@ -87,18 +88,22 @@ impl Translator<'_, '_> {
             b'T' => ty == main,
             b'l' => ty == main.lane() && held.is_vector(),
             b'b' => ty == IrType::Number(held.with_lane(Type::I1)),
-            b'j' => ty.has_integer_lanes() && ty.held().is_some_and(|it| held.with_lane(it.lane()) == it),
+            b'j' => ty.has_integer_lanes() && ty.held().is_some_and(|own| held.with_lane(own.lane()) == own),
             b'O' => is_pair(ty, IrType::Number(held.with_lane(Type::I1))),
             b'E' => is_pair(ty, IrType::Number(held.with_lane(Type::I32))),
             b'D' => is_pair(ty, main),
-            b'i' | b'c' => matches!(ty, IrType::Number(it) if it.is_integer()),
+            b'i' | b'c' => matches!(ty, IrType::Number(number) if number.is_integer()),
             b'y' => ty == IrType::Number(Type::I8),
             b'p' => ty == self.types.pointer(),
             b'v' => ty == IrType::Void,
             _ => true,
         };
-        let are_constant =
-            || letters.iter().zip(&call.arguments).all(|(&letter, it)| letter != b'c' || it.immediate().is_some());
+        let are_constant = || {
+            letters
+                .iter()
+                .zip(&call.arguments)
+                .all(|(&letter, argument)| letter != b'c' || argument.immediate().is_some())
+        };
         (arguments().chain([(result, call.result.0)]).all(fits) && are_constant()).then_some(held)
     }
 

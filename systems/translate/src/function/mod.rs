@@ -72,7 +72,7 @@ pub struct Surroundings<'load> {
 /// 1. [`Self::arguments`].
 /// 2. For each block, [`Self::begin_block`] and then any [`Self::begin_phi`].
 /// 3. For each instruction, [`Self::begin_instruction`], what makes its operands, one operation such as
-///    [`Self::binary`], and [`Self::finish_instruction`]. A [`Self::debug_record`] goes between two.
+///    [`Self::binary`], and [`Self::finish_instruction`]. A [`Self::begin_debug_record`] goes between two.
 /// 4. [`Self::finish`].
 pub struct Translator<'load, 'world> {
     /// Those of the module, and any that only this body names.

@@ -57,7 +57,8 @@ impl Translator<'_, '_> {
             return Err(unsupported(call.position, "a `musttail` call with a \"deopt\" bundle"));
         }
         let values = call.bundles.deopt.take().unwrap_or_default();
-        let entries = with_header(&call, 0, values.iter().map(|it| (Recorded::Value(it.ty), it.operand)).collect());
+        let entries =
+            with_header(&call, 0, values.iter().map(|value| (Recorded::Value(value.ty), value.operand)).collect());
         let state = new_state(&call, call.attributes.statepoint_id.unwrap_or(BUNDLE_ID), call.attributes.patch_bytes)?;
         self.emit_statepoint(callee, call, state, entries)
     }
@@ -92,7 +93,7 @@ impl Translator<'_, '_> {
         use Operand::Immediate;
         let mut leading = call.parameters.iter().take(LEADING_ARGUMENTS);
         let (true, &[Immediate(id), Immediate(patch_bytes), callee, Immediate(count), Immediate(flags), ..]) =
-            (leading.all(|it| it.0.held().is_some()), &call.arguments[..])
+            (leading.all(|(ty, _)| ty.held().is_some()), &call.arguments[..])
         else {
             return Err(Fault::input(
                 call.position,
@@ -116,13 +117,13 @@ impl Translator<'_, '_> {
         };
         let given = call.parameters.len().checked_sub(LEADING_ARGUMENTS + 2).filter(|&given| given as i64 == count);
         let ends_in_zeros = call.arguments.ends_with(&[Operand::Immediate(0); 2])
-            && call.parameters.iter().rev().take(2).all(|it| it.0.held().is_some());
-        let Some(given) = given.filter(|_| ends_in_zeros) else {
+            && call.parameters.iter().rev().take(2).all(|(ty, _)| ty.held().is_some());
+        let (Some(given), true) = (given, ends_in_zeros) else {
             return Err(unsupported(call.position, "a statepoint with state among its arguments, not in bundles,"));
         };
         call.parameters = call.parameters[LEADING_ARGUMENTS..][..given].into();
         call.arguments = call.arguments[LEADING_ARGUMENTS..call.arguments.len() - 2].into();
-        let types = call.parameters.iter().map(|it| it.0).take(if *is_variadic { parameters.len() } else { given });
+        let types = call.parameters.iter().map(|&(ty, _)| ty).take(if *is_variadic { parameters.len() } else { given });
         if !types.eq(parameters.iter().copied()) {
             return Err(Fault::input(call.position, "these arguments aren't those of the callee's `elementtype`"));
         }

@@ -38,7 +38,10 @@ fn check_fields(node: Node) -> Result<()> {
     }
     let links = [Key::Scope, Key::InlinedAt].map(|key| (key, if is_location { node.get(key) } else { Item::Null }));
     for &(key, item) in if is_location && node.fields().is_empty() { &links } else { node.fields() } {
-        let Some(accepts) = accepted_kinds(node.kind(), key).filter(|_| item != Item::Null) else { continue };
+        if item == Item::Null {
+            continue;
+        }
+        let Some(accepts) = accepted_kinds(node.kind(), key) else { continue };
         let Some(named) = node.follow(item) else { return fault("must be a node".into(), key) };
         if !accepts(named.kind()) {
             return fault(format!("can't be {}", describe(named.kind())), key);
@@ -74,19 +77,21 @@ fn accepted_kinds(kind: Kind, key: Key) -> Option<fn(Kind) -> bool> {
     use Kind::*;
     Some(match (kind, key) {
         (Location | LexicalBlock | LexicalBlockFile | LocalVariable | Label, Key::Scope) => Kind::is_local_scope,
-        (_, Key::Scope) => |it| {
-            it.is_local_scope() || is_type(it) || matches!(it, CompileUnit | File | Namespace | Module | CommonBlock)
+        (_, Key::Scope) => |kind| {
+            kind.is_local_scope()
+                || is_type(kind)
+                || matches!(kind, CompileUnit | File | Namespace | Module | CommonBlock)
         },
-        (_, Key::InlinedAt) => |it| it == Location,
-        (_, Key::File) => |it| it == File,
-        (_, Key::Unit) => |it| it == CompileUnit,
-        (Subprogram, Key::Type) => |it| it == SubroutineType,
-        (Subprogram, Key::Declaration) => |it| it == Subprogram,
+        (_, Key::InlinedAt) => |kind| kind == Location,
+        (_, Key::File) => |kind| kind == File,
+        (_, Key::Unit) => |kind| kind == CompileUnit,
+        (Subprogram, Key::Type) => |kind| kind == SubroutineType,
+        (Subprogram, Key::Declaration) => |kind| kind == Subprogram,
         (_, Key::Type | Key::BaseType | Key::ContainingType | Key::VtableHolder) => is_type,
-        (GlobalVariableExpression, Key::Variable) => |it| it == GlobalVariable,
-        (GlobalVariableExpression, Key::Expression) => |it| it == Expression,
-        (_, Key::Elements | Key::Enums | Key::Globals | Key::Imports | Key::Types) => |it| it == Tuple,
-        (_, Key::RetainedNodes | Key::RetainedTypes | Key::TemplateParameters) => |it| it == Tuple,
+        (GlobalVariableExpression, Key::Variable) => |kind| kind == GlobalVariable,
+        (GlobalVariableExpression, Key::Expression) => |kind| kind == Expression,
+        (_, Key::Elements | Key::Enums | Key::Globals | Key::Imports | Key::Types) => |kind| kind == Tuple,
+        (_, Key::RetainedNodes | Key::RetainedTypes | Key::TemplateParameters) => |kind| kind == Tuple,
         _ => return None,
     })
 }
@@ -94,8 +99,8 @@ fn accepted_kinds(kind: Kind, key: Key) -> Option<fn(Kind) -> bool> {
 fn accepted_elements(key: Key) -> Option<fn(Kind) -> bool> {
     Some(match key {
         Key::Types | Key::Enums => is_type,
-        Key::Globals => |it| it == Kind::GlobalVariableExpression,
-        Key::Imports => |it| it == Kind::ImportedEntity,
+        Key::Globals => |kind| kind == Kind::GlobalVariableExpression,
+        Key::Imports => |kind| kind == Kind::ImportedEntity,
         _ => return None,
     })
 }

@@ -163,7 +163,7 @@ impl Tracker {
 /// The frame object that a pointer is known to be in.
 fn slot_of(function: &Function, pointer: Operand) -> Option<FrameSlot> {
     let base = |&pointer: &Operand| {
-        function.producer(pointer).filter(|(_, it)| it.opcode == G_ADDRESS).map(|(_, it)| it.input(0))
+        function.producer(pointer).filter(|(_, sum)| sum.opcode == G_ADDRESS).map(|(_, sum)| sum.input(0))
     };
     std::iter::successors(Some(pointer), base).take(MAX_ADDRESS_DEPTH).find_map(|operand| match operand {
         Operand::Frame { slot, .. } => Some(slot),

@@ -130,8 +130,10 @@ impl<'plan> Planner<'plan, '_> {
             self.tracker.allocations.contains(&link.id) && matches!(link.address, DebugOperand::Frame(..));
         if self.histories[&instance].is_declared() {
             let declaration = is_allocation.then(|| Assignment { is_declaration: true, ..self.in_memory(assign) });
-            return self
-                .push(None, declaration.map_or(Edit::Erase(assign.entity), |it| Edit::Replace(assign.entity, it)));
+            return self.push(
+                None,
+                declaration.map_or(Edit::Erase(assign.entity), |declaration| Edit::Replace(assign.entity, declaration)),
+            );
         }
         let was_stored = self.awaited.remove(&(instance, assign.fragment)) == Some((link.id, self.block));
         if matches!(link.address, DebugOperand::Undefined(_)) || !is_allocation && !was_stored {
@@ -175,7 +177,8 @@ impl<'plan> Planner<'plan, '_> {
 
     fn untagged_store(&mut self, entity: Entity, index: usize, range: Option<(i64, i64)>) {
         let Home { assign, slot, offset, bits } = self.homes[index];
-        let stored = range.filter(|_| assign.link.words.is_empty()).and_then(|(start, bytes)| {
+        let plain_range = if assign.link.words.is_empty() { range } else { None };
+        let stored = plain_range.and_then(|(start, bytes)| {
             let bit = |bytes: i64| u64::try_from(bytes).ok()?.checked_mul(8);
             Some((bit(start - i64::from(offset))?.checked_add(bits.0)?, bit(bytes)?, i32::try_from(start).ok()?))
         });
