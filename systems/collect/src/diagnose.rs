@@ -7,19 +7,24 @@ use clew_module::{Error, LineCounter, Source, Warning, WarningKind};
 
 /// Warnings that are still to be tied to their text.
 #[derive(Resource, Default)]
-pub struct Warnings(Vec<(WarningKind, Fault)>);
+pub struct Warnings {
+    found: Vec<(WarningKind, Fault)>,
+}
 
 impl Warnings {
     pub fn extend(&mut self, other: Self) {
-        self.0.extend(other.0);
+        self.found.extend(other.found);
     }
 
     /// In the order of the text, and once for each place, though a pass may have copied a call.
     pub fn placed_in(mut self, source: &Source) -> Vec<Warning> {
-        self.0.sort_by_key(|(_, fault)| fault.text);
-        self.0.dedup_by_key(|(kind, fault)| (*kind, fault.text));
+        self.found.sort_by_key(|(_, fault)| fault.text);
+        self.found.dedup_by_key(|(kind, fault)| (*kind, fault.text));
         let mut lines = LineCounter::default();
-        self.0.into_iter().map(|(kind, fault)| Warning::new(kind, Error::on_line(fault, source, &mut lines))).collect()
+        self.found
+            .into_iter()
+            .map(|(kind, fault)| Warning::new(kind, Error::on_line(fault, source, &mut lines)))
+            .collect()
     }
 }
 
@@ -31,36 +36,44 @@ pub fn diagnose(
     mut warnings: ResMut<Warnings>,
 ) -> Result<(), Fault> {
     if definition.module.has_unwanted_callees {
-        let mut found: Vec<_> =
+        let mut complaints: Vec<_> =
             calls.iter().filter_map(|(call, location)| complaint(&definition, call, location)).collect();
-        found.sort_by_key(|(_, fault)| fault.text);
-        for (is_error, fault) in found {
+        // A query has no order, and the first in the text is the one to report.
+        complaints.sort_by_key(|complaint| complaint.fault.text);
+        for Complaint { is_error, fault } in complaints {
             if is_error {
                 return Err(fault);
             }
-            warnings.0.push((WarningKind::UnwantedCall, fault));
+            warnings.found.push((WarningKind::UnwantedCall, fault));
         }
     }
-    let (global, bytes) = (definition.global(), frame.size);
+    let global = definition.global();
+    let bytes = frame.size;
     if let Some(limit) = definition.attributes().frame_limit
         && u64::from(bytes) > limit
     {
         let message =
             format!("the stack frame of `{}` has {bytes} bytes, over the limit of {limit}", global.display_name());
-        warnings.0.push((WarningKind::LargeFrame, Fault::input(global.position, message)));
+        warnings.found.push((WarningKind::LargeFrame, Fault::input(global.position, message)));
     }
     Ok(())
 }
 
-/// What to say of a call whose callee is marked as not to be called, after whether that is an error.
-fn complaint(definition: &Definition, call: &CallSiteInfo, location: &SourceLocation) -> Option<(bool, Fault)> {
+struct Complaint {
+    is_error: bool,
+    fault: Fault,
+}
+
+/// What to say of a call, if its callee is marked as not to be called.
+fn complaint(definition: &Definition, call: &CallSiteInfo, location: &SourceLocation) -> Option<Complaint> {
     let Symbol::Global(id) = call.callee? else { return None };
     let callee = definition.module.global(id);
     let diagnostic = callee.as_function()?.attributes.call_diagnostic.as_ref()?;
-    let (caller, callee) = (definition.global().display_name(), callee.display_name());
+    let caller = definition.global().display_name();
+    let callee = callee.display_name();
     let mut message = format!("`{caller}` calls `{callee}`, which is marked as not to be called");
     if !diagnostic.note.is_empty() {
         message = format!("{message}: {}", String::from_utf8_lossy(&diagnostic.note));
     }
-    Some((diagnostic.is_error, Fault::input(location.text, message)))
+    Some(Complaint { is_error: diagnostic.is_error, fault: Fault::input(location.text, message) })
 }

@@ -5,8 +5,9 @@ use clew_engine::{CallSiteInfo, Code, Fault, Function};
 use clew_machine::Definition;
 use clew_machine::compiled::{CallRange, CompiledFunction, ExceptionTable, Placement};
 
-use super::with_slots;
+use crate::code::{own_blocks, with_slots};
 
+/// Needs the placed code. Leaves the exception table of a function that has a personality and a landing pad.
 pub fn collect_exceptions(
     function: Code,
     calls: Query<&CallSiteInfo>,
@@ -14,11 +15,14 @@ pub fn collect_exceptions(
     placement: Res<Placement>,
     mut compiled: ResMut<CompiledFunction>,
 ) -> Result<(), Fault> {
-    let Some(personality) = definition.item().personality.and_then(|it| it.routine) else { return Ok(()) };
+    let Some(personality) = definition.item().personality.and_then(|personality| personality.routine) else {
+        return Ok(());
+    };
     if calls.iter().all(|call| call.landing_pad.is_none()) {
         return Ok(());
     }
-    let (ranges, tables) = (call_ranges(&function, &placement), function.tables());
+    let ranges = call_ranges(&function, &calls, &placement);
+    let tables = function.tables();
     if ranges.iter().any(|range| range.pad == Some(0)) {
         return Err(Fault::internal("a landing pad is at offset 0, which means that there is none"));
     }
@@ -27,13 +31,14 @@ pub fn collect_exceptions(
     Ok(())
 }
 
-fn call_ranges(function: &Function, placement: &Placement) -> Vec<CallRange> {
-    let own_blocks = function.blocks().take_while(|&block| function.facts(block).fragment == 0);
+/// The calls in order of address. Neighbours that unwind alike share a range.
+fn call_ranges(function: &Function, calls: &Query<&CallSiteInfo>, placement: &Placement) -> Vec<CallRange> {
     let mut ranges = Vec::<CallRange>::new();
-    let instructions = own_blocks.flat_map(|block| with_slots(function, placement.of_block(block)));
-    for placed in instructions.filter(|it| function.is_call(it.entity)) {
-        let Some(info) = function.call_site(placed.entity) else { continue };
-        let (pad, handler) = (info.landing_pad.map(|pad| placement.block_starts[pad.index()]), info.handler);
+    let instructions = own_blocks(function).flat_map(|block| with_slots(function, placement.of_block(block)));
+    for placed in instructions.filter(|placed| function.is_call(placed.entity)) {
+        let Ok(info) = calls.get(placed.entity) else { continue };
+        let pad = info.landing_pad.map(|pad| placement.block_starts[pad.index()]);
+        let handler = info.handler;
         match ranges.last_mut() {
             Some(last) if (last.pad, last.handler) == (pad, handler) => last.code.end = placed.end,
             _ => ranges.push(CallRange { code: placed.start..placed.end, pad, handler }),

@@ -13,7 +13,7 @@ use clew_module::metadata::{Key, Kind, Metadata};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::lines::{attributed_point, own_blocks};
+use crate::code::{attributed_point, own_blocks};
 
 pub(super) struct KeyInstructions {
     /// The offsets at which statements start that are yet to be asked about, last first.
@@ -43,7 +43,8 @@ impl KeyInstructions {
         if !function.has_atoms() {
             return None;
         }
-        let (mut starts, mut atoms) = (Vec::new(), FxHashMap::<_, Candidates>::default());
+        let mut starts = Vec::new();
+        let mut atoms = FxHashMap::<_, Candidates>::default();
         for block in own_blocks(function) {
             let mut open_run: Option<Run> = None;
             for placed in placement.of_block(block) {
@@ -56,11 +57,8 @@ impl KeyInstructions {
                         run = fresh;
                     }
                     let first = || Candidates { rank: atom.rank, starts: SmallVec::new() };
-                    if atoms
-                        .entry((point.inlined_at, atom.group))
-                        .or_insert_with(first)
-                        .add(atom.rank, block, run.start)
-                    {
+                    let candidates = atoms.entry((point.inlined_at, atom.group)).or_insert_with(first);
+                    if candidates.add(atom.rank, block, run.start) {
                         run.group = Some(atom.group);
                     }
                 }
@@ -83,7 +81,8 @@ impl KeyInstructions {
 
     /// Whether key instructions decide where the statements of a scope start.
     pub fn govern(&mut self, metadata: &Metadata, scope: MetadataId) -> bool {
-        let (mut node, mut inner) = (metadata.node(scope), SmallVec::<[MetadataId; 4]>::new());
+        let mut node = metadata.node(scope);
+        let mut inner = SmallVec::<[MetadataId; 4]>::new();
         let has_keys = loop {
             if let Some(&known) = self.scopes.get(&node.id) {
                 break known;

@@ -11,8 +11,10 @@ use clew_machine::Definition;
 use clew_machine::compiled::{CompiledFunction, LineRow, Placed, Placement};
 use clew_module::metadata::{Key, Metadata};
 
-use super::key_instructions::KeyInstructions;
+use crate::code::{attributed_point, own_blocks};
+use crate::key_instructions::KeyInstructions;
 
+/// Needs the placed code. Leaves the rows of the line table, in order of address, for a function that has a subprogram.
 pub fn collect_lines(
     function: Code,
     definition: Res<Definition>,
@@ -28,20 +30,6 @@ pub fn collect_lines(
     }
     table.mark_jump_targets(&function);
     compiled.debug.rows = table.finish();
-}
-
-/// The function's blocks without those of its outlined bodies, which serve several places in the source at once.
-pub(super) fn own_blocks<'a>(function: &'a Function) -> impl Iterator<Item = Block> + 'a {
-    function.blocks().take_while(|&block| function.facts(block).fragment == 0)
-}
-
-/// The place in the source that an instruction's bytes belong to. A prologue has none, and a delay slot goes with
-/// its call, since a debugger looks up the byte before the return address.
-#[inline]
-pub(super) fn attributed_point(function: &Function, placed: &Placed) -> Option<SourcePoint> {
-    let point = function.location(placed.entity).point.filter(|_| placed.start < placed.end)?;
-    let flags = function.instruction(placed.entity).flags;
-    (!flags.intersects(Flags::FRAME_SETUP | Flags::IN_DELAY_SLOT)).then_some(point)
 }
 
 /// What a debugger steps by: one line of one inlined instance.
@@ -71,9 +59,9 @@ struct Table<'module> {
     rows: Vec<LineRow>,
     /// By block id.
     blocks: Vec<BlockLines>,
-    /// The last one in order of address.
+    /// The last statement in order of address.
     statement: Statement,
-    /// That of the last point.
+    /// The scope of the last point.
     scope: Option<ScopeFacts>,
     keys: Option<KeyInstructions>,
     is_in_prologue: bool,
@@ -84,7 +72,8 @@ impl<'module> Table<'module> {
         let subprogram = metadata.node(subprogram);
         let line =
             [Key::ScopeLine, Key::Line].into_iter().filter_map(|key| subprogram.integer(key)).find(|&line| line > 0);
-        let (file, line) = (subprogram.node(Key::File).map(|file| file.id), line.unwrap_or(0) as u32);
+        let file = subprogram.node(Key::File).map(|file| file.id);
+        let line = line.unwrap_or(0) as u32;
         Self {
             metadata,
             rows: vec![LineRow { is_statement: true, ..plain_row(0, file, line, 0) }],
@@ -97,7 +86,8 @@ impl<'module> Table<'module> {
     }
 
     fn add_block(&mut self, function: &Function, block: Block, instructions: &[Placed]) {
-        let (mut is_first, mut is_in_epilogue) = (block != function.entry(), false);
+        let mut is_first = block != function.entry();
+        let mut is_in_epilogue = false;
         let mut previous = None;
         for placed in instructions.iter().filter(|placed| placed.start < placed.end) {
             let instruction = function.instruction(placed.entity);
@@ -115,7 +105,8 @@ impl<'module> Table<'module> {
                 _ => {}
             }
             is_first = false;
-            if instruction.flags.contains(Flags::FRAME_DESTROY) && !std::mem::replace(&mut is_in_epilogue, true) {
+            if instruction.flags.contains(Flags::FRAME_DESTROY) && !is_in_epilogue {
+                is_in_epilogue = true;
                 self.begin_epilogue(placed.start);
             }
         }

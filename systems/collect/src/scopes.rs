@@ -12,7 +12,7 @@ use clew_module::metadata::{Key, Kind, Metadata};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::lines::{attributed_point, own_blocks};
+use crate::code::{attributed_point, own_blocks};
 
 /// A scope, and the call that it was inlined at.
 type Instance = (MetadataId, Option<MetadataId>);
@@ -22,6 +22,7 @@ const ROOT: usize = 0;
 const FREE_RANGES: usize = 1 << 16;
 const RANGES_PER_MOVE: usize = 32;
 
+/// Needs the placed code. Leaves the scopes that have code, each after its parent, for a function that has a subprogram.
 pub fn collect_scopes(
     function: Code,
     definition: Res<Definition>,
@@ -31,7 +32,8 @@ pub fn collect_scopes(
     let Some(subprogram) = definition.item().subprogram else { return };
     let end = compiled.fragments().next().map_or(0, |own| own.end);
     let mut tree = Tree::new(&definition.module.metadata, subprogram);
-    let (mut current, mut moves) = (None, Vec::new());
+    let mut current = None;
+    let mut moves = Vec::new();
     for placed in own_blocks(&function).flat_map(|block| placement.of_block(block)) {
         let Some(point) = attributed_point(&function, placed) else { continue };
         let instance = (point.scope, point.inlined_at);
@@ -69,7 +71,9 @@ fn add_ranges(scopes: &mut [Scope], moves: &[(usize, u32)]) -> bool {
         }
         let mut closing = std::mem::replace(&mut innermost, scope);
         while closing != fork {
-            scopes[closing].ranges.extend(open_since[closing].take().map(|start| start..offset));
+            if let Some(start) = open_since[closing].take() {
+                scopes[closing].ranges.push(start..offset);
+            }
             closing = scopes[closing].parent.unwrap_or(ROOT);
         }
     }
@@ -90,7 +94,8 @@ fn cut_nest(scopes: &mut [Scope], moves: &mut [(usize, u32)]) {
         });
     }
     for (scope, _) in moves {
-        *scope = heirs[*scope].1;
+        let (_, heir) = heirs[*scope];
+        *scope = heir;
     }
 }
 
@@ -106,6 +111,7 @@ impl<'module> Tree<'module> {
         Self { metadata, scopes: vec![root], indexes: FxHashMap::default() }
     }
 
+    /// The index of a scope, which is added with those around it if it is new.
     fn find_or_add(&mut self, innermost: Instance) -> usize {
         let mut missing = SmallVec::<[Instance; 8]>::new();
         let mut found = ROOT;

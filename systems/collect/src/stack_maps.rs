@@ -1,21 +1,23 @@
 //! Notes where each statepoint's values are while its call runs.
 
 use bevy_ecs::prelude::{Query, Res, ResMut};
-use clew_engine::{Code, DeoptState, Fault, Frame, FrameObjectKind, Function, Operand, Recorded};
+use clew_engine::{Code, DeoptState, Fault, FrameObjectKind, Function, Operand, Recorded};
 use clew_machine::Subtarget;
 use clew_machine::compiled::stack_map::{Location, Record};
 use clew_machine::compiled::{CompiledFunction, Placed, Placement, StackMap};
 use clew_machine::shared::{address_of_object, pushed_return_address};
 
-use super::with_slots;
+use crate::code::with_slots;
 
 /// What runtimes written for LLVM know as `undef`.
 const UNDEFINED: i64 = 0xFEFE_FEFE;
 
+/// Needs the placed code. Leaves a record for each statepoint, in order of address. Fails on one that the format can't
+/// hold.
 pub fn collect_stack_maps(
     function: Code,
     statepoints: Query<&DeoptState>,
-    frame: Res<Frame>,
+
     subtarget: Res<Subtarget>,
     placement: Res<Placement>,
     mut compiled: ResMut<CompiledFunction>,
@@ -26,6 +28,7 @@ pub fn collect_stack_maps(
             records.push(record(&function, &subtarget, &placed, state)?);
         }
     }
+    let frame = function.frame();
     let own_bytes = frame.size.saturating_sub(pushed_return_address(subtarget.machine));
     let frame_size = frame.frame_pointer_depth.is_none().then_some(own_bytes.into());
     compiled.stack_map = StackMap { frame_size, records };
@@ -38,7 +41,8 @@ fn record(function: &Function, subtarget: &Subtarget, placed: &Placed, state: &D
     }
     let call = function.instruction(placed.entity);
     let values = call.inputs()[state.first_input(call)..].iter().zip(&state.values);
-    let locations: Option<_> = values.map(|(&operand, &it)| location(function, subtarget, operand, it)).collect();
+    let locations: Option<_> =
+        values.map(|(&operand, &recorded)| location(function, subtarget, operand, recorded)).collect();
     let refusal = || Fault::unsupported(function, placed.entity, "a value that a stack map can't describe whole");
     let offset = if state.is_marker { placed.start } else { placed.end };
     Ok(Record::new(state.id, offset, locations.ok_or_else(refusal)?, Vec::new()))
@@ -46,7 +50,8 @@ fn record(function: &Function, subtarget: &Subtarget, placed: &Placed, state: &D
 
 fn location(function: &Function, subtarget: &Subtarget, operand: Operand, recorded: Recorded) -> Option<Location> {
     let (Recorded::Value(ty) | Recorded::Stored(ty)) = recorded;
-    let (bytes, frame) = (u16::try_from(ty.bytes()).ok()?, function.frame());
+    let bytes = u16::try_from(ty.bytes()).ok()?;
+    let frame = function.frame();
     let number = subtarget.machine.registers.dwarf_number;
     Some(match operand {
         Operand::Immediate(value) => Location::Constant { value },
@@ -54,7 +59,8 @@ fn location(function: &Function, subtarget: &Subtarget, operand: Operand, record
         Operand::Register(register) => Location::Register { register: number(register)?, offset: 0, bytes },
         Operand::Frame { slot, offset } => {
             let (base, start) = address_of_object(frame, subtarget, slot);
-            let (register, offset) = (number(base)?, i32::try_from(start + i64::from(offset)).ok()?);
+            let register = number(base)?;
+            let offset = i32::try_from(start + i64::from(offset)).ok()?;
             match (recorded, frame[slot].kind) {
                 (Recorded::Stored(_), _) | (_, FrameObjectKind::Spill) => Location::Memory { register, offset, bytes },
                 _ => Location::Address { register, offset },

@@ -3,20 +3,23 @@
 //! The instructions state changes along the flow of control, but a table is read in order of address. So the rules
 //! on entry to each block are found first, and each row is the difference from the rules at the address before.
 
-use bevy_ecs::prelude::{Res, ResMut};
+use bevy_ecs::prelude::{Query, Res, ResMut};
+use clew_engine::CallSiteInfo;
 use clew_engine::generic::Unwind;
 use clew_engine::{Block, Code, Effects, Flow, Function, Register};
 use clew_machine::Subtarget;
 use clew_machine::compiled::{CompiledFunction, Placement};
 use smallvec::SmallVec;
 
+/// Needs the placed code. Leaves the changes to the unwind rules in order of address, each fragment starting afresh.
 pub fn collect_unwind_rows(
     function: Code,
+    calls: Query<&CallSiteInfo>,
     subtarget: Res<Subtarget>,
     placement: Res<Placement>,
     mut compiled: ResMut<CompiledFunction>,
 ) {
-    let changes = BlockChanges::of(&function, &placement);
+    let changes = BlockChanges::of(&function, &calls, &placement);
     let initial = Rules::on_entry(&subtarget);
     let rows = if changes.all.is_empty() { Vec::new() } else { rows(&function, &placement, &changes, &initial) };
     compiled.unwind_rows = rows;
@@ -24,14 +27,19 @@ pub fn collect_unwind_rows(
 
 fn rows(function: &Function, placement: &Placement, changes: &BlockChanges, initial: &Rules) -> Vec<(u32, Unwind)> {
     let (versions, on_entry) = propagate(function, changes, initial);
-    let (mut rows, mut stated, mut fragment) = (Vec::new(), initial.clone(), 0);
+    let mut rows = Vec::new();
+    let mut stated = initial.clone();
+    let mut fragment = 0;
     for block in function.blocks() {
-        if std::mem::replace(&mut fragment, function.facts(block).fragment) != fragment {
+        if function.facts(block).fragment != fragment {
+            fragment = function.facts(block).fragment;
             stated.clone_from(initial);
         }
         let start = placement.block_starts[block.index()];
         let end = placement.of_block(block).last().map_or(start, |last| last.end);
-        if let Some(version) = on_entry[block.index()].filter(|_| start < end) {
+        if start < end
+            && let Some(version) = on_entry[block.index()]
+        {
             stated.change_to(&versions[version], |change| rows.push((start, change)));
         }
         // A change after a block's last byte matters only to padding that follows it.
@@ -52,7 +60,8 @@ fn rows(function: &Function, placement: &Placement, changes: &BlockChanges, init
 /// The distinct rules, and by block id which of them hold on entry. A block that is never reached has none.
 fn propagate(function: &Function, changes: &BlockChanges, initial: &Rules) -> (Vec<Rules>, Vec<Option<usize>>) {
     let flow = Flow::of(function);
-    let (mut versions, mut on_entry) = (vec![initial.clone()], vec![None; function.block_limit()]);
+    let mut versions = vec![initial.clone()];
+    let mut on_entry = vec![None; function.block_limit()];
     for &block in flow.reverse_postorder() {
         // Only the start of a fragment has no predecessor earlier in this order.
         let mut version = *on_entry[block.index()].get_or_insert(0);
@@ -94,17 +103,20 @@ struct BlockChanges {
 }
 
 impl BlockChanges {
-    fn of(function: &Function, placement: &Placement) -> Self {
-        let (mut all, mut spans) = (Vec::new(), vec![(0, 0); function.block_limit()]);
+    fn of(function: &Function, calls: &Query<&CallSiteInfo>, placement: &Placement) -> Self {
+        let mut all = Vec::new();
+        let mut spans = vec![(0, 0); function.block_limit()];
         for block in function.blocks() {
             let first = all.len();
             for placed in placement.of_block(block) {
                 let instruction = function.instruction(placed.entity);
                 if let Some(change) = Unwind::of(instruction) {
                     all.push((placed.start, Event::Change(change)));
-                } else if function.effects_of(instruction).contains(Effects::CALL) {
-                    let pad = function.call_site(placed.entity).and_then(|call| call.landing_pad);
-                    all.extend(pad.map(|pad| (placed.start, Event::MayUnwindTo(pad))));
+                } else if function.effects_of(instruction).contains(Effects::CALL)
+                    && let Ok(call) = calls.get(placed.entity)
+                    && let Some(pad) = call.landing_pad
+                {
+                    all.push((placed.start, Event::MayUnwindTo(pad)));
                 }
             }
             spans[block.index()] = (first, all.len());
@@ -121,7 +133,9 @@ impl BlockChanges {
 /// How to find the caller's frame at one instruction.
 #[derive(Clone, PartialEq, Eq)]
 struct Rules {
-    cfa: (Register, i32),
+    /// The CFA is this register plus the offset.
+    cfa_register: Register,
+    cfa_offset: i32,
     /// Each saved register, with its offset from the CFA.
     saved: SmallVec<[(Register, i32); 8]>,
     is_signed: bool,
@@ -131,20 +145,28 @@ impl Rules {
     fn on_entry(subtarget: &Subtarget) -> Self {
         let registers = &subtarget.machine.registers;
         let pushed = if registers.link.is_none() { registers.stack_pointer.bytes } else { 0 };
-        Self { cfa: (registers.stack_pointer, pushed.into()), saved: SmallVec::new(), is_signed: false }
+        Self {
+            cfa_register: registers.stack_pointer,
+            cfa_offset: pushed.into(),
+            saved: SmallVec::new(),
+            is_signed: false,
+        }
     }
 
     fn apply(&mut self, change: Unwind) {
         match change {
-            Unwind::Cfa(register, offset) => self.cfa = (register, offset),
-            Unwind::CfaRegister(register) => self.cfa.0 = register,
-            Unwind::CfaOffset(offset) => self.cfa.1 = offset,
+            Unwind::Cfa(register, offset) => {
+                self.cfa_register = register;
+                self.cfa_offset = offset;
+            }
+            Unwind::CfaRegister(register) => self.cfa_register = register,
+            Unwind::CfaOffset(offset) => self.cfa_offset = offset,
             Unwind::Saved(register, offset) => {
                 self.apply(Unwind::Restored(register));
                 self.saved.push((register, offset));
             }
             Unwind::SignatureToggled => self.is_signed ^= true,
-            Unwind::Restored(register) => self.saved.retain(|saved| saved.0 != register),
+            Unwind::Restored(register) => self.saved.retain(|&mut (saved, _)| saved != register),
         }
     }
 
@@ -153,16 +175,21 @@ impl Rules {
         if self == wanted {
             return;
         }
-        let (register, offset) = wanted.cfa;
-        match (register != self.cfa.0, offset != self.cfa.1) {
-            (true, _) => report(Unwind::Cfa(register, offset)),
-            (false, true) => report(Unwind::CfaOffset(offset)),
-            (false, false) => {}
+        if wanted.cfa_register != self.cfa_register {
+            report(Unwind::Cfa(wanted.cfa_register, wanted.cfa_offset));
+        } else if wanted.cfa_offset != self.cfa_offset {
+            report(Unwind::CfaOffset(wanted.cfa_offset));
         }
-        let is_restored = |register| wanted.saved.iter().all(|saved| saved.0 != register);
-        self.saved.iter().filter(|saved| is_restored(saved.0)).for_each(|saved| report(Unwind::Restored(saved.0)));
-        let newly_saved = wanted.saved.iter().filter(|saved| !self.saved.contains(saved));
-        newly_saved.for_each(|&(register, offset)| report(Unwind::Saved(register, offset)));
+        for &(register, _) in &self.saved {
+            if wanted.saved.iter().all(|&(still_saved, _)| still_saved != register) {
+                report(Unwind::Restored(register));
+            }
+        }
+        for &(register, offset) in &wanted.saved {
+            if !self.saved.contains(&(register, offset)) {
+                report(Unwind::Saved(register, offset));
+            }
+        }
         if self.is_signed != wanted.is_signed {
             report(Unwind::SignatureToggled);
         }

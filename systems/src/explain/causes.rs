@@ -3,42 +3,15 @@
 use clew_collect::{Obstacle, Origin, Reason, Write, with_slots};
 use clew_emit::report::TermNames;
 use clew_engine::generic::{G_PARAMETERS, IMPLICIT_DEF, LIVE_IN};
-use clew_engine::{Absence, Entity, Fate, Function, NumberedValue, SystemId, TextOffset};
+use clew_engine::{Absence, Entity, Fate, Function, NumberedValue, SystemId};
+use clew_engine::{Effects, Flags};
 use clew_machine::Definition;
-use clew_machine::compiled::{Placed, Placement, Term};
+use clew_machine::compiled::{CompiledFunction, Placed, Placement, Term};
 use clew_mir::write::brief_instruction_texts;
-use clew_module::Source;
+
 use rustc_hash::FxHashMap;
 
-use super::{Cause, Kind};
-
-/// Finds the line of a place in the input.
-pub(crate) struct InputLines {
-    source: Source,
-    newlines: Vec<usize>,
-}
-
-impl InputLines {
-    pub fn of(source: &Source) -> Self {
-        Self { source: source.clone(), newlines: memchr::memchr_iter(b'\n', source.text()).collect() }
-    }
-
-    /// Counted from 1.
-    pub(super) fn number(&self, text: TextOffset) -> usize {
-        self.newlines.partition_point(|&newline| newline < text.0 as usize) + 1
-    }
-
-    pub(super) fn text(&self, number: usize) -> String {
-        let start = number.checked_sub(2).map_or(0, |before| self.newlines[before] + 1);
-        let end = self.newlines.get(number - 1).copied().unwrap_or(self.source.text().len());
-        String::from_utf8_lossy(self.source.text()[start..end].trim_ascii()).into_owned()
-    }
-
-    /// As `file:line`, without the folder.
-    pub(super) fn place(&self, text: TextOffset) -> String {
-        format!("{}:{}", self.source.name().rsplit('/').next().unwrap_or_default(), self.number(text))
-    }
-}
+use super::{Cause, InputLines, Kind};
 
 impl Cause {
     pub(super) fn new(kind: Kind, detail: impl Into<String>, text: impl Into<String>) -> Self {
@@ -73,27 +46,31 @@ impl Cause {
 }
 
 /// Words the reasons of one encoded function.
-pub(super) struct Wording<'it, 'world> {
-    function: &'it Function<'world>,
-    lines: &'it InputLines,
-    pub names: TermNames<'it>,
-    placed: &'it [Placed],
+pub(super) struct Wording<'function, 'world> {
+    function: &'function Function<'world>,
+    lines: &'function InputLines,
+    pub names: TermNames<'function>,
+    placed: &'function [Placed],
     /// Each call, reaching over its delay slot.
     calls: Vec<Placed>,
     texts: FxHashMap<Entity, String>,
     movers: FxHashMap<Entity, SystemId>,
 }
 
-impl<'it, 'world> Wording<'it, 'world> {
-    pub fn new(function: &'it Function<'world>, definition: &'it Definition, lines: &'it InputLines) -> Self {
+impl<'function, 'world> Wording<'function, 'world> {
+    pub fn new(
+        function: &'function Function<'world>,
+        definition: &'function Definition,
+        lines: &'function InputLines,
+    ) -> Self {
         let placed = &function.world().resource::<Placement>().instructions;
-        let externals = &function.world().resource::<clew_machine::compiled::CompiledFunction>().externals;
+        let externals = &function.world().resource::<CompiledFunction>().externals;
         Self {
             function,
             lines,
             names: TermNames { module: &definition.module, externals },
             placed,
-            calls: with_slots(function, placed).filter(|it| function.is_call(it.entity)).collect(),
+            calls: with_slots(function, placed).filter(|call| function.is_call(call.entity)).collect(),
             texts: brief_instruction_texts(function, function.world().resource(), definition).into_iter().collect(),
             movers: function.moves().iter().copied().collect(),
         }
@@ -213,14 +190,14 @@ impl<'it, 'world> Wording<'it, 'world> {
             }
             Write::Release => ("by the epilogue", "released"),
             _ if self.function.is_call(culprit.entity) => ("by a call", "clobbered"),
-            _ if self.function.instruction(culprit.entity).flags.contains(clew_engine::Flags::FRAME_DESTROY) => {
+            _ if self.function.instruction(culprit.entity).flags.contains(Flags::FRAME_DESTROY) => {
                 ("by the epilogue", "overwritten")
             }
             _ => ("by an instruction", "overwritten"),
         };
         let round = if is_in_earlier_round { " on an earlier round of the loop" } else { "" };
-        Cause::new(Kind::Overwritten, detail, format!("{place} is {verb}{round} by {}", self.cite(culprit)))
-            .at(culprit.start)
+        let text = format!("{place} is {verb}{round} by {}", self.cite(culprit));
+        Cause::new(Kind::Overwritten, detail, text).at(culprit.start)
     }
 
     fn not_computed(&self, origin: Origin) -> Cause {
@@ -228,10 +205,12 @@ impl<'it, 'world> Wording<'it, 'world> {
             Origin::Instruction(offset) => {
                 let placed = self.taking_effect_at(offset);
                 let mover = self.movers.get(&placed.entity).map(|&system| self.function.system_name(system));
-                let (detail, remark) =
-                    mover.map(|it| (format!("moved by {it}"), format!(", where {it} moved it"))).unwrap_or_default();
-                Cause::new(Kind::NotComputed, detail, format!("it comes from {}{remark}", self.cite(placed)))
-                    .at(placed.start)
+                let (detail, remark) = match mover {
+                    Some(system) => (format!("moved by {system}"), format!(", where {system} moved it")),
+                    None => (String::new(), String::new()),
+                };
+                let text = format!("it comes from {}{remark}", self.cite(placed));
+                Cause::new(Kind::NotComputed, detail, text).at(placed.start)
             }
             Origin::Merge(offset) => Cause::new(Kind::NotComputed, "", format!("it arrives at {offset:#x}")).at(offset),
             Origin::Entry => {
@@ -247,31 +226,31 @@ impl<'it, 'world> Wording<'it, 'world> {
                 let text = "no copy outlives the call, and an entry value can't be used here";
                 Cause::new(Kind::Limit, "no entry value", text)
             }
-            Origin::Merge(offset) => lost(
-                "by the call: a merged value",
-                format!("paths bring it to {offset:#x}, and no copy outlives the call"),
-            )
-            .at(offset),
+            Origin::Merge(offset) => {
+                let text = format!("paths bring it to {offset:#x}, and no copy outlives the call");
+                lost("by the call: a merged value", text).at(offset)
+            }
             Origin::Instruction(offset) => {
                 let placed = self.taking_effect_at(offset);
                 let (detail, operands) = match self.function.effects(placed.entity) {
                     _ if has_formula => ("by the call: its operands too", " of it or of its operands"),
-                    effects if effects.contains(clew_engine::Effects::CALL) => ("by the call: a call's result", ""),
-                    effects if effects.contains(clew_engine::Effects::LOAD) => ("by the call: a loaded value", ""),
+                    effects if effects.contains(Effects::CALL) => ("by the call: a call's result", ""),
+                    effects if effects.contains(Effects::LOAD) => ("by the call: a loaded value", ""),
                     _ => ("by the call: a value with no formula", ""),
                 };
-                lost(detail, format!("it comes from {}, and no copy{operands} outlives the call", self.cite(placed)))
-                    .at(placed.start)
+                let text = format!("it comes from {}, and no copy{operands} outlives the call", self.cite(placed));
+                lost(detail, text).at(placed.start)
             }
         }
     }
 
     /// The instruction whose results are true from `offset` on. That of a call comes after its delay slot.
     fn taking_effect_at(&self, offset: u32) -> &Placed {
-        let call = self.calls.binary_search_by_key(&offset, |call| call.end).map(|index| &self.calls[index]);
-        call.unwrap_or_else(|_| {
-            &self.placed[self.placed.partition_point(|it| it.end < offset).min(self.placed.len() - 1)]
-        })
+        if let Ok(index) = self.calls.binary_search_by_key(&offset, |call| call.end) {
+            return &self.calls[index];
+        }
+        let index = self.placed.partition_point(|placed| placed.end < offset);
+        &self.placed[index.min(self.placed.len() - 1)]
     }
 
     fn cite(&self, placed: &Placed) -> String {

@@ -5,16 +5,16 @@ use std::ops::Range;
 use bevy_ecs::resource::Resource;
 use clew_collect::{Reason, Reasons};
 use clew_emit::{Omission, Omissions};
-use clew_engine::{Anchor, DebugRef, Fault, GlobalId, MetadataId};
+use clew_engine::{DebugRef, Fault, GlobalId, MetadataId};
 use clew_machine::compiled::{CompiledFunction, DebugRecords, Locations, Scope};
 use clew_machine::{Definition, compiled};
 use clew_module::metadata;
 use clew_module::metadata::{Key, Node};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::causes::{InputLines, Wording};
+use super::causes::Wording;
 use super::lookup::name_of;
-use super::{Call, Cause, Function, Kind, Span, Variable};
+use super::{Call, Cause, Function, InputLines, Kind, Span, Variable};
 
 /// A variable or a scope, and the call that it was inlined at.
 type Instance = (MetadataId, Option<MetadataId>);
@@ -25,15 +25,14 @@ struct Mentioned(FxHashSet<Instance>);
 
 /// Asks that a function which has just been loaded keep what [`Draft::of`] needs.
 pub(crate) fn prepare(function: &mut clew_engine::Function) {
-    let anchors = function.all_instructions().map(Anchor::Before).chain(function.blocks().map(Anchor::End));
-    let mentioned =
-        anchors.flat_map(|anchor| function.debug_refs(anchor)).filter_map(|(_, debug_ref)| match debug_ref {
-            DebugRef::Assignment(assignment) => Some((assignment.variable, assignment.point.inlined_at)),
-            _ => None,
-        });
-    let mentioned = Mentioned(mentioned.collect());
     function.with_world(|world| {
-        world.insert_resource(mentioned);
+        let mut mentioned = FxHashSet::default();
+        for debug_ref in world.query::<&DebugRef>().iter(world) {
+            if let DebugRef::Assignment(assignment) = debug_ref {
+                mentioned.insert((assignment.variable, assignment.point.inlined_at));
+            }
+        }
+        world.insert_resource(Mentioned(mentioned));
         world.insert_resource(Reasons::default());
     });
 }
@@ -44,20 +43,30 @@ pub(crate) struct Draft {
     function: Function,
     /// By variable: its scope, unless that has no code.
     scopes: Vec<Option<usize>>,
-    /// By variable: what it is sorted by.
-    ranks: Vec<(usize, i64, u32)>,
+    /// By variable.
+    ranks: Vec<Rank>,
+}
+
+/// What variables are sorted by: those of each inlined call together, with the parameters first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Rank {
+    /// The scope of its function or inlined call.
+    frame: usize,
+    /// Its position among the parameters, or `i64::MAX` if it is none.
+    position: i64,
+    line: u32,
 }
 
 impl Draft {
     /// Explains a [prepared](prepare) function that has been through every stage.
     pub fn of(function: &clew_engine::Function, definition: &Definition, lines: &InputLines) -> Result<Self, Fault> {
-        let (compiled, reasons) =
-            (function.world().resource::<CompiledFunction>(), function.world().resource::<Reasons>());
+        let compiled = function.world().resource::<CompiledFunction>();
+        let reasons = function.world().resource::<Reasons>();
         let subprogram = definition.item().subprogram.map(|id| definition.module.metadata.node(id));
-        let file = subprogram.and_then(|it| it.node(Key::File)?.text(Key::FileName));
+        let file = subprogram.and_then(|subprogram| subprogram.node(Key::File)?.text(Key::FileName));
         let explained = Function {
             name: definition.global().display_name().into_owned(),
-            source: file.zip(subprogram).map(|(file, it)| (String::from_utf8_lossy(&file).into_owned(), line_of(it))),
+            source: file.map(|file| String::from_utf8_lossy(&file).into_owned()).zip(subprogram.map(line_of)),
             size: compiled.fragments().next().map_or(0, |own| own.end),
             is_described: reasons.is_described,
             variables: Vec::new(),
@@ -65,29 +74,37 @@ impl Draft {
         };
         let mut draft = Self { id: definition.id, function: explained, scopes: Vec::new(), ranks: Vec::new() };
         if reasons.is_described {
-            let (records, wording) = (&compiled.debug, Wording::new(function, definition, lines));
+            let records = &compiled.debug;
+            let wording = Wording::new(function, definition, lines);
             for (variable, reasons) in records.variables.iter().zip(&reasons.variables) {
                 let spans = spans(records, variable, reasons, &wording)?;
                 draft.add(definition.module.metadata.node(variable.variable), Some(variable.scope), records, spans);
             }
-            draft.add_untracked(definition, records, &function.world().resource::<Mentioned>().0, lines);
+            let Mentioned(mentioned) = function.world().resource();
+            draft.add_untracked(definition, records, mentioned, lines);
             let own_calls = compiled.call_sites.iter().take_while(|site| site.start < draft.function.size);
-            draft.function.calls = own_calls.enumerate().map(|it| call(it, records, reasons, &wording)).collect();
+            draft.function.calls =
+                own_calls.enumerate().map(|(index, site)| call(index, site, records, reasons, &wording)).collect();
         }
         Ok(draft)
     }
 
     /// `omissions` are those of the whole module, in order of function.
     pub fn finish(mut self, omissions: &Omissions) -> Function {
-        let (id, rest) = (self.id, &omissions[omissions.partition_point(|it| it.0 < self.id)..]);
-        rest.iter().take_while(|it| it.0 == id).for_each(|(_, omission)| self.omit(omission));
+        let id = self.id;
+        let first = omissions.partition_point(|&(function, _)| function < id);
+        for (_, omission) in omissions[first..].iter().take_while(|&&(function, _)| function == id) {
+            self.omit(omission);
+        }
         let mut ranked: Vec<_> = self.ranks.into_iter().zip(self.function.variables).collect();
         ranked.sort_by_key(|(rank, _)| *rank);
         for (_, variable) in &mut ranked {
             variable.spans.dedup_by(|next, span| {
                 let continues =
                     (span.code.end, &span.location, &span.cause) == (next.code.start, &next.location, &next.cause);
-                span.code.end = if continues { next.code.end } else { span.code.end };
+                if continues {
+                    span.code.end = next.code.end;
+                }
                 continues
             });
         }
@@ -97,23 +114,22 @@ impl Draft {
     fn omit(&mut self, omission: &Omission) {
         let replace = |spans: &mut [Span], location: &Option<String>, cause: Cause| {
             for span in spans.iter_mut().filter(|span| span.location.is_some()) {
-                (span.location, span.cause) = (location.clone(), Some(cause.clone()));
+                span.location = location.clone();
+                span.cause = Some(cause.clone());
             }
         };
         match omission {
             Omission::Location { variable, code, kept, symbol } => {
-                let spans = &mut self.function.variables[*variable].spans;
-                let [first, last] = [code.start, code.end].map(|at| spans.partition_point(|it| it.code.start < at));
-                replace(&mut spans[first..last], kept, Cause::unwritten(symbol.as_deref()));
+                let spans = starting_in(&mut self.function.variables[*variable].spans, code);
+                replace(spans, kept, Cause::unwritten(symbol.as_deref()));
             }
             Omission::Argument { call, argument, symbol } => {
-                self.function.calls[*call].arguments[*argument].1 = Err(Cause::unwritten(symbol.as_deref()));
+                let (_, value) = &mut self.function.calls[*call].arguments[*argument];
+                *value = Err(Cause::unwritten(symbol.as_deref()));
             }
             Omission::PartialObject { variable, code } => {
-                let spans = &mut self.function.variables[*variable].spans;
-                let [first, last] = [code.start, code.end].map(|at| spans.partition_point(|span| span.code.start < at));
                 // Each keeps the cause of its missing member.
-                for span in &mut spans[first..last] {
+                for span in starting_in(&mut self.function.variables[*variable].spans, code) {
                     span.location = None;
                     span.cause.get_or_insert_with(Cause::not_assigned);
                 }
@@ -125,8 +141,11 @@ impl Draft {
             }
             &Omission::Scope(scope) => {
                 let cause = Cause::new(Kind::Limit, "scope too deep", "its scope is nested too deeply to be written");
-                let within = self.function.variables.iter_mut().zip(&self.scopes).filter(|it| *it.1 == Some(scope));
-                within.for_each(|(variable, _)| replace(&mut variable.spans, &None, cause.clone()));
+                for (variable, &home) in self.function.variables.iter_mut().zip(&self.scopes) {
+                    if home == Some(scope) {
+                        replace(&mut variable.spans, &None, cause.clone());
+                    }
+                }
             }
         }
     }
@@ -140,13 +159,18 @@ impl Draft {
         lines: &InputLines,
     ) {
         let places: FxHashMap<Instance, usize> =
-            records.scopes.iter().map(|it| (it.scope, it.inlined_at)).zip(0..).collect();
-        let mut seen: FxHashSet<Instance> =
-            records.variables.iter().map(|it| (it.variable, records.scopes[it.scope].inlined_at)).collect();
+            records.scopes.iter().map(|scope| (scope.scope, scope.inlined_at)).zip(0..).collect();
+        let mut seen: FxHashSet<Instance> = records
+            .variables
+            .iter()
+            .map(|variable| (variable.variable, records.scopes[variable.scope].inlined_at))
+            .collect();
         for &Scope { scope, inlined_at, .. } in &records.scopes {
             for local in definition.module.metadata.node(scope).list(Key::RetainedNodes) {
-                let home =
-                    local.node(Key::Scope).and_then(|it| places.get(&(it.proper_scope().id, inlined_at))).copied();
+                let home = local
+                    .node(Key::Scope)
+                    .and_then(|scope| places.get(&(scope.proper_scope().id, inlined_at)))
+                    .copied();
                 let is_wanted =
                     local.kind() == metadata::Kind::LocalVariable && (home.is_some() || inlined_at.is_none());
                 if !is_wanted || !seen.insert((local.id, inlined_at)) {
@@ -158,7 +182,8 @@ impl Draft {
                     let text = format!("no record names the variable that {} declares", lines.place(local.position()));
                     Cause::new(Kind::GoneInInput, "no record", text)
                 };
-                let ranges = home.into_iter().flat_map(|home| &records.scopes[home].ranges).filter(|it| !it.is_empty());
+                let ranges =
+                    home.map_or(&[][..], |home| &records.scopes[home].ranges).iter().filter(|code| !code.is_empty());
                 let spans = ranges.map(|code| Span { code: code.clone(), location: None, cause: Some(cause.clone()) });
                 self.add(local, home, records, spans.collect());
             }
@@ -168,12 +193,13 @@ impl Draft {
     fn add(&mut self, variable: Node, scope: Option<usize>, records: &DebugRecords, spans: Vec<Span>) {
         let follow = |id| variable.follow(metadata::Item::Node(id)).expect("the item is a node");
         let mut outwards = std::iter::successors(scope, |&scope| records.scopes[scope].parent);
-        let frame =
-            outwards.find(|&it| follow(records.scopes[it].scope).kind() == metadata::Kind::Subprogram).unwrap_or(0);
+        let frame = outwards
+            .find(|&index| follow(records.scopes[index].scope).kind() == metadata::Kind::Subprogram)
+            .unwrap_or(0);
         let Scope { scope: subprogram, inlined_at, .. } = records.scopes[frame];
         let inlined_from = inlined_at.map(|call| (name_of(follow(subprogram)), line_of(follow(call))));
         let position = variable.integer(Key::Argument).filter(|&position| position > 0).unwrap_or(i64::MAX);
-        self.ranks.push((frame, position, line_of(variable)));
+        self.ranks.push(Rank { frame, position, line: line_of(variable) });
         self.scopes.push(scope);
         self.function.variables.push(Variable {
             name: name_of(variable),
@@ -186,6 +212,13 @@ impl Draft {
 
 fn line_of(node: Node) -> u32 {
     node.integer(Key::Line).unwrap_or(0) as u32
+}
+
+/// The spans that start within `code`.
+fn starting_in<'spans>(spans: &'spans mut [Span], code: &Range<u32>) -> &'spans mut [Span] {
+    let first = spans.partition_point(|span| span.code.start < code.start);
+    let end = spans.partition_point(|span| span.code.start < code.end);
+    &mut spans[first..end]
 }
 
 /// Cuts a variable's scope wherever its location or its reason changes.
@@ -203,14 +236,15 @@ fn spans(
     for range in &records.scopes[variable.scope].ranges {
         let mut start = range.start;
         while start < range.end {
-            let entry = entries.get(entries.partition_point(|entry| entry.0.end <= start));
+            let entry = entries.get(entries.partition_point(|(code, _)| code.end <= start));
             let (terms, located_until) = match entry {
                 Some((code, span)) if code.start <= start => (Some(records.terms(*span)), code.end),
-                _ => (None, entry.map_or(u32::MAX, |entry| entry.0.start)),
+                _ => (None, entry.map_or(u32::MAX, |(code, _)| code.start)),
             };
-            let next = reasons.partition_point(|reason| reason.0 <= start);
-            let end = range.end.min(located_until).min(reasons.get(next).map_or(u32::MAX, |reason| reason.0));
-            let mut cause = reasons[next - 1].1.as_ref().map(|reason| wording.cause(reason));
+            let next = reasons.partition_point(|&(offset, _)| offset <= start);
+            let end = range.end.min(located_until).min(reasons.get(next).map_or(u32::MAX, |&(offset, _)| offset));
+            let (_, reason) = &reasons[next - 1];
+            let mut cause = reason.as_ref().map(|reason| wording.cause(reason));
             if terms.is_none() && cause.is_none() && variable.is_trimmed {
                 cause = Some(Cause::outside_frame());
             }
@@ -224,12 +258,7 @@ fn spans(
     Ok(spans)
 }
 
-fn call(
-    (index, site): (usize, &compiled::CallSite),
-    records: &DebugRecords,
-    reasons: &Reasons,
-    wording: &Wording,
-) -> Call {
+fn call(index: usize, site: &compiled::CallSite, records: &DebugRecords, reasons: &Reasons, wording: &Wording) -> Call {
     let argument = |(position, argument): (usize, &compiled::CallArgument)| {
         let value = argument.value.map(|span| wording.names.text(records.terms(span)));
         let cause = || wording.cause(&reasons.arguments[&(index, position)]);

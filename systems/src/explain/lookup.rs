@@ -19,28 +19,36 @@ pub(crate) fn functions_named(module: &Module, name: &str) -> Result<Vec<GlobalI
     if !found.is_empty() {
         return Ok(found);
     }
+    let nearest = nearest_names(module, &known, name);
+    if nearest.is_empty() {
+        return Err("the module defines no function at all".to_owned());
+    }
+    Err(format!("the module defines no function `{name}`; the nearest are {}", nearest.join(", ")))
+}
+
+/// The names most like `name`, quoted. Each of the `known` functions offers its symbol or its name in the source.
+fn nearest_names(module: &Module, known: &[(GlobalId, String)], name: &str) -> Vec<String> {
     let wanted = name.to_lowercase();
     let likeness = |name: &str| {
         let name = name.to_lowercase();
         strsim::normalized_damerau_levenshtein(&wanted, &name) + f64::from(name.contains(&wanted))
     };
     let mut nearest = Vec::new();
-    for (id, full) in &known {
+    for (id, full) in known {
         let symbol = module.global(*id).display_name();
-        let (by_symbol, by_source) = (likeness(&symbol), likeness(full));
+        let by_symbol = likeness(&symbol);
+        let by_source = likeness(full);
         nearest.push(if by_symbol > by_source {
             (by_symbol, format!("`{symbol}`"))
         } else {
             (by_source, format!("`{full}`"))
         });
     }
-    nearest.sort_by(|first, second| second.0.total_cmp(&first.0).then_with(|| first.1.cmp(&second.1)));
+    nearest.sort_by(|(first_likeness, first), (second_likeness, second)| {
+        second_likeness.total_cmp(first_likeness).then_with(|| first.cmp(second))
+    });
     nearest.dedup();
-    let nearest: Vec<String> = nearest.into_iter().take(SUGGESTIONS).map(|(_, name)| name).collect();
-    Err(match nearest.is_empty() {
-        true => "the module defines no function at all".to_owned(),
-        false => format!("the module defines no function `{name}`; the nearest are {}", nearest.join(", ")),
-    })
+    nearest.into_iter().take(SUGGESTIONS).map(|(_, name)| name).collect()
 }
 
 /// A function's name in the source, with its namespaces and classes; or else its symbol.
@@ -51,7 +59,7 @@ fn source_name(module: &Module, id: GlobalId) -> String {
     };
     let qualifies = |scope: &Node| matches!(scope.kind(), Kind::Namespace | Kind::CompositeType);
     let scopes =
-        std::iter::successors(Some(module.metadata.node(subprogram)), |it| it.node(Key::Scope).filter(qualifies));
+        std::iter::successors(Some(module.metadata.node(subprogram)), |inner| inner.node(Key::Scope).filter(qualifies));
     let mut parts: Vec<String> = scopes.take(MAX_QUALIFIERS).map(name_of).filter(|name| !name.is_empty()).collect();
     parts.reverse();
     parts.join("::")

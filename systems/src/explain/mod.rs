@@ -21,13 +21,14 @@
 
 mod causes;
 mod draft;
+mod input_lines;
 mod lookup;
 mod trace;
 
 use std::ops::Range;
 
-pub(crate) use causes::InputLines;
 pub(crate) use draft::{Draft, prepare};
+pub(crate) use input_lines::InputLines;
 pub(crate) use lookup::functions_named;
 pub(crate) use trace::trace;
 pub use trace::{Change, Life, Line, Listing, Step, Trace};

@@ -88,8 +88,8 @@ struct Seen {
     users: SmallVec<[Entity; 2]>,
 }
 
-struct Tracer<'it> {
-    lines: &'it InputLines,
+struct Tracer<'input> {
+    lines: &'input InputLines,
     trace: Trace,
     seen: FxHashMap<Entity, Seen>,
     /// How many of the function's moves have been noted.
@@ -99,7 +99,9 @@ struct Tracer<'it> {
 /// Takes a function that has just been begun through `encode`.
 pub(crate) fn trace(runner: &mut Runner, lines: &InputLines) -> Result<Trace, Fault> {
     let mut tracer = Tracer { lines, trace: Trace::default(), seen: FxHashMap::default(), moves: 0 };
-    let (subtarget, definition, pipeline) = (runner.subtarget(), runner.definition(), runner.pipeline().clone());
+    let subtarget = runner.subtarget();
+    let definition = runner.definition();
+    let pipeline = runner.pipeline().clone();
     let systems = &pipeline.systems;
     let mut last = (runner.next() > 0).then(|| (runner.stage(), "the input"));
     loop {
@@ -115,6 +117,7 @@ pub(crate) fn trace(runner: &mut Runner, lines: &InputLines) -> Result<Trace, Fa
 }
 
 impl Tracer<'_> {
+    /// Notes what `system` has done since the last look, and lists the function if that `ended` a stage.
     fn observe(
         &mut self,
         function: &Function,
@@ -124,10 +127,21 @@ impl Tracer<'_> {
         ended: Option<Stage>,
     ) {
         let texts = brief_instruction_texts(function, subtarget, definition);
+        for (id, change) in self.changes(function, &texts) {
+            self.trace.lives[id].steps.push(Step { system: system.to_owned(), change });
+        }
+        if let Some(stage) = ended {
+            self.list(function, stage, texts);
+        }
+    }
+
+    /// Remembers the function as it is now, and returns how each instruction has changed, by id.
+    fn changes(&mut self, function: &Function, texts: &[(Entity, String)]) -> Vec<(usize, Change)> {
         let before = std::mem::take(&mut self.seen);
         let mut changes = Vec::new();
-        for (entity, text) in &texts {
-            let (instruction, earlier) = (function.instruction(*entity), before.get(entity));
+        for (entity, text) in texts {
+            let instruction = function.instruction(*entity);
+            let earlier = before.get(entity);
             let id = earlier.map_or_else(|| self.add_life(function, *entity), |earlier| earlier.id);
             match earlier {
                 None => changes.push((id, Change::Made(text.clone()))),
@@ -139,18 +153,21 @@ impl Tracer<'_> {
             let users = instruction.value().into_iter().flat_map(|value| function.users(value)).map(|(user, _)| user);
             self.seen.insert(*entity, Seen { id, instruction: instruction.clone(), users: users.collect() });
         }
-        let moves = &function.moves()[std::mem::replace(&mut self.moves, function.moves().len())..];
-        changes.extend(moves.iter().filter_map(|(entity, _)| Some((self.seen.get(entity)?.id, Change::Moved))));
+        for (entity, _) in &function.moves()[self.moves..] {
+            if let Some(moved) = self.seen.get(entity) {
+                changes.push((moved.id, Change::Moved));
+            }
+        }
+        self.moves = function.moves().len();
         for (entity, earlier) in &before {
-            changes.extend(self.absorber(*entity, earlier).map(|user| (earlier.id, Change::FoldedInto(user))));
-            changes.extend((!self.seen.contains_key(entity)).then_some((earlier.id, Change::Erased)));
+            if let Some(user) = self.absorber(*entity, earlier) {
+                changes.push((earlier.id, Change::FoldedInto(user)));
+            }
+            if !self.seen.contains_key(entity) {
+                changes.push((earlier.id, Change::Erased));
+            }
         }
-        for (id, change) in changes {
-            self.trace.lives[id].steps.push(Step { system: system.to_owned(), change });
-        }
-        if let Some(stage) = ended {
-            self.list(function, stage, texts);
-        }
+        changes
     }
 
     /// The user that now reads an instruction's inputs, if its result has just lost its last use.
@@ -161,14 +178,8 @@ impl Tracer<'_> {
         let is_carried =
             |input: &&Operand| matches!(input, Operand::Value(_) | Operand::Symbol { .. } | Operand::Frame { .. });
         let users = earlier.users.iter().filter_map(|user| self.seen.get(user));
-        let absorbers = users.filter(|user| {
-            earlier
-                .instruction
-                .inputs()
-                .iter()
-                .filter(is_carried)
-                .any(|input| user.instruction.inputs().contains(input))
-        });
+        let carried = || earlier.instruction.inputs().iter().filter(is_carried);
+        let absorbers = users.filter(|user| carried().any(|input| user.instruction.inputs().contains(input)));
         absorbers.map(|user| user.id).min()
     }
 
@@ -186,7 +197,7 @@ impl Tracer<'_> {
     fn list(&mut self, function: &Function, stage: Stage, texts: Vec<(Entity, String)>) {
         let placed =
             if stage == Stage::Encode { &function.world().resource::<Placement>().instructions[..] } else { &[] };
-        let offsets: FxHashMap<Entity, u32> = placed.iter().map(|it| (it.entity, it.start)).collect();
+        let offsets: FxHashMap<Entity, u32> = placed.iter().map(|placed| (placed.entity, placed.start)).collect();
         let line = |(entity, text)| Line { id: self.seen[&entity].id, text, offset: offsets.get(&entity).copied() };
         let mut lines = texts.into_iter().map(line);
         let blocks = function.blocks().map(|block| lines.by_ref().take(function.instructions(block).count()).collect());

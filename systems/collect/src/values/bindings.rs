@@ -8,8 +8,8 @@ use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
 use super::dataflow::{Analysis, Arrival, States};
-use super::digest::location_of;
-use super::events::{Digest, Event, Held, Location, Locations, ValueId};
+
+use super::events::{Digest, Event, Held, Location, Locations, ValueId, location_of};
 use super::machine::{Machine, Source};
 use super::obstacle::Obstacle;
 use super::shared_vector::SharedVector;
@@ -45,13 +45,16 @@ pub(super) struct Bindings {
     pub of_assignment: Vec<Bound>,
     /// Why each assignment that is `Unknown` is, in order.
     obstacles: Vec<(u32, Obstacle)>,
+    /// The parts of each [`Source::Split`], with their widths in bits.
     pub splits: Vec<Vec<(Source, u16)>>,
     /// What each join that was asked about came to, by segment and atom.
     joins: FxHashMap<(u32, usize), Option<u32>>,
 }
 
 /// Runs a segment's assignments with a closure.
-struct Solver<Transfer>(Transfer);
+struct Solver<Transfer> {
+    transfer: Transfer,
+}
 
 /// The atoms that an assignment covers.
 pub(super) fn atoms_of(table: &VariableTable, assignment: u32) -> Range<usize> {
@@ -65,22 +68,29 @@ impl<Transfer: FnMut(usize, &mut SharedVector<Bound>)> Analysis for Solver<Trans
     type Cell = Bound;
 
     fn transfer(&mut self, segment: usize, state: &mut SharedVector<Bound>) {
-        self.0(segment, state);
+        (self.transfer)(segment, state);
     }
 
     fn meet(&mut self, segment: usize, _: usize, arriving: impl Iterator<Item = Arrival<Bound>>) -> Bound {
-        let mut rivals = arriving.filter(|it| Some(it.cell) != it.started_as).map(|it| it.cell);
-        rivals.next().filter(|&first| rivals.all(|bound| bound == first)).unwrap_or(Bound::Joined(segment as u32))
+        let mut rivals =
+            arriving.filter(|arrival| Some(arrival.cell) != arrival.started_as).map(|arrival| arrival.cell);
+        match rivals.next() {
+            Some(first) if rivals.all(|bound| bound == first) => first,
+            _ => Bound::Joined(segment as u32),
+        }
     }
 }
 
 impl Bindings {
     pub fn solve(function: &Function, digest: &Digest, table: &VariableTable, machine: &mut Machine) -> Self {
         let mut resolver = Resolver::new(function, digest, machine, table.assignments.len());
-        let (mut all, mut indexes, mut obstacles) = (Vec::new(), FxHashMap::default(), Vec::new());
+        let mut all = Vec::new();
+        let mut indexes = FxHashMap::default();
+        let mut obstacles = Vec::new();
         let bind = |(entry, index): (&AssignmentEntry, u32)| {
             let sources = resolve_operands(&mut resolver, entry, index);
-            if let Some(&Source::Missing(obstacle)) = sources.iter().find(|it| matches!(it, Source::Missing(_))) {
+            if let Some(&Source::Missing(obstacle)) = sources.iter().find(|source| matches!(source, Source::Missing(_)))
+            {
                 obstacles.push((index, obstacle));
                 return Bound::Unknown;
             }
@@ -94,33 +104,38 @@ impl Bindings {
         let assign = |segment: usize, state: &mut SharedVector<Bound>| {
             for event in digest.events_of(segment) {
                 if let &Event::Assign(assignment) = event {
-                    atoms_of(table, assignment).for_each(|atom| state.set(atom, of_assignment[assignment as usize]));
+                    for atom in atoms_of(table, assignment) {
+                        state.set(atom, of_assignment[assignment as usize]);
+                    }
                 }
             }
         };
-        let states = States::solve(digest, &mut Solver(assign), table.owners.len(), &[]);
+        let states = States::solve(digest, &mut Solver { transfer: assign }, table.owners.len(), &[]);
         Self { states, all, of_assignment, obstacles, splits: resolver.splits, joins: FxHashMap::default() }
     }
 
     /// The bindings of atoms that belong to no variable, given what each segment binds them to.
     pub fn of_effects(digest: &Digest, all: Vec<Binding>, atoms: usize, effects: &[Vec<(usize, Bound)>]) -> Self {
         let bind = |segment: usize, state: &mut SharedVector<Bound>| {
-            effects[segment].iter().for_each(|&(atom, bound)| state.set(atom, bound));
+            for &(atom, bound) in &effects[segment] {
+                state.set(atom, bound);
+            }
         };
-        let (of_assignment, obstacles, splits, joins) = Default::default();
         Self {
-            states: States::solve(digest, &mut Solver(bind), atoms, &[]),
+            states: States::solve(digest, &mut Solver { transfer: bind }, atoms, &[]),
             all,
-            of_assignment,
-            obstacles,
-            splits,
-            joins,
+            of_assignment: Vec::new(),
+            obstacles: Vec::new(),
+            splits: Vec::new(),
+            joins: FxHashMap::default(),
         }
     }
 
     /// Why an assignment has no binding.
     pub fn obstacle_of(&self, assignment: u32) -> Option<Obstacle> {
-        Some(self.obstacles[self.obstacles.binary_search_by_key(&assignment, |entry| entry.0).ok()?].1)
+        let position = self.obstacles.binary_search_by_key(&assignment, |&(assignment, _)| assignment).ok()?;
+        let (_, obstacle) = self.obstacles[position];
+        Some(obstacle)
     }
 
     /// The index of the binding that an atom has.
@@ -163,8 +178,8 @@ impl Bindings {
         let mut candidates: SmallVec<[(Location, Held); 8]> = machine.joins(segment).collect();
         let mut model: Option<u32> = None;
         for &predecessor in digest.predecessors(segment) {
-            let (bound, end) =
-                (self.states.at_end(predecessor as usize).get(atom), machine.states.at_end(predecessor as usize));
+            let bound = self.states.at_end(predecessor as usize).get(atom);
+            let end = machine.states.at_end(predecessor as usize);
             if candidates.is_empty() {
                 return None;
             }
@@ -173,21 +188,23 @@ impl Bindings {
                 continue;
             }
             let index = self.settle_within(digest, machine, atom, bound, depth + 1)?;
-            let (binding, model) = (&self.all[index as usize], &self.all[*model.get_or_insert(index) as usize]);
-            let (&[source], true) = (&binding.sources[..], binding.expression == model.expression) else { return None };
+            let binding = &self.all[index as usize];
+            let model = &self.all[*model.get_or_insert(index) as usize];
+            let [source] = binding.sources[..] else { return None };
+            if binding.expression != model.expression {
+                return None;
+            }
             candidates.retain(|(location, join)| {
                 let bytes = bytes_in_common(machine, source, end.held(*location));
-                *join = if bytes < join.known_bytes() {
-                    Held { bytes: bytes.min(join.bytes), is_zero_extended: false, ..*join }
-                } else {
-                    *join
-                };
+                if bytes < join.known_bytes() {
+                    *join = Held { bytes: bytes.min(join.bytes), is_zero_extended: false, ..*join };
+                }
                 bytes > 0
             });
         }
         // Another value may happen to share its low bytes with the variable.
-        let widest = candidates.iter().min_by_key(|(_, join)| std::cmp::Reverse(join.known_bytes()))?;
-        let sources = smallvec![Source::Value(widest.1)];
+        let &(_, widest) = candidates.iter().min_by_key(|(_, join)| std::cmp::Reverse(join.known_bytes()))?;
+        let sources = smallvec![Source::Value(widest)];
         self.all.push(Binding { sources, ..self.all[model? as usize].clone() });
         Some(self.all.len() as u32 - 1)
     }
@@ -199,10 +216,8 @@ fn bytes_in_common(machine: &Machine, source: Source, held: Held) -> u8 {
         Source::Value(wanted) if wanted == held => held.known_bytes(),
         Source::Value(wanted) if wanted.value == held.value => wanted.bytes.min(held.bytes),
         Source::Constant(wanted) => {
-            let Some((formula, value)) = machine.definition(held.value).and_then(|it| Some((it, it.evaluate()?)))
-            else {
-                return 0;
-            };
+            let Some(formula) = machine.definition(held.value) else { return 0 };
+            let Some(value) = formula.evaluate() else { return 0 };
             let bytes = held.bytes.min((formula.bits / 8) as u8);
             let is_whole = held.is_zero_extended && bytes == held.bytes;
             let content = if is_whole { clew_engine::zero_extend(value, u32::from(bytes) * 8) } else { value };
@@ -212,6 +227,7 @@ fn bytes_in_common(machine: &Machine, source: Source, held: Held) -> u8 {
     }
 }
 
+/// What each operand of the assignment with that index means.
 fn resolve_operands(resolver: &mut Resolver, entry: &AssignmentEntry, index: u32) -> SmallVec<[Source; 1]> {
     resolver.turn_to(index);
     let words = &resolver.function.tables().expressions[entry.assignment.expression.index()];
@@ -224,10 +240,8 @@ fn resolve_operands(resolver: &mut Resolver, entry: &AssignmentEntry, index: u32
         }),
         DebugOperand::Register(register) => {
             let probe = resolver.digest.register_operands.get(&(index, position));
-            narrowed(
-                probe.and_then(|&probe| resolver.machine.probed(probe)).unwrap_or(unknown),
-                u16::from(register.bytes) * 8,
-            )
+            let source = probe.and_then(|&probe| resolver.machine.probed(probe)).unwrap_or(unknown);
+            narrowed(source, u16::from(register.bytes) * 8)
         }
         _ => resolver.resolve(operand, 0),
     };

@@ -5,13 +5,14 @@ use clew_machine::compiled::{CallArgument, CallSite, CallTarget, DebugRecords, P
 use clew_machine::shared::{called_body, is_added_call};
 
 use super::describe::{Describer, Facts, Holdings, Reach};
-use super::digest::location_of;
-use super::events::{Input, Locations, ValueId};
+
+use super::events::{Callee, Input, Locations, ValueId, location_of, units_of};
 use super::machine::Source;
 use super::obstacle::Obstacle;
 use super::terms::{self, Terms};
-use crate::with_slots;
+use crate::code::with_slots;
 
+/// The calls of the source, in order of address, with no argument described yet.
 pub(super) fn without_values(function: &Function, placement: &Placement) -> Vec<CallSite> {
     let placed = &placement.instructions;
     let mut sites = Vec::new();
@@ -46,8 +47,7 @@ pub(super) fn describe_call(
     mut report: impl FnMut(usize, ValueId, Obstacle),
 ) {
     let registers = &facts.subtarget.machine.registers;
-    let forwarding =
-        site.arguments.iter().fold(UnitSet::EMPTY, |units, it| units | UnitSet::single(it.forwarded.register.unit));
+    let forwarding = units_of(site.arguments.iter().map(|argument| argument.forwarded.register));
     let surviving =
         (!facts.digest.lost_in_calls[index as usize] | UnitSet::single(registers.stack_pointer.unit)) & !forwarding;
     let reach = Reach {
@@ -71,14 +71,23 @@ pub(super) fn describe_call(
         }
     }
     if let Some(callee) = facts.digest.callees.get(&index) {
-        let mut address = Terms::new();
-        let is_clobbered =
-            facts.machine.resolved(&callee.address).is_none_or(|it| describer.formula(&it, &mut address).is_err());
-        if !is_clobbered || in_registers(facts, &callee.address, &mut address).is_some() {
-            address.extend(callee.is_in_memory.then_some(Term::Load(registers.stack_pointer.bytes)));
-            site.target = Some(CallTarget { address: records.add_terms(&address), is_clobbered });
-        }
+        site.target = describe_target(&mut describer, callee, records);
     }
+}
+
+/// Where an indirect call goes: in terms that outlive the call if there are any, and else in those that it destroys.
+fn describe_target(describer: &mut Describer, callee: &Callee, records: &mut DebugRecords) -> Option<CallTarget> {
+    let facts = describer.facts;
+    let mut address = Terms::new();
+    let formula = facts.machine.resolved(&callee.address);
+    let is_clobbered = formula.is_none_or(|formula| describer.formula(&formula, &mut address).is_err());
+    if is_clobbered {
+        in_registers(facts, &callee.address, &mut address)?;
+    }
+    if callee.is_in_memory {
+        address.push(Term::Load(facts.subtarget.machine.registers.stack_pointer.bytes));
+    }
+    Some(CallTarget { address: records.add_terms(&address), is_clobbered })
 }
 
 /// The address as the call instruction itself computes it.

@@ -27,9 +27,19 @@ pub(super) struct Arrival<Cell> {
 
 /// The state at the start and at the end of each segment.
 pub(super) struct States<Cell> {
-    states: Vec<Option<(SharedVector<Cell>, SharedVector<Cell>)>>,
+    /// By segment, once it has run.
+    runs: Vec<Option<Run<Cell>>>,
+    /// The state in which nothing is known.
     pub blank: SharedVector<Cell>,
+    /// Whether it took too many sweeps, so that nothing is known at the header of a loop.
     pub gave_up: bool,
+}
+
+/// The states before and after the latest run of a segment.
+#[derive(Clone)]
+struct Run<Cell> {
+    start: SharedVector<Cell>,
+    end: SharedVector<Cell>,
 }
 
 impl<Cell: Copy + Default + PartialEq> States<Cell> {
@@ -41,7 +51,7 @@ impl<Cell: Copy + Default + PartialEq> States<Cell> {
         entry: &[(usize, Cell)],
     ) -> Self {
         let count = digest.segments.len();
-        let mut solution = Self { states: vec![None; count], blank: SharedVector::new(length), gave_up: false };
+        let mut solution = Self { runs: vec![None; count], blank: SharedVector::new(length), gave_up: false };
         let mut is_dirty = vec![true; count];
         let mut disputed = Vec::new();
         for sweep in 0.. {
@@ -58,33 +68,38 @@ impl<Cell: Copy + Default + PartialEq> States<Cell> {
                 }
                 let mut start = solution.join(digest, analysis, segment, &mut disputed);
                 if segment == 0 && digest.predecessors(0).is_empty() {
-                    entry.iter().for_each(|&(index, cell)| start.set(index, cell));
+                    for &(index, cell) in entry {
+                        start.set(index, cell);
+                    }
                 }
-                if solution.states[segment].as_ref().is_some_and(|(old, _)| old.equals(&start)) {
+                if solution.runs[segment].as_ref().is_some_and(|old| old.start.equals(&start)) {
                     continue;
                 }
                 let mut end = start.clone();
                 analysis.transfer(segment, &mut end);
-                if solution.states[segment].as_ref().is_none_or(|(_, old)| !old.equals(&end)) {
-                    digest.successors(segment).iter().for_each(|&next| is_dirty[next as usize] = true);
+                if solution.runs[segment].as_ref().is_none_or(|old| !old.end.equals(&end)) {
+                    for &next in digest.successors(segment) {
+                        is_dirty[next as usize] = true;
+                    }
                 }
                 // What a header took on trust from its loop is checked once the loop has run again.
-                is_dirty[segment] |= solution.states[segment].is_some() && digest.is_header(segment);
-                solution.states[segment] = Some((start, end));
+                is_dirty[segment] |= solution.runs[segment].is_some() && digest.is_header(segment);
+                solution.runs[segment] = Some(Run { start, end });
             }
         }
         solution
     }
 
     pub fn at_start(&self, segment: usize) -> &SharedVector<Cell> {
-        self.states[segment].as_ref().map_or(&self.blank, |states| &states.0)
+        self.runs[segment].as_ref().map_or(&self.blank, |run| &run.start)
     }
 
     pub fn at_end(&self, segment: usize) -> &SharedVector<Cell> {
-        self.states[segment].as_ref().map_or(&self.blank, |states| &states.1)
+        self.runs[segment].as_ref().map_or(&self.blank, |run| &run.end)
     }
 
-    /// Each predecessor is compared with the one before it, which is usually the most like it.
+    /// The state at the start of a segment. Each predecessor is compared with the one before it, which is usually the most
+    /// like it. `disputed` is a buffer.
     fn join(
         &self,
         digest: &Digest,
@@ -94,26 +109,32 @@ impl<Cell: Copy + Default + PartialEq> States<Cell> {
     ) -> SharedVector<Cell> {
         let predecessors = digest.predecessors(segment);
         let ends =
-            || predecessors.iter().filter_map(|&predecessor| Some(&self.states[predecessor as usize].as_ref()?.1));
-        let Some(first) = ends().next().filter(|_| segment != 0 && !(self.gave_up && digest.is_header(segment))) else {
-            return self.blank.clone();
+            || predecessors.iter().filter_map(|&predecessor| Some(&self.runs[predecessor as usize].as_ref()?.end));
+        let starts_blank = segment == 0 || self.gave_up && digest.is_header(segment);
+        let first = match ends().next() {
+            Some(first) if !starts_blank => first,
+            _ => return self.blank.clone(),
         };
         let mut joined = first.clone();
         disputed.clear();
         for (earlier, later) in ends().zip(ends().skip(1)) {
-            earlier.compare(later, |index, ours, theirs| match ours == Cell::default() || theirs == Cell::default() {
-                true => joined.set(index, Cell::default()),
-                false => disputed.push(index),
+            earlier.compare(later, |index, ours, theirs| {
+                if ours == Cell::default() || theirs == Cell::default() {
+                    joined.set(index, Cell::default());
+                } else {
+                    disputed.push(index);
+                }
             });
         }
         disputed.sort_unstable();
         disputed.dedup();
         for &index in disputed.iter() {
             if joined.get(index) != Cell::default() {
-                let before = self.states[segment].as_ref().map(|states| states.0.get(index));
+                let before = self.runs[segment].as_ref().map(|run| run.start.get(index));
                 let arriving = predecessors.iter().filter_map(|&predecessor| {
-                    let cell = self.states[predecessor as usize].as_ref()?.1.get(index);
-                    Some(Arrival { cell, started_as: before.filter(|_| predecessor as usize >= segment) })
+                    let cell = self.runs[predecessor as usize].as_ref()?.end.get(index);
+                    let is_back_edge = predecessor as usize >= segment;
+                    Some(Arrival { cell, started_as: if is_back_edge { before } else { None } })
                 });
                 joined.set(index, analysis.meet(segment, index, arriving));
             }

@@ -13,15 +13,17 @@ use super::terms::{self, Terms};
 
 /// How many values one description may look at.
 const EFFORT: u32 = 24;
+/// How many of the locations that hold a value are considered.
+const MAX_HOLDERS: usize = 8;
 const NO_LOCATION: u32 = u32::MAX;
 
 /// What doesn't change during the walk.
 #[derive(Clone, Copy)]
-pub(super) struct Facts<'it, 'world> {
-    pub function: &'it Function<'world>,
-    pub subtarget: &'it Subtarget,
-    pub digest: &'it Digest,
-    pub machine: &'it Machine,
+pub(super) struct Facts<'analysis, 'world> {
+    pub function: &'analysis Function<'world>,
+    pub subtarget: &'analysis Subtarget,
+    pub digest: &'analysis Digest,
+    pub machine: &'analysis Machine,
 }
 
 impl Facts<'_, '_> {
@@ -49,8 +51,11 @@ impl Facts<'_, '_> {
 
 /// What each location holds now, and for each value a list of the locations that hold it.
 pub(super) struct Holdings {
+    /// By location.
     held: Vec<Held>,
+    /// By value: the head of its list.
     first_holders: Vec<u32>,
+    /// By location: the next in its list.
     next_holders: Vec<u32>,
 }
 
@@ -74,6 +79,7 @@ impl Holdings {
 }
 
 impl Locations for Holdings {
+    /// Pushes a value from a location that holds it, or else in any of the other ways.
     #[inline]
     fn held(&self, location: Location) -> Held {
         self.held[location.index()]
@@ -81,7 +87,8 @@ impl Locations for Holdings {
 
     #[inline]
     fn put(&mut self, location: Location, held: Held) {
-        let (index, link) = (location.index(), location.index() as u32);
+        let index = location.index();
+        let link = location.index() as u32;
         let old = std::mem::replace(&mut self.held[index], held).value;
         if old != ValueId::NONE {
             let before = self.holders(old).find(|holder| self.next_holders[holder.index()] == link);
@@ -108,9 +115,9 @@ pub(super) struct Reach {
     pub has_entry_values: bool,
 }
 
-pub(super) struct Describer<'it, 'world> {
-    pub facts: Facts<'it, 'world>,
-    holdings: &'it Holdings,
+pub(super) struct Describer<'analysis, 'world> {
+    pub facts: Facts<'analysis, 'world>,
+    holdings: &'analysis Holdings,
     reach: Reach,
     allows_entry_values: bool,
     /// Whether the last attempt passed over an entry value.
@@ -122,8 +129,8 @@ pub(super) struct Describer<'it, 'world> {
     pub wanted: SmallVec<[ValueId; 4]>,
 }
 
-impl<'it, 'world> Describer<'it, 'world> {
-    pub fn new(facts: Facts<'it, 'world>, holdings: &'it Holdings, reach: Reach) -> Self {
+impl<'analysis, 'world> Describer<'analysis, 'world> {
+    pub fn new(facts: Facts<'analysis, 'world>, holdings: &'analysis Holdings, reach: Reach) -> Self {
         Self {
             facts,
             holdings,
@@ -139,18 +146,22 @@ impl<'it, 'world> Describer<'it, 'world> {
     /// Pushes a number whose low `bits` are the source's. An entry value is the last resort, since a debugger can
     /// only have it if the caller describes the argument.
     pub fn number(&mut self, source: Source, bits: u32, terms: &mut Terms) -> Outcome {
-        (self.allows_entry_values, self.has_declined_entry_value, self.effort) = (false, false, EFFORT);
+        self.allows_entry_values = false;
+        self.has_declined_entry_value = false;
+        self.effort = EFFORT;
         let outcome = self.attempt(terms, |this, terms| this.source(source, bits, terms));
         if outcome.is_ok() || !self.has_declined_entry_value {
             return outcome;
         }
-        (self.allows_entry_values, self.effort) = (true, EFFORT);
+        self.allows_entry_values = true;
+        self.effort = EFFORT;
         self.attempt(terms, |this, terms| this.source(source, bits, terms))
     }
 
     /// Pushes the outcome of a formula.
     pub fn formula(&mut self, formula: &Formula<Source>, terms: &mut Terms) -> Outcome {
-        (self.allows_entry_values, self.effort) = (true, EFFORT);
+        self.allows_entry_values = true;
+        self.effort = EFFORT;
         self.attempt(terms, |this, terms| this.steps(formula, formula.bits.into(), terms))
     }
 
@@ -174,7 +185,8 @@ impl<'it, 'world> Describer<'it, 'world> {
 
     /// Leaves no trace if `describe` fails.
     fn attempt(&mut self, terms: &mut Terms, describe: impl FnOnce(&mut Self, &mut Terms) -> Outcome) -> Outcome {
-        let (mut own, used) = (Terms::new(), self.used.len());
+        let mut own = Terms::new();
+        let used = self.used.len();
         let outcome = describe(self, &mut own);
         match outcome {
             Ok(()) => terms.extend_from_slice(&own),
@@ -184,7 +196,8 @@ impl<'it, 'world> Describer<'it, 'world> {
     }
 
     fn source(&mut self, source: Source, bits: u32, terms: &mut Terms) -> Outcome {
-        let (frame, subtarget) = (&self.facts.function.frame(), self.facts.subtarget);
+        let frame = &self.facts.function.frame();
+        let subtarget = self.facts.subtarget;
         match source {
             Source::Missing(obstacle) => return Err(obstacle),
             Source::Value(held) if bits > u32::from(held.known_bytes()) * 8 => return Err(Obstacle::TooNarrow),
@@ -212,7 +225,7 @@ impl<'it, 'world> Describer<'it, 'world> {
             terms::extend(terms, false, own_bits, self.facts.subtarget);
             return Ok(());
         }
-        let computed = match self.facts.machine.definition(held.value).filter(|it| bits <= it.bits.into()) {
+        let computed = match self.facts.machine.definition(held.value).filter(|formula| bits <= formula.bits.into()) {
             Some(formula) => self.attempt(terms, |this, terms| this.steps(formula, bits, terms)),
             None => Err(Obstacle::TooNarrow),
         };
@@ -224,6 +237,7 @@ impl<'it, 'world> Describer<'it, 'world> {
         found.ok_or(not_at_hand(held, bits))
     }
 
+    /// Pushes the low `bits` of what a formula computes.
     fn steps(&mut self, formula: &Formula<Source>, bits: u32, terms: &mut Terms) -> Outcome {
         let subtarget = self.facts.subtarget;
         if let Some(constant) = formula.evaluate() {
@@ -258,23 +272,33 @@ impl<'it, 'world> Describer<'it, 'world> {
 
     /// Undoes an addition or extension whose result is in a location, as after `r = r + 4`.
     fn recovered(&mut self, value: ValueId, bits: u32, terms: &mut Terms) -> Option<()> {
-        self.facts.machine.recoveries(value).iter().filter(|it| bits <= it.bits.into()).find_map(|recovery| {
-            let holder = self
-                .holder(Held { value: recovery.from, bytes: bits.div_ceil(8) as u8, is_zero_extended: false }, bits)?;
-            self.contents(holder, bits, terms).ok()?;
-            terms::add_constant(terms, recovery.offset.wrapping_neg());
-            Some(())
-        })
+        self.facts.machine.recoveries(value).iter().filter(|recovery| bits <= recovery.bits.into()).find_map(
+            |recovery| {
+                let derived = Held { value: recovery.from, bytes: bits.div_ceil(8) as u8, is_zero_extended: false };
+                let holder = self.holder(derived, bits)?;
+                self.contents(holder, bits, terms).ok()?;
+                terms::add_constant(terms, recovery.offset.wrapping_neg());
+                Some(())
+            },
+        )
     }
 
+    /// Pushes the register that held `value` on entry, if it is an argument and that is allowed.
     fn entry_value(&mut self, value: ValueId, bits: u32, terms: &mut Terms) -> Option<()> {
         let registers = &self.facts.subtarget.machine.registers;
-        let unit = Location::new(value.index() - 1).unit().filter(|_| self.reach.has_entry_values)?;
+        if !self.reach.has_entry_values {
+            return None;
+        }
+        let unit = Location::new(value.index() - 1).unit()?;
         let is_argument = !(registers.callee_saved & self.facts.function.frame().preserved).contains(unit)
             && unit != registers.stack_pointer.unit
-            && registers.link.is_none_or(|it| it.unit != unit);
+            && registers.link.is_none_or(|link| link.unit != unit);
         self.has_declined_entry_value |= is_argument;
-        (is_argument && self.allows_entry_values).then(|| terms.push(Term::EntryValue(self.facts.register(unit, bits))))
+        if !is_argument || !self.allows_entry_values {
+            return None;
+        }
+        terms.push(Term::EntryValue(self.facts.register(unit, bits)));
+        Some(())
     }
 
     fn is_constant(&self, held: Held, bits: u32) -> bool {
@@ -294,8 +318,12 @@ impl<'it, 'world> Describer<'it, 'world> {
             (bits <= u32::from(held.bytes.min(wanted.bytes)) * 8 || is_extended_alike)
                 && holder.unit().map_or(self.reach.has_frame, |unit| self.reach.registers.contains(unit))
         };
-        let rank = |holder: &Location| holder.unit().map_or(1, |unit| if callee_saved.contains(unit) { 2 } else { 0 });
-        let best = self.holdings.holders(wanted.value).take(8).filter(serves).max_by_key(rank);
+        let rank = |holder: &Location| match holder.unit() {
+            Some(unit) if callee_saved.contains(unit) => 2,
+            None => 1,
+            Some(_) => 0,
+        };
+        let best = self.holdings.holders(wanted.value).take(MAX_HOLDERS).filter(serves).max_by_key(rank);
         match best {
             Some(holder) => self.used.push(holder),
             None if !self.wanted.contains(&wanted.value) => self.wanted.push(wanted.value),
@@ -304,6 +332,7 @@ impl<'it, 'world> Describer<'it, 'world> {
         best
     }
 
+    /// Pushes the number that is in a location.
     fn contents(&self, holder: Location, bits: u32, terms: &mut Terms) -> Outcome {
         match holder.unit() {
             Some(unit) => terms.push(Term::Register(self.facts.register(unit, bits))),

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use clew_engine::{Formula, FrameSlot, NumberedValue, Symbol, Unit, UnitSet};
+use clew_engine::{Formula, FrameSlot, NumberedValue, Register, Symbol, Unit, UnitSet};
 use rustc_hash::FxHashMap;
 
 clew_engine::index_type! {
@@ -34,6 +34,15 @@ impl Location {
     pub fn unit(self) -> Option<Unit> {
         (self.index() < Unit::TRACKED).then_some(Unit(self.index() as u8))
     }
+}
+
+/// The location whose low bytes a register is.
+pub(super) fn location_of(register: Register) -> Option<Location> {
+    (register.unit.is_tracked() && register.offset == 0).then(|| Location::of_unit(register.unit))
+}
+
+pub(super) fn units_of(registers: impl Iterator<Item = Register>) -> UnitSet {
+    registers.fold(UnitSet::EMPTY, |units, register| units | UnitSet::single(register.unit))
 }
 
 /// What a location holds: the low bytes of a value.
@@ -82,6 +91,7 @@ pub(super) enum Event {
     Clobber(UnitSet),
     /// The frame is being taken down.
     ForgetSpills,
+    /// Notes what the location holds now, under the name of the probe.
     Read(Location, Probe),
     /// Defines the value unless the location is known to hold as many bytes of another.
     Ensure(Location, Held),
@@ -119,6 +129,7 @@ pub(super) struct Digest {
     pub events: Vec<Event>,
     /// In reverse postorder.
     pub segments: Vec<Segment>,
+    /// The segments' predecessors and successors, of which each has two spans.
     pub edges: Vec<u32>,
     /// The segments in order of address.
     pub layout: Vec<u32>,
@@ -134,6 +145,7 @@ pub(super) struct Digest {
     pub probes: Vec<Location>,
     /// What instructions compute.
     pub relations: Vec<(ValueId, Formula<Input>)>,
+    /// The probe that finds each numbered value where it is defined.
     pub names: FxHashMap<NumberedValue, Probe>,
     /// The probe for each register of a `DBG_VALUE`, by assignment and operand.
     pub register_operands: FxHashMap<(u32, usize), Probe>,
@@ -174,8 +186,16 @@ impl Digest {
             Event::Ensure(location, held) if state.held(location).known_bytes() < held.bytes => {
                 state.put(location, held)
             }
-            Event::Clobber(units) => units.iter().for_each(|unit| state.put(Location::of_unit(unit), Held::default())),
-            Event::ForgetSpills => self.spills.iter().for_each(|&spill| state.put(spill, Held::default())),
+            Event::Clobber(units) => {
+                for unit in units.iter() {
+                    state.put(Location::of_unit(unit), Held::default());
+                }
+            }
+            Event::ForgetSpills => {
+                for &spill in &self.spills {
+                    state.put(spill, Held::default());
+                }
+            }
             _ => {}
         }
     }

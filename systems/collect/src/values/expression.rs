@@ -49,29 +49,19 @@ pub(super) fn translate(
     subtarget: &Subtarget,
     mut push_operand: impl PushOperand,
 ) -> Outcome<Terms> {
-    let is_noise = |operation| matches!(operation, llvm_op::FRAGMENT | llvm_op::ENTRY_VALUE | llvm_op::TAG_OFFSET);
-    let mut steps: SmallVec<[(u64, &[u64]); 8]> = operations(words).filter(|step| !is_noise(step.0)).collect();
-    if steps.iter().all(|step| step.0 != llvm_op::ARG) {
-        steps.insert(0, (llvm_op::ARG, &[0]));
-    }
-    let mut ends_with =
-        |operation: DwOp| steps.last().is_some_and(|step| step.0 == u64::from(operation.0)) && steps.pop().is_some();
-    let is_value = ends_with(dw::DW_OP_stack_value);
-    if !is_value {
-        ends_with(dw::DW_OP_deref);
-    }
+    let (steps, is_value) = computing_steps(words);
     let mut stack = Stack { numbers: SmallVec::new(), subtarget, limit: None };
-    for (position, &step) in steps.iter().enumerate() {
-        match (step, steps.get(position + 1)) {
-            ((llvm_op::ARG, &[operand]), next) => {
-                let stated = next.and_then(|next| {
-                    if let (llvm_op::CONVERT, &[bits, _]) = *next { u32::try_from(bits).ok() } else { None }
-                });
-                let mut terms = Terms::new();
-                let bits = push_operand(usize::try_from(operand).unwrap_or(usize::MAX), stated, &mut terms)?;
-                stack.numbers.push(Number { terms, bits: Some(bits), is_signed: false });
-            }
-            _ => stack.run(step).ok_or_else(|| stack.limit.unwrap_or(Obstacle::Operation(step.0 as u32)))?,
+    for (position, &(operation, arguments)) in steps.iter().enumerate() {
+        if let (llvm_op::ARG, &[operand]) = (operation, arguments) {
+            let stated = match steps.get(position + 1) {
+                Some(&(llvm_op::CONVERT, &[bits, _])) => u32::try_from(bits).ok(),
+                _ => None,
+            };
+            let mut terms = Terms::new();
+            let bits = push_operand(usize::try_from(operand).unwrap_or(usize::MAX), stated, &mut terms)?;
+            stack.numbers.push(Number { terms, bits: Some(bits), is_signed: false });
+        } else if stack.run(operation, arguments).is_none() {
+            return Err(stack.limit.unwrap_or(Obstacle::Operation(operation as u32)));
         }
     }
     let mut outcome =
@@ -85,6 +75,25 @@ pub(super) fn translate(
     Ok(outcome.terms)
 }
 
+/// Operations, each with its arguments.
+type Steps<'words> = SmallVec<[(u64, &'words [u64]); 8]>;
+
+/// The operations that compute a number, and whether that is the variable's value rather than its address.
+fn computing_steps(words: &[u64]) -> (Steps<'_>, bool) {
+    let is_noise = |operation| matches!(operation, llvm_op::FRAGMENT | llvm_op::ENTRY_VALUE | llvm_op::TAG_OFFSET);
+    let mut steps: Steps = operations(words).filter(|&(operation, _)| !is_noise(operation)).collect();
+    if steps.iter().all(|&(operation, _)| operation != llvm_op::ARG) {
+        steps.insert(0, (llvm_op::ARG, &[0]));
+    }
+    let ends_with = |DwOp(code)| steps.last().is_some_and(|&(operation, _)| operation == u64::from(code));
+    let is_value = ends_with(dw::DW_OP_stack_value);
+    if is_value || ends_with(dw::DW_OP_deref) {
+        steps.pop();
+    }
+    (steps, is_value)
+}
+
+/// A number on the expression's stack, as the terms that compute it.
 #[derive(Clone)]
 struct Number {
     terms: Terms,
@@ -105,21 +114,23 @@ impl Number {
     }
 }
 
-struct Stack<'it> {
+struct Stack<'subtarget> {
     numbers: SmallVec<[Number; 3]>,
-    subtarget: &'it Subtarget,
+    subtarget: &'subtarget Subtarget,
     /// What stopped the last operation, if not the operation itself.
     limit: Option<Obstacle>,
 }
 
 impl Stack<'_> {
-    fn run(&mut self, (operation, arguments): (u64, &[u64])) -> Option<()> {
+    /// `None` if the operation can't be translated.
+    fn run(&mut self, operation: u64, arguments: &[u64]) -> Option<()> {
         let code = DwOp(u8::try_from(operation).unwrap_or(0));
         let width = self.subtarget.pointer().bits();
         match (operation, code, arguments) {
             (llvm_op::CONVERT, _, &[bits, encoding]) => {
-                let is_signed =
-                    [dw::DW_ATE_signed, dw::DW_ATE_signed_char].iter().any(|it| u64::from(it.0) == encoding);
+                let is_signed = [dw::DW_ATE_signed, dw::DW_ATE_signed_char]
+                    .iter()
+                    .any(|&gimli::DwAte(signed)| u64::from(signed) == encoding);
                 self.limit = (bits > width.into()).then_some(Obstacle::TooWide);
                 return self.convert(u32::try_from(bits).ok().filter(|bits| (1..=width).contains(bits))?, is_signed);
             }
@@ -154,7 +165,8 @@ impl Stack<'_> {
     fn convert(&mut self, bits: u32, is_signed: bool) -> Option<()> {
         let top = self.numbers.last_mut()?;
         top.widen(bits, self.subtarget);
-        (top.bits, top.is_signed) = (Some(bits), is_signed);
+        top.bits = Some(bits);
+        top.is_signed = is_signed;
         Some(())
     }
 
@@ -162,7 +174,8 @@ impl Stack<'_> {
         let top = self.numbers.last_mut()?;
         top.widen(self.subtarget.pointer().bits(), self.subtarget);
         top.terms.push(Term::Load(bytes as u8));
-        (top.bits, top.is_signed) = (Some(bytes * 8), false);
+        top.bits = Some(bytes * 8);
+        top.is_signed = false;
         Some(())
     }
 
@@ -182,7 +195,8 @@ impl Stack<'_> {
     }
 
     fn binary(&mut self, operator: Operator) -> Option<()> {
-        let (mut right, subtarget) = (self.numbers.pop()?, self.subtarget);
+        let mut right = self.numbers.pop()?;
+        let subtarget = self.subtarget;
         let left = self.numbers.last_mut()?;
         if left.terms.len() + right.terms.len() > MAX_TERMS {
             self.limit = Some(Obstacle::TooLong);
@@ -197,10 +211,12 @@ impl Stack<'_> {
             Operator::SignedDivide => [Some(true), Some(true)],
             _ => [None, None],
         };
-        for (number, extension) in [&mut *left, &mut right].into_iter().zip(extensions).filter(|_| bits.is_some()) {
-            number.widen(bits?, subtarget);
-            if let Some(is_signed) = extension {
-                terms::extend(&mut number.terms, is_signed, bits?, subtarget);
+        if let Some(bits) = bits {
+            for (number, extension) in [&mut *left, &mut right].into_iter().zip(extensions) {
+                number.widen(bits, subtarget);
+                if let Some(is_signed) = extension {
+                    terms::extend(&mut number.terms, is_signed, bits, subtarget);
+                }
             }
         }
         left.terms.extend_from_slice(&right.terms);

@@ -10,10 +10,11 @@ use clew_engine::{Flags, FrameObjectKind, Function, Unit};
 use clew_machine::compiled::{CallSite, DebugRecords, Locations, Placement, Term, TermSpan};
 
 use super::variable_table::VariableTable;
-use crate::lines::own_blocks;
+use crate::code::own_blocks;
 
 type Entries = Vec<(Range<u32>, TermSpan)>;
 
+/// Cuts each variable's locations back to where they are true, and marks the variables that lose some code.
 pub(super) fn trim_locations(
     function: &Function,
     placement: &Placement,
@@ -59,7 +60,8 @@ pub(super) fn trim_locations(
         }
         if kept != *entries {
             let variable = &mut records.variables[index];
-            (variable.locations, variable.is_trimmed) = (Locations::List(kept), true);
+            variable.locations = Locations::List(kept);
+            variable.is_trimmed = true;
         }
     }
 }

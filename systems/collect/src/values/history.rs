@@ -72,25 +72,30 @@ struct Change {
     is_conditional: bool,
 }
 
-/// By segment.
-struct Changes(Vec<Vec<Change>>);
+struct Changes {
+    by_segment: Vec<Vec<Change>>,
+}
 
 impl History {
     pub fn of(facts: Facts, table: &VariableTable, bindings: &Bindings, all: impl Iterator<Item = Subject>) -> Self {
-        let (digest, mut cells) = (facts.digest, FxHashMap::default());
+        let digest = facts.digest;
+        let mut cells = FxHashMap::default();
         for subject in all {
             let next = cells.len();
             cells.entry(subject).or_insert(next);
         }
         let mut changes = Replay::new(facts, &cells).run(table, bindings);
         let states = States::solve(digest, &mut changes, cells.len(), &[]);
-        let (mut timelines, mut state) = (vec![vec![(0, Status::Never)]; cells.len()], states.blank.clone());
+        let mut timelines = vec![vec![(0, Status::Never)]; cells.len()];
+        let mut state = states.blank.clone();
         for segment in digest.layout.iter().map(|&segment| segment as usize) {
             let start = digest.segments[segment].start;
             state.compare(states.at_start(segment), |cell, _, status| timelines[cell].push((start, status)));
             state = states.at_start(segment).clone();
-            for change in changes.0[segment].iter().filter(|change| change.apply(&mut state)) {
-                timelines[change.cell].push((change.offset, change.status));
+            for change in &changes.by_segment[segment] {
+                if change.apply(&mut state) {
+                    timelines[change.cell].push((change.offset, change.status));
+                }
             }
         }
         Self { cells, timelines }
@@ -99,8 +104,9 @@ impl History {
     /// The statuses that a subject has within `code`, each with the offset from which it does.
     pub fn during(&self, subject: Subject, code: Range<u32>) -> impl Iterator<Item = (u32, Status)> {
         let timeline = &self.timelines[self.cells[&subject]];
-        let rest = &timeline[timeline.partition_point(|entry| entry.0 <= code.start) - 1..];
-        rest.iter().take_while(move |entry| entry.0 < code.end).map(move |entry| (entry.0.max(code.start), entry.1))
+        let rest = &timeline[timeline.partition_point(|&(offset, _)| offset <= code.start) - 1..];
+        let within = rest.iter().take_while(move |&&(offset, _)| offset < code.end);
+        within.map(move |&(offset, status)| (offset.max(code.start), status))
     }
 }
 
@@ -118,7 +124,9 @@ impl Analysis for Changes {
     type Cell = Status;
 
     fn transfer(&mut self, segment: usize, state: &mut SharedVector<Status>) {
-        self.0[segment].iter().for_each(|change| _ = change.apply(state));
+        for change in &self.by_segment[segment] {
+            change.apply(state);
+        }
     }
 
     fn meet(&mut self, _: usize, _: usize, arriving: impl Iterator<Item = Arrival<Status>>) -> Status {
@@ -127,9 +135,9 @@ impl Analysis for Changes {
 }
 
 /// Runs the events, counting the copies of each wanted value.
-struct Replay<'it, 'world> {
-    facts: Facts<'it, 'world>,
-    cells: &'it FxHashMap<Subject, usize>,
+struct Replay<'analysis, 'world> {
+    facts: Facts<'analysis, 'world>,
+    cells: &'analysis FxHashMap<Subject, usize>,
     /// The cells of each value, with the bytes that they want.
     wants: FxHashMap<ValueId, SmallVec<[(usize, u8); 1]>>,
     held: Vec<Held>,
@@ -164,23 +172,27 @@ impl Locations for Replay<'_, '_> {
     }
 }
 
-impl<'it, 'world> Replay<'it, 'world> {
-    fn new(facts: Facts<'it, 'world>, cells: &'it FxHashMap<Subject, usize>) -> Self {
+impl<'analysis, 'world> Replay<'analysis, 'world> {
+    fn new(facts: Facts<'analysis, 'world>, cells: &'analysis FxHashMap<Subject, usize>) -> Self {
         let mut wants = FxHashMap::<_, SmallVec<_>>::default();
         for (subject, &cell) in cells {
             if let Subject::Value(want) = subject {
                 wants.entry(want.value).or_default().push((cell, want.bytes));
             }
         }
-        let (held, copies) = (vec![Held::default(); facts.digest.location_count()], vec![0; cells.len()]);
+        let held = vec![Held::default(); facts.digest.location_count()];
+        let copies = vec![0; cells.len()];
         Self { facts, cells, wants, held, copies, offset: 0, write: None, changes: Vec::new() }
     }
 
     fn run(mut self, table: &VariableTable, bindings: &Bindings) -> Changes {
-        let (digest, states) = (self.facts.digest, &self.facts.machine.states);
-        let (mut all, mut previous) = (vec![Vec::new(); digest.segments.len()], &states.blank);
+        let digest = self.facts.digest;
+        let states = &self.facts.machine.states;
+        let mut all = vec![Vec::new(); digest.segments.len()];
+        let mut previous = &states.blank;
         for segment in digest.layout.iter().map(|&segment| segment as usize) {
-            (self.offset, self.write) = (digest.segments[segment].start, None);
+            self.offset = digest.segments[segment].start;
+            self.write = None;
             previous.compare(states.at_start(segment), |index, _, held| self.put(Location::new(index), held));
             previous = states.at_end(segment);
             self.note_merge(segment);
@@ -203,30 +215,37 @@ impl<'it, 'world> Replay<'it, 'world> {
             }
             all[segment] = std::mem::take(&mut self.changes);
         }
-        Changes(all)
+        Changes { by_segment: all }
     }
 
     /// Notes the values that a segment starts with and its first predecessor lacks, and the other way round.
     fn note_merge(&mut self, segment: usize) {
-        let (digest, states) = (self.facts.digest, &self.facts.machine.states);
+        let digest = self.facts.digest;
+        let states = &self.facts.machine.states;
         let first = digest.predecessors(segment).first().map_or(&states.blank, |&first| states.at_end(first as usize));
         let mut losses = Vec::new();
         first.compare(states.at_start(segment), |index, before, after| {
-            self.served_by(after).into_iter().for_each(|cell| self.change(cell, Status::Present, false));
+            for cell in self.served_by(after) {
+                self.change(cell, Status::Present, false);
+            }
             for cell in self.served_by(before).into_iter().filter(|&cell| self.copies[cell] == 0) {
-                let (location, mut earlier) = (Location::new(index), digest.predecessors(segment).iter());
+                let location = Location::new(index);
                 let agrees = |&from: &u32| {
                     from as usize >= segment
                         || self.served_by(states.at_end(from as usize).held(location)).contains(&cell)
                 };
-                let in_loop = earlier.all(agrees).then(|| write_in_loop(digest, segment, location)).flatten();
+                let enters_intact = digest.predecessors(segment).iter().all(agrees);
+                let in_loop = if enters_intact { write_in_loop(digest, segment, location) } else { None };
                 losses.push((in_loop.unwrap_or(Status::Scattered { segment: segment as u32 }), cell));
             }
         });
         losses.sort_unstable();
-        losses.into_iter().for_each(|(status, cell)| self.change(cell, status, true));
+        for (status, cell) in losses {
+            self.change(cell, status, true);
+        }
     }
 
+    /// The cells that want no more of a value than a location holds.
     fn served_by(&self, held: Held) -> SmallVec<[usize; 2]> {
         let wants = self.wants.get(&held.value).into_iter().flatten();
         wants.filter(|&&(_, bytes)| bytes <= held.bytes).map(|&(cell, _)| cell).collect()
@@ -240,10 +259,11 @@ impl<'it, 'world> Replay<'it, 'world> {
 /// A write to `location` that reaches `header` round its loop.
 fn write_in_loop(digest: &Digest, header: usize, location: Location) -> Option<Status> {
     let mut pending: Vec<u32> =
-        digest.predecessors(header).iter().copied().filter(|&it| it as usize >= header).collect();
+        digest.predecessors(header).iter().copied().filter(|&predecessor| predecessor as usize >= header).collect();
     let mut seen: FxHashSet<u32> = pending.iter().copied().collect();
     while let Some(segment) = pending.pop().map(|segment| segment as usize) {
-        let (mut offset, mut last) = (digest.segments[segment].start, None);
+        let mut offset = digest.segments[segment].start;
+        let mut last = None;
         for &event in digest.events_of(segment) {
             let writes = match event {
                 Event::Advance(next) => {
@@ -254,14 +274,16 @@ fn write_in_loop(digest: &Digest, header: usize, location: Location) -> Option<S
                 Event::Clobber(units) => location.unit().is_some_and(|unit| units.contains(unit)),
                 _ => false,
             };
-            if let Some(write) = write_of(event).filter(|_| writes) {
+            if writes && let Some(write) = write_of(event) {
                 last = Some(Status::Overwritten { is_in_earlier_round: true, offset, location, write });
             }
         }
         if last.is_some() {
             return last;
         }
-        pending.extend(digest.predecessors(segment).iter().filter(|&&it| segment != header && seen.insert(it)));
+        if segment != header {
+            pending.extend(digest.predecessors(segment).iter().filter(|&&earlier| seen.insert(earlier)));
+        }
     }
     None
 }

@@ -42,12 +42,13 @@ pub(super) struct Machine {
     /// By value: one more than its index in `formulas`, or 0.
     definitions: Vec<u32>,
     formulas: Vec<Formula<Source>>,
+    /// The index of the first value that [`Self::add_value`] made.
     first_added: usize,
     recoveries: FxHashMap<ValueId, SmallVec<[Recovery; 1]>>,
 }
 
-struct Solver<'it> {
-    digest: &'it Digest,
+struct Solver<'digest> {
+    digest: &'digest Digest,
     probes: Vec<Held>,
     joins: Vec<SmallVec<[(Location, ValueId); 2]>>,
     value_count: usize,
@@ -79,17 +80,19 @@ impl Analysis for Solver<'_> {
 
     /// A join that only meets one value, and itself round a loop, is that value.
     fn meet(&mut self, segment: usize, index: usize, arrivals: impl Iterator<Item = Arrival<Held>>) -> Held {
-        let (joins, location) = (&mut self.joins[segment], Location::new(index));
-        let place = joins.binary_search_by_key(&location, |join| join.0);
-        let own = place.ok().map(|place| joins[place].1);
-        let (mut arriving, mut do_agree) = (SmallVec::<[Held; 4]>::new(), true);
+        let joins = &mut self.joins[segment];
+        let location = Location::new(index);
+        let place = joins.binary_search_by_key(&location, |&(location, _)| location);
+        let own = place.ok().map(|place| joins[place]).map(|(_, value)| value);
+        let mut arriving = SmallVec::<[Held; 4]>::new();
+        let mut do_agree = true;
         for Arrival { cell, started_as } in arrivals {
             // What a loop leaves alone says nothing of its width, and may be a narrow guess from an earlier sweep.
             if started_as == Some(cell) && !arriving.is_empty() {
                 continue;
             }
             arriving.push(cell);
-            do_agree &= cell.value == arriving[0].value || started_as.is_some_and(|it| it.value == cell.value);
+            do_agree &= cell.value == arriving[0].value || started_as.is_some_and(|start| start.value == cell.value);
         }
         let first = arriving[0].value;
         if do_agree && Some(first) != own {
@@ -97,7 +100,7 @@ impl Analysis for Solver<'_> {
             return Held {
                 value: first,
                 bytes,
-                is_zero_extended: arriving.iter().all(|it| it.is_zero_extended && it.bytes == bytes),
+                is_zero_extended: arriving.iter().all(|held| held.is_zero_extended && held.bytes == bytes),
             };
         }
         let value = own.unwrap_or_else(|| {
@@ -105,18 +108,26 @@ impl Analysis for Solver<'_> {
             joins.insert(place.unwrap_or_else(|place| place), (location, ValueId::new(self.value_count - 1)));
             ValueId::new(self.value_count - 1)
         });
-        // The join is whatever the location holds, so the zeros above a short value are part of it.
-        let is_zero_extended = arriving.iter().all(|held| held.is_zero_extended);
-        arriving.iter_mut().filter(|_| !is_zero_extended).for_each(|held| held.bytes = held.known_bytes());
-        let sizes = arriving.iter().map(|held| held.bytes);
-        Held { value, bytes: if is_zero_extended { sizes.max() } else { sizes.min() }.unwrap_or(0), is_zero_extended }
+        joined(value, &arriving)
     }
+}
+
+/// What a location holds of the join of `arriving`. The join is whatever the location holds, so the zeros above a
+/// short value are part of it.
+fn joined(value: ValueId, arriving: &[Held]) -> Held {
+    let is_zero_extended = arriving.iter().all(|held| held.is_zero_extended);
+    let bytes = if is_zero_extended {
+        arriving.iter().map(|held| held.bytes).max()
+    } else {
+        arriving.iter().map(|held| held.known_bytes()).min()
+    };
+    Held { value, bytes: bytes.unwrap_or(0), is_zero_extended }
 }
 
 impl Machine {
     pub fn solve(digest: &Digest) -> Self {
-        let (probes, joins) =
-            (vec![Held::default(); digest.probes.len()], vec![SmallVec::new(); digest.segments.len()]);
+        let probes = vec![Held::default(); digest.probes.len()];
+        let joins = vec![SmallVec::new(); digest.segments.len()];
         let mut solver = Solver { digest, probes, joins, value_count: digest.value_count };
         let states = States::solve(digest, &mut solver, digest.location_count(), &digest.entry);
         let Solver { probes, joins, value_count, .. } = solver;
@@ -162,7 +173,8 @@ impl Machine {
 
     /// A value that is never in any location, such as that of an erased instruction.
     pub fn add_value(&mut self, formula: Formula<Source>) -> Source {
-        let (value, bytes) = (ValueId::new(self.definitions.len()), formula.bits.div_ceil(8) as u8);
+        let value = ValueId::new(self.definitions.len());
+        let bytes = formula.bits.div_ceil(8) as u8;
         self.definitions.push(0);
         self.define(value, formula);
         Source::Value(Held { value, bytes, is_zero_extended: false })
@@ -179,9 +191,10 @@ impl Machine {
     /// The locations in which a segment starts with a value made by joining.
     pub fn joins(&self, segment: usize) -> impl Iterator<Item = (Location, Held)> {
         let start = self.states.at_start(segment);
-        self.joins[segment]
-            .iter()
-            .filter_map(|&(location, value)| Some((location, start.held(location))).filter(|it| it.1.value == value))
+        self.joins[segment].iter().filter_map(|&(location, value)| {
+            let held = start.held(location);
+            (held.value == value).then_some((location, held))
+        })
     }
 
     fn define(&mut self, value: ValueId, formula: Formula<Source>) {
@@ -189,6 +202,7 @@ impl Machine {
         self.definitions[value.index()] = self.formulas.len() as u32;
     }
 
+    /// Notes that the input of `formula` can be had back from its result `from`, if it is an addition or an extension.
     fn note_recovery(&mut self, from: ValueId, formula: &Formula<Source>) {
         let (input, bits, offset) = match formula.steps[..] {
             [Step::Input(input, bits), Step::Constant(constant), Step::Apply(Operator::Add)] => (input, bits, constant),

@@ -50,7 +50,8 @@ use variable_table::VariableTable;
 const FULL_DEBUG: i64 = 1;
 
 /// Finds the call sites, and for a function with full debug information the variables' locations and the call-site
-/// values. If the world has [`Reasons`], it also says why each that is missing is.
+/// values. If the world has [`Reasons`], it also says why each that is missing is. Needs the placed code, its
+/// lines and its scopes.
 #[expect(clippy::too_many_arguments, reason = "a system's parameters are its needs")]
 pub fn collect_values(
     function: Code,
@@ -68,8 +69,9 @@ pub fn collect_values(
     let is_described = unit.is_some_and(|unit| unit.integer(Key::EmissionKind) == Some(FULL_DEBUG));
     if is_described || options.emit == Emit::Ron {
         let table = VariableTable::of(&function, &definition.module.metadata, &placement, &mut compiled.debug);
-        if let count @ 1.. = table.variables.iter().filter(|variable| variable.is_shattered).count() {
-            notes.0.push(format!("{count} variables are in too many fragments to be described"));
+        let shattered = table.variables.iter().filter(|variable| variable.is_shattered).count();
+        if shattered > 0 {
+            notes.0.push(format!("{shattered} variables are in too many fragments to be described"));
         }
         let analysis = Analysis { function: &function, subtarget: &subtarget, placement: &placement, table: &table };
         // Unoptimised variables live in the frame, and a debugger needs no call-site value to find them.
@@ -86,11 +88,11 @@ pub fn collect_values(
 }
 
 /// What both ways of finding locations start from.
-struct Analysis<'it, 'world> {
-    function: &'it Function<'world>,
-    subtarget: &'it Subtarget,
-    placement: &'it Placement,
-    table: &'it VariableTable,
+struct Analysis<'function, 'world> {
+    function: &'function Function<'world>,
+    subtarget: &'function Subtarget,
+    placement: &'function Placement,
+    table: &'function VariableTable,
 }
 
 impl Analysis<'_, '_> {

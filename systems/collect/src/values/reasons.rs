@@ -72,12 +72,20 @@ enum Lack {
     Obstacle(Obstacle),
 }
 
+/// An argument that got no value.
+pub(super) struct MissingArgument {
+    pub call: usize,
+    pub argument: usize,
+    /// What its register holds.
+    pub value: ValueId,
+    pub obstacle: Obstacle,
+}
+
 /// What the walk notes.
 pub(super) struct Log {
     /// By variable, from each offset on.
     lacks: Vec<Vec<(u32, Option<Lack>)>>,
-    /// The call site, the argument, the value in its register, and what stopped its description.
-    pub arguments: Vec<(usize, usize, ValueId, Obstacle)>,
+    pub arguments: Vec<MissingArgument>,
     /// By atom: whether any assignment covers it, as none does padding.
     is_assigned: Vec<bool>,
 }
@@ -85,7 +93,9 @@ pub(super) struct Log {
 impl Log {
     pub fn new(table: &VariableTable) -> Self {
         let mut is_assigned = vec![false; table.owners.len()];
-        (0..table.assignments.len() as u32).for_each(|index| is_assigned[atoms_of(table, index)].fill(true));
+        for index in 0..table.assignments.len() as u32 {
+            is_assigned[atoms_of(table, index)].fill(true);
+        }
         let mut log = Self { lacks: vec![Vec::new(); table.variables.len()], arguments: Vec::new(), is_assigned };
         for (variable, index) in table.variables.iter().zip(0..) {
             log.note(index, 0, None, variable.all_atoms().map(|atom| (atom, Bound::Unknown)));
@@ -116,7 +126,7 @@ impl Log {
         let history = History::of(facts, table, bindings, subjects);
         let finder = Finder { facts, table, bindings, history, origins: origins(facts) };
         let variables = self.lacks.iter().enumerate().map(|(index, lacks)| finder.timeline(index, lacks)).collect();
-        let argument = |&(call, argument, value, obstacle): &(usize, usize, ValueId, Obstacle)| {
+        let argument = |&MissingArgument { call, argument, value, obstacle }| {
             let reason = match obstacle {
                 Obstacle::NotAtHand(_) => Reason::NotKept {
                     origin: finder.origins[value.index()],
@@ -138,10 +148,10 @@ fn subject_of(lack: Lack) -> Option<Subject> {
     }
 }
 
-struct Finder<'it, 'world> {
-    facts: Facts<'it, 'world>,
-    table: &'it VariableTable,
-    bindings: &'it Bindings,
+struct Finder<'analysis, 'world> {
+    facts: Facts<'analysis, 'world>,
+    table: &'analysis VariableTable,
+    bindings: &'analysis Bindings,
     history: History,
     /// By value.
     origins: Vec<Origin>,
@@ -149,11 +159,12 @@ struct Finder<'it, 'world> {
 
 impl Finder<'_, '_> {
     fn timeline(&self, index: usize, lacks: &[(u32, Option<Lack>)]) -> Vec<(u32, Option<Reason>)> {
-        let (variable, mut timeline) = (&self.table.variables[index], Vec::new());
+        let variable = &self.table.variables[index];
+        let mut timeline = Vec::new();
         if variable.is_shattered {
             return vec![(0, Some(Reason::Shattered))];
         }
-        let ends = lacks.iter().skip(1).map(|next| next.0).chain([u32::MAX]);
+        let ends = lacks.iter().skip(1).map(|&(start, _)| start).chain([u32::MAX]);
         for (&(start, lack), end) in lacks.iter().zip(ends) {
             let reason = match lack {
                 // Only a variable of no bits has neither a lack nor a location.
@@ -161,8 +172,10 @@ impl Finder<'_, '_> {
                 None => None,
                 Some(Lack::Joined { segment }) => Some(Reason::AssignmentsMeet(self.start_of(segment))),
                 Some(Lack::Unbound { atom }) if !variable.declarations.is_empty() => {
-                    let covering = variable.declarations.iter().filter(|&&it| atoms_of(self.table, it).contains(&atom));
-                    let obstacle = covering.filter_map(|&it| self.bindings.obstacle_of(it)).next();
+                    let declarations = variable.declarations.iter().copied();
+                    let mut covering =
+                        declarations.filter(|&declaration| atoms_of(self.table, declaration).contains(&atom));
+                    let obstacle = covering.find_map(|declaration| self.bindings.obstacle_of(declaration));
                     Some(obstacle.map_or(Reason::NotAssigned, Reason::Obstacle))
                 }
                 Some(Lack::Obstacle(obstacle)) if !matches!(obstacle, Obstacle::NotAtHand(_)) => {
@@ -209,11 +222,14 @@ impl Finder<'_, '_> {
     }
 }
 
+/// Where each value comes from, by value.
 fn origins(facts: Facts) -> Vec<Origin> {
     let mut origins = vec![Origin::Entry; facts.machine.value_count()];
     for (index, segment) in facts.digest.segments.iter().enumerate() {
         let mut offset = segment.start;
-        facts.machine.joins(index).for_each(|(_, held)| origins[held.value.index()] = Origin::Merge(offset));
+        for (_, held) in facts.machine.joins(index) {
+            origins[held.value.index()] = Origin::Merge(offset);
+        }
         for &event in facts.digest.events_of(index) {
             match event {
                 Event::Advance(next) => offset = next,

@@ -29,12 +29,16 @@ impl<Item: Copy + Default + PartialEq> SharedVector<Item> {
 
     #[inline]
     pub fn get(&self, index: usize) -> Item {
-        let (mut node, mut shift) = (&*self.root, self.shift);
+        let mut node = &*self.root;
+        let mut shift = self.shift;
         loop {
             match node {
                 Node::Leaf(items) => return items[index % WIDTH],
                 Node::Branch(children) => match &children[(index >> shift) % WIDTH] {
-                    Some(child) => (node, shift) = (child, shift - BITS),
+                    Some(child) => {
+                        node = child;
+                        shift -= BITS;
+                    }
                     None => return Item::default(),
                 },
             }
@@ -46,10 +50,14 @@ impl<Item: Copy + Default + PartialEq> SharedVector<Item> {
         if self.get(index) == item {
             return;
         }
-        let (mut node, mut shift) = (&mut self.root, self.shift);
+        let mut node = &mut self.root;
+        let mut shift = self.shift;
         loop {
             match Rc::make_mut(node) {
-                Node::Leaf(items) => return items[index % WIDTH] = item,
+                Node::Leaf(items) => {
+                    items[index % WIDTH] = item;
+                    return;
+                }
                 Node::Branch(children) => {
                     node = children[(index >> shift) % WIDTH].get_or_insert_with(|| Rc::new(Node::blank(shift - BITS)));
                     shift -= BITS;
@@ -77,10 +85,10 @@ impl<Item: Copy + Default + PartialEq> SharedVector<Item> {
         other: &Self,
         mut visit: impl FnMut(usize, Item, Item) -> ControlFlow<()>,
     ) -> ControlFlow<()> {
-        match Rc::ptr_eq(&self.root, &other.root) {
-            true => ControlFlow::Continue(()),
-            false => compare(Some(&self.root), Some(&other.root), 0, self.shift, &mut visit),
+        if Rc::ptr_eq(&self.root, &other.root) {
+            return ControlFlow::Continue(());
         }
+        compare(Some(&self.root), Some(&other.root), 0, self.shift, &mut visit)
     }
 }
 
@@ -120,7 +128,10 @@ fn compare<Item: Copy + Default + PartialEq>(
 fn positions(passes: impl Fn(usize) -> bool) -> impl Iterator<Item = usize> {
     let mut mask = (0..WIDTH).fold(0_u32, |mask, at| mask | u32::from(passes(at)) << at);
     std::iter::from_fn(move || {
-        let at = (mask != 0).then(|| mask.trailing_zeros() as usize % WIDTH)?;
+        if mask == 0 {
+            return None;
+        }
+        let at = mask.trailing_zeros() as usize % WIDTH;
         mask &= mask - 1;
         Some(at)
     })

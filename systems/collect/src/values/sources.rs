@@ -1,5 +1,6 @@
 //! Follows a debug operand through substitutions and restatements to the value that it means.
 
+use clew_engine::Formula;
 use clew_engine::{DebugOperand, Fate, Function, NumberedValue, Step};
 use rustc_hash::FxHashMap;
 
@@ -8,14 +9,15 @@ use super::machine::{Machine, Source};
 use super::obstacle::Obstacle;
 use super::twins::Twins;
 
-/// How many restatements deep a value is followed, and how many substitutions long.
+/// How many restatements deep a value is followed.
 const MAX_DEPTH: u32 = 12;
+/// How many substitutions in a row are followed.
 const MAX_SUBSTITUTIONS: usize = 256;
 
-pub(super) struct Resolver<'it, 'world> {
-    pub function: &'it Function<'world>,
-    pub digest: &'it Digest,
-    pub machine: &'it mut Machine,
+pub(super) struct Resolver<'analysis, 'world> {
+    pub function: &'analysis Function<'world>,
+    pub digest: &'analysis Digest,
+    pub machine: &'analysis mut Machine,
     twins: Option<Twins>,
     /// The segment of the ref being resolved, if there are twins to make that matter.
     segment: Option<usize>,
@@ -27,14 +29,15 @@ pub(super) struct Resolver<'it, 'world> {
     pub splits: Vec<Vec<(Source, u16)>>,
 }
 
-impl<'it, 'world> Resolver<'it, 'world> {
+impl<'analysis, 'world> Resolver<'analysis, 'world> {
     pub fn new(
-        function: &'it Function<'world>,
-        digest: &'it Digest,
-        machine: &'it mut Machine,
+        function: &'analysis Function<'world>,
+        digest: &'analysis Digest,
+        machine: &'analysis mut Machine,
         assignments: usize,
     ) -> Self {
-        let (twins, known) = (Twins::of(function, digest, machine, assignments), FxHashMap::default());
+        let twins = Twins::of(function, digest, machine, assignments);
+        let known = FxHashMap::default();
         Self { function, digest, machine, twins, segment: None, has_met_twin: false, known, splits: Vec::new() }
     }
 
@@ -65,7 +68,8 @@ impl<'it, 'world> Resolver<'it, 'world> {
             }
             let source = match self.function.fate(value) {
                 Some(&Fate::Substituted { by, narrowed_to }) => {
-                    (value, bits) = (by, narrowed_to.unwrap_or(bits).min(bits));
+                    value = by;
+                    bits = narrowed_to.unwrap_or(bits).min(bits);
                     continue;
                 }
                 Some(fate) => self.restated(value, fate, depth),
@@ -79,6 +83,7 @@ impl<'it, 'world> Resolver<'it, 'world> {
         Source::Missing(Obstacle::TooLong)
     }
 
+    /// What a value means that has a fate other than substitution. The answer is remembered.
     fn restated(&mut self, value: NumberedValue, fate: &Fate, depth: u32) -> Source {
         if let Some(&(known, only_in)) = self.known.get(&value)
             && only_in.is_none_or(|segment| segment == self.segment)
@@ -91,23 +96,7 @@ impl<'it, 'world> Resolver<'it, 'world> {
         }
         let had_met_twin = std::mem::take(&mut self.has_met_twin);
         let source = match fate {
-            Fate::Restated(formula) => {
-                let mut failure = Obstacle::TooWide;
-                let formula = formula.try_map(|input, bits| match self.resolve(input, depth + 1) {
-                    Source::Missing(obstacle) => {
-                        failure = obstacle;
-                        None
-                    }
-                    Source::Split(_) => None,
-                    Source::Constant(value) => Some(Step::Constant(value)),
-                    source => Some(Step::Input(source, bits)),
-                });
-                formula.map_or(Source::Missing(failure), |formula| match (formula.evaluate(), formula.as_copy()) {
-                    (Some(constant), _) => Source::Constant(constant),
-                    (_, Some((source, bits))) => narrowed(source, bits),
-                    _ => self.machine.add_value(formula),
-                })
-            }
+            Fate::Restated(formula) => self.computed(formula, depth),
             Fate::Split(parts) => {
                 let parts = parts.iter().map(|&(part, bits)| (self.resolve(part, depth + 1), bits)).collect();
                 self.splits.push(parts);
@@ -118,6 +107,26 @@ impl<'it, 'world> Resolver<'it, 'world> {
         self.known.insert(value, (source, self.has_met_twin.then_some(self.segment)));
         self.has_met_twin |= had_met_twin;
         source
+    }
+
+    /// What a formula over other values comes to.
+    fn computed(&mut self, formula: &Formula<DebugOperand>, depth: u32) -> Source {
+        let mut failure = Obstacle::TooWide;
+        let resolved = formula.try_map(|input, bits| match self.resolve(input, depth + 1) {
+            Source::Missing(obstacle) => {
+                failure = obstacle;
+                None
+            }
+            Source::Split(_) => None,
+            Source::Constant(value) => Some(Step::Constant(value)),
+            source => Some(Step::Input(source, bits)),
+        });
+        let Some(resolved) = resolved else { return Source::Missing(failure) };
+        match (resolved.evaluate(), resolved.as_copy()) {
+            (Some(constant), _) => Source::Constant(constant),
+            (_, Some((source, bits))) => narrowed(source, bits),
+            _ => self.machine.add_value(resolved),
+        }
     }
 }
 

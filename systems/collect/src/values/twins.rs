@@ -26,39 +26,25 @@ pub(super) struct Twins {
 impl Twins {
     /// `None` for the usual function, which has none.
     pub fn of(function: &Function, digest: &Digest, machine: &Machine, assignments: usize) -> Option<Self> {
-        let twins = Some(function.twins()).filter(|twins| !twins.is_empty())?;
-        let (mut atoms, mut all) = (FxHashMap::default(), Vec::new());
-        let mut definitions = FxHashMap::<Probe, (usize, Bound, bool)>::default();
-        for family in twins.chunk_by(|first, second| first.0 == second.0) {
-            for result in 0.. {
-                let copy = |&(original, number): &(u32, u32)| {
-                    let value = NumberedValue { number, result };
-                    Some((value, *digest.names.get(&value)?, original == number))
-                };
-                let copies: Vec<(NumberedValue, Probe, bool)> = family.iter().filter_map(copy).collect();
-                if copies.is_empty() {
-                    break;
-                }
-                for &(value, probe, is_original) in &copies {
-                    // If one copy can't be found, the value of an earlier run of another would be taken for its own.
-                    let is_complete = copies.len() == family.len();
-                    let source = if is_complete { computed_value(function, digest, machine, value) } else { None };
-                    let bound = source.map_or(Bound::Unknown, |source| {
-                        all.push(Binding { expression: ExpressionId::new(0), sources: smallvec![source], bits: 0..0 });
-                        Bound::To(all.len() as u32 - 1)
-                    });
-                    definitions.insert(probe, (atoms.len(), bound, is_original));
-                }
-                atoms.insert(NumberedValue { number: family[0].0, result }, atoms.len());
-            }
+        let twins = function.twins();
+        if twins.is_empty() {
+            return None;
         }
-        let (mut homes, mut segments) = (vec![None; atoms.len()], vec![None; assignments]);
+        let mut copies = Copies::default();
+        for family in twins.chunk_by(|(first, _), (second, _)| first == second) {
+            copies.add_family(function, digest, machine, family);
+        }
+        let Copies { atoms, bindings: all, definitions } = copies;
+        let mut homes = vec![None; atoms.len()];
+        let mut segments = vec![None; assignments];
         let mut effects = vec![Vec::new(); digest.segments.len()];
         for (segment, effects) in effects.iter_mut().enumerate() {
             for &event in digest.events_of(segment) {
                 match event {
                     Event::Assign(assignment) => segments[assignment as usize] = Some(segment),
-                    Event::Read(_, probe) if let Some(&(atom, bound, is_original)) = definitions.get(&probe) => {
+                    Event::Read(_, probe)
+                        if let Some(&Definition { atom, bound, is_original }) = definitions.get(&probe) =>
+                    {
                         effects.push((atom, bound));
                         homes[atom] = homes[atom].or(is_original.then_some(segment));
                     }
@@ -93,7 +79,56 @@ impl Twins {
         }
         let bound = segment.map_or(Bound::Unknown, |segment| self.bindings.states.at_start(segment).get(atom));
         let binding = self.bindings.settle(digest, machine, atom, bound);
-        Some(binding.map_or(Source::Missing(Obstacle::Duplicated), |it| self.bindings.all[it as usize].sources[0]))
+        Some(
+            binding.map_or(Source::Missing(Obstacle::Duplicated), |index| self.bindings.all[index as usize].sources[0]),
+        )
+    }
+}
+
+/// What the copies of each duplicated instruction compute.
+#[derive(Default)]
+struct Copies {
+    atoms: FxHashMap<NumberedValue, usize>,
+    bindings: Vec<Binding>,
+    /// By the probe that reads a copy's result.
+    definitions: FxHashMap<Probe, Definition>,
+}
+
+/// One copy's assignment to the atom of its original.
+struct Definition {
+    atom: usize,
+    bound: Bound,
+    is_original: bool,
+}
+
+impl Copies {
+    /// Adds an atom for each result of one instruction. `family` pairs its number with that of each copy, and its own.
+    fn add_family(&mut self, function: &Function, digest: &Digest, machine: &Machine, family: &[(u32, u32)]) {
+        let (original, _) = family[0];
+        for result in 0.. {
+            let values = family.iter().map(|&(_, number)| NumberedValue { number, result });
+            let found: Vec<(NumberedValue, Probe)> =
+                values.filter_map(|value| Some((value, *digest.names.get(&value)?))).collect();
+            if found.is_empty() {
+                break;
+            }
+            // If one copy can't be found, the value of an earlier run of another would be taken for its own.
+            let is_complete = found.len() == family.len();
+            let atom = self.atoms.len();
+            for (value, probe) in found {
+                let mut bound = Bound::Unknown;
+                if is_complete && let Some(source) = computed_value(function, digest, machine, value) {
+                    bound = Bound::To(self.bindings.len() as u32);
+                    self.bindings.push(Binding {
+                        expression: ExpressionId::new(0),
+                        sources: smallvec![source],
+                        bits: 0..0,
+                    });
+                }
+                self.definitions.insert(probe, Definition { atom, bound, is_original: value.number == original });
+            }
+            self.atoms.insert(NumberedValue { number: original, result }, atom);
+        }
     }
 }
 

@@ -5,10 +5,11 @@ use std::ops::Range;
 use clew_engine::{Anchor, Assignment, DebugOperand, DebugRef, Entity, Function, MetadataId, SourcePoint};
 use clew_machine::compiled::{DebugRecords, Label, Placement};
 use clew_module::metadata::{Key, Metadata};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::expression::fragment;
+use crate::code::own_blocks;
 
 /// A variable in more fragments than this is left out, since each assignment would cost as many steps.
 const MAX_ATOMS: usize = 256;
@@ -62,32 +63,19 @@ impl VariableEntry {
 impl VariableTable {
     /// Reads the function's debug refs. Its labels go straight to `records`.
     pub fn of(function: &Function, metadata: &Metadata, placement: &Placement, records: &mut DebugRecords) -> Self {
-        let scopes = records.scopes.iter().enumerate().map(|(index, it)| ((it.scope, it.inlined_at), index)).collect();
+        let scopes =
+            records.scopes.iter().enumerate().map(|(index, scope)| ((scope.scope, scope.inlined_at), index)).collect();
         let table = Self { variables: Vec::new(), assignments: Vec::new(), owners: Vec::new() };
-        let mut reader = Reader { function, metadata, table, scopes, known: FxHashMap::default() };
-        let mut labels = rustc_hash::FxHashSet::default();
-        for block in function.blocks().take_while(|&block| function.facts(block).fragment == 0) {
-            let placed = placement.of_block(block);
-            let end = placed.last().map_or(placement.block_starts[block.index()], |last| last.end);
-            for (anchor, offset) in
-                placed.iter().map(|it| (Anchor::Before(it.entity), it.start)).chain([(Anchor::End(block), end)])
-            {
-                for (entity, debug_ref) in function.debug_refs(anchor) {
-                    match *debug_ref {
-                        DebugRef::Assignment(ref assignment) => {
-                            reader.add(entity, assignment, if block == function.entry() { offset } else { 0 })
-                        }
-                        DebugRef::Label { label, point } if labels.insert((label, point.inlined_at)) => {
-                            records.labels.extend(reader.scope_of(label, point).map(|scope| Label {
-                                label,
-                                scope,
-                                offset,
-                            }));
-                        }
-                        _ => {}
-                    }
-                }
+        let mut reader =
+            Reader { function, metadata, table, scopes, known: FxHashMap::default(), labels: FxHashSet::default() };
+        for block in own_blocks(function) {
+            let is_entry = block == function.entry();
+            let code = placement.of_block(block);
+            for placed in code {
+                reader.read_refs(Anchor::Before(placed.entity), placed.start, is_entry, records);
             }
+            let end = code.last().map_or(placement.block_starts[block.index()], |last| last.end);
+            reader.read_refs(Anchor::End(block), end, is_entry, records);
         }
         reader.table.number_atoms();
         reader.table
@@ -95,8 +83,9 @@ impl VariableTable {
 
     /// Whether any variable is somewhere other than at a fixed place in the frame.
     pub fn needs_tracking(&self) -> bool {
-        let is_fixed = |it: &Assignment| {
-            it.is_declaration && matches!(it.values[..], [DebugOperand::Frame(..) | DebugOperand::Undefined(_)])
+        let is_fixed = |assignment: &Assignment| {
+            assignment.is_declaration
+                && matches!(assignment.values[..], [DebugOperand::Frame(..) | DebugOperand::Undefined(_)])
         };
         !self.assignments.iter().all(|entry| is_fixed(&entry.assignment))
     }
@@ -115,16 +104,35 @@ impl VariableTable {
     }
 }
 
-struct Reader<'it, 'world> {
-    function: &'it Function<'world>,
-    metadata: &'it Metadata,
+struct Reader<'function, 'world> {
+    function: &'function Function<'world>,
+    metadata: &'function Metadata,
     table: VariableTable,
     scopes: FxHashMap<(MetadataId, Option<MetadataId>), usize>,
     /// The index of each variable seen, unless its scope has no code.
     known: FxHashMap<(MetadataId, Option<MetadataId>), Option<u32>>,
+    /// The labels seen. Of the copies of one, the first counts.
+    labels: FxHashSet<(MetadataId, Option<MetadataId>)>,
 }
 
 impl Reader<'_, '_> {
+    /// Reads the debug refs at an anchor, which is at that offset.
+    #[inline]
+    fn read_refs(&mut self, anchor: Anchor, offset: u32, is_in_entry: bool, records: &mut DebugRecords) {
+        for (entity, debug_ref) in self.function.debug_refs(anchor) {
+            match debug_ref {
+                DebugRef::Assignment(assignment) => self.add(entity, assignment, if is_in_entry { offset } else { 0 }),
+                &DebugRef::Label { label, point } => {
+                    if self.labels.insert((label, point.inlined_at))
+                        && let Some(scope) = self.scope_of(label, point)
+                    {
+                        records.labels.push(Label { label, scope, offset });
+                    }
+                }
+                DebugRef::Arrival { .. } => {}
+            }
+        }
+    }
     /// `entry_offset` is where the ref is in the entry block, or 0 in another.
     fn add(&mut self, entity: Entity, assignment: &Assignment, entry_offset: u32) {
         let key = (assignment.variable, assignment.point.inlined_at);

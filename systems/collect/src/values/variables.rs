@@ -10,15 +10,16 @@ use super::bindings::{Binding, Bindings};
 use super::describe::Describer;
 use super::expression::{NO_SUCH_OPERAND, is_plain, translate};
 use super::machine::Source;
-use super::obstacle::{Obstacle, Outcome};
+use super::obstacle::Obstacle;
 use super::terms::{self, Terms};
 use super::variable_table::{VariableEntry, VariableTable};
 
 /// Gathers pieces in order of their bits.
 struct Pieces {
     terms: Terms,
-    /// The end of the last piece, and of the variable.
+    /// Where the last piece ends.
     covered: u32,
+    /// The bits of the variable, or `u32::MAX` if its type has no size.
     size: u32,
     /// What stopped the first piece that is missing.
     obstacle: Option<Obstacle>,
@@ -29,13 +30,13 @@ impl Pieces {
         Self { terms: Terms::new(), covered: 0, size: variable.bits.unwrap_or(u32::MAX), obstacle: None }
     }
 
-    fn note(&mut self, outcome: Outcome) {
-        self.obstacle = self.obstacle.or(outcome.err());
+    fn note(&mut self, obstacle: Obstacle) {
+        self.obstacle.get_or_insert(obstacle);
     }
 
     fn add(&mut self, bits: Range<u32>, location: &[Term]) {
         if bits.start < self.covered || bits.is_empty() {
-            return self.note(Err(if bits.is_empty() { Obstacle::TooNarrow } else { Obstacle::Overlapped }));
+            return self.note(if bits.is_empty() { Obstacle::TooNarrow } else { Obstacle::Overlapped });
         }
         if bits.start > self.covered {
             self.terms.push(Term::Piece(bits.start - self.covered));
@@ -63,7 +64,8 @@ pub(super) fn locate(
     variable: &VariableEntry,
     atoms: &[Option<u32>],
 ) -> (Terms, Option<Obstacle>) {
-    let (mut pieces, mut start) = (Pieces::of(variable), 0);
+    let mut pieces = Pieces::of(variable);
+    let mut start = 0;
     for run in atoms.chunk_by(|first, second| first == second) {
         let bits = variable.boundaries[start]..variable.boundaries[start + run.len()];
         start += run.len();
@@ -82,9 +84,12 @@ fn add_binding(
     bits: Range<u32>,
     pieces: &mut Pieces,
 ) {
-    let (function, subtarget) = (describer.facts.function, describer.facts.subtarget);
+    let function = describer.facts.function;
+    let subtarget = describer.facts.subtarget;
     let words = &function.tables().expressions[binding.expression.index()];
-    if let (Some(&source), true) = (binding.sources.first(), is_plain(words)) {
+    if is_plain(words)
+        && let Some(&source) = binding.sources.first()
+    {
         return add_source(describer, bindings, source, binding.bits.clone(), &bits, pieces);
     }
     let size = (binding.bits.end != u32::MAX).then(|| binding.bits.end - binding.bits.start);
@@ -96,12 +101,12 @@ fn add_binding(
     };
     let mut location = match translate(words, size, subtarget, push_operand) {
         Ok(location) => location,
-        Err(obstacle) => return pieces.note(Err(obstacle)),
+        Err(obstacle) => return pieces.note(obstacle),
     };
     let skipped = bits.start - binding.bits.start;
     if skipped > 0 {
         if location.pop() != Some(Term::InMemory) || !skipped.is_multiple_of(8) {
-            return pieces.note(Err(Obstacle::Overlapped));
+            return pieces.note(Obstacle::Overlapped);
         }
         terms::add_constant(&mut location, (skipped / 8).into());
         location.push(Term::InMemory);
@@ -128,7 +133,7 @@ fn add_source(
             start = next;
         }
         if start < end && end != u32::MAX {
-            pieces.note(Err(Obstacle::TooNarrow));
+            pieces.note(Obstacle::TooNarrow);
         }
     };
     match source {
@@ -143,11 +148,12 @@ fn add_source(
                 _ => end - own.start,
             };
             let mut location = Terms::new();
-            let outcome =
-                describer.location(source, size, &mut location).map(|()| pieces.add(own.start..end, &location));
-            pieces.note(outcome);
+            match describer.location(source, size, &mut location) {
+                Ok(()) => pieces.add(own.start..end, &location),
+                Err(obstacle) => pieces.note(obstacle),
+            }
         }
-        _ if own.start < bits.start && bits.start < end => pieces.note(Err(Obstacle::Overlapped)),
+        _ if own.start < bits.start && bits.start < end => pieces.note(Obstacle::Overlapped),
         _ => {}
     }
 }
@@ -163,7 +169,7 @@ pub(super) fn locate_in_frame(
 ) {
     for variable in &table.variables {
         let mut declarations: smallvec::SmallVec<[_; 1]> =
-            variable.declarations.iter().map(|&it| &table.assignments[it as usize]).collect();
+            variable.declarations.iter().map(|&declaration| &table.assignments[declaration as usize]).collect();
         declarations.sort_by_key(|entry| entry.bits.start);
         let mut pieces = Pieces::of(variable);
         for entry in declarations {
@@ -177,8 +183,10 @@ pub(super) fn locate_in_frame(
                 Ok(subtarget.pointer().bits())
             };
             let words = &function.tables().expressions[entry.assignment.expression.index()];
-            let outcome = translate(words, None, subtarget, push_address).map(|it| pieces.add(entry.bits.clone(), &it));
-            pieces.note(outcome);
+            match translate(words, None, subtarget, push_address) {
+                Ok(location) => pieces.add(entry.bits.clone(), &location),
+                Err(obstacle) => pieces.note(obstacle),
+            }
         }
         let (terms, obstacle) = pieces.finish();
         report(obstacle);

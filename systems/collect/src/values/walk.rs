@@ -6,20 +6,21 @@
 use std::ops::Range;
 
 use clew_engine::UnitSet;
-use clew_machine::compiled::{CallSite, DebugRecords, Locations, TermSpan, Variable};
+use clew_machine::compiled::{CallSite, DebugRecords, Locations, Term, TermSpan, Variable};
 use smallvec::SmallVec;
 
 use super::bindings::{Bindings, Bound, atoms_of};
 use super::call_sites::describe_call;
 use super::describe::{Describer, Facts, Holdings, Reach};
-use super::events::{Event, Held, Location, Locations as _};
-use super::reasons::Log;
+use super::events::{Event, Held, Location, Locations as _, ValueId};
+use super::reasons::{Log, MissingArgument};
 use super::variable_table::VariableTable;
 use super::variables::locate;
 
 /// A variable, and which of its descriptions is waiting.
 type Watcher = (u32, u32);
 
+/// The location list of one variable so far.
 #[derive(Default)]
 struct Progress {
     entries: Vec<(Range<u32>, TermSpan)>,
@@ -35,31 +36,44 @@ struct Progress {
 struct ScopeState {
     is_open: bool,
     closed_at: u32,
+    /// The variables to look at again when it opens.
     sleepers: Vec<u32>,
+}
+
+/// At one offset, scopes close before others open.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct ScopeChange {
+    offset: u32,
+    opens: bool,
+    scope: u32,
 }
 
 /// The holdings, and who must hear of a change to them.
 struct Tracker {
     holdings: Holdings,
+    /// By location: the descriptions that read it.
     readers: Vec<Vec<Watcher>>,
     /// By value: one more than the index in `seekers` of the last who lacked it.
     last_seekers: Vec<u32>,
+    /// The descriptions that lacked a value, each with a link like those to the one before it.
     seekers: Vec<(Watcher, u32)>,
+    /// By variable.
     progress: Vec<Progress>,
+    /// The variables to look at again before the next offset.
     woken: Vec<u32>,
 }
 
-struct Walk<'it, 'world> {
-    facts: Facts<'it, 'world>,
-    table: &'it VariableTable,
-    bindings: &'it mut Bindings,
-    records: &'it mut DebugRecords,
-    log: Option<&'it mut Log>,
+struct Walk<'analysis, 'world> {
+    facts: Facts<'analysis, 'world>,
+    table: &'analysis VariableTable,
+    bindings: &'analysis mut Bindings,
+    records: &'analysis mut DebugRecords,
+    log: Option<&'analysis mut Log>,
     tracker: Tracker,
     atoms: Vec<Bound>,
     scopes: Vec<ScopeState>,
     /// Where scopes open and close, last first.
-    scope_changes: Vec<(u32, bool, u32)>,
+    scope_changes: Vec<ScopeChange>,
     offset: u32,
 }
 
@@ -80,12 +94,7 @@ pub(super) fn walk(
             match event {
                 Event::Advance(offset) => walk.advance(offset),
                 Event::Assign(assignment) => walk.assign(assignment),
-                Event::Call(index) => {
-                    let site = &mut call_sites[index as usize];
-                    describe_call(facts, &walk.tracker.holdings, site, index, walk.records, |argument, value, why| {
-                        walk.log.iter_mut().for_each(|log| log.arguments.push((index as usize, argument, value, why)));
-                    });
-                }
+                Event::Call(index) => walk.call(index, &mut call_sites[index as usize]),
                 _ => facts.digest.apply(event, &mut walk.tracker),
             }
         }
@@ -128,15 +137,31 @@ impl Tracker {
             self.woken.push(variable);
         }
     }
+
+    /// Has a variable woken when a location that it `used` changes, or a value that it `wanted` turns up.
+    #[inline]
+    fn watch(&mut self, variable: u32, used: &[Location], wanted: &[ValueId]) {
+        let progress = &mut self.progress[variable as usize];
+        progress.is_queued = false;
+        progress.generation += 1;
+        let watcher = (variable, progress.generation);
+        for location in used {
+            self.readers[location.index()].push(watcher);
+        }
+        for value in wanted {
+            let earlier = std::mem::replace(&mut self.last_seekers[value.index()], self.seekers.len() as u32 + 1);
+            self.seekers.push((watcher, earlier));
+        }
+    }
 }
 
-impl<'it, 'world> Walk<'it, 'world> {
+impl<'analysis, 'world> Walk<'analysis, 'world> {
     fn new(
-        facts: Facts<'it, 'world>,
-        table: &'it VariableTable,
-        bindings: &'it mut Bindings,
-        records: &'it mut DebugRecords,
-        log: Option<&'it mut Log>,
+        facts: Facts<'analysis, 'world>,
+        table: &'analysis VariableTable,
+        bindings: &'analysis mut Bindings,
+        records: &'analysis mut DebugRecords,
+        log: Option<&'analysis mut Log>,
     ) -> Self {
         let mut tracker = Tracker {
             holdings: Holdings::new(facts),
@@ -146,63 +171,68 @@ impl<'it, 'world> Walk<'it, 'world> {
             progress: table.variables.iter().map(|_| Progress::default()).collect(),
             woken: Vec::new(),
         };
-        let (mut atoms, mut has_variables) =
-            (vec![Bound::Unknown; table.owners.len()], vec![false; records.scopes.len()]);
+        let mut atoms = vec![Bound::Unknown; table.owners.len()];
         for (variable, index) in table.variables.iter().zip(0..) {
-            has_variables[variable.scope] = true;
-            for &declaration in
-                variable.declarations.iter().filter(|&&it| bindings.of_assignment[it as usize] != Bound::Unknown)
-            {
-                atoms[atoms_of(table, declaration)].fill(bindings.of_assignment[declaration as usize]);
-                tracker.wake(index);
+            for &declaration in &variable.declarations {
+                let bound = bindings.of_assignment[declaration as usize];
+                if bound != Bound::Unknown {
+                    atoms[atoms_of(table, declaration)].fill(bound);
+                    tracker.wake(index);
+                }
             }
         }
-        let scopes = records.scopes.iter().zip(0..).filter(|&(_, index)| has_variables[index as usize]);
-        let mut scope_changes: Vec<_> = scopes
-            .flat_map(|(scope, index)| {
-                scope.ranges.iter().flat_map(move |it| [(it.start, true, index), (it.end, false, index)])
-            })
-            .collect();
-        scope_changes.sort_unstable_by(|first, second| second.cmp(first));
+        let scope_changes = scope_changes(table, records);
         let scopes = records.scopes.iter().map(|_| ScopeState::default()).collect();
         Self { facts, table, bindings, records, log, tracker, atoms, scopes, scope_changes, offset: 0 }
     }
 
     /// Changes over from the state at the end of one segment to that at the start of the next.
     fn enter(&mut self, previous: Option<usize>, segment: usize) {
-        let (machine, states) = (&self.facts.machine.states, &self.bindings.states);
+        let machine = &self.facts.machine.states;
+        let states = &self.bindings.states;
         let locations = previous.map_or(&machine.blank, |previous| machine.at_end(previous));
         locations.compare(machine.at_start(segment), |index, _, held| self.tracker.put(Location::new(index), held));
-        previous.map_or(&states.blank, |previous| states.at_end(previous)).compare(
-            states.at_start(segment),
-            |atom, _, bound| {
-                bind(self.table, &mut self.atoms, &mut self.tracker, atom, bound);
-            },
-        );
+        let atoms = previous.map_or(&states.blank, |previous| states.at_end(previous));
+        atoms.compare(states.at_start(segment), |atom, _, bound| {
+            bind(self.table, &mut self.atoms, &mut self.tracker, atom, bound);
+        });
     }
 
     fn assign(&mut self, assignment: u32) {
         let bound = self.bindings.of_assignment[assignment as usize];
-        atoms_of(self.table, assignment)
-            .for_each(|atom| bind(self.table, &mut self.atoms, &mut self.tracker, atom, bound));
+        for atom in atoms_of(self.table, assignment) {
+            bind(self.table, &mut self.atoms, &mut self.tracker, atom, bound);
+        }
+    }
+
+    fn call(&mut self, index: u32, site: &mut CallSite) {
+        describe_call(self.facts, &self.tracker.holdings, site, index, self.records, |argument, value, obstacle| {
+            if let Some(log) = &mut self.log {
+                log.arguments.push(MissingArgument { call: index as usize, argument, value, obstacle });
+            }
+        });
     }
 
     /// Settles everything that is true before `offset`.
     #[inline]
     fn advance(&mut self, offset: u32) {
         while self.offset < offset {
-            while let Some((_, opens, scope)) = self.scope_changes.pop_if(|change| change.0 <= self.offset) {
+            while let Some(ScopeChange { opens, scope, .. }) =
+                self.scope_changes.pop_if(|change| change.offset <= self.offset)
+            {
                 let scope = &mut self.scopes[scope as usize];
-                (scope.is_open, scope.closed_at) = (opens, self.offset);
+                scope.is_open = opens;
+                scope.closed_at = self.offset;
                 self.tracker.woken.append(&mut scope.sleepers);
             }
             while let Some(variable) = self.tracker.woken.pop() {
                 self.revisit(variable);
             }
-            self.offset = self.scope_changes.last().map_or(offset, |change| change.0.min(offset));
+            self.offset = self.scope_changes.last().map_or(offset, |change| change.offset.min(offset));
         }
     }
 
+    /// Describes a variable afresh, or puts it to sleep if its scope is closed.
     fn revisit(&mut self, index: u32) {
         let variable = &self.table.variables[index as usize];
         let scope = &mut self.scopes[variable.scope];
@@ -223,23 +253,8 @@ impl<'it, 'world> Walk<'it, 'world> {
             log.note(index, self.offset, obstacle, unbound.map(|(atom, _)| (atom, self.atoms[atom])));
         }
 
-        let tracker = &mut self.tracker;
-        let progress = &mut tracker.progress[index as usize];
-        (progress.is_queued, progress.generation) = (false, progress.generation + 1);
-        let watcher = (index, progress.generation);
-        used.into_iter().for_each(|location| tracker.readers[location.index()].push(watcher));
-        for value in wanted {
-            let earlier = std::mem::replace(&mut tracker.last_seekers[value.index()], tracker.seekers.len() as u32 + 1);
-            tracker.seekers.push((watcher, earlier));
-        }
-        let same = progress.entries.last().map(|entry| entry.1).filter(|&span| self.records.terms(span) == &terms[..]);
-        if same.is_none() || !progress.is_open {
-            progress.close(self.offset);
-            if !terms.is_empty() {
-                progress.entries.push((self.offset..u32::MAX, same.unwrap_or_else(|| self.records.add_terms(&terms))));
-                progress.is_open = true;
-            }
-        }
+        self.tracker.watch(index, &used, &wanted);
+        self.tracker.progress[index as usize].continue_with(&terms, self.offset, self.records);
     }
 
     fn finish(self) {
@@ -248,7 +263,7 @@ impl<'it, 'world> Walk<'it, 'world> {
             progress.close(ranges.last().map_or(0, |last| last.end));
             let locations = match progress.entries.first() {
                 Some(&(_, first))
-                    if progress.entries.iter().all(|entry| entry.1 == first) && covers(&progress.entries, ranges) =>
+                    if progress.entries.iter().all(|&(_, span)| span == first) && covers(&progress.entries, ranges) =>
                 {
                     Locations::Throughout(first)
                 }
@@ -264,7 +279,24 @@ impl<'it, 'world> Walk<'it, 'world> {
     }
 }
 
-/// A declaration overrules assignments.
+/// Where the scopes that have variables open and close, last first.
+fn scope_changes(table: &VariableTable, records: &DebugRecords) -> Vec<ScopeChange> {
+    let mut has_variables = vec![false; records.scopes.len()];
+    for variable in &table.variables {
+        has_variables[variable.scope] = true;
+    }
+    let mut changes = Vec::new();
+    for (scope, index) in records.scopes.iter().zip(0..).filter(|&(_, index)| has_variables[index as usize]) {
+        for range in &scope.ranges {
+            changes.push(ScopeChange { offset: range.start, opens: true, scope: index });
+            changes.push(ScopeChange { offset: range.end, opens: false, scope: index });
+        }
+    }
+    changes.sort_unstable_by(|first, second| second.cmp(first));
+    changes
+}
+
+/// Binds an atom and wakes its variable, unless that has a declaration, which overrules assignments.
 fn bind(table: &VariableTable, atoms: &mut [Bound], tracker: &mut Tracker, atom: usize, bound: Bound) {
     let owner = table.owners[atom];
     if table.variables[owner as usize].declarations.is_empty() && std::mem::replace(&mut atoms[atom], bound) != bound {
@@ -273,17 +305,34 @@ fn bind(table: &VariableTable, atoms: &mut [Bound], tracker: &mut Tracker, atom:
 }
 
 impl Progress {
+    /// Gives the variable this location from `offset` on, or none if there are no terms.
+    #[inline]
+    fn continue_with(&mut self, terms: &[Term], offset: u32, records: &mut DebugRecords) {
+        let same = self.entries.last().map(|&(_, span)| span).filter(|&span| records.terms(span) == terms);
+        if same.is_some() && self.is_open {
+            return;
+        }
+        self.close(offset);
+        if !terms.is_empty() {
+            self.entries.push((offset..u32::MAX, same.unwrap_or_else(|| records.add_terms(terms))));
+            self.is_open = true;
+        }
+    }
+
+    /// Ends the running entry, if there is one, and drops it if that leaves it empty.
     fn close(&mut self, offset: u32) {
-        if let (true, Some(last)) = (std::mem::take(&mut self.is_open), self.entries.last_mut()) {
-            last.0.end = offset;
-            self.entries.pop_if(|last| last.0.is_empty());
+        if std::mem::take(&mut self.is_open)
+            && let Some((code, _)) = self.entries.last_mut()
+        {
+            code.end = offset;
+            self.entries.pop_if(|(code, _)| code.start >= code.end);
         }
     }
 }
 
 /// Whether each of a scope's ranges lies within one entry.
 fn covers(entries: &[(Range<u32>, TermSpan)], ranges: &[Range<u32>]) -> bool {
-    let mut entries = entries.iter().map(|entry| &entry.0).peekable();
+    let mut entries = entries.iter().map(|(code, _)| code).peekable();
     ranges.iter().all(|range| {
         while entries.next_if(|entry| entry.end < range.end).is_some() {}
         entries.peek().is_some_and(|entry| entry.start <= range.start)

@@ -34,6 +34,7 @@ pub(super) struct Assignment {
     whole: Vec<Option<Unit>>,
     /// The pieces of the other bundles, ordered by leader and start.
     pieces: Vec<Piece>,
+    /// By leader: its span of `pieces`.
     spans: Vec<Range<u32>>,
     pub occupancy: Occupancy,
     /// The registers that cost nothing more to use.
@@ -61,9 +62,9 @@ impl Assignment {
 }
 
 /// The state of the search.
-pub(super) struct Assigner<'it> {
-    pub program: &'it Program,
-    pub bundles: &'it Bundles,
+pub(super) struct Assigner<'program> {
+    pub program: &'program Program,
+    pub bundles: &'program Bundles,
     pub occupancy: Occupancy,
     /// Registers that bundles still to come have been hinted at, which others leave alone if they can.
     coveted: Occupancy,
@@ -72,7 +73,7 @@ pub(super) struct Assigner<'it> {
     pub pieces: Vec<Piece>,
     /// By leader: the register that it was last given.
     pub latest: Vec<Option<Unit>>,
-    /// By leader: the bundles that it is copied to or from.
+    /// By leader: the bundles that it is copied to or from, each with what the copy costs.
     partners: Vec<SmallVec<[(Variable, f32); 2]>>,
     /// By leader: whether an operand wants it in a particular register.
     is_pinned: Vec<bool>,
@@ -88,19 +89,32 @@ struct Remainder {
     splits: u32,
 }
 
-fn density(remainder: &Remainder) -> f32 {
-    weight_per_point(remainder.demands.iter().map(|demand| demand.weight).sum(), &remainder.ranges)
+impl Remainder {
+    fn density(&self) -> f32 {
+        weight_per_point(self.demands.iter().map(|demand| demand.weight).sum(), &self.ranges)
+    }
 }
 
 fn weight_per_point(weight: f32, ranges: &[Range<Point>]) -> f32 {
     weight / (ranges.iter().map(|range| range.end - range.start).sum::<Point>() as f32 + LENGTH_BIAS)
 }
 
-/// Orders by density, then by position. The id is a leader's index, or past those a remainder's.
-fn priority(density: f32, id: usize) -> u64 {
-    u64::from(density.to_bits()) << 32 | u64::from(!(id as u32))
+/// A place in the queue: the densest comes first, and among equals the lowest id. It is one word, to sort quickly.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Priority(u64);
+
+impl Priority {
+    /// The id is a leader's index, or past those a remainder's.
+    fn new(density: f32, id: usize) -> Self {
+        Self(u64::from(density.to_bits()) << 32 | u64::from(!(id as u32)))
+    }
+
+    fn id(self) -> usize {
+        !(self.0 as u32) as usize
+    }
 }
 
+/// Finds a register for every operand that needs one. `occupancy` has the registers that are not to be had.
 pub(super) fn assign(program: &Program, bundles: &Bundles, occupancy: Occupancy) -> Result<Assignment, Fault> {
     let count = program.variables.len();
     let mut assigner = Assigner {
@@ -117,48 +131,65 @@ pub(super) fn assign(program: &Program, bundles: &Bundles, occupancy: Occupancy)
         unmet: Vec::new(),
     };
     assigner.note_copies();
-    let mut queue: Vec<u64> = program.all_variables().filter_map(|variable| assigner.admit(variable)).collect();
-    queue.sort_unstable();
-    let (mut remainders, mut requeued) = (Vec::<Option<Remainder>>::new(), BinaryHeap::new());
-    let mut splitter = split::Splitter::new(program);
-    while let Some(key) = if requeued.peek() > queue.last() { requeued.pop() } else { queue.pop() } {
-        let id = !(key as u32) as usize;
-        let rest = match id.checked_sub(count) {
-            None => assigner.place_bundle(Variable::new(id)),
-            Some(index) => remainders[index].take().and_then(|remainder| assigner.place_remainder(remainder)),
-        };
-        if let Some(rest) = rest.and_then(|rest| assigner.split(&mut splitter, rest)) {
-            requeued.push(priority(density(&rest), count + remainders.len()));
-            remainders.push(Some(rest));
-        }
-    }
+    assigner.place_by_priority();
     last_resort::meet_remaining_demands(&mut assigner)?;
     Ok(assigner.finish())
 }
 
 impl Assigner<'_> {
+    /// Places the bundles, densest first. What is left of one that is split goes back into the queue.
+    fn place_by_priority(&mut self) {
+        let program = self.program;
+        let first_remainder = program.variables.len();
+        let mut queue: Vec<Priority> = program.all_variables().filter_map(|variable| self.admit(variable)).collect();
+        queue.sort_unstable();
+        let mut requeued = BinaryHeap::new();
+        let mut remainders = Vec::<Option<Remainder>>::new();
+        let mut splitter = split::Splitter::new(program);
+        while let Some(next) = if requeued.peek() > queue.last() { requeued.pop() } else { queue.pop() } {
+            let unplaced = match next.id().checked_sub(first_remainder) {
+                None => self.place_bundle(Variable::new(next.id())),
+                Some(index) => remainders[index].take().and_then(|remainder| self.place_remainder(remainder)),
+            };
+            if let Some(unplaced) = unplaced
+                && let Some(rest) = self.split(&mut splitter, unplaced)
+            {
+                requeued.push(Priority::new(rest.density(), first_remainder + remainders.len()));
+                remainders.push(Some(rest));
+            }
+        }
+    }
+
+    /// Makes partners of the bundles that are copied to one another.
     fn note_copies(&mut self) {
         let program = self.program;
-        let implied =
-            program.mentions.iter().filter_map(|it| Some((it.variable, copied_to(program, it)?.variable, it.step)));
+        let implied = program.mentions.iter().filter_map(|mention| {
+            let destination = copied_to(program, mention)?;
+            Some((mention.variable, destination.variable, mention.step))
+        });
         let stated = program.copies.iter().map(|&(from, to)| (from, to, program.definition(to).step));
         for (from, to, step) in implied.chain(stated) {
             let (from, to) = (self.bundles.leader(from), self.bundles.leader(to));
             if from != to && !program.facts(from).is_rematerialisable {
-                self.partners[from.index()].push((to, program.weight_at(2 * step)));
-                self.partners[to.index()].push((from, program.weight_at(2 * step)));
+                self.partners[from.index()].push((to, program.weight_of(step)));
+                self.partners[to.index()].push((from, program.weight_of(step)));
             }
         }
     }
 
     /// The priority of a variable that leads a bundle with a use for a register.
-    fn admit(&mut self, leader: Variable) -> Option<u64> {
-        let (program, bundles) = (self.program, self.bundles);
+    fn admit(&mut self, leader: Variable) -> Option<Priority> {
+        let program = self.program;
+        let bundles = self.bundles;
         if bundles.is_resident(leader) {
             self.give_up(leader, bundles.demands(program, leader));
         }
-        let ranges = Some(bundles.ranges(leader)).filter(|ranges| !ranges.is_empty())?;
-        let (mut weight, mut hint) = (0.0, None);
+        let ranges = bundles.ranges(leader);
+        if ranges.is_empty() {
+            return None;
+        }
+        let mut weight = 0.0;
+        let mut hint = None;
         for mention in bundles.mentions(program, leader) {
             weight += bundles.demand(program, mention).map_or(0.0, |demand| demand.weight);
             if let Role::FixedUse(unit) | Role::FixedDefinition(unit) = mention.role {
@@ -170,9 +201,11 @@ impl Assigner<'_> {
             return None;
         }
         if let Some(unit) = hint.filter(|&unit| !self.occupancy.during_all(ranges).contains(unit)) {
-            ranges.iter().for_each(|range| self.coveted.take(range.clone(), unit));
+            for range in ranges {
+                self.coveted.take(range.clone(), unit);
+            }
         }
-        Some(priority(weight_per_point(weight, ranges), leader.index()))
+        Some(Priority::new(weight_per_point(weight, ranges), leader.index()))
     }
 
     /// Gives a whole bundle one register, or else returns all of it.
@@ -193,26 +226,27 @@ impl Assigner<'_> {
         Some(Remainder { leader, ranges: ranges.into(), demands, splits: 0 })
     }
 
+    /// Gives all that is left of a bundle a register that costs nothing more, or else returns it.
     fn place_remainder(&mut self, remainder: Remainder) -> Option<Remainder> {
         // Moving a constant between registers is no better than making it again.
         let is_constant = self.program.facts(remainder.leader).is_rematerialisable;
-        let unit =
-            self.choose(remainder.leader, &remainder.ranges).filter(|&it| !is_constant && self.paid_for.contains(it));
-        let Some(unit) = unit else { return Some(remainder) };
-        self.occupy_in_pieces(remainder.leader, &remainder.ranges, unit);
-        None
+        match self.choose(remainder.leader, &remainder.ranges) {
+            Some(unit) if !is_constant && self.paid_for.contains(unit) => {
+                self.occupy_in_pieces(remainder.leader, &remainder.ranges, unit);
+                None
+            }
+            _ => Some(remainder),
+        }
     }
 
     /// Gives a register to the part of a bundle that gains most, and returns the rest if it may try again.
     fn split(&mut self, splitter: &mut split::Splitter, mut rest: Remainder) -> Option<Remainder> {
         let may_split = self.program.optimises && rest.splits < MAX_SPLITS;
-        if let Some((unit, taken)) =
-            may_split.then(|| splitter.best_region(self, rest.leader, &rest.ranges, &rest.demands)).flatten()
-        {
+        if may_split && let Some((unit, taken)) = splitter.best_region(self, rest.leader, &rest.ranges, &rest.demands) {
             self.occupy_in_pieces(rest.leader, &taken, unit);
             split::subtract(&mut rest.ranges, &mut rest.demands, &taken);
             rest.splits += 1;
-            if density(&rest) >= MIN_DEMAND_TO_RESPLIT {
+            if rest.density() >= MIN_DEMAND_TO_RESPLIT {
                 return Some(rest);
             }
         }
@@ -220,6 +254,7 @@ impl Assigner<'_> {
         None
     }
 
+    /// Leaves a bundle in memory, and its required demands to the last resort.
     fn give_up(&mut self, leader: Variable, demands: impl Iterator<Item = Demand>) {
         self.unmet.extend(demands.filter(|demand| demand.is_required).map(|demand| (leader, demand)));
     }
@@ -227,7 +262,10 @@ impl Assigner<'_> {
     /// The best register that is free throughout `ranges`.
     fn choose(&self, leader: Variable, ranges: &[Range<Point>]) -> Option<Unit> {
         let class = self.program.class(leader);
-        let free = Some(class.units & !self.occupancy.during_all(ranges)).filter(|free| !free.is_empty())?;
+        let free = class.units & !self.occupancy.during_all(ranges);
+        if free.is_empty() {
+            return None;
+        }
         self.hinted(leader, free).or_else(|| {
             let first = |set: UnitSet| class.order.iter().copied().find(|&unit| set.contains(unit));
             let cheap = free & self.paid_for;
@@ -239,14 +277,15 @@ impl Assigner<'_> {
     #[inline]
     pub fn hinted(&self, leader: Variable, free: UnitSet) -> Option<Unit> {
         let is_pinned = self.is_pinned[leader.index()] || self.bundles.is_resident(leader);
-        (is_pinned || !self.partners[leader.index()].is_empty()).then(|| self.best_hint(leader, free))?
+        let has_hints = is_pinned || !self.partners[leader.index()].is_empty();
+        if has_hints { self.best_hint(leader, free) } else { None }
     }
 
     fn best_hint(&self, leader: Variable, free: UnitSet) -> Option<Unit> {
         let fixed =
             self.bundles.mentions(self.program, leader).take(MAX_HINTS).filter_map(|mention| match mention.role {
                 Role::FixedUse(unit) | Role::FixedDefinition(unit) => {
-                    Some((unit, self.program.weight_at(2 * mention.step)))
+                    Some((unit, self.program.weight_of(mention.step)))
                 }
                 _ => None,
             });
@@ -254,16 +293,18 @@ impl Assigner<'_> {
         let placed = partners.filter_map(|&(partner, weight)| Some((self.latest[partner.index()]?, weight)));
         let mut savings = SmallVec::<[(Unit, f32); 4]>::new();
         for (unit, weight) in fixed.chain(placed).filter(|&(unit, _)| free.contains(unit)) {
-            match savings.iter_mut().find(|saving| saving.0 == unit) {
-                Some(saving) => saving.1 += weight,
+            match savings.iter_mut().find(|(known, _)| *known == unit) {
+                Some((_, saving)) => *saving += weight,
                 None => savings.push((unit, weight)),
             }
         }
-        savings.into_iter().max_by(|first, second| first.1.total_cmp(&second.1)).map(|saving| saving.0)
+        savings.into_iter().max_by(|(_, first), (_, second)| first.total_cmp(second)).map(|(unit, _)| unit)
     }
 
     fn occupy(&mut self, leader: Variable, ranges: &[Range<Point>], unit: Unit) {
-        ranges.iter().for_each(|range| self.occupancy.take(range.clone(), unit));
+        for range in ranges {
+            self.occupancy.take(range.clone(), unit);
+        }
         self.paid_for.insert(unit);
         self.latest[leader.index()] = Some(unit);
     }

@@ -41,14 +41,17 @@ pub(super) fn settle_ties(program: &mut Program, liveness: &mut Liveness) {
     for index in 0..program.mentions.len() {
         let tied = program.mentions[index];
         let Role::Tied { result, is_commutative } = tied.role else { continue };
-        let is_next_input = |other: &&Mention| {
+        let is_next_input = |other: &Mention| {
             other.entity == tied.entity
                 && other.operand == tied.operand + 1
                 && matches!(other.role, Role::Use | Role::Foldable)
         };
-        let other = program.mentions.get(index + 1).filter(is_next_input).copied();
         let mut source = index;
-        if let Some(other) = other.filter(|other| is_commutative && is_better_source(program, liveness, other, &tied)) {
+        if is_commutative
+            && let Some(&other) = program.mentions.get(index + 1)
+            && is_next_input(&other)
+            && is_better_source(program, liveness, &other, &tied)
+        {
             program.mentions[index] = Mention { variable: tied.variable, ..other };
             program.mentions[index + 1] =
                 Mention { variable: other.variable, role: Role::Tied { result, is_commutative: false }, ..tied };
@@ -56,12 +59,14 @@ pub(super) fn settle_ties(program: &mut Program, liveness: &mut Liveness) {
         }
         let variable = program.mentions[source].variable;
         let mut same_step = program.mentions[result as usize..].iter().take_while(|mention| mention.step == tied.step);
-        if !same_step.any(|it| it.variable == variable && matches!(it.role, Role::Use | Role::Foldable)) {
+        if !same_step.any(|mention| mention.variable == variable && matches!(mention.role, Role::Use | Role::Foldable))
+        {
             liveness.end_before(variable, tied.step);
         }
     }
 }
 
+/// Whether the result had better take the register of `candidate`: it dies here, or it comes round a loop.
 fn is_better_source(program: &Program, liveness: &Liveness, candidate: &Mention, current: &Mention) -> bool {
     let dies = |mention: &Mention| liveness.dies_at(mention.variable, mention.step);
     let is_parameter = |mention: &Mention| program.definition(mention.variable).role == Role::Parameter;
@@ -80,24 +85,31 @@ impl Bundles {
             ranges: program.all_variables().map(own_ranges).collect(),
             is_resident: program.all_variables().map(|variable| liveness.is_resident(variable)).collect(),
         };
-        let copy = |mention: &Mention| {
-            Some((program.weight_at(2 * mention.step), mention.variable, copied_to(program, mention)?.variable))
-        };
-        let mut copies: Vec<_> = program.mentions.iter().filter(|_| !program.returns_twice).filter_map(copy).collect();
-        copies.sort_by(|first, second| second.0.total_cmp(&first.0));
-        for (_, source, destination) in copies {
-            let is_free = |it| !liveness.is_resident(it) && !program.facts(it).is_rematerialisable;
-            if is_free(source)
-                && is_free(destination)
-                && program.class(source).units == program.class(destination).units
-            {
-                bundles.try_join(source, destination);
-            }
+        if !program.returns_twice {
+            bundles.join_along_copies(program);
         }
         for variable in program.all_variables() {
             bundles.leaders[variable.index()] = bundles.find(variable);
         }
         bundles
+    }
+
+    /// Joins the two ends of each copy that can share a register, the busiest copy first.
+    fn join_along_copies(&mut self, program: &Program) {
+        let mut copies = Vec::new();
+        for mention in &program.mentions {
+            if let Some(destination) = copied_to(program, mention) {
+                copies.push((program.weight_of(mention.step), mention.variable, destination.variable));
+            }
+        }
+        copies.sort_by(|(first, ..), (second, ..)| second.total_cmp(first));
+        for (_, source, destination) in copies {
+            let may_join = |variable| !self.is_resident(variable) && !program.facts(variable).is_rematerialisable;
+            let have_one_class = || program.class(source).units == program.class(destination).units;
+            if may_join(source) && may_join(destination) && have_one_class() {
+                self.try_join(source, destination);
+            }
+        }
     }
 
     #[inline]
@@ -120,15 +132,24 @@ impl Bundles {
         })
     }
 
-    pub fn mentions<'it>(&'it self, program: &'it Program, leader: Variable) -> impl Iterator<Item = &'it Mention> {
+    pub fn mentions<'program>(
+        &'program self,
+        program: &'program Program,
+        leader: Variable,
+    ) -> impl Iterator<Item = &'program Mention> {
         self.members(leader).flat_map(|member| program.mentions_of(member))
     }
 
     /// In no particular order.
-    pub fn demands<'it>(&'it self, program: &'it Program, leader: Variable) -> impl Iterator<Item = Demand> + 'it {
+    pub fn demands<'program>(
+        &'program self,
+        program: &'program Program,
+        leader: Variable,
+    ) -> impl Iterator<Item = Demand> + 'program {
         self.mentions(program, leader).filter_map(|mention| self.demand(program, mention))
     }
 
+    /// What one operand gains from a register, if anything.
     #[inline]
     pub fn demand(&self, program: &Program, mention: &Mention) -> Option<Demand> {
         let is_constant = program.facts(mention.variable).is_rematerialisable;
@@ -159,6 +180,7 @@ impl Bundles {
         })
     }
 
+    /// The leader of a variable while bundles are still being joined. It halves the path there, as union-find does.
     fn find(&mut self, mut variable: Variable) -> Variable {
         while self.leader(variable) != variable {
             self.leaders[variable.index()] = self.leader(self.leader(variable));
@@ -167,12 +189,15 @@ impl Bundles {
         variable
     }
 
+    /// Joins the bundles of two variables, unless they are ever live together.
     fn try_join(&mut self, first: Variable, second: Variable) {
-        let (mut large, mut small) = (self.find(first), self.find(second));
+        let mut large = self.find(first);
+        let mut small = self.find(second);
         if self.ranges(large).len() < self.ranges(small).len() {
             (large, small) = (small, large);
         }
-        let (ours, theirs) = (self.ranges(large), self.ranges(small));
+        let ours = self.ranges(large);
+        let theirs = self.ranges(small);
         let place = |range: &Range<Point>| ours.partition_point(|other| other.end <= range.start);
         let kept = theirs.first().map_or(ours.len(), place);
         let overlaps = |range: &Range<Point>| ours.get(place(range)).is_some_and(|other| other.start < range.end);
@@ -183,14 +208,16 @@ impl Bundles {
         let ranges = &mut self.ranges[large.index()];
         tail.extend(ranges.drain(kept..));
         tail.sort_by_key(|range| range.start);
-        tail.into_iter().for_each(|range| append(ranges, range));
+        for range in tail {
+            append(ranges, range);
+        }
         self.leaders[small.index()] = large;
         self.next_members.swap(large.index(), small.index());
     }
 }
 
 /// The definition that a use is copied to, if it is.
-pub(super) fn copied_to<'it>(program: &'it Program, mention: &Mention) -> Option<&'it Mention> {
+pub(super) fn copied_to<'program>(program: &'program Program, mention: &Mention) -> Option<&'program Mention> {
     match mention.role {
         Role::Tied { result, .. } => Some(&program.mentions[result as usize]),
         Role::Argument => Some(program.parameter_for(mention)),

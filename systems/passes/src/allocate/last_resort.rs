@@ -4,6 +4,7 @@
 //! here stands in the way of what comes later. If no register is free, a bundle that the instruction doesn't need
 //! gives its own up until its next use in the block.
 
+use clew_machine::RegisterClass;
 use std::ops::Range;
 
 use clew_engine::{Fault, Unit, UnitSet};
@@ -11,7 +12,7 @@ use rustc_hash::FxHashMap;
 
 use super::assign::{Assigner, Piece};
 use super::bundles::Demand;
-use super::program::{Point, Variable};
+use super::program::{Point, Variable, step_end, step_start};
 
 pub(super) fn meet_remaining_demands(assigner: &mut Assigner) -> Result<(), Fault> {
     let mut unmet = std::mem::take(&mut assigner.unmet);
@@ -30,8 +31,8 @@ pub(super) fn meet_remaining_demands(assigner: &mut Assigner) -> Result<(), Faul
     unmet.into_iter().try_for_each(|(leader, demand)| sweep.meet(leader, demand))
 }
 
-struct Sweep<'it, 'program> {
-    assigner: &'it mut Assigner<'program>,
+struct Sweep<'assigner, 'program> {
+    assigner: &'assigner mut Assigner<'program>,
     first_own_piece: usize,
     /// By leader: whether it had a piece before this sweep.
     was_split: Vec<bool>,
@@ -39,6 +40,7 @@ struct Sweep<'it, 'program> {
     demoted: FxHashMap<Variable, usize>,
     /// The last piece that this sweep gave each bundle.
     previous: FxHashMap<Variable, usize>,
+    /// By register: where this sweep last had it in use.
     last_used: [Point; Unit::TRACKED],
     /// For each register, who was given it before this sweep, last first. Built at the first eviction.
     holders: Option<Vec<Vec<Holder>>>,
@@ -46,6 +48,7 @@ struct Sweep<'it, 'program> {
     needs: FxHashMap<Variable, Vec<Range<Point>>>,
 }
 
+/// A bundle that has a register for a range.
 struct Holder {
     leader: Variable,
     range: Range<Point>,
@@ -58,30 +61,27 @@ impl Sweep<'_, '_> {
         if self.extend_previous(leader, &demand) {
             return Ok(());
         }
-        let (assigner, range) = (&*self.assigner, demand.start..demand.end);
-        let class = assigner.program.class(leader);
-        let free = class.units & !assigner.occupancy.during(range.clone());
-        // The register that has rested longest leaves the other bundles the best chance to keep theirs.
-        let rested = |set: UnitSet| {
-            class
-                .order
-                .iter()
-                .copied()
-                .filter(|&unit| set.contains(unit))
-                .min_by_key(|unit| self.last_used[unit.index()])
-        };
-        let unit = match rested(free & assigner.paid_for).or_else(|| rested(free)) {
-            Some(unit) => unit,
-            None => self
-                .evict(class.units, &range)
-                .ok_or_else(|| Fault::internal("an instruction needs more registers than there are"))?,
-        };
+        let range = demand.start..demand.end;
+        let class = self.assigner.program.class(leader);
+        let unit = self.free_register(class, &range).or_else(|| self.evict(class.units, &range));
+        let unit = unit.ok_or_else(|| Fault::internal("an instruction needs more registers than there are"))?;
         self.last_used[unit.index()] = demand.end;
         self.previous.insert(leader, self.assigner.pieces.len());
         self.assigner.occupy_in_pieces(leader, &[range], unit);
         Ok(())
     }
 
+    /// Of the free registers, the one that has rested longest leaves the other bundles the best chance to keep theirs.
+    fn free_register(&self, class: &RegisterClass, range: &Range<Point>) -> Option<Unit> {
+        let free = class.units & !self.assigner.occupancy.during(range.clone());
+        let most_rested = |set: UnitSet| {
+            let units = class.order.iter().copied().filter(|&unit| set.contains(unit));
+            units.min_by_key(|unit| self.last_used[unit.index()])
+        };
+        most_rested(free & self.assigner.paid_for).or_else(|| most_rested(free))
+    }
+
+    /// Meets a demand with the piece that its bundle got last, if that covers it or can grow to.
     fn extend_previous(&mut self, leader: Variable, demand: &Demand) -> bool {
         let assigner = &mut *self.assigner;
         let Some(&index) = self.previous.get(&leader) else { return false };
@@ -91,7 +91,7 @@ impl Sweep<'_, '_> {
         }
         let ranges = assigner.bundles.ranges(leader);
         let is_continuous = assigner.bundles.is_resident(leader)
-            || ranges[ranges.partition_point(|it| it.end < demand.end)].start <= range.start;
+            || ranges[ranges.partition_point(|live| live.end < demand.end)].start <= range.start;
         // A bundle with other pieces may have one in between.
         let is_alone = !self.was_split[leader.index()];
         let joins = is_continuous
@@ -110,17 +110,16 @@ impl Sweep<'_, '_> {
     /// Frees one of `units` for `range`: the one whose holder can spare it longest.
     fn evict(&mut self, units: UnitSet, range: &Range<Point>) -> Option<Unit> {
         let mut holders = self.holders.take().unwrap_or_else(|| self.find_holders());
-        let step = range.start & !1..(range.start | 1) + 1;
+        let step = step_start(range.start)..step_end(range.start);
         let mut best: Option<(Unit, Range<Point>)> = None;
         for unit in units.iter() {
             let stack = &mut holders[unit.index()];
             while stack.pop_if(|holder| holder.range.end <= step.start).is_some() {}
-            let Some(holder) = stack.last().filter(|it| it.range.start <= range.start && range.end <= it.range.end)
-            else {
-                continue;
-            };
-            if let Some(hole) =
-                self.idle_around(holder, &step).filter(|hole| best.as_ref().is_none_or(|it| hole.end > it.1.end))
+            if let Some(holder) = stack.last()
+                && holder.range.start <= range.start
+                && range.end <= holder.range.end
+                && let Some(hole) = self.idle_around(holder, &step)
+                && best.as_ref().is_none_or(|(_, longest)| hole.end > longest.end)
             {
                 best = Some((unit, hole));
             }
@@ -134,23 +133,22 @@ impl Sweep<'_, '_> {
 
     /// The stretch of the block around `step` in which the holder doesn't need its register, if it doesn't there.
     fn idle_around(&mut self, holder: &Holder, step: &Range<Point>) -> Option<Range<Point>> {
-        let (program, bundles) = (self.assigner.program, self.assigner.bundles);
+        let program = self.assigner.program;
+        let bundles = self.assigner.bundles;
         let needs = self.needs.entry(holder.leader).or_insert_with(|| {
-            let mut needs: Vec<_> = bundles
-                .demands(program, holder.leader)
-                .filter(|it| it.is_required)
-                .map(|it| it.start..it.end)
-                .collect();
+            let required = bundles.demands(program, holder.leader).filter(|demand| demand.is_required);
+            let mut needs: Vec<_> = required.map(|demand| demand.start..demand.end).collect();
             needs.sort_by_key(|need| (need.start, need.end));
             needs
         });
         let (earlier, later) = needs.split_at(needs.partition_point(|need| need.start < step.start));
         let points = &program.nodes[program.node_at(step.start)].points;
-        let start = earlier.last().map_or(0, |need| (need.start | 1) + 1).max(points.start + 2);
-        let end = later.first().map_or(Point::MAX, |need| need.start & !1).min((points.end - 2).max(step.end));
+        let start = earlier.last().map_or(0, |need| step_end(need.start)).max(points.start + 2);
+        let end = later.first().map_or(Point::MAX, |need| step_start(need.start)).min((points.end - 2).max(step.end));
         (step.end <= end).then(|| start.max(holder.range.start)..end.min(holder.range.end))
     }
 
+    /// Takes a register from its present holder for the length of `hole`.
     fn punch(&mut self, holders: &mut [Vec<Holder>], unit: Unit, hole: Range<Point>) {
         let assigner = &mut *self.assigner;
         let Some(holder) = holders[unit.index()].last_mut() else { return };
@@ -163,7 +161,8 @@ impl Sweep<'_, '_> {
         let among_ranges = || assigner.bundles.ranges(leader).partition_point(|range| range.end <= holder.range.start);
         let index = holder.piece.unwrap_or_else(|| self.demoted[&leader] + among_ranges());
         assigner.pieces.push(Piece { leader, range: holder.range.start..hole.start, unit });
-        (holder.range.start, holder.piece) = (hole.end, Some(index));
+        holder.range.start = hole.end;
+        holder.piece = Some(index);
         assigner.pieces[index].range.start = hole.end;
         assigner.occupancy.release(hole, unit);
     }
@@ -178,12 +177,14 @@ impl Sweep<'_, '_> {
                 piece: Some(index),
             });
         }
-        for (leader, unit) in assigner.program.all_variables().filter_map(|it| Some((it, assigner.whole[it.index()]?)))
-        {
+        for leader in assigner.program.all_variables() {
+            let Some(unit) = assigner.whole[leader.index()] else { continue };
             let ranges = assigner.bundles.ranges(leader).iter();
             holders[unit.index()].extend(ranges.map(|range| Holder { leader, range: range.clone(), piece: None }));
         }
-        holders.iter_mut().for_each(|stack| stack.sort_unstable_by_key(|holder| std::cmp::Reverse(holder.range.start)));
+        for stack in &mut holders {
+            stack.sort_unstable_by_key(|holder| std::cmp::Reverse(holder.range.start));
+        }
         holders
     }
 }

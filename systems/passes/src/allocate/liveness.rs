@@ -8,10 +8,13 @@ use std::ops::Range;
 
 use super::program::{Mention, Point, Program, Variable, slice};
 
-/// The blocks that tracing may visit: this many for each operand, and never fewer than the second figure.
-const BUDGET: (usize, usize) = (48, 100_000);
-/// Past this many operands each adds only the second figure, since a visit then misses the cache.
-const LARGE_BUDGET: (usize, usize) = (100_000, 8);
+/// How many blocks tracing may visit in any function.
+const MIN_BUDGET: usize = 100_000;
+/// How many blocks it may visit for each of a function's first operands, and for each of the rest. In a function
+/// that large a visit misses the cache.
+const VISITS_PER_OPERAND: usize = 48;
+const VISITS_PER_LATE_OPERAND: usize = 8;
+const EARLY_OPERANDS: usize = 100_000;
 /// The blocks that one value may still visit once the budget is spent.
 const ALLOWANCE: usize = 16;
 
@@ -23,21 +26,31 @@ pub(super) struct Liveness {
     pub over_budget: usize,
 }
 
-struct Tracer<'it> {
-    program: &'it Program,
-    /// For each node, the variable that last reached it and where that one's range ends there.
-    reached: Vec<(Option<Variable>, Point)>,
+struct Tracer<'program> {
+    program: &'program Program,
+    /// By node.
+    reached: Vec<Visit>,
+    /// The nodes that the variable being traced has reached, its own first.
     nodes: Vec<u32>,
     budget: usize,
+}
+
+/// The variable that last reached a node, and where its range ends there.
+#[derive(Clone, Copy, Default)]
+struct Visit {
+    variable: Option<Variable>,
+    end: Point,
 }
 
 impl Liveness {
     pub fn of(program: &Program) -> Self {
         let count = program.variables.len();
         let mut liveness = Self { ranges: Vec::with_capacity(count), spans: Vec::with_capacity(count), over_budget: 0 };
-        let beyond = program.mentions.len().saturating_sub(LARGE_BUDGET.0);
-        let budget = (BUDGET.0 * (program.mentions.len() - beyond) + LARGE_BUDGET.1 * beyond).max(BUDGET.1);
-        let mut tracer = Tracer { program, reached: vec![(None, 0); program.nodes.len()], nodes: Vec::new(), budget };
+        let late = program.mentions.len().saturating_sub(EARLY_OPERANDS);
+        let early = program.mentions.len() - late;
+        let budget = (VISITS_PER_OPERAND * early + VISITS_PER_LATE_OPERAND * late).max(MIN_BUDGET);
+        let mut tracer =
+            Tracer { program, reached: vec![Visit::default(); program.nodes.len()], nodes: Vec::new(), budget };
         for variable in program.all_variables() {
             let first = liveness.ranges.len();
             let is_traced = tracer.trace(variable, &mut liveness.ranges);
@@ -81,18 +94,22 @@ impl Tracer<'_> {
     fn trace(&mut self, variable: Variable, ranges: &mut Vec<Range<Point>>) -> bool {
         let program = self.program;
         let definition = program.definition(variable);
-        let (start, home) = (definition.boundary(), program.node_at(2 * definition.step));
-        let last = program.last_mention(variable);
-        if program.nodes[home].points.contains(&(2 * last.step)) {
-            let uses = program.mentions_of(variable).filter(|mention| !mention.is_definition());
-            let end = uses.map(Mention::boundary).fold(start.max(2 * definition.step + 2), Point::max);
-            ranges.extend((start < end).then_some(start..end));
+        let start = definition.boundary();
+        let home = program.node_of(definition.step);
+        let least_end = start.max(2 * definition.step + 2);
+        let uses = program.mentions_of(variable).filter(|mention| !mention.is_definition());
+        let stays_home = program.nodes[home].points.contains(&(2 * program.last_mention(variable).step));
+        if stays_home {
+            let end = uses.map(Mention::boundary).fold(least_end, Point::max);
+            if start < end {
+                ranges.push(start..end);
+            }
             return true;
         }
         self.nodes.clear();
-        self.reach(variable, home, start.max(2 * definition.step + 2));
-        for mention in program.mentions_of(variable).filter(|mention| !mention.is_definition()) {
-            self.reach(variable, program.node_at(2 * mention.step), mention.boundary());
+        self.reach(variable, home, least_end);
+        for mention in uses {
+            self.reach(variable, program.node_of(mention.step), mention.boundary());
         }
         if self.nodes.len() > 1 && !(program.optimises && self.spread(variable)) {
             return false;
@@ -101,7 +118,7 @@ impl Tracer<'_> {
         let first = ranges.len();
         for &node in &self.nodes {
             let from = if node as usize == home { start } else { program.nodes[node as usize].points.start };
-            let end = self.reached[node as usize].1;
+            let end = self.reached[node as usize].end;
             match ranges[first..].last_mut() {
                 Some(last) if last.end == from => last.end = end,
                 _ if from < end => ranges.push(from..end),
@@ -113,18 +130,20 @@ impl Tracer<'_> {
 
     /// A long-lived value is live in most blocks of its stretch, and then a scan is quicker than a sort.
     fn sort_nodes(&mut self, variable: Variable) {
-        let (low, high) = self.nodes.iter().fold((u32::MAX, 0), |(low, high), &it| (low.min(it), high.max(it)));
+        let (low, high) = self.nodes.iter().fold((u32::MAX, 0), |(low, high), &node| (low.min(node), high.max(node)));
         if self.nodes.len() > 8 && (high - low) as usize <= 8 * self.nodes.len() {
             self.nodes.clear();
-            self.nodes.extend((low..=high).filter(|&node| self.reached[node as usize].0 == Some(variable)));
+            self.nodes.extend((low..=high).filter(|&node| self.reached[node as usize].variable == Some(variable)));
         } else {
             self.nodes.sort_unstable();
         }
     }
 
     /// Makes the variable live out of the predecessors of each node but its own, which comes first in `nodes`.
+    /// Returns false if the budget runs out.
     fn spread(&mut self, variable: Variable) -> bool {
-        let (mut next, mut allowance) = (1, self.budget.max(ALLOWANCE));
+        let mut next = 1;
+        let mut allowance = self.budget.max(ALLOWANCE);
         while let Some(&node) = self.nodes.get(next) {
             next += 1;
             let predecessors = self.program.predecessors(node as usize);
@@ -140,11 +159,11 @@ impl Tracer<'_> {
 
     #[inline]
     fn reach(&mut self, variable: Variable, node: usize, end: Point) {
-        let entry = &mut self.reached[node];
-        if entry.0 == Some(variable) {
-            entry.1 = entry.1.max(end);
+        let visit = &mut self.reached[node];
+        if visit.variable == Some(variable) {
+            visit.end = visit.end.max(end);
         } else {
-            *entry = (Some(variable), end);
+            *visit = Visit { variable: Some(variable), end };
             self.nodes.push(node as u32);
         }
     }

@@ -27,6 +27,8 @@ use clew_engine::generic::COPY;
 use clew_engine::{BudgetNotes, EditInPlace, Fault, Flow, Loops, Operand};
 use clew_machine::{Options, Subtarget};
 
+/// Needs selected instructions in SSA form. Leaves registers in place of values and no block parameters, with copies,
+/// spills and reloads where they are needed. The only values left are the reloads that `fold_reloads` takes away.
 pub fn allocate_registers(
     mut function: EditInPlace,
     subtarget: Res<Subtarget>,
@@ -56,13 +58,14 @@ pub fn allocate_registers(
 
 /// Erases copies between values of one kind of register, which the allocator would only have to undo.
 pub fn propagate_copies(mut function: EditInPlace, subtarget: Res<Subtarget>) {
-    let copies: Vec<_> = function.all_instructions().filter(|&it| function.instruction(it).opcode == COPY).collect();
+    let copies: Vec<_> =
+        function.all_instructions().filter(|&entity| function.instruction(entity).opcode == COPY).collect();
     for entity in copies {
         let &[Operand::Value(copy), Operand::Value(source)] = function.instruction(entity).operands() else { continue };
         let class = |value| subtarget.target.register_class(function.type_of(value));
-        if class(copy)
-            .zip(class(source))
-            .is_some_and(|(to, from)| to.order[0] == from.order[0] && to.bytes <= from.bytes)
+        if let (Some(to), Some(from)) = (class(copy), class(source))
+            && to.order[0] == from.order[0]
+            && to.bytes <= from.bytes
         {
             function.replace_value(copy, source.into());
             function.erase(entity);

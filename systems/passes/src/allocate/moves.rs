@@ -37,10 +37,10 @@ pub(super) struct Move {
     pub to: Home,
 }
 
-struct Planner<'it> {
-    program: &'it Program,
-    bundles: &'it Bundles,
-    assignment: &'it Assignment,
+struct Planner<'allocation> {
+    program: &'allocation Program,
+    bundles: &'allocation Bundles,
+    assignment: &'allocation Assignment,
     moves: Vec<Move>,
     /// Stores that are needed only if their value isn't stored after its definition.
     exits: Vec<Move>,
@@ -52,8 +52,10 @@ struct Planner<'it> {
 pub(super) fn plan(program: &Program, liveness: &Liveness, bundles: &Bundles, assignment: &Assignment) -> Vec<Move> {
     let exit_costs = vec![0.0; program.variables.len()];
     let mut planner = Planner { program, bundles, assignment, moves: Vec::new(), exits: Vec::new(), exit_costs };
-    program.mentions.iter().for_each(|mention| planner.serve(mention));
-    for variable in program.all_variables().filter(|&it| !assignment.is_whole(bundles.leader(it))) {
+    for mention in &program.mentions {
+        planner.serve(mention);
+    }
+    for variable in program.all_variables().filter(|&variable| !assignment.is_whole(bundles.leader(variable))) {
         if liveness.is_resident(variable) {
             planner.exit_costs[variable.index()] = f32::INFINITY;
             planner.cross_pieces(variable, program.definition(variable).boundary()..Point::MAX);
@@ -64,7 +66,7 @@ pub(super) fn plan(program: &Program, liveness: &Liveness, bundles: &Bundles, as
         }
     }
     planner.place_stores();
-    planner.moves.sort_by_key(|it| it.site);
+    planner.moves.sort_by_key(|planned| planned.site);
     planner.moves
 }
 
@@ -86,6 +88,7 @@ impl Planner<'_> {
         }
     }
 
+    /// Plans a move that costs `weight`. A store to the variable's own slot waits for [`Self::place_stores`].
     #[inline]
     fn add(&mut self, site: Site, weight: f32, variable: Variable, from: Home, to: Home) {
         let planned = Move { site, variable, from, to };
@@ -101,13 +104,14 @@ impl Planner<'_> {
     }
 
     fn add_in_gap(&mut self, step: u32, variable: Variable, to: Home) {
-        self.add(Site::Gap(step), self.program.weight_at(2 * step), variable, self.home_before(variable, step), to);
+        self.add(Site::Gap(step), self.program.weight_of(step), variable, self.home_before(variable, step), to);
     }
 
     /// The move that an operand asks for.
     #[inline]
     fn serve(&mut self, mention: &Mention) {
-        let (program, &Mention { variable, step, .. }) = (self.program, mention);
+        let program = self.program;
+        let Mention { variable, step, .. } = *mention;
         match mention.role {
             Role::FixedUse(unit) => self.add_in_gap(step, variable, Home::Register(unit)),
             Role::Tied { result, .. } => {
@@ -119,12 +123,11 @@ impl Planner<'_> {
             Role::Recorded { needs_slot: true } => self.exit_costs[variable.index()] = f32::INFINITY,
             Role::Argument => {
                 let parameter = program.parameter_for(mention);
-                let site = Site::Edge {
-                    from: program.node_at(2 * step) as u32,
-                    to: program.node_at(2 * parameter.step) as u32,
-                };
-                let (from, to) = (self.home(variable, 2 * step + 1), self.home(parameter.variable, 2 * parameter.step));
-                self.add(site, program.weight_at(2 * step), variable, from, to);
+                let site =
+                    Site::Edge { from: program.node_of(step) as u32, to: program.node_of(parameter.step) as u32 };
+                let from = self.home(variable, 2 * step + 1);
+                let to = self.home(parameter.variable, 2 * parameter.step);
+                self.add(site, program.weight_of(step), variable, from, to);
             }
             _ => {}
         }
@@ -141,7 +144,8 @@ impl Planner<'_> {
 
     /// The moves where pieces start and end inside a block.
     fn cross_pieces(&mut self, variable: Variable, range: std::ops::Range<Point>) {
-        let (program, leader) = (self.program, self.bundles.leader(variable));
+        let program = self.program;
+        let leader = self.bundles.leader(variable);
         let pieces = self.assignment.pieces(leader);
         let first = pieces.partition_point(|piece| piece.range.start <= range.start).saturating_sub(2);
         let is_inside = |point| range.start < point && point < range.end && !program.is_block_boundary(point);
@@ -158,7 +162,7 @@ impl Planner<'_> {
     /// The moves on the edges into the blocks that start in `range`.
     fn cross_edges(&mut self, variable: Variable, range: std::ops::Range<Point>) {
         let program = self.program;
-        let defined_in = program.node_at(2 * program.definition(variable).step);
+        let defined_in = program.node_of(program.definition(variable).step);
         for node in program.node_at(range.start)..=program.node_at(range.end - 1) {
             if node == defined_in {
                 continue;
@@ -171,16 +175,17 @@ impl Planner<'_> {
         }
     }
 
+    /// Chooses for each variable between one store after its definition and those at its exits.
     fn place_stores(&mut self) {
         let mut is_stored_once = vec![false; self.exit_costs.len()];
-        for variable in self.program.all_variables().filter(|&it| self.exit_costs[it.index()] > 0.0) {
+        for variable in self.program.all_variables().filter(|&variable| self.exit_costs[variable.index()] > 0.0) {
             let definition = self.program.definition(variable);
             let from = self.home_before(variable, definition.step + 1);
             let to = Home::Memory(self.bundles.leader(variable));
             let starts_in_memory = from == to
                 || self.is_live_at(variable, 2 * definition.step + 2)
                     && self.home(variable, 2 * definition.step + 2) == to;
-            if starts_in_memory || self.exit_costs[variable.index()] >= self.program.weight_at(2 * definition.step) {
+            if starts_in_memory || self.exit_costs[variable.index()] >= self.program.weight_of(definition.step) {
                 is_stored_once[variable.index()] = true;
                 if from != to && !self.program.facts(variable).is_rematerialisable {
                     self.moves.push(Move { site: Site::Gap(definition.step + 1), variable, from, to });

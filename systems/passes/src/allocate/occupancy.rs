@@ -36,14 +36,18 @@ impl Occupancy {
     /// The registers that are taken anywhere in a range.
     #[inline]
     pub fn during(&self, range: Range<Point>) -> UnitSet {
-        let (mut start, mut end, mut taken) = (range.start as usize, range.end as usize, UnitSet::EMPTY);
+        let mut start = range.start as usize;
+        let mut end = range.end as usize;
+        let mut taken = UnitSet::EMPTY;
         for level in &self.levels {
             if end <= start + 2 * FAN_OUT {
                 return taken | union(&level[start..end.max(start)]);
             }
-            let (inner_start, inner_end) = (start.div_ceil(FAN_OUT), end / FAN_OUT);
+            let inner_start = start.div_ceil(FAN_OUT);
+            let inner_end = end / FAN_OUT;
             taken |= union(&level[start..inner_start * FAN_OUT]) | union(&level[inner_end * FAN_OUT..end]);
-            (start, end) = (inner_start, inner_end);
+            start = inner_start;
+            end = inner_end;
         }
         taken
     }
@@ -54,16 +58,23 @@ impl Occupancy {
 
     #[inline]
     pub fn take(&mut self, range: Range<Point>, unit: Unit) {
-        let (mut start, mut end, unit) = (range.start as usize, range.end as usize, UnitSet::single(unit));
+        let mut start = range.start as usize;
+        let mut end = range.end as usize;
+        let unit = UnitSet::single(unit);
         for level in &mut self.levels {
-            level[start..end].iter_mut().for_each(|taken| *taken |= unit);
-            (start, end) = (start / FAN_OUT, end.div_ceil(FAN_OUT));
+            for taken in &mut level[start..end] {
+                *taken |= unit;
+            }
+            start = start / FAN_OUT;
+            end = end.div_ceil(FAN_OUT);
         }
     }
 
     /// Frees a register. Long queries may still count it as taken, which is safe.
     pub fn release(&mut self, range: Range<Point>, unit: Unit) {
-        self.levels[0][range.start as usize..range.end as usize].iter_mut().for_each(|taken| taken.remove(unit));
+        for taken in &mut self.levels[0][range.start as usize..range.end as usize] {
+            taken.remove(unit);
+        }
     }
 }
 

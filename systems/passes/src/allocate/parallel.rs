@@ -37,12 +37,13 @@ pub(super) struct Sequence {
     pub slots: Vec<Option<FrameSlot>>,
 }
 
+/// Adds the spill slots to the frame, and orders `moves`, which are sorted by site.
 pub(super) fn sequence(function: &mut Function, allocation: Allocation, moves: Vec<Move>) -> Sequence {
     let frame = function.frame_mut();
     let slots = assign_slots(frame, allocation, &moves);
     let mut sequencer = Sequencer {
         allocation,
-        locations: vec![(0, None); Unit::TRACKED + frame.objects.len()],
+        locations: vec![Traffic::default(); Unit::TRACKED + frame.objects.len()],
         frame,
         transfers: Vec::with_capacity(moves.len()),
         spare_slots: [None; 2],
@@ -54,9 +55,15 @@ pub(super) fn sequence(function: &mut Function, allocation: Allocation, moves: V
             Home::Register(unit) => Some(Storage::Register(unit)),
             Home::Memory(leader) => slots[leader.index()].map(Storage::Slot),
         };
-        let transfer = |it: &Move| {
-            let bytes = allocation.program.class(it.variable).bytes;
-            Some(Transfer { site: it.site, variable: it.variable, from: storage(it.from), to: storage(it.to)?, bytes })
+        let transfer = |planned: &Move| {
+            let bytes = allocation.program.class(planned.variable).bytes;
+            Some(Transfer {
+                site: planned.site,
+                variable: planned.variable,
+                from: storage(planned.from),
+                to: storage(planned.to)?,
+                bytes,
+            })
         };
         pending.clear();
         pending.extend(group.iter().filter_map(transfer).map(Some));
@@ -68,16 +75,7 @@ pub(super) fn sequence(function: &mut Function, allocation: Allocation, moves: V
 /// A slot for each bundle that is ever in memory. Bundles whose lives don't overlap may share one.
 fn assign_slots(frame: &mut Frame, allocation: Allocation, moves: &[Move]) -> Vec<Option<FrameSlot>> {
     let Allocation { program, bundles, .. } = allocation;
-    let mut needs_slot = vec![false; program.variables.len()];
-    for home in moves.iter().flat_map(|it| [it.from, it.to]) {
-        if let Home::Memory(leader) = home {
-            needs_slot[leader.index()] = true;
-        }
-    }
-    // A parameter that is undefined on every edge is read without ever being written.
-    for mention in program.mentions.iter().filter(|it| matches!(it.role, Role::Foldable | Role::Recorded { .. })) {
-        needs_slot[bundles.leader(mention.variable).index()] |= allocation.unit(mention).is_none();
-    }
+    let needs_slot = bundles_in_memory(allocation, moves);
     let life = |leader| match bundles.ranges(leader) {
         // Stores come as early as the gap before a range, and arguments are read on the edge after it.
         ranges @ [first, ..] if !program.returns_twice => {
@@ -85,10 +83,11 @@ fn assign_slots(frame: &mut Frame, allocation: Allocation, moves: &[Move]) -> Ve
         }
         _ => (0, Point::MAX),
     };
-    let is_spilled = |it: &Variable| needs_slot[it.index()] && !program.facts(*it).is_rematerialisable;
+    let is_spilled = |leader: &Variable| needs_slot[leader.index()] && !program.facts(*leader).is_rematerialisable;
     let mut spilled: Vec<_> = program.all_variables().filter(is_spilled).map(|leader| (life(leader), leader)).collect();
     spilled.sort_unstable();
     let mut slots = vec![None; needs_slot.len()];
+    // The slots of each of the two sizes, by the point from which they are free.
     let mut in_use = [BinaryHeap::new(), BinaryHeap::new()];
     for (count, ((start, end), leader)) in spilled.into_iter().enumerate() {
         let bytes = bundles.members(leader).map(|member| program.class(member).bytes).fold(MIN_SLOT_BYTES, u8::max);
@@ -96,20 +95,58 @@ fn assign_slots(frame: &mut Frame, allocation: Allocation, moves: &[Move]) -> Ve
         let is_free =
             |&Reverse((free_from, _)): &Reverse<(Point, FrameSlot)>| count >= UNSHARED_SLOTS && free_from <= start;
         let reused = if heap.peek().is_some_and(is_free) { heap.pop() } else { None };
-        let slot = reused.map_or_else(|| frame.add(FrameObjectKind::Spill, bytes.into(), bytes.into()), |it| it.0.1);
+        let slot = match reused {
+            Some(Reverse((_, slot))) => slot,
+            None => frame.add(FrameObjectKind::Spill, bytes.into(), bytes.into()),
+        };
         heap.push(Reverse((end, slot)));
         slots[leader.index()] = Some(slot);
     }
     slots
 }
 
-struct Sequencer<'it> {
-    allocation: Allocation<'it>,
-    frame: &'it mut Frame,
+/// By leader: whether a move or an operand names its slot.
+fn bundles_in_memory(allocation: Allocation, moves: &[Move]) -> Vec<bool> {
+    let Allocation { program, bundles, .. } = allocation;
+    let mut is_in_memory = vec![false; program.variables.len()];
+    for home in moves.iter().flat_map(|planned| [planned.from, planned.to]) {
+        if let Home::Memory(leader) = home {
+            is_in_memory[leader.index()] = true;
+        }
+    }
+    // A parameter that is undefined on every edge is read without ever being written.
+    for mention in &program.mentions {
+        if matches!(mention.role, Role::Foldable | Role::Recorded { .. }) && allocation.unit(mention).is_none() {
+            is_in_memory[bundles.leader(mention.variable).index()] = true;
+        }
+    }
+    is_in_memory
+}
+
+/// The pending moves that name one register or slot.
+#[derive(Clone, Copy, Default)]
+struct Traffic {
+    readers: u32,
+    /// An index into the pending moves.
+    writer: Option<usize>,
+}
+
+/// What a slot is for that is needed only when no register is free.
+#[derive(Clone, Copy)]
+enum Spare {
+    /// It holds one value of a cycle of moves.
+    Cycle,
+    /// It holds the contents of a register while that carries a move from slot to slot.
+    BorrowedRegister,
+}
+
+struct Sequencer<'allocation> {
+    allocation: Allocation<'allocation>,
+    frame: &'allocation mut Frame,
     transfers: Vec<Transfer>,
-    /// For each register and slot: how many pending moves read it, and which one writes it.
-    locations: Vec<(u32, Option<usize>)>,
-    /// For breaking a cycle, and for borrowing a register, when none is free.
+    /// By [`Storage::index`].
+    locations: Vec<Traffic>,
+    /// By [`Spare`].
     spare_slots: [Option<FrameSlot>; 2],
     /// The registers that hold nothing at the current site.
     free: UnitSet,
@@ -131,13 +168,13 @@ impl Sequencer<'_> {
                     self.free.remove(unit);
                 }
             }
-            if self.location(transfer.to).1.is_some() {
+            if self.location(transfer.to).writer.is_some() {
                 *entry = None;
                 continue;
             }
-            self.location(transfer.to).1 = Some(index);
+            self.location(transfer.to).writer = Some(index);
             if let Some(from) = transfer.from {
-                self.location(from).0 += 1;
+                self.location(from).readers += 1;
             }
         }
         for index in 0..pending.len() {
@@ -150,31 +187,34 @@ impl Sequencer<'_> {
 
     /// Emits a move if it is ready, and then each that it makes ready.
     fn drain_from(&mut self, mut index: usize, pending: &mut [Option<Transfer>]) {
-        while let Some(transfer) = pending[index].take_if(|it| self.location(it.to).0 == 0) {
+        while let Some(transfer) = pending[index].take_if(|transfer| self.location(transfer.to).readers == 0) {
             self.emit(transfer);
-            self.location(transfer.to).1 = None;
+            self.location(transfer.to).writer = None;
             let Some(from) = transfer.from else { return };
-            self.location(from).0 -= 1;
-            let Some(writer) = self.location(from).1 else { return };
+            self.location(from).readers -= 1;
+            let Some(writer) = self.location(from).writer else { return };
             index = writer;
         }
     }
 
+    /// Sets one value of a cycle aside, which lets the other moves go, and then puts it in its place.
     fn break_cycle(&mut self, index: usize, pending: &mut [Option<Transfer>]) {
         let Some(transfer @ Transfer { from: Some(from), .. }) = pending[index].take() else { return };
-        let (free, register) = (self.free, self.free_register(transfer.variable));
-        let temporary = register.map_or_else(|| Storage::Slot(self.spare_slot(0)), Storage::Register);
+        let free = self.free;
+        let register = self.free_register(transfer.variable);
+        let temporary = register.map_or_else(|| Storage::Slot(self.spare_slot(Spare::Cycle)), Storage::Register);
         self.emit(Transfer { to: temporary, ..transfer });
         self.free = register.map_or(free, |unit| free & !UnitSet::single(unit));
-        self.location(from).0 -= 1;
-        self.location(transfer.to).1 = None;
-        if let Some(writer) = self.location(from).1 {
+        self.location(from).readers -= 1;
+        self.location(transfer.to).writer = None;
+        if let Some(writer) = self.location(from).writer {
             self.drain_from(writer, pending);
         }
         self.emit(Transfer { from: Some(temporary), ..transfer });
         self.free = free;
     }
 
+    /// Appends a transfer. One that has no register at either end goes through a free register, or else a borrowed one.
     fn emit(&mut self, transfer: Transfer) {
         if matches!((transfer.from, transfer.to), (Some(Storage::Register(_)), _) | (_, Storage::Register(_))) {
             return self.transfers.push(transfer);
@@ -190,7 +230,8 @@ impl Sequencer<'_> {
         }
         let program = self.allocation.program;
         let unit = program.class(transfer.variable).order[0];
-        let (register, slot) = (Storage::Register(unit), Storage::Slot(self.spare_slot(1)));
+        let register = Storage::Register(unit);
+        let slot = Storage::Slot(self.spare_slot(Spare::BorrowedRegister));
         let whole = Transfer { bytes: program.widest_use_of(unit), ..transfer };
         self.transfers.push(Transfer { from: Some(register), to: slot, ..whole });
         self.transfers.extend(through(unit));
@@ -202,14 +243,14 @@ impl Sequencer<'_> {
         class.order.iter().copied().find(|&unit| (self.free & class.units).contains(unit))
     }
 
-    fn spare_slot(&mut self, purpose: usize) -> FrameSlot {
+    fn spare_slot(&mut self, purpose: Spare) -> FrameSlot {
         let program = self.allocation.program;
         let bytes = || (!UnitSet::EMPTY).iter().map(|unit| program.widest_use_of(unit)).fold(MIN_SLOT_BYTES, u8::max);
-        *self.spare_slots[purpose]
+        *self.spare_slots[purpose as usize]
             .get_or_insert_with(|| self.frame.add(FrameObjectKind::Spill, bytes().into(), bytes().into()))
     }
 
-    fn location(&mut self, storage: Storage) -> &mut (u32, Option<usize>) {
+    fn location(&mut self, storage: Storage) -> &mut Traffic {
         &mut self.locations[storage.index()]
     }
 }

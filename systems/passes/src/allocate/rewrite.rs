@@ -1,9 +1,7 @@
 //! Edits the function to match an allocation: registers for values, the moves, and blocks for edges that need them.
 
 use clew_engine::generic::{FAKE_USE, G_BR, IMPLICIT_DEF};
-use clew_engine::{
-    Block, Builder, Entity, Function, Instruction, Operand, Place, Position, SourceLocation, Type, Unit,
-};
+use clew_engine::{Block, Builder, Function, Instruction, Operand, Place, Position, SourceLocation, Type, Unit};
 use clew_machine::Subtarget;
 use rustc_hash::FxHashMap;
 
@@ -11,13 +9,13 @@ use super::assign::Assignment;
 use super::bundles::Bundles;
 use super::moves::Site;
 use super::parallel::{Sequence, Storage, Transfer};
-use super::program::{Mention, Program, Role};
+use super::program::{Mention, Node, Program, Role, slice};
 
 #[derive(Clone, Copy)]
-pub(super) struct Allocation<'it> {
-    pub program: &'it Program,
-    pub bundles: &'it Bundles,
-    pub assignment: &'it Assignment,
+pub(super) struct Allocation<'allocation> {
+    pub program: &'allocation Program,
+    pub bundles: &'allocation Bundles,
+    pub assignment: &'allocation Assignment,
 }
 
 impl Allocation<'_> {
@@ -43,57 +41,55 @@ impl Allocation<'_> {
 
 pub(super) fn rewrite(function: &mut Function, subtarget: &Subtarget, allocation: Allocation, sequence: &Sequence) {
     let rewriter = Rewriter { subtarget, allocation, sequence };
-    let mut split_edges = FxHashMap::default();
+    let mut split_edges = SplitEdges::default();
     for group in sequence.transfers.chunk_by(|first, second| first.site == second.site) {
         let (position, location) = rewriter.position(function, group[0].site, &mut split_edges);
         let mut builder = function.builder(position, location);
-        group.iter().for_each(|transfer| rewriter.emit(&mut builder, transfer));
+        for transfer in group {
+            rewriter.emit(&mut builder, transfer);
+        }
     }
     for node in &allocation.program.nodes {
         if let Some(redirects) = split_edges.get(&node.block) {
             function.retarget(node.block, |target| redirects.get(&target).copied().unwrap_or(target));
         }
-        if let Some(jump) = function.last(node.block).filter(|&last| function.instruction(last).opcode == G_BR) {
-            let target = function.instruction(jump).input(0).block().unwrap_or(node.block);
-            function.replace_equivalent(jump, subtarget.target.jump(target));
-        }
-        let mentions = super::program::slice(&allocation.program.mentions, &node.mentions);
-        let label_mentions = mentions.iter().take_while(|mention| Some(mention.entity) == node.label).count();
-        for group in mentions[label_mentions..].chunk_by(|first, second| first.entity == second.entity) {
-            rewriter.rewrite_instruction(function, group);
-        }
-        if let Some(label) = node.label {
-            let places: Vec<_> = mentions[..label_mentions].iter().map(|it| rewriter.place(function, it)).collect();
-            function.dissolve_into_arrivals(label, places);
-        }
+        rewriter.rewrite_block(function, node);
     }
 }
 
-struct Rewriter<'it> {
-    subtarget: &'it Subtarget,
-    allocation: Allocation<'it>,
-    sequence: &'it Sequence,
+/// By source and then by target: the block that was put on an edge to hold its moves.
+type SplitEdges = FxHashMap<Block, FxHashMap<Block, Block>>;
+
+struct Rewriter<'allocation> {
+    subtarget: &'allocation Subtarget,
+    allocation: Allocation<'allocation>,
+    sequence: &'allocation Sequence,
 }
 
 impl Rewriter<'_> {
+    /// Where the moves of a site go, and the place in the source that they get. A critical edge is split for them.
     fn position(
         &self,
         function: &mut Function,
         site: Site,
-        split_edges: &mut FxHashMap<Block, FxHashMap<Block, Block>>,
+        split_edges: &mut SplitEdges,
     ) -> (Position, SourceLocation) {
         let program = self.allocation.program;
-        let before = |entity| (Position::Before(entity), function.location(entity));
+
         let (from, to) = match site {
             Site::Edge { from, to } => (from as usize, to as usize),
             Site::Gap(step) => {
-                let (position, location) =
-                    program.step_entities[step as usize].map(before).expect("no move precedes a label");
+                let entity = program.step_entities[step as usize].expect("no move precedes a label");
+                let mut location = function.location(entity);
                 // Moving the arguments into place belongs to the prologue.
-                return (position, if step == 1 { SourceLocation { point: None, ..location } } else { location });
+                if step == 1 {
+                    location.point = None;
+                }
+                return (Position::Before(entity), location);
             }
         };
-        let (source, target) = (&program.nodes[from], &program.nodes[to]);
+        let source = &program.nodes[from];
+        let target = &program.nodes[to];
         if let Some(jump) = source.jump {
             return (Position::Before(jump), function.edge_location(jump));
         }
@@ -110,7 +106,8 @@ impl Rewriter<'_> {
     }
 
     fn emit(&self, builder: &mut Builder, transfer: &Transfer) {
-        let (target, bytes) = (self.subtarget.target, transfer.bytes);
+        let target = self.subtarget.target;
+        let bytes = transfer.bytes;
         let instruction = match (transfer.from, transfer.to) {
             (Some(Storage::Register(from)), Storage::Register(to)) => target.copy(to.view(bytes), from.view(bytes)),
             (Some(Storage::Register(from)), Storage::Slot(to)) => target.store_slot(from.view(bytes), to),
@@ -126,6 +123,26 @@ impl Rewriter<'_> {
         builder.emit(instruction);
     }
 
+    /// Gives a block's operands their registers, and takes away its parameters and the arguments of its jump.
+    fn rewrite_block(&self, function: &mut Function, node: &Node) {
+        if let Some(jump) = function.last(node.block)
+            && function.instruction(jump).opcode == G_BR
+        {
+            let target = function.instruction(jump).input(0).block().unwrap_or(node.block);
+            function.replace_equivalent(jump, self.subtarget.target.jump(target));
+        }
+        let mentions = slice(&self.allocation.program.mentions, &node.mentions);
+        let parameter_count = mentions.iter().take_while(|mention| Some(mention.entity) == node.label).count();
+        let (parameters, others) = mentions.split_at(parameter_count);
+        for group in others.chunk_by(|first, second| first.entity == second.entity) {
+            self.rewrite_instruction(function, group);
+        }
+        if let Some(label) = node.label {
+            let places: Vec<_> = parameters.iter().map(|parameter| self.place(function, parameter)).collect();
+            function.dissolve_into_arrivals(label, places);
+        }
+    }
+
     fn rewrite_instruction(&self, function: &mut Function, mentions: &[Mention]) {
         let first = &mentions[0];
         if first.role == Role::Argument {
@@ -137,11 +154,8 @@ impl Rewriter<'_> {
         if first.role == Role::Definition && self.allocation.unit(first).is_none() {
             return self.erase_constant(function, first);
         }
-        let mut reload = None;
-        if let Some(folded) = mentions.iter().find(|it| it.role == Role::Foldable && self.allocation.unit(it).is_none())
-        {
-            reload = self.reload_for_folding(function, folded);
-        }
+        let is_folded = |mention: &&Mention| mention.role == Role::Foldable && self.allocation.unit(mention).is_none();
+        let reload = mentions.iter().find(is_folded).and_then(|folded| self.reload_for_folding(function, folded));
         function.rewrite_equivalent(first.entity, |operands| {
             for mention in mentions {
                 let operand = &mut operands[mention.operand as usize];
@@ -171,21 +185,19 @@ impl Rewriter<'_> {
         let mut load: Instruction = function.instruction(definition.entity).clone();
         load.operands_mut()[0] =
             self.allocation.program.class(definition.variable).order[0].view(definition.bytes).into();
-        let slot = load
-            .inputs()
-            .iter()
-            .find_map(|it| if let Operand::Frame { slot, offset: 0 } = *it { Some(slot) } else { None });
+        let slot = load.inputs().iter().find_map(|input| match *input {
+            Operand::Frame { slot, offset: 0 } => Some(slot),
+            _ => None,
+        });
         let loaded = if load.opcode == IMPLICIT_DEF { None } else { self.subtarget.target.transferred_register(&load) };
         let place = slot.zip(loaded).map(|(slot, register)| Place::Slot(slot, register.bytes));
         function.dissolve_into_arrivals(definition.entity, [place]);
     }
 
+    /// Where a parameter is as its block starts.
     fn place(&self, function: &Function, mention: &Mention) -> Option<Place> {
-        let entity: Entity = mention.entity;
-        match (
-            function.instruction(entity).result(mention.operand as usize),
-            self.allocation.storage(mention, self.sequence)?,
-        ) {
+        let result = function.instruction(mention.entity).result(mention.operand as usize);
+        match (result, self.allocation.storage(mention, self.sequence)?) {
             (Operand::Fixed(_, register), _) => Some(Place::Register(register)),
             (_, Storage::Register(unit)) => Some(Place::Register(unit.view(mention.bytes))),
             (_, Storage::Slot(slot)) => Some(Place::Slot(slot, mention.bytes)),

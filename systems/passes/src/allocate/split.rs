@@ -11,7 +11,8 @@ use clew_engine::{Unit, UnitSet};
 
 use super::assign::Assigner;
 use super::bundles::{Demand, Ranges, append};
-use super::program::{Point, Program, Variable};
+use super::occupancy::Occupancy;
+use super::program::{Point, Program, Variable, step_start};
 
 /// How many of the least crowded registers get the full treatment.
 const CANDIDATES: usize = 2;
@@ -39,18 +40,22 @@ struct Obstacles {
     on_the_way: UnitSet,
 }
 
+/// What one span does with the candidate register.
 #[derive(Clone, Copy, Default)]
 struct Decision {
     /// The chance of a use before the register is taken.
     prospect: f32,
+    /// Whether the value is in the register as the block starts.
     enters: bool,
+    /// Whether it is as the block ends.
     leaves: bool,
+    /// Whether a use in a later block finds it there.
     is_useful: bool,
 }
 
 /// Keeps its buffers from one bundle to the next.
-pub(super) struct Splitter<'it> {
-    program: &'it Program,
+pub(super) struct Splitter<'program> {
+    program: &'program Program,
     spans: Vec<Span>,
     obstacles: Vec<Obstacles>,
     decisions: Vec<Decision>,
@@ -61,8 +66,8 @@ pub(super) struct Splitter<'it> {
     crosses_back_edge: bool,
 }
 
-impl<'it> Splitter<'it> {
-    pub fn new(program: &'it Program) -> Self {
+impl<'program> Splitter<'program> {
+    pub fn new(program: &'program Program) -> Self {
         let (entering, leaving) = (vec![NO_SPAN; program.nodes.len()], vec![NO_SPAN; program.nodes.len()]);
         Self {
             program,
@@ -83,94 +88,110 @@ impl<'it> Splitter<'it> {
         ranges: &[Range<Point>],
         demands: &[Demand],
     ) -> Option<(Unit, Ranges)> {
-        self.cut(assigner, ranges, demands);
-        let mut best = (0.0, None);
+        self.cut(&assigner.occupancy, ranges, demands);
+        let mut best = None;
+        let mut best_saving = 0.0;
         for unit in self.candidates(assigner, leader, demands) {
             self.decide(unit, demands);
             let (saving, region) = self.evaluate(unit, demands);
             let saving = saving - if assigner.paid_for.contains(unit) { 0.0 } else { FIRST_USE_COST };
-            if saving > best.0 {
-                best = (saving, Some((unit, region)));
+            if saving > best_saving {
+                best_saving = saving;
+                best = Some((unit, region));
             }
         }
-        best.1
+        best
     }
 
-    fn cut(&mut self, assigner: &Assigner, ranges: &[Range<Point>], demands: &[Demand]) {
+    /// Cuts a bundle into spans, in place of those of the last bundle.
+    fn cut(&mut self, occupancy: &Occupancy, ranges: &[Range<Point>], demands: &[Demand]) {
         for span in self.spans.drain(..) {
-            (self.entering[span.node], self.leaving[span.node]) = (NO_SPAN, NO_SPAN);
+            self.entering[span.node] = NO_SPAN;
+            self.leaving[span.node] = NO_SPAN;
         }
         self.obstacles.clear();
         self.crosses_back_edge = false;
-        let during = |range| assigner.occupancy.during(range);
         for range in ranges {
             for node in self.program.node_at(range.start)..=self.program.node_at(range.end - 1) {
-                let points = &self.program.nodes[node].points;
-                let range = range.start.max(points.start)..range.end.min(points.end);
-                let (first, mut reached) = (self.obstacles.len(), range.start);
-                for demand in demands[first..].iter().take_while(|demand| demand.start < range.end) {
-                    self.obstacles.push(Obstacles {
-                        at: during(demand.start..demand.end),
-                        on_the_way: during(reached..demand.start),
-                    });
-                    reached = reached.max(demand.end);
-                }
-                let tail = during(reached..range.end);
-                let head = self.obstacles.get(first).map_or(tail, |first| first.at | first.on_the_way);
-                let (is_live_in, is_live_out) = (range.start == points.start, range.end == points.end);
-                if is_live_in {
-                    self.entering[node] = self.spans.len() as u32;
-                    self.crosses_back_edge |= self.program.nodes[node].is_header;
-                }
-                if is_live_out {
-                    self.leaving[node] = self.spans.len() as u32;
-                }
-                self.spans.push(Span {
-                    node,
-                    range,
-                    demands: first..self.obstacles.len(),
-                    is_live_in,
-                    is_live_out,
-                    head,
-                    tail,
-                });
+                self.add_span(occupancy, node, range, demands);
             }
         }
+    }
+
+    /// Adds the part of `range` that is in a node, and the obstacles of the demands there.
+    #[inline]
+    fn add_span(&mut self, occupancy: &Occupancy, node: usize, range: &Range<Point>, demands: &[Demand]) {
+        let points = &self.program.nodes[node].points;
+        let range = range.start.max(points.start)..range.end.min(points.end);
+        let first = self.obstacles.len();
+        let mut reached = range.start;
+        for demand in demands[first..].iter().take_while(|demand| demand.start < range.end) {
+            self.obstacles.push(Obstacles {
+                at: occupancy.during(demand.start..demand.end),
+                on_the_way: occupancy.during(reached..demand.start),
+            });
+            reached = reached.max(demand.end);
+        }
+        let tail = occupancy.during(reached..range.end);
+        let head = self.obstacles.get(first).map_or(tail, |first| first.at | first.on_the_way);
+        let is_live_in = range.start == points.start;
+        let is_live_out = range.end == points.end;
+        if is_live_in {
+            self.entering[node] = self.spans.len() as u32;
+            self.crosses_back_edge |= self.program.nodes[node].is_header;
+        }
+        if is_live_out {
+            self.leaving[node] = self.spans.len() as u32;
+        }
+        let demands = first..self.obstacles.len();
+        self.spans.push(Span { node, range, demands, is_live_in, is_live_out, head, tail });
     }
 
     /// The registers that are taken where it matters least.
     fn candidates(&self, assigner: &Assigner, leader: Variable, demands: &[Demand]) -> Vec<Unit> {
         let class = self.program.class(leader);
-        let mut crowding = [0.0_f32; Unit::TRACKED];
-        // Neighbouring spans mostly have the same registers taken, so each run of them is added at once.
-        let mut run = (UnitSet::EMPTY, 0.0);
-        let mut add = |taken: UnitSet, weight: f32| {
-            if taken & class.units != run.0 {
-                run.0.iter().for_each(|unit| crowding[unit.index()] += run.1);
-                run = (taken & class.units, 0.0);
-            }
-            run.1 += weight;
-        };
-        let busiest = demands.iter().map(|demand| demand.weight).fold(0.0, f32::max);
-        // An obstacle costs no more than reloading at the busiest use would.
-        self.spans.iter().for_each(|span| add(span.tail, self.program.nodes[span.node].weight.min(busiest)));
-        for (obstacles, demand) in self.obstacles.iter().zip(demands) {
-            add(obstacles.at, 2.0 * demand.weight);
-            add(obstacles.on_the_way, demand.weight);
-        }
-        add(UnitSet::EMPTY, 0.0);
+        let crowding = self.crowding(class.units, demands);
         let hint = assigner.hinted(leader, class.units);
-        let mut units: Vec<Unit> = hint
-            .into_iter()
-            .chain(class.order.iter().copied().filter(|&unit| class.units.contains(unit) && Some(unit) != hint))
-            .collect();
+        let others = class.order.iter().copied().filter(|&unit| class.units.contains(unit) && Some(unit) != hint);
+        let mut units: Vec<Unit> = hint.into_iter().chain(others).collect();
         units.sort_by(|first, second| crowding[first.index()].total_cmp(&crowding[second.index()]));
         units.dedup_by_key(|unit| crowding[unit.index()]);
         units.truncate(CANDIDATES);
         units
     }
 
-    /// What comes round a loop is seen at its header in a second sweep each way.
+    /// For each of `units`, a rough cost of the places where it is taken.
+    fn crowding(&self, units: UnitSet, demands: &[Demand]) -> [f32; Unit::TRACKED] {
+        let mut crowding = [0.0; Unit::TRACKED];
+        // Neighbouring spans mostly have the same registers taken, so each run of them is added at once.
+        let mut run_units = UnitSet::EMPTY;
+        let mut run_weight = 0.0;
+        let mut add = |taken: UnitSet, weight: f32| {
+            if taken & units != run_units {
+                for unit in run_units.iter() {
+                    crowding[unit.index()] += run_weight;
+                }
+                run_units = taken & units;
+                run_weight = 0.0;
+            }
+            run_weight += weight;
+        };
+        // An obstacle costs no more than reloading at the busiest use would.
+        let busiest = demands.iter().map(|demand| demand.weight).fold(0.0, f32::max);
+        for span in &self.spans {
+            add(span.tail, self.program.nodes[span.node].weight.min(busiest));
+        }
+        for (obstacles, demand) in self.obstacles.iter().zip(demands) {
+            add(obstacles.at, 2.0 * demand.weight);
+            add(obstacles.on_the_way, demand.weight);
+        }
+        // This ends the last run.
+        add(UnitSet::EMPTY, 0.0);
+        crowding
+    }
+
+    /// Decides for each span whether the value enters and leaves it in `unit`. What comes round a loop is seen at its
+    /// header in a second sweep each way.
     fn decide(&mut self, unit: Unit, demands: &[Demand]) {
         self.decisions.clear();
         let hopeful =
@@ -182,7 +203,9 @@ impl<'it> Splitter<'it> {
                 self.decisions[index].prospect = self.prospect(&self.spans[index], unit);
             }
         }
-        (0..sweeps).for_each(|_| self.sweep_forwards(unit, demands));
+        for _ in 0..sweeps {
+            self.sweep_forwards(unit, demands);
+        }
         self.trim();
     }
 
@@ -191,25 +214,30 @@ impl<'it> Splitter<'it> {
             let span = &self.spans[index];
             let enters = span.is_live_in && self.should_enter(span, self.decisions[index].prospect);
             let is_held = self.walk(span, enters, unit, demands, |_, _| {});
-            (self.decisions[index].enters, self.decisions[index].leaves) =
-                (enters, is_held && span.is_live_out && !span.tail.contains(unit));
+            self.decisions[index].enters = enters;
+            self.decisions[index].leaves = is_held && span.is_live_out && !span.tail.contains(unit);
         }
     }
 
+    /// The chance that a value which enters a span in `unit` reaches a use before the register is taken.
     fn prospect(&self, span: &Span, unit: Unit) -> f32 {
         if span.head.contains(unit) || !span.demands.is_empty() || !span.is_live_out {
             return f32::from(!span.head.contains(unit) && !span.demands.is_empty());
         }
-        let (mut reached, mut total) = (0.0, f32::MIN_POSITIVE);
+        let mut reached = 0.0;
+        let mut total = f32::MIN_POSITIVE;
         for edge in self.program.successors(span.node) {
-            reached += edge.weight * self.decision(self.entering[edge.node as usize]).map_or(0.0, |it| it.prospect);
+            reached += edge.weight
+                * self.decision(self.entering[edge.node as usize]).map_or(0.0, |decision| decision.prospect);
             total += edge.weight;
         }
         reached / total
     }
 
+    /// Whether reloading on the edges that lack the value costs less than reloading it when it is used.
     fn should_enter(&self, span: &Span, prospect: f32) -> bool {
-        let (mut reloads, mut arrivals) = (0.0, 0.0);
+        let mut reloads = 0.0;
+        let mut arrivals = 0.0;
         for edge in self.program.predecessors(span.node) {
             // Where the bundle isn't live out, the edge has a move to make in any case.
             match self.decision(self.leaving[edge.node as usize]) {
@@ -227,9 +255,10 @@ impl<'it> Splitter<'it> {
         while let Some(index) = pending.pop() {
             for edge in self.program.predecessors(self.spans[index].node) {
                 let source = self.leaving[edge.node as usize] as usize;
-                let Some(decision) = self.decisions.get_mut(source).filter(|it| it.leaves && !it.is_useful) else {
+                let Some(decision) = self.decisions.get_mut(source) else { continue };
+                if !decision.leaves || decision.is_useful {
                     continue;
-                };
+                }
                 decision.is_useful = true;
                 if self.spans[source].demands.is_empty() {
                     pending.push(source);
@@ -268,23 +297,37 @@ impl<'it> Splitter<'it> {
     fn evaluate(&self, unit: Unit, demands: &[Demand]) -> (f32, Ranges) {
         let mut region = Ranges::new();
         // Stores go either after each definition or wherever the region is left, whichever is cheaper.
-        let (mut saving, mut definitions, mut exits) = (0.0, 0.0, 0.0);
+        let mut saving = 0.0;
+        let mut definitions = 0.0;
+        let mut exits = 0.0;
         for (span, decision) in self.spans.iter().zip(&self.decisions) {
             let weight = self.program.nodes[span.node].weight;
-            let (mut reached, mut is_started) = (span.range.start, decision.enters);
+            let mut reached = span.range.start;
+            let mut is_started = decision.enters;
             self.walk(span, decision.enters, unit, demands, |demand, was_held| {
-                saving += if was_held || demand.is_definition { demand.weight } else { 0.0 };
-                definitions += if demand.is_definition { demand.weight } else { 0.0 };
-                exits += if is_started && !was_held { weight } else { 0.0 };
-                append(&mut region, if was_held { reached } else { demand.start }..demand.end);
-                (reached, is_started) = (reached.max(demand.end), true);
+                if was_held || demand.is_definition {
+                    saving += demand.weight;
+                }
+                if demand.is_definition {
+                    definitions += demand.weight;
+                }
+                if is_started && !was_held {
+                    exits += weight;
+                }
+                let start = if was_held { reached } else { demand.start };
+                append(&mut region, start..demand.end);
+                reached = reached.max(demand.end);
+                is_started = true;
             });
             if decision.leaves {
                 append(&mut region, reached..span.range.end);
             } else if is_started && (span.is_live_out || reached < span.range.end) {
                 exits += weight;
             }
-            for edge in self.program.predecessors(span.node).iter().filter(|_| span.is_live_in) {
+            if !span.is_live_in {
+                continue;
+            }
+            for edge in self.program.predecessors(span.node) {
                 match self.decision(self.leaving[edge.node as usize]).map(|source| (source.leaves, decision.enters)) {
                     Some((false, true)) => saving -= edge.weight,
                     Some((true, false)) => exits += edge.weight,
@@ -306,12 +349,14 @@ impl<'it> Splitter<'it> {
 pub(super) fn subtract(ranges: &mut Ranges, demands: &mut Vec<Demand>, taken: &[Range<Point>]) {
     let mut holes = taken.iter().peekable();
     for range in std::mem::take(ranges) {
-        let (mut start, mut early_start) = (range.start, range.start);
+        let mut start = range.start;
+        let mut early_start = range.start;
         while let Some(hole) = holes.next_if(|hole| hole.end <= range.end) {
             if start < hole.start {
                 append(ranges, early_start..hole.start);
             }
-            (start, early_start) = (hole.end, (hole.end & !1).max(range.start));
+            start = hole.end;
+            early_start = step_start(hole.end).max(range.start);
         }
         if start < range.end {
             append(ranges, early_start..range.end);

@@ -9,11 +9,14 @@ use clew_machine::{FlagMeanings, StatusFlags, Target};
 use rustc_hash::FxHashMap;
 
 /// What each reader of the flags finds in them.
-pub struct FlagReadings(Vec<(Entity, Reading)>);
+pub(super) struct FlagReadings {
+    readings: Vec<(Entity, Reading)>,
+}
 
 #[derive(Clone, Copy)]
 struct Reading {
     needed: StatusFlags,
+    /// The last instruction before the reader that sets the flags, unless a call or the block's start comes between.
     writer: Option<Entity>,
     meanings: FlagMeanings,
 }
@@ -23,7 +26,7 @@ impl FlagReadings {
         let mut readings = Vec::new();
         // Flags pass into and out of an outlined body, which no other call allows.
         if function.blocks().any(|block| function.facts(block).fragment != 0) {
-            return Self(readings);
+            return Self { readings };
         }
         for block in function.blocks() {
             let mut writer = None;
@@ -45,14 +48,14 @@ impl FlagReadings {
                 }
             }
         }
-        Self(readings)
+        Self { readings }
     }
 
     /// Holds the function to these earlier readings. A user's system may mean to change what is tested, so unless
     /// `keeps_meaning`, it is enough that each needed flag still says something.
     pub fn check(self, function: &Function, target: &dyn Target, keeps_meaning: bool) -> Result<(), Fault> {
-        let earlier: FxHashMap<Entity, Reading> = self.0.into_iter().collect();
-        for (reader, now) in Self::of(function, target).0 {
+        let earlier: FxHashMap<Entity, Reading> = self.readings.into_iter().collect();
+        for (reader, now) in Self::of(function, target).readings {
             let mut spoiled = now.needed - now.meanings.defined();
             if let Some(before) = earlier.get(&reader) {
                 // MIR from elsewhere may read flags that Clew's model knows nothing of.

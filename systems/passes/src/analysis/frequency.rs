@@ -15,9 +15,12 @@ const TRIP_COUNT: f32 = 12.0;
 const COLD_WEIGHT: f32 = 1.0 / 2000.0;
 /// The weight of the way that a test for null, zero or an error code seldom goes.
 const UNLIKELY_WEIGHT: f32 = 0.6;
-/// Keeps frequencies in deep nests and long chains of branches within what sums of floats can tell apart.
-const RANGE: (f32, f32) = (1e-6, 1e12);
+/// These keep frequencies in deep nests and long chains of branches within what sums of floats can tell apart.
+const MIN_FREQUENCY: f32 = 1e-6;
+const MAX_FREQUENCY: f32 = 1e12;
 
+/// Needs the function as it was loaded, in which a block that calls a cold function has frequency 0. Uses up the branch
+/// hints, and leaves each reachable block with how often it runs for each call of the function.
 pub fn estimate_frequencies(mut function: Edit, mut hints: ResMut<BranchHints>, definition: Res<Definition>) {
     let flow = Flow::of(&function);
     let loops = Loops::of(&flow);
@@ -50,10 +53,10 @@ fn cold_blocks(function: &Function, flow: &Flow) -> Vec<bool> {
     is_cold
 }
 
-struct Estimator<'it, 'world> {
-    function: &'it Function<'world>,
-    flow: &'it Flow,
-    loops: &'it Loops,
+struct Estimator<'function, 'world> {
+    function: &'function Function<'world>,
+    flow: &'function Flow,
+    loops: &'function Loops,
     is_cold: Vec<bool>,
     hints: BranchHints,
 }
@@ -61,7 +64,9 @@ struct Estimator<'it, 'world> {
 /// A loop whose blocks are being visited.
 struct OpenLoop {
     id: LoopId,
+    /// How often it is entered.
     entries: f32,
+    /// The targets of the edges out of it so far, with their frequencies.
     exits: Vec<(Block, f32)>,
 }
 
@@ -71,19 +76,23 @@ impl Estimator<'_, '_> {
     fn propagate(&self, trip_counts: &FxHashMap<LoopId, f32>, mut on_loop_end: impl FnMut(LoopId, f32)) -> Vec<f32> {
         let mut frequencies = vec![0.0; self.function.block_limit()];
         frequencies[self.function.entry().index()] = 1.0;
-        let (mut open, mut weights) = (Vec::<OpenLoop>::new(), Vec::new());
+        let mut open = Vec::<OpenLoop>::new();
+        let mut weights = Vec::new();
         for &block in self.loops.order() {
-            while let Some(ended) = open.pop_if(|it| !self.loops.contains(it.id, block)) {
-                let total = ended.exits.iter().map(|exit| exit.1).sum::<f32>().max(f32::MIN_POSITIVE);
-                on_loop_end(ended.id, (frequencies[self.loops.header(ended.id).index()] / total).clamp(1.0, RANGE.1));
+            while let Some(ended) = open.pop_if(|inner| !self.loops.contains(inner.id, block)) {
+                let total = ended.exits.iter().map(|&(_, frequency)| frequency).sum::<f32>().max(f32::MIN_POSITIVE);
+                on_loop_end(
+                    ended.id,
+                    (frequencies[self.loops.header(ended.id).index()] / total).clamp(1.0, MAX_FREQUENCY),
+                );
                 for (target, frequency) in ended.exits {
                     self.deliver(target, frequency / total * ended.entries, open.last_mut(), &mut frequencies);
                 }
             }
-            let mut frequency = frequencies[block.index()].max(RANGE.0);
+            let mut frequency = frequencies[block.index()].max(MIN_FREQUENCY);
             if let Some(id) = self.loops.headed_by(block) {
                 open.push(OpenLoop { id, entries: frequency, exits: Vec::new() });
-                frequency = (frequency * trip_counts.get(&id).unwrap_or(&TRIP_COUNT)).min(RANGE.1);
+                frequency = (frequency * trip_counts.get(&id).unwrap_or(&TRIP_COUNT)).min(MAX_FREQUENCY);
             }
             frequencies[block.index()] = frequency;
             weights.clear();
@@ -96,6 +105,7 @@ impl Estimator<'_, '_> {
         frequencies
     }
 
+    /// Passes on the frequency of an edge to `target` from a block whose innermost loop is `inside`.
     fn deliver(&self, target: Block, frequency: f32, inside: Option<&mut OpenLoop>, frequencies: &mut [f32]) {
         match inside {
             Some(open) if !self.loops.contains(open.id, target) => open.exits.push((target, frequency)),
@@ -104,6 +114,7 @@ impl Estimator<'_, '_> {
         }
     }
 
+    /// How likely an edge is, against the others out of its block.
     fn weight(&self, block: Block, target: Block) -> f32 {
         if self.flow.successors(block).len() == 1 {
             return 1.0;
@@ -120,11 +131,15 @@ impl Estimator<'_, '_> {
         if self.is_unlikely(block, target) == Some(true) { UNLIKELY_WEIGHT } else { 1.0 }
     }
 
+    /// Whether an edge is taken when a number is null, negative or -1. `None` if its branch tests no integers.
     fn is_unlikely(&self, block: Block, target: Block) -> Option<bool> {
         use Condition::*;
         let branch = self.function.instruction(self.function.first_terminator(block)?);
-        let (_, compare) = self.function.producer(branch.input(0)).filter(|_| branch.opcode == G_BRCOND)?;
-        let condition = compare.input(0).condition().filter(|_| compare.opcode == G_ICMP)?;
+        let (_, compare) = self.function.producer(branch.input(0))?;
+        if branch.opcode != G_BRCOND || compare.opcode != G_ICMP {
+            return None;
+        }
+        let condition = compare.input(0).condition()?;
         let condition = if branch.input(1) == Operand::Block(target) { condition } else { condition.inverse() };
         Some(matches!(
             (condition, compare.input(2).immediate()),
@@ -134,7 +149,7 @@ impl Estimator<'_, '_> {
 }
 
 /// The frequencies of edges, as far as those of blocks imply them.
-pub struct EdgeFrequencies {
+pub(crate) struct EdgeFrequencies {
     /// For each block, what an edge to a join gets of that join's frequency.
     shares: Vec<f32>,
 }
@@ -144,7 +159,8 @@ impl EdgeFrequencies {
         let mut shares = vec![0.0; function.block_limit()];
         for &block in flow.reverse_postorder() {
             let own = function.facts(block).frequency;
-            let (mut left, mut joins) = (own, f32::MIN_POSITIVE);
+            let mut left = own;
+            let mut joins = f32::MIN_POSITIVE;
             for &successor in flow.successors(block) {
                 match flow.predecessors(successor) {
                     [_] => left -= function.facts(successor).frequency,

@@ -2,7 +2,10 @@
 
 mod flags;
 mod frequency;
+mod lookups;
 mod verification;
 
-pub use frequency::{EdgeFrequencies, estimate_frequencies};
+pub(crate) use frequency::EdgeFrequencies;
+pub use frequency::estimate_frequencies;
+pub(crate) use lookups::{sole_user, start_of};
 pub use verification::Verification;

@@ -11,6 +11,7 @@ use super::{each_instruction, forward};
 /// How many definitions deep one address looks.
 const MAX_STEPS: usize = 4;
 
+/// Needs legal generic instructions. Leaves each load, store and `G_ADDRESS` with an address that the target accepts.
 pub fn form_addresses(mut function: EditInPlace, subtarget: Res<Subtarget>) {
     let mut uses = vec![None; function.value_limit()];
     each_instruction(&mut function, |function, entity| {
@@ -21,25 +22,7 @@ pub fn form_addresses(mut function: EditInPlace, subtarget: Res<Subtarget>) {
             _ => return,
         };
         let original = Address::of(instruction);
-        let mode = Mode { subtarget: &subtarget, access, entity };
-        let mut address = mode.normalised(original);
-        for _ in 0..MAX_STEPS {
-            let Some(larger) = mode.absorb(function, address, &mut uses) else { break };
-            address = larger;
-        }
-        if access.is_none() && !address.has_index() && address.offset == 0 && mode.is_free(address.base) {
-            return forward(function, entity, address.base);
-        }
-        if !mode.accepts(address) {
-            address = mode.legalised(&mut function.before(entity), address);
-        }
-        if access.is_none() && !address.has_index() && address.offset == 0 && address.base.value().is_some() {
-            forward(function, entity, address.base);
-        } else if address != original {
-            let results = usize::from(function.instruction(entity).opcode != G_STORE);
-            function
-                .rewrite_equivalent(entity, |operands| operands[results..][..4].copy_from_slice(&address.operands()));
-        }
+        Mode { subtarget: &subtarget, access, entity }.form(function, original, &mut uses);
     });
 }
 
@@ -65,16 +48,58 @@ impl Uses {
         }
         uses
     }
+
+    /// A value that is newer than the cache was made for an address.
+    fn cached(function: &Function, value: Value, cache: &mut [Option<Self>]) -> Self {
+        match cache.get_mut(value.index()) {
+            Some(known) => *known.get_or_insert_with(|| Self::of(function, value)),
+            None => Self::OnlyAddressing,
+        }
+    }
 }
 
 /// The address of one instruction.
-struct Mode<'it> {
-    subtarget: &'it Subtarget,
+struct Mode<'subtarget> {
+    subtarget: &'subtarget Subtarget,
+    /// What it loads or stores; `None` if it only computes the address.
     access: Option<Type>,
     entity: Entity,
 }
 
 impl Mode<'_> {
+    /// Gives the instruction its best address, or erases it if that is a plain operand. `uses` is a cache, by value.
+    fn form(&self, function: &mut Function, original: Address, uses: &mut [Option<Uses>]) {
+        let mut address = self.grown(function, original, uses);
+        if self.only_copies_base(address) && self.is_free(address.base) {
+            return forward(function, self.entity, address.base);
+        }
+        if !self.accepts(address) {
+            address = self.legalised(&mut function.before(self.entity), address);
+        }
+        if self.only_copies_base(address) && address.base.value().is_some() {
+            forward(function, self.entity, address.base);
+        } else if address != original {
+            let results = usize::from(function.instruction(self.entity).opcode != G_STORE);
+            function.rewrite_equivalent(self.entity, |operands| {
+                operands[results..][..4].copy_from_slice(&address.operands());
+            });
+        }
+    }
+
+    /// The address with as many definitions folded in as are worth it.
+    fn grown(&self, function: &Function, original: Address, uses: &mut [Option<Uses>]) -> Address {
+        let mut address = self.normalised(original);
+        for _ in 0..MAX_STEPS {
+            let Some(larger) = self.absorb(function, address, uses) else { break };
+            address = larger;
+        }
+        address
+    }
+
+    fn only_copies_base(&self, address: Address) -> bool {
+        self.access.is_none() && !address.has_index() && address.offset == 0
+    }
+
     fn accepts(&self, address: Address) -> bool {
         self.subtarget.target.accepts_address(address, self.access, self.subtarget)
     }
@@ -93,26 +118,26 @@ impl Mode<'_> {
             address = Address::at(address.base, address.offset);
         }
         address.offset = sign_extend(address.offset, self.subtarget.pointer().bits());
-        match address.base.displaced(address.offset).filter(|_| self.is_free(address.base)) {
-            Some(base) => Address { base, offset: 0, ..address },
-            None => address,
+        if let Some(base) = address.base.displaced(address.offset)
+            && self.is_free(address.base)
+        {
+            return Address { base, offset: 0, ..address };
         }
+        address
     }
 
     /// The address with the definition of its base or index folded in, if that is legal and worth it.
     fn absorb(&self, function: &Function, address: Address, uses: &mut [Option<Uses>]) -> Option<Address> {
         let mut attempt = |operand: Operand, widen: fn(Address, &Instruction) -> Option<Address>| {
-            let (definition, instruction) =
-                function.producer(operand).filter(|it| it.1.ty == self.subtarget.pointer())?;
-            let larger = self.normalised(widen(address, instruction)?);
             let value = operand.value()?;
-            let uses = match uses.get_mut(value.index()) {
-                Some(known) => *known.get_or_insert_with(|| Uses::of(function, value)),
-                None => Uses::OnlyAddressing,
-            };
-            let frequency = |entity| function.facts(function.block_of(entity)).frequency;
+            let (definition, instruction) = function.producer(operand)?;
+            if instruction.ty != self.subtarget.pointer() {
+                return None;
+            }
+            let larger = self.normalised(widen(address, instruction)?);
             let needs_another_register = larger.has_index() && !address.has_index();
-            let is_worth_it = match uses {
+            let frequency = |entity| function.facts(function.block_of(entity)).frequency;
+            let is_worth_it = match Uses::cached(function, value, uses) {
                 Uses::Passed => false,
                 _ if !needs_another_register => true,
                 Uses::Mixed => false,
@@ -120,8 +145,7 @@ impl Mode<'_> {
             };
             (is_worth_it && self.accepts(larger)).then_some(larger)
         };
-        let through_base = address.base.value().and_then(|_| attempt(address.base, through_base));
-        through_base.or_else(|| address.index.value().and_then(|_| attempt(address.index, through_index)))
+        attempt(address.base, through_base).or_else(|| attempt(address.index, through_index))
     }
 
     /// Computes parts of the address beforehand until the target accepts what is left.
@@ -135,31 +159,38 @@ impl Mode<'_> {
             address.base = in_register(builder, address.base, pointer);
         }
         if address.has_index() && !self.accepts(Address { offset: 0, ..address }) {
-            let shifts = (0..=address.scale.trailing_zeros().min(4)).rev();
-            let scale =
-                shifts.map(|shift| 1 << shift).find(|&scale| self.accepts(Address { scale, offset: 0, ..address }));
-            let factor = address.scale / scale.unwrap_or(1);
-            address.index = multiply(builder, self.subtarget, pointer, address.index, factor);
-            address.scale = scale.unwrap_or(1);
+            address = self.with_smaller_scale(builder, address);
         }
         if address.has_index() && !self.accepts(address) {
-            let sum = Address { offset: 0, ..address };
-            let base = match self.subtarget.target.accepts_address(sum, None, self.subtarget) {
-                true => builder.compute(G_ADDRESS, pointer, &sum.operands()),
-                false => {
-                    let scaled = multiply(builder, self.subtarget, pointer, address.index, address.scale);
-                    builder.compute(G_ADD, pointer, &[address.base, scaled])
-                }
-            };
-            address = Address::at(base, address.offset);
+            address = Address::at(self.base_plus_index(builder, address), address.offset);
         }
         if !self.accepts(address) {
             address = Address::at(builder.compute(G_ADD, pointer, &[address.base, address.offset.into()]), 0);
         }
         address
     }
+
+    /// Keeps the largest part of the scale that the target accepts, and multiplies the index by the rest.
+    fn with_smaller_scale(&self, builder: &mut Builder, address: Address) -> Address {
+        let mut scales = (0..=address.scale.trailing_zeros().min(4)).rev().map(|shift| 1 << shift);
+        let scale = scales.find(|&scale| self.accepts(Address { scale, offset: 0, ..address })).unwrap_or(1);
+        let index = multiply(builder, self.subtarget, self.subtarget.pointer(), address.index, address.scale / scale);
+        Address { index, scale, ..address }
+    }
+
+    /// Computes the address without its offset.
+    fn base_plus_index(&self, builder: &mut Builder, address: Address) -> Operand {
+        let pointer = self.subtarget.pointer();
+        let sum = Address { offset: 0, ..address };
+        if self.subtarget.target.accepts_address(sum, None, self.subtarget) {
+            return builder.compute(G_ADDRESS, pointer, &sum.operands());
+        }
+        let scaled = multiply(builder, self.subtarget, pointer, address.index, address.scale);
+        builder.compute(G_ADD, pointer, &[address.base, scaled])
+    }
 }
 
+/// The address with its base replaced by what `definition` computes it from.
 fn through_base(address: Address, definition: &Instruction) -> Option<Address> {
     let inner = match (definition.opcode, definition.input(1)) {
         (G_ADDRESS, _) => Address::of(definition),
@@ -174,8 +205,10 @@ fn through_base(address: Address, definition: &Instruction) -> Option<Address> {
     }
 }
 
+/// The address with its index replaced by what `definition` computes it from.
 fn through_index(address: Address, definition: &Instruction) -> Option<Address> {
-    let (index, constant) = (definition.input(0).value()?.into(), definition.input(1).immediate()?);
+    let index = definition.input(0).value()?.into();
+    let constant = definition.input(1).immediate()?;
     match definition.opcode {
         G_ADD => Some(Address { index, ..address.plus(constant.wrapping_mul(address.scale)) }),
         G_SHL if (0..8).contains(&constant) => {

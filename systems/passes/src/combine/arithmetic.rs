@@ -9,8 +9,10 @@ use super::{forward, is_single_use};
 
 pub(super) fn simplify_binary(function: &mut Function, subtarget: &Subtarget, entity: Entity) {
     let instruction = function.instruction(entity);
-    let (opcode, ty) = (instruction.opcode, instruction.ty);
-    let (mut left, mut right) = (instruction.input(0), instruction.input(1));
+    let opcode = instruction.opcode;
+    let ty = instruction.ty;
+    let mut left = instruction.input(0);
+    let mut right = instruction.input(1);
     if left.immediate().is_some() {
         if let Some(value) = evaluate(function, instruction) {
             return forward(function, entity, sign_extend(value, ty.bits()).into());
@@ -21,9 +23,10 @@ pub(super) fn simplify_binary(function: &mut Function, subtarget: &Subtarget, en
         }
     }
     let Some(constant) = right.immediate().map(|value| sign_extend(value, ty.bits())) else {
-        return if opcode == G_ADD {
-            add_scaled(function, subtarget, entity)
-        };
+        if opcode == G_ADD {
+            add_scaled(function, subtarget, entity);
+        }
+        return;
     };
     let mask = zero_extend(constant, ty.bits()) as u64;
     match (opcode, constant) {
@@ -32,7 +35,7 @@ pub(super) fn simplify_binary(function: &mut Function, subtarget: &Subtarget, en
         }
         (G_AND | G_MUL, 0) => forward(function, entity, right),
         (G_AND, _) if (mask + 1).is_power_of_two() => {
-            _ = drop_if_narrow(function, subtarget, entity, mask.count_ones())
+            drop_if_narrow(function, subtarget, entity, mask.count_ones());
         }
         (G_MUL, _) => {
             if let Some(product) =
@@ -45,6 +48,7 @@ pub(super) fn simplify_binary(function: &mut Function, subtarget: &Subtarget, en
     }
 }
 
+/// The result of an instruction whose inputs are all constants.
 fn evaluate(function: &Function, instruction: &Instruction) -> Option<i64> {
     let formula = function.info(instruction.opcode).computes?(instruction)?;
     formula.try_map(|operand, _| operand.immediate().map(clew_engine::Step::<()>::Constant))?.evaluate()

@@ -7,9 +7,12 @@ use clew_machine::Subtarget;
 use super::arithmetic::multiply;
 use super::forward;
 
+/// Replaces a division or remainder by a constant, unless the target lacks the multiplication that it would take.
 pub(crate) fn divide_by_constant(function: &mut Function, subtarget: &Subtarget, entity: Entity) {
     let instruction = function.instruction(entity);
-    let (opcode, ty, is_exact) = (instruction.opcode, instruction.ty, instruction.flags.contains(Flags::EXACT));
+    let opcode = instruction.opcode;
+    let ty = instruction.ty;
+    let is_exact = instruction.flags.contains(Flags::EXACT);
     let (dividend @ Operand::Value(_), Operand::Immediate(divisor)) = (instruction.input(0), instruction.input(1))
     else {
         return;
@@ -44,17 +47,20 @@ impl Divider<'_, '_> {
     /// Without a remainder, dividing by the odd part is multiplying by its inverse modulo a power of two.
     fn exact(&mut self, divisor: i64, is_signed: bool) -> Operand {
         let odd = divisor >> divisor.trailing_zeros();
+        // Each step of Newton's method doubles the number of bits that are right.
         let inverse = (0..5).fold(odd, |guess, _| guess.wrapping_mul(2_i64.wrapping_sub(odd.wrapping_mul(guess))));
         let shifted = self.shift(if is_signed { G_ASHR } else { G_LSHR }, self.dividend, divisor.trailing_zeros());
         multiply(&mut self.builder, self.subtarget, self.ty, shifted, inverse)
     }
 
     fn unsigned(&mut self, divisor: u64) -> Option<Operand> {
-        let (bits, log) = (self.ty.bits(), divisor.ilog2());
+        let bits = self.ty.bits();
+        let log = divisor.ilog2();
         if divisor.is_power_of_two() {
             return Some(self.shift(G_LSHR, self.dividend, log));
         }
-        let (scaled, divisor) = (1_u128 << (bits + log), u128::from(divisor));
+        let scaled = 1_u128 << (bits + log);
+        let divisor = u128::from(divisor);
         if divisor - scaled % divisor < 1 << log {
             return self.high_product(G_UMULH, (scaled / divisor + 1) as i64, log);
         }
@@ -73,7 +79,9 @@ impl Divider<'_, '_> {
     }
 
     fn signed_by_magnitude(&mut self, divisor: u64) -> Option<Operand> {
-        let (bits, log, dividend) = (self.ty.bits(), divisor.ilog2(), self.dividend);
+        let bits = self.ty.bits();
+        let log = divisor.ilog2();
+        let dividend = self.dividend;
         if divisor == 1 {
             return Some(dividend);
         }
@@ -83,7 +91,8 @@ impl Divider<'_, '_> {
             let biased = self.builder.compute(G_ADD, self.ty, &[bias, dividend]);
             return Some(self.shift(G_ASHR, biased, log));
         }
-        let (scaled, divisor) = (1_u128 << (bits - 1 + log), u128::from(divisor));
+        let scaled = 1_u128 << (bits - 1 + log);
+        let divisor = u128::from(divisor);
         let floor = if divisor - scaled % divisor < 1 << log {
             self.high_product(G_SMULH, (scaled / divisor + 1) as i64, log - 1)?
         } else {
@@ -103,7 +112,8 @@ impl Divider<'_, '_> {
 
     /// The high half of `dividend * multiplier`, shifted right.
     fn high_product(&mut self, opcode: Opcode, multiplier: i64, shift: u32) -> Option<Operand> {
-        let (ty, is_signed) = (self.ty, opcode == G_SMULH);
+        let ty = self.ty;
+        let is_signed = opcode == G_SMULH;
         let (extend, shift_right) = if is_signed { (G_SEXT, G_ASHR) } else { (G_ZEXT, G_LSHR) };
         if ty.bits() < self.subtarget.pointer().bits() {
             let multiplier = if is_signed { sign_extend(multiplier, 32) } else { zero_extend(multiplier, 32) };
@@ -111,10 +121,11 @@ impl Divider<'_, '_> {
             let product = self.builder.compute(G_MUL, Type::I64, &[wide, multiplier.into()]);
             return Some(self.builder.compute(shift_right, Type::I64, &[product, i64::from(32 + shift).into()]));
         }
-        self.subtarget.target.supports(opcode, ty, ty).then(|| {
-            let high = self.with_constant(opcode, self.dividend, multiplier);
-            self.shift(shift_right, high, shift)
-        })
+        if !self.subtarget.target.supports(opcode, ty, ty) {
+            return None;
+        }
+        let high = self.with_constant(opcode, self.dividend, multiplier);
+        Some(self.shift(shift_right, high, shift))
     }
 
     fn shift(&mut self, opcode: Opcode, value: Operand, amount: u32) -> Operand {

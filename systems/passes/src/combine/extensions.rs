@@ -9,16 +9,19 @@ use super::{forward, is_single_use};
 
 pub(super) fn simplify_zero_extension(function: &mut Function, subtarget: &Subtarget, entity: Entity) {
     let instruction = function.instruction(entity);
-    let (source, bits) = (instruction.input(0), instruction.ty.bits());
-    match source {
-        Operand::Immediate(value) => fold_constant(function, entity, zero_extend(value, bits)),
-        _ => _ = drop_if_narrow(function, subtarget, entity, bits),
+    let source = instruction.input(0);
+    let bits = instruction.ty.bits();
+    if let Operand::Immediate(value) = source {
+        return fold_constant(function, entity, zero_extend(value, bits));
     }
+    drop_if_narrow(function, subtarget, entity, bits);
 }
 
 pub(super) fn simplify_sign_extension(function: &mut Function, subtarget: &Subtarget, entity: Entity) {
     let instruction = function.instruction(entity);
-    let (source, ty, result) = (instruction.input(0), instruction.ty, instruction.result(0));
+    let source = instruction.input(0);
+    let ty = instruction.ty;
+    let result = instruction.result(0);
     if let Operand::Immediate(value) = source {
         return fold_constant(function, entity, sign_extend(value, ty.bits()));
     }
@@ -27,8 +30,11 @@ pub(super) fn simplify_sign_extension(function: &mut Function, subtarget: &Subta
     }
     let Some((load_entity, load)) = function.producer(source) else { return };
     let is_plain_load = load.opcode == G_LOAD && load.ty == ty && !load.flags.contains(Flags::VOLATILE);
+    let Some(narrow) = source.value() else { return };
     // A load whose type has been widened promises zeros to its other users.
-    let Some(narrow) = source.value().filter(|&it| is_plain_load && function.type_of(it) == ty) else { return };
+    if !is_plain_load || function.type_of(narrow) != ty {
+        return;
+    }
     let is_near = function.block_of(load_entity) == function.block_of(entity);
     if is_single_use(function, source) || is_near && only_low_bits_are_read(function, narrow, ty) {
         let extending = Instruction::new(G_SEXTLOAD, &[result], load.inputs()).with_type(ty).like(load);

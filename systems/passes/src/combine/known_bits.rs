@@ -4,6 +4,7 @@ use clew_engine::generic::*;
 use clew_engine::{Function, Instruction, Operand, Type, zero_extend};
 use clew_machine::Subtarget;
 
+/// How many definitions deep the search looks.
 const MAX_DEPTH: u32 = 4;
 
 /// How many low bits of the whole register may be set once `operand` is computed, whatever its type says. `None`
@@ -12,14 +13,17 @@ pub(super) fn significant_bits(function: &Function, subtarget: &Subtarget, opera
     Search { function, subtarget }.defined(operand, 0)
 }
 
-struct Search<'it, 'world> {
-    function: &'it Function<'world>,
-    subtarget: &'it Subtarget,
+struct Search<'function, 'world> {
+    function: &'function Function<'world>,
+    subtarget: &'function Subtarget,
 }
 
 impl Search<'_, '_> {
     fn defined(&self, operand: Operand, depth: u32) -> Option<u32> {
-        let (_, instruction) = self.function.producer(operand).filter(|_| depth < MAX_DEPTH)?;
+        if depth >= MAX_DEPTH {
+            return None;
+        }
+        let (_, instruction) = self.function.producer(operand)?;
         let width = instruction.ty.bits();
         if matches!(instruction.opcode, G_ICMP | G_FCMP) && !instruction.ty.is_vector() {
             return Some(1);
@@ -29,10 +33,12 @@ impl Search<'_, '_> {
         }
         let fills_register = instruction.ty == self.subtarget.pointer()
             || instruction.ty == Type::I32 && !self.subtarget.machine.registers.clears_upper_half.is_empty();
+        if !fills_register {
+            return None;
+        }
         let input = |index| self.read(instruction, index, depth);
-        let amount = || instruction.input(1).immediate().and_then(|it| u32::try_from(it).ok()).filter(|&it| it < width);
+        let amount = || u32::try_from(instruction.input(1).immediate()?).ok().filter(|&amount| amount < width);
         let bits = match instruction.opcode {
-            _ if !fills_register => return None,
             G_AND => input(0).min(input(1)),
             G_OR | G_XOR => input(0).max(input(1)),
             G_ADD => input(0).max(input(1)) + 1,

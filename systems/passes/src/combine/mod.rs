@@ -12,13 +12,13 @@ pub use addresses::form_addresses;
 use bevy_ecs::prelude::Res;
 use clew_engine::generic::*;
 use clew_engine::{EditInPlace, Entity, Flow, Function, Operand};
-use clew_machine::Subtarget;
+use clew_machine::{Subtarget, in_register};
 pub use conditions::fuse_conditions;
 pub(crate) use division::divide_by_constant;
 pub use sink::sink_computations;
-pub(crate) use sink::start_of;
 
-/// Folds constants, drops needless extensions, and replaces slow operations by quick ones.
+/// Folds constants, drops needless extensions, and replaces slow operations by quick ones. Needs legal generic
+/// instructions and leaves them legal. What it makes unused stays for later systems to erase.
 pub fn simplify(mut function: EditInPlace, subtarget: Res<Subtarget>) {
     each_instruction(&mut function, |function, entity| {
         let instruction = function.instruction(entity);
@@ -55,10 +55,8 @@ fn forward(function: &mut Function, entity: Entity, new: Operand) {
     let needs_register = |(user, input)| matches!(function.instruction(user).input(input), Operand::Fixed(..));
     let ty = function.type_of(value);
     // A user may read a vector as other lanes, and would take a constant for what is in each of those.
-    let new = match new.value().is_none() && (ty.is_vector() || function.users(value).any(needs_register)) {
-        true => clew_machine::in_register(&mut function.before(entity), new, ty),
-        false => new,
-    };
+    let needs_value = new.value().is_none() && (ty.is_vector() || function.users(value).any(needs_register));
+    let new = if needs_value { in_register(&mut function.before(entity), new, ty) } else { new };
     function.replace_value(value, new);
     function.erase(entity);
 }

@@ -1,9 +1,10 @@
 //! The encode stage: bytes and relocations, with each branch in the shortest form that reaches.
 //!
 //! Everything but the direct branches is encoded once. Branches start short and only ever grow, so the search
-//! ends; it takes a few rounds in practice, and after `MAX_ROUNDS` every doubtful branch takes its longest form.
+//! ends; it takes a few rounds in practice, and after `MAX_ROUNDS` every doubtful branch takes a longer form.
 
 use bevy_ecs::prelude::{Res, ResMut};
+use clew_engine::Instruction;
 use clew_engine::{Block, Code, Effects, Entity, Fault, Function};
 use clew_machine::compiled::{CompiledFunction, MachineCode, Placed, Placement, SledKind};
 use clew_machine::{BranchForm, Definition, Subtarget, assembly};
@@ -30,11 +31,29 @@ enum Filler {
     Branch {
         entity: Entity,
         target: Block,
+        /// Shortest first.
         forms: &'static [BranchForm],
+        /// The index of the form that it has so far.
         form: usize,
     },
 }
 
+impl Gap {
+    /// A gap after all that has been encoded so far.
+    #[inline]
+    fn after(code: &MachineCode, placement: &Placement, filler: Filler) -> Self {
+        Self {
+            at: code.bytes.len() as u32,
+            instructions: placement.instructions.len() as u32,
+            start: 0,
+            size: 0,
+            filler,
+        }
+    }
+}
+
+/// Needs the final instructions in their final order. Leaves the [`CompiledFunction`] with its code and tables, and the
+/// [`Placement`] with the offset of each block and instruction.
 pub fn encode(
     function: Code,
     mut placement: ResMut<Placement>,
@@ -65,7 +84,8 @@ pub(crate) fn size_with_short_branches(function: &Function, subtarget: &Subtarge
         Filler::Alignment(log2) => (1 << log2) - 1,
         Filler::Branch { forms, .. } => u64::from(forms[0].bytes),
     });
-    let slots = function.all_instructions().filter(|&it| function.effects(it).contains(Effects::DELAY_SLOT)).count();
+    let slots =
+        function.all_instructions().filter(|&entity| function.effects(entity).contains(Effects::DELAY_SLOT)).count();
     Ok(fixed.bytes.len() as u64 + gap_bytes.sum::<u64>() + slots as u64 * u64::from(subtarget.target.nop_bytes()))
 }
 
@@ -77,55 +97,35 @@ fn empty_placement(function: &Function) -> Placement {
     }
 }
 
+/// Encodes all but the direct branches, and leaves a gap for each of those and for padding. The offsets that it
+/// places instructions at count only the fixed bytes.
 fn encode_fixed(
     function: &Function,
     subtarget: &Subtarget,
     placement: &mut Placement,
 ) -> Result<(MachineCode, Vec<Gap>), Fault> {
-    let (mut code, mut gaps) = (MachineCode::default(), Vec::new());
+    let mut code = MachineCode::default();
+    let mut gaps = Vec::new();
     code.bytes.reserve(function.instruction_count() * 4);
     for block in function.blocks() {
         let first = placement.instructions.len() as u32;
-        gaps.push(Gap {
-            at: code.bytes.len() as u32,
-            instructions: first,
-            start: 0,
-            size: 0,
-            filler: Filler::Label(block),
-        });
+        gaps.push(Gap::after(&code, placement, Filler::Label(block)));
         for entity in function.instructions(block) {
-            let (instruction, start) = (function.instruction(entity), code.bytes.len() as u32);
+            let instruction = function.instruction(entity);
             let effects = function.effects_of(instruction);
-            let is_direct_branch = effects.contains(Effects::BRANCH) && !effects.contains(Effects::INDIRECT);
-            match instruction.inputs().iter().filter(|_| is_direct_branch).find_map(|operand| operand.block()) {
-                _ if effects.contains(Effects::NO_CODE) => {}
-                Some(target) => {
-                    let filler =
-                        Filler::Branch { entity, target, forms: subtarget.target.branch_forms(instruction), form: 0 };
-                    gaps.push(Gap {
-                        at: start,
-                        instructions: placement.instructions.len() as u32,
-                        start: 0,
-                        size: 0,
-                        filler,
-                    });
-                }
-                None if let Some(statement) = function.tables().assembly(instruction) => {
-                    let piece = assembly::assemble(statement, instruction, subtarget.target)
-                        .map_err(|construct| Fault::unsupported(function, entity, construct))?;
-                    let (instructions, filler) =
-                        (placement.instructions.len() as u32, Filler::Alignment(piece.alignment_log2));
-                    gaps.push(Gap { at: start, instructions, start: 0, size: 0, filler });
-                    code.bytes.extend(piece.bytes);
-                }
-                None if function.is_patch_area(entity) => encode_patch_area(function, subtarget, entity, &mut code)?,
-                None if let Some(kind) = SledKind::of(instruction.opcode) => {
-                    code.bytes.extend_from_slice(subtarget.target.sled_forms().bytes(kind));
-                }
-                None => subtarget
-                    .target
-                    .encode(instruction, subtarget, &mut code)
-                    .map_err(|fault| Fault { text: fault.text.or(Some(function.location(entity).text)), ..fault })?,
+            let start = code.bytes.len() as u32;
+            if effects.contains(Effects::NO_CODE) {
+                // It takes no bytes, but still has a place for its debug refs and unwind rules.
+            } else if let Some(target) = direct_target(instruction, effects) {
+                let forms = subtarget.target.branch_forms(instruction);
+                gaps.push(Gap::after(&code, placement, Filler::Branch { entity, target, forms, form: 0 }));
+            } else if let Some(statement) = function.tables().assembly(instruction) {
+                let piece = assembly::assemble(statement, instruction, subtarget.target)
+                    .map_err(|construct| Fault::unsupported(function, entity, construct))?;
+                gaps.push(Gap::after(&code, placement, Filler::Alignment(piece.alignment_log2)));
+                code.bytes.extend(piece.bytes);
+            } else {
+                encode_instruction(function, subtarget, entity, instruction, &mut code)?;
             }
             placement.instructions.push(Placed { entity, start, end: code.bytes.len() as u32 });
         }
@@ -134,13 +134,43 @@ fn encode_fixed(
     Ok((code, gaps))
 }
 
+/// Where a direct branch goes.
+#[inline]
+fn direct_target(instruction: &Instruction, effects: Effects) -> Option<Block> {
+    if !effects.contains(Effects::BRANCH) || effects.contains(Effects::INDIRECT) {
+        return None;
+    }
+    instruction.inputs().iter().find_map(|operand| operand.block())
+}
+
+/// Appends an instruction whose size doesn't depend on where it is.
+#[inline]
+fn encode_instruction(
+    function: &Function,
+    subtarget: &Subtarget,
+    entity: Entity,
+    instruction: &Instruction,
+    code: &mut MachineCode,
+) -> Result<(), Fault> {
+    if function.is_patch_area(entity) {
+        return encode_patch_area(function, subtarget, entity, code);
+    }
+    if let Some(kind) = SledKind::of(instruction.opcode) {
+        code.bytes.extend_from_slice(subtarget.target.sled_forms().bytes(kind));
+        return Ok(());
+    }
+    let located = |fault: Fault| Fault { text: fault.text.or(Some(function.location(entity).text)), ..fault };
+    subtarget.target.encode(instruction, subtarget, code).map_err(located)
+}
+
 fn encode_patch_area(
     function: &Function,
     subtarget: &Subtarget,
     entity: Entity,
     code: &mut MachineCode,
 ) -> Result<(), Fault> {
-    let (count, unit) = (function.deopt_state(entity).map_or(0, |it| it.patch_bytes), subtarget.target.nop_bytes());
+    let count = function.deopt_state(entity).map_or(0, |state| state.patch_bytes);
+    let unit = subtarget.target.nop_bytes();
     if !count.is_multiple_of(unit) {
         let message = format!("a patch area of {count} bytes can't be filled with nops of {unit}");
         return Err(Fault::input(function.location(entity).text, message));
@@ -149,39 +179,59 @@ fn encode_patch_area(
     Ok(())
 }
 
+/// Branch relaxation: lengthens branches until each reaches its target.
 fn relax(function: &Function, gaps: &mut [Gap], block_starts: &mut [u32]) -> Result<(), Fault> {
     for round in 0.. {
-        let mut added = 0;
-        for gap in gaps.iter_mut() {
-            gap.start = gap.at + added;
-            gap.size = match gap.filler {
-                Filler::Branch { forms, form, .. } => forms[form].bytes.into(),
-                Filler::Alignment(log2) => gap.start.next_multiple_of(1 << log2) - gap.start,
-                Filler::Label(block) => {
-                    block_starts[block.index()] = gap.start.next_multiple_of(1 << function.facts(block).alignment_log2);
-                    block_starts[block.index()] - gap.start
-                }
-            };
-            added += gap.size;
-        }
-        let mut has_grown = false;
-        for gap in gaps.iter_mut() {
-            let Filler::Branch { entity, target, forms, form } = &mut gap.filler else { continue };
-            let distance = i64::from(block_starts[target.index()]) - i64::from(gap.start);
-            let margin = if round == MAX_ROUNDS && *form + 1 < forms.len() { 8 } else { 1 };
-            let reaches = |form: &BranchForm| (form.reach.0..=form.reach.1).contains(&(distance * margin));
-            if !reaches(&forms[*form]) {
-                if *form + 1 == forms.len() {
-                    return Err(Fault::unsupported(function, *entity, format_args!("a branch over {distance} bytes")));
-                }
-                (*form, has_grown) = (*form + 1, true);
-            }
-        }
-        if !has_grown {
+        place_gaps(function, gaps, block_starts);
+        if !grow_branches(function, gaps, block_starts, round == MAX_ROUNDS)? {
             break;
         }
     }
     Ok(())
+}
+
+/// Gives each gap its offset and size, and each block its offset, with the branches as they are now.
+fn place_gaps(function: &Function, gaps: &mut [Gap], block_starts: &mut [u32]) {
+    let mut added = 0;
+    for gap in gaps {
+        gap.start = gap.at + added;
+        gap.size = match gap.filler {
+            Filler::Branch { forms, form, .. } => forms[form].bytes.into(),
+            Filler::Alignment(log2) => gap.start.next_multiple_of(1 << log2) - gap.start,
+            Filler::Label(block) => {
+                block_starts[block.index()] = gap.start.next_multiple_of(1 << function.facts(block).alignment_log2);
+                block_starts[block.index()] - gap.start
+            }
+        };
+        added += gap.size;
+    }
+}
+
+/// Gives each branch that falls short its next form, and returns whether there was one. With `is_impatient`, a branch
+/// that has a longer form must reach several times as far as it needs to.
+fn grow_branches(
+    function: &Function,
+    gaps: &mut [Gap],
+    block_starts: &[u32],
+    is_impatient: bool,
+) -> Result<bool, Fault> {
+    let mut has_grown = false;
+    for gap in gaps {
+        let Filler::Branch { entity, target, forms, form } = &mut gap.filler else { continue };
+        let distance = i64::from(block_starts[target.index()]) - i64::from(gap.start);
+        let has_longer_form = *form + 1 < forms.len();
+        let margin = if is_impatient && has_longer_form { 8 } else { 1 };
+        let (backwards, forwards) = forms[*form].reach;
+        if (backwards..=forwards).contains(&(distance * margin)) {
+            continue;
+        }
+        if !has_longer_form {
+            return Err(Fault::unsupported(function, *entity, format_args!("a branch over {distance} bytes")));
+        }
+        *form += 1;
+        has_grown = true;
+    }
+    Ok(has_grown)
 }
 
 /// Fills the gaps, and moves relocations and instructions to their final offsets.
@@ -215,12 +265,14 @@ fn assemble(
         }
         let last = next.map_or(placement.instructions.len(), |next| next.instructions as usize);
         for placed in &mut placement.instructions[first..last] {
-            (placed.start, placed.end) = (placed.start + shift, placed.end + shift);
+            placed.start += shift;
+            placed.end += shift;
         }
     }
     MachineCode { bytes, relocations }
 }
 
+/// The code together with its constants, its jump tables and the offsets that other sections name.
 fn with_tables(
     function: &Function,
     subtarget: &Subtarget,

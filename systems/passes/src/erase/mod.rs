@@ -23,6 +23,7 @@ pub(crate) fn flags_live_before(effects: Effects, live_after: bool) -> bool {
     effects.contains(Effects::READS_FLAGS) || live_after && !effects.intersects(Effects::WRITES_FLAGS | Effects::CALL)
 }
 
+/// Leaves only the blocks that some path from the entry reaches.
 pub fn erase_unreachable_blocks(mut function: Edit) {
     let flow = Flow::of(&function);
     let unreachable: Vec<Block> = function.blocks().filter(|&block| flow.rank(block).is_none()).collect();
@@ -31,7 +32,8 @@ pub fn erase_unreachable_blocks(mut function: Edit) {
     }
 }
 
-/// Erases what no observable instruction depends on, cycles through block parameters included.
+/// Erases what no observable instruction depends on, cycles through block parameters included. Needs SSA form, and no
+/// unreachable blocks.
 pub fn erase_dead_instructions(mut function: Edit) {
     let flow = Flow::of(&function);
     let is_live = live_values(&function, &flow);
@@ -39,7 +41,8 @@ pub fn erase_dead_instructions(mut function: Edit) {
         drop_dead_parameters(&mut function, &flow, block, &is_live);
     }
     for &block in flow.reverse_postorder().iter().rev() {
-        let (mut cursor, mut flags_are_live) = (function.last(block), false);
+        let mut cursor = function.last(block);
+        let mut flags_are_live = false;
         while let Some(entity) = cursor {
             cursor = function.previous(entity);
             let instruction = function.instruction(entity);
@@ -57,20 +60,22 @@ pub fn erase_dead_instructions(mut function: Edit) {
 fn live_values(function: &Function, flow: &Flow) -> Vec<bool> {
     let mut is_live = vec![false; function.value_limit()];
     let mut pending = Vec::<Value>::new();
+    // By value: which of its block's parameters it is.
     let mut positions = vec![0; function.value_limit()];
     let mut mark = |pending: &mut Vec<Value>, operands: &[Operand]| {
-        let values = operands.iter().filter_map(|operand| operand.value());
-        pending.extend(values.filter(|value| !std::mem::replace(&mut is_live[value.index()], true)));
+        for value in operands.iter().filter_map(|operand| operand.value()) {
+            if !is_live[value.index()] {
+                is_live[value.index()] = true;
+                pending.push(value);
+            }
+        }
     };
     for instruction in function.all_instructions().map(|entity| function.instruction(entity)) {
         if instruction.opcode == G_PARAMETERS {
-            for (position, value) in instruction.results().iter().filter_map(|it| it.value()).enumerate() {
+            for (position, value) in instruction.results().iter().filter_map(|result| result.value()).enumerate() {
                 positions[value.index()] = position;
             }
-        } else if instruction.opcode != G_BR
-            && (is_needed_anyway(function, instruction, true)
-                || instruction.results().iter().any(|it| it.value().is_none()))
-        {
+        } else if is_root(function, instruction) {
             mark(&mut pending, instruction.inputs());
         }
     }
@@ -88,12 +93,18 @@ fn live_values(function: &Function, flow: &Flow) -> Vec<bool> {
     is_live
 }
 
+/// Whether an instruction's inputs are live whatever reads its results. A jump's are live only with their parameters.
+fn is_root(function: &Function, instruction: &Instruction) -> bool {
+    let writes_register = || instruction.results().iter().any(|result| result.value().is_none());
+    instruction.opcode != G_BR && (is_needed_anyway(function, instruction, true) || writes_register())
+}
+
 /// The jumps that pass arguments to a block with parameters.
-pub(crate) fn jumps_to<'it>(
-    function: &'it Function,
-    flow: &'it Flow,
+fn jumps_to<'function>(
+    function: &'function Function,
+    flow: &'function Flow,
     block: Block,
-) -> impl Iterator<Item = Entity> + 'it {
+) -> impl Iterator<Item = Entity> + 'function {
     flow.predecessors(block).iter().filter_map(|&predecessor| function.last(predecessor))
 }
 
@@ -102,12 +113,13 @@ fn drop_dead_parameters(function: &mut Function, flow: &Flow, block: Block, is_l
         return;
     };
     let parameters = function.instruction(first).results();
-    let keep: Vec<bool> = parameters.iter().map(|it| it.value().is_some_and(|value| is_live[value.index()])).collect();
+    let keep: Vec<bool> =
+        parameters.iter().map(|parameter| parameter.value().is_some_and(|value| is_live[value.index()])).collect();
     retain_parameters(function, flow, first, &keep);
 }
 
 /// Keeps only some results of a `G_PARAMETERS`, and the arguments for them.
-pub(crate) fn retain_parameters(function: &mut Function, flow: &Flow, parameters: Entity, keep: &[bool]) {
+fn retain_parameters(function: &mut Function, flow: &Flow, parameters: Entity, keep: &[bool]) {
     if !keep.contains(&false) {
         return;
     }
@@ -119,8 +131,6 @@ pub(crate) fn retain_parameters(function: &mut Function, flow: &Flow, parameters
         let inputs = [vec![block.into()], kept(&function.instruction(jump).inputs()[1..])].concat();
         function.replace_equivalent(jump, Instruction::new(G_BR, &[], &inputs));
     }
-    function.replace_equivalent(
-        parameters,
-        Instruction::new(G_PARAMETERS, &kept(function.instruction(parameters).results()), &[]),
-    );
+    let results = kept(function.instruction(parameters).results());
+    function.replace_equivalent(parameters, Instruction::new(G_PARAMETERS, &results, &[]));
 }

@@ -9,27 +9,38 @@ use clew_engine::generic::CFI_INSTRUCTION;
 use clew_engine::{Edit, Effects, Entity, Flags, Function, Instruction, Operand, Position, UnitSet};
 use clew_machine::Subtarget;
 
+use super::link_units;
+
 /// How many instructions before its owner a slot's may come from.
 const WINDOW: usize = 6;
 
+/// Needs the final order of the code. Leaves each instruction that has a delay slot followed by one marked as in it.
 pub fn fill_delay_slots(mut function: Edit, subtarget: Res<Subtarget>) {
     let Some(empty) = subtarget.target.empty_delay_slot() else { return };
     let is_slot = |entity| function.instruction(entity).flags.contains(Flags::IN_DELAY_SLOT);
     let has_slot = |entity| function.effects(entity).contains(Effects::DELAY_SLOT) && !function.is_patch_area(entity);
     let lacks_slot = |&entity: &Entity| has_slot(entity) && !function.next(entity).is_some_and(is_slot);
     for owner in function.all_instructions().filter(lacks_slot).collect::<Vec<_>>() {
-        let Some(filler) = subtarget.optimises.then(|| find_filler(&function, &subtarget, owner)).flatten() else {
+        if subtarget.optimises
+            && let Some(filler) = find_filler(&function, &subtarget, owner)
+        {
+            move_into_slot(&mut function, filler, owner);
+        } else {
             function.after(owner).emit(empty.clone().with_flags(Flags::IN_DELAY_SLOT));
-            continue;
-        };
-        // Rules that start after the slot of a return would hold for no instruction.
-        while let Some(rule) = function.next(filler).filter(|&it| is_unwind_rule(&function, it)) {
-            function.erase(rule);
         }
-        function.move_to(filler, Position::After(owner));
-        let in_slot = function.instruction(filler).clone().with_flags(Flags::IN_DELAY_SLOT);
-        function.replace_equivalent(filler, in_slot);
     }
+}
+
+fn move_into_slot(function: &mut Function, filler: Entity, owner: Entity) {
+    // Rules that start after the slot of a return would hold for no instruction.
+    while let Some(rule) = function.next(filler)
+        && is_unwind_rule(function, rule)
+    {
+        function.erase(rule);
+    }
+    function.move_to(filler, Position::After(owner));
+    let in_slot = function.instruction(filler).clone().with_flags(Flags::IN_DELAY_SLOT);
+    function.replace_equivalent(filler, in_slot);
 }
 
 /// The nearest instruction that can move down into the slot.
@@ -38,10 +49,11 @@ fn find_filler(function: &Function, subtarget: &Subtarget, owner: Entity) -> Opt
     let mut passed = Footprint::before_slot(function.instruction(owner), effects, subtarget);
     let is_return = effects.contains(Effects::RETURN) && !effects.contains(Effects::CALL);
     let earlier = std::iter::successors(function.previous(owner), |&entity| function.previous(entity));
-    let is_after_rule = function.previous(owner).is_some_and(|it| is_unwind_rule(function, it));
+    let is_after_rule = function.previous(owner).is_some_and(|previous| is_unwind_rule(function, previous));
     let window = if is_after_rule { 1 } else { WINDOW };
-    for entity in earlier.skip_while(|&it| is_return && is_unwind_rule(function, it)).take(window) {
-        let (instruction, effects) = (function.instruction(entity), function.effects(entity));
+    for entity in earlier.skip_while(|&entity| is_return && is_unwind_rule(function, entity)).take(window) {
+        let instruction = function.instruction(entity);
+        let effects = function.effects(entity);
         if effects.intersects(Effects::SIDE_EFFECT | Effects::DELAY_SLOT | Effects::MOVES_STACK)
             || instruction.flags.intersects(Flags::IN_DELAY_SLOT | Flags::FRAME_SETUP)
         {
@@ -74,11 +86,16 @@ struct Footprint {
 impl Footprint {
     /// What an owner has done by the time that its slot runs. Its first input is where a call goes.
     fn before_slot(owner: &Instruction, effects: Effects, subtarget: &Subtarget) -> Self {
-        let named = owner.inputs().iter().enumerate().filter(|(at, it)| *at == 0 || matches!(it, Operand::Register(_)));
-        let reads =
-            named.filter_map(|(_, it)| it.register()).fold(UnitSet::EMPTY, |all, it| all | UnitSet::single(it.unit));
-        let link = subtarget.machine.registers.link.filter(|_| effects.contains(Effects::CALL));
-        Self { reads, writes: link.map_or(UnitSet::EMPTY, |link| UnitSet::single(link.unit)), effects }
+        let mut reads = UnitSet::EMPTY;
+        for (position, input) in owner.inputs().iter().enumerate() {
+            if (position == 0 || matches!(input, Operand::Register(_)))
+                && let Some(register) = input.register()
+            {
+                reads.insert(register.unit);
+            }
+        }
+        let writes = if effects.contains(Effects::CALL) { link_units(subtarget) } else { UnitSet::EMPTY };
+        Self { reads, writes, effects }
     }
 
     fn add(&mut self, other: Self) {

@@ -1,6 +1,7 @@
 //! Lays out the stack frame, adds the prologue and epilogues, and turns frame addresses into offsets.
 
-use bevy_ecs::prelude::Res;
+use bevy_ecs::prelude::{Query, Res};
+use clew_engine::CallSiteInfo;
 use clew_engine::{
     EditInPlace, Effects, Entity, Fault, Frame, FrameObject, FrameObjectKind, FrameSlot, Function, Operand,
     SourceLocation, UnitSet,
@@ -9,8 +10,9 @@ use clew_machine::shared::{address_of_object, frame_pointers, prologue_probe_ste
 use clew_machine::{FramePlan, SavedArea, Subtarget};
 use clew_module::Protections;
 
+use super::link_units;
 use super::shrink_wrap::{Region, needs_frame};
-use crate::combine::start_of;
+use crate::analysis::start_of;
 
 /// Offsets must fit in 32 bits with room to spare.
 const MAX_FRAME_BYTES: u64 = (1 << 31) - (1 << 16);
@@ -20,6 +22,7 @@ const MAX_FRAME_BYTES: u64 = (1 << 31) - (1 << 16);
 struct Needs {
     written: UnitSet,
     has_calls: bool,
+    /// The returns and tail calls.
     exits: Vec<Entity>,
     /// The instructions with a frame address.
     users: Vec<Entity>,
@@ -27,49 +30,82 @@ struct Needs {
     uses: Vec<u32>,
 }
 
-pub fn lay_out_frame(mut function: EditInPlace, subtarget: Res<Subtarget>) -> Result<(), Fault> {
+/// Needs allocated instructions that write the registers they finally will. Leaves each frame object with its offset,
+/// a prologue and epilogues, and no frame address but among a statepoint's recorded values.
+pub fn lay_out_frame(
+    mut function: EditInPlace,
+    calls: Query<&CallSiteInfo>,
+    subtarget: Res<Subtarget>,
+) -> Result<(), Fault> {
     let needs = Needs::of(&function);
-    let registers = &subtarget.machine.registers;
-    let mut plan = frame_pointers(&function, &subtarget);
-    let link = registers.link.map_or(UnitSet::EMPTY, |link| UnitSet::single(link.unit));
-    let reserved = reserved_units(&function, &subtarget) & !UnitSet::single(registers.stack_pointer.unit);
+    let plan = plan_frame(&mut function, &subtarget, &needs)?;
+    let region = shrink_wrapped_region(&function, &calls, &subtarget, &plan);
+    add_prologue_and_epilogues(&mut function, &subtarget, &plan, region, needs.exits);
+    for user in needs.users {
+        resolve_addresses(&mut function, &subtarget, user);
+    }
+    Ok(())
+}
+
+/// Decides what the prologue must do, and places the objects.
+fn plan_frame(function: &mut Function, subtarget: &Subtarget, needs: &Needs) -> Result<FramePlan, Fault> {
+    let mut plan = frame_pointers(function, subtarget);
+    let link = link_units(subtarget);
+    let stack_pointer = UnitSet::single(subtarget.machine.registers.stack_pointer.unit);
+    let reserved = reserved_units(function, subtarget) & !stack_pointer;
     plan.saved = needs.written & (function.frame().preserved | link) | reserved;
     if needs.has_calls || plan.has_frame_pointer || subtarget.protections.contains(Protections::LEAF_RETURNS) {
         plan.saved |= link;
     }
     plan.signs_link = !(plan.saved & link).is_empty() && subtarget.protections.contains(Protections::RETURNS);
-    let saved = subtarget.target.saved_area(&plan);
-    plan.size = place_objects(function.frame_mut(), &subtarget, &plan, saved, &needs)?;
 
-    plan.probe_step = prologue_probe_step(&subtarget, &plan, saved.bytes)?;
+    let saved = subtarget.target.saved_area(&plan);
+    plan.size = place_objects(function.frame_mut(), subtarget, &plan, saved, needs)?;
+    plan.probe_step = prologue_probe_step(subtarget, &plan, saved.bytes)?;
     if plan.has_base_pointer {
-        require_lasting_base_pointer(&function, &subtarget)?;
+        require_lasting_base_pointer(function, subtarget)?;
     }
     let has_varying_size = plan.is_dynamic || plan.realignment.is_some();
     function.frame_mut().frame_pointer_depth = has_varying_size.then_some(saved.frame_pointer_depth);
+    Ok(plan)
+}
 
-    let touched = plan.saved | UnitSet::single(registers.stack_pointer.unit);
+/// The part of the function that needs the frame, if it pays to set that up only there.
+fn shrink_wrapped_region(
+    function: &Function,
+    calls: &Query<&CallSiteInfo>,
+    subtarget: &Subtarget,
+    plan: &FramePlan,
+) -> Option<Region> {
     let may_wrap = subtarget.optimises
         && !plan.has_frame_pointer
         && !subtarget.protections.contains(Protections::LEAF_RETURNS)
         && function.frame().popped_bytes.is_none()
-        && plan.size > subtarget.target.saved_area(&frame_pointers(&function, &subtarget)).bytes;
-    let region =
-        may_wrap.then(|| Region::around(&function, |it| needs_frame(it, function.effects_of(it), touched))).flatten();
-    let mut exits = needs.exits;
+        && plan.size > subtarget.target.saved_area(&frame_pointers(function, subtarget)).bytes;
+    if !may_wrap {
+        return None;
+    }
+    let touched = plan.saved | UnitSet::single(subtarget.machine.registers.stack_pointer.unit);
+    Region::around(function, calls, |instruction| needs_frame(instruction, function.effects_of(instruction), touched))
+}
+
+/// Sets the frame up on entry to the region, or else to the function, and takes it down on each way out of that.
+fn add_prologue_and_epilogues(
+    function: &mut Function,
+    subtarget: &Subtarget,
+    plan: &FramePlan,
+    region: Option<Region>,
+    mut exits: Vec<Entity>,
+) {
     if let Some(region) = &region {
         exits.retain(|&exit| region.contains(function.block_of(exit)));
-        exits.extend(region.make_exits(&mut function, &subtarget));
+        exits.extend(region.make_exits(function, subtarget));
     }
-    let start = start_of(&function, region.map_or(function.entry(), |region| region.start));
-    subtarget.target.prologue(&mut function.builder(start, SourceLocation::default()), &subtarget, &plan);
+    let start = start_of(function, region.map_or(function.entry(), |region| region.start));
+    subtarget.target.prologue(&mut function.builder(start, SourceLocation::default()), subtarget, plan);
     for exit in exits {
-        subtarget.target.epilogue(&mut function.before(exit), &subtarget, &plan);
+        subtarget.target.epilogue(&mut function.before(exit), subtarget, plan);
     }
-    for &user in &needs.users {
-        resolve_addresses(&mut function, &subtarget, user);
-    }
-    Ok(())
 }
 
 /// A callee that preserves next to nothing would leave the function unable to find its objects.
@@ -77,8 +113,10 @@ fn require_lasting_base_pointer(function: &Function, subtarget: &Subtarget) -> R
     let unit = subtarget.machine.registers.base_pointer.unit;
     let destroys = |input: &Operand| matches!(input, Operand::Clobbers(units) if units.contains(unit));
     let what = "a call that destroys the base pointer of a frame that is both dynamic and over-aligned";
-    let culprit = function.calls().find(|&call| function.instruction(call).inputs().iter().any(destroys));
-    culprit.map_or(Ok(()), |call| Err(Fault::unsupported(function, call, what)))
+    match function.calls().find(|&call| function.instruction(call).inputs().iter().any(destroys)) {
+        Some(call) => Err(Fault::unsupported(function, call, what)),
+        None => Ok(()),
+    }
 }
 
 impl Needs {
@@ -104,8 +142,7 @@ impl Needs {
     }
 }
 
-/// Gives each object its offset, and returns how far the stack pointer must go below the CFA. The objects that are
-/// named most for their size come nearest the register that addresses them, where offsets are short.
+/// Gives each object its offset, and returns how far the stack pointer must go below the CFA.
 fn place_objects(
     frame: &mut Frame,
     subtarget: &Subtarget,
@@ -114,30 +151,13 @@ fn place_objects(
     needs: &Needs,
 ) -> Result<u32, Fault> {
     let machine = subtarget.machine;
-    let mut order: Vec<FrameSlot> =
-        (0..frame.objects.len()).map(FrameSlot::new).filter(|&it| frame[it].kind.fixed_offset().is_none()).collect();
-    let density = |slot: FrameSlot| needs.uses[slot.index()] as f32 / frame[slot].size.max(8) as f32;
-    // An overrun goes upwards, and should reach the canary before anything less exposed.
-    let layer = |slot: FrameSlot| {
-        let FrameObject { kind, exposure, .. } = frame[slot];
-        (kind != FrameObjectKind::Outgoing, kind == FrameObjectKind::Guard, exposure)
-    };
-    order.sort_by(|&first, &second| layer(first).cmp(&layer(second)).then(density(second).total_cmp(&density(first))));
-    let (mut height, mut alignment) = (0_u64, 1);
-    for &slot in &order {
-        let object = &mut frame[slot];
-        let start = height.next_multiple_of(object.alignment.into());
-        (height, alignment) = (start.saturating_add(object.size.max(1)), alignment.max(object.alignment));
-        if height + u64::from(alignment) > MAX_FRAME_BYTES {
-            return Err(Fault::refusal("a stack frame of 2 GiB or more is not supported"));
-        }
-        object.offset = start as i32;
-    }
+    let order = order_objects(frame, needs);
+    let (height, alignment) = stack_objects(frame, &order)?;
+    // Nothing else moves the stack pointer or needs it aligned, so the objects may fit in the red zone.
     let is_still = !needs.has_calls && !plan.is_dynamic && plan.realignment.is_none();
     let rounding = if is_still { alignment } else { machine.stack_alignment };
-    let depth = (saved.bytes + height as u32).next_multiple_of(rounding);
-    let red_zone = subtarget.red_zone_bytes;
-    let fits_below = is_still && depth - saved.bytes <= red_zone;
+    let depth = (saved.bytes + height).next_multiple_of(rounding);
+    let fits_below = is_still && depth - saved.bytes <= subtarget.red_zone_bytes;
     frame.size = if fits_below { saved.bytes } else { depth.next_multiple_of(machine.stack_alignment) };
     let bottom = if fits_below { depth } else { frame.size };
     for slot in order {
@@ -152,7 +172,40 @@ fn place_objects(
     Ok(frame.size)
 }
 
-/// A statepoint's recorded values go on naming their objects, for the stack map.
+/// The objects that have no fixed place, lowest first. Those that are named most for their size come nearest the
+/// register that addresses them, where offsets are short.
+fn order_objects(frame: &Frame, needs: &Needs) -> Vec<FrameSlot> {
+    let slots = (0..frame.objects.len()).map(FrameSlot::new);
+    let mut order: Vec<FrameSlot> = slots.filter(|&slot| frame[slot].kind.fixed_offset().is_none()).collect();
+    let density = |slot: FrameSlot| needs.uses[slot.index()] as f32 / frame[slot].size.max(8) as f32;
+    // An overrun goes upwards, and should reach the canary before anything less exposed.
+    let layer = |slot: FrameSlot| {
+        let FrameObject { kind, exposure, .. } = frame[slot];
+        (kind != FrameObjectKind::Outgoing, kind == FrameObjectKind::Guard, exposure)
+    };
+    order.sort_by(|&first, &second| layer(first).cmp(&layer(second)).then(density(second).total_cmp(&density(first))));
+    order
+}
+
+/// Puts objects one above the other from offset 0. Returns their height and the alignment that they need.
+fn stack_objects(frame: &mut Frame, order: &[FrameSlot]) -> Result<(u32, u32), Fault> {
+    let mut height = 0_u64;
+    let mut alignment = 1;
+    for &slot in order {
+        let object = &mut frame[slot];
+        let start = height.next_multiple_of(object.alignment.into());
+        height = start.saturating_add(object.size.max(1));
+        alignment = alignment.max(object.alignment);
+        if height + u64::from(alignment) > MAX_FRAME_BYTES {
+            return Err(Fault::refusal("a stack frame of 2 GiB or more is not supported"));
+        }
+        object.offset = start as i32;
+    }
+    Ok((height as u32, alignment))
+}
+
+/// Turns an instruction's frame addresses into a register and an offset. A statepoint's recorded values go on naming
+/// their objects, for the stack map.
 fn resolve_addresses(function: &mut Function, subtarget: &Subtarget, entity: Entity) {
     let recorded = function.deopt_state(entity).map_or(0, |state| state.values.len());
     for input in 0..function.instruction(entity).inputs().len() - recorded {

@@ -8,6 +8,8 @@ use clew_engine::{
 use clew_machine::{Definition, Subtarget};
 use clew_module::Protections;
 
+/// Needs the final order of the blocks. Leaves a mark at the entry and wherever an indirect jump may arrive, if the module
+/// asks for them. Fails if it asks for a protection that the target lacks.
 pub fn mark_indirect_targets(
     mut function: Edit,
     calls: Query<(Entity, &CallSiteInfo)>,
@@ -25,7 +27,9 @@ pub fn mark_indirect_targets(
         return Ok(());
     }
     let mut is_target = vec![false; function.block_limit()];
-    function.tables().jump_tables.iter().flatten().for_each(|block| is_target[block.index()] = true);
+    for block in function.tables().jump_tables.iter().flatten() {
+        is_target[block.index()] = true;
+    }
     // The unwinder and `longjmp` arrive by indirect jumps too.
     for (call, info) in &calls {
         if let Some(pad) = info.landing_pad {
@@ -35,6 +39,16 @@ pub fn mark_indirect_targets(
             function.after(call).emit(forms.jump_mark.clone());
         }
     }
+    mark_blocks(&mut function, &is_target, &forms.jump_mark);
+    if !(definition.attributes().is_untracked && subtarget.tracks_indirect_calls()) {
+        let entry = function.entry();
+        mark(&mut function, entry, forms.call_mark.with_flags(Flags::FRAME_SETUP));
+    }
+    Ok(())
+}
+
+/// Marks the blocks that are targets, by id, and those whose address is taken.
+fn mark_blocks(function: &mut Function, is_target: &[bool], jump_mark: &Instruction) {
     // A block without code has the address of the next, which takes its mark. Only debug refs may have kept it.
     let mut needs_mark = false;
     for block in function.blocks().collect::<Vec<_>>() {
@@ -42,15 +56,10 @@ pub fn mark_indirect_targets(
         let only_forwards =
             function.first(block).is_none_or(|first| function.instruction(first).opcode == G_FALLTHROUGH);
         if needs_mark && !only_forwards {
-            mark(&mut function, block, forms.jump_mark.clone());
+            mark(function, block, jump_mark.clone());
             needs_mark = false;
         }
     }
-    if !(definition.attributes().is_untracked && subtarget.tracks_indirect_calls()) {
-        let entry = function.entry();
-        mark(&mut function, entry, forms.call_mark.with_flags(Flags::FRAME_SETUP));
-    }
-    Ok(())
 }
 
 /// The mark is the block's first byte, but comes after what says where values and the frame are on arrival.

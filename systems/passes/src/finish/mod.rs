@@ -13,7 +13,8 @@ mod tail_calls;
 mod tail_duplication;
 mod tail_merging;
 
-use clew_engine::{Block, Entity, Function};
+use clew_engine::{Block, Entity, Function, UnitSet};
+use clew_machine::Subtarget;
 pub use delay_slots::fill_delay_slots;
 pub use frame::lay_out_frame;
 pub use joining::join_blocks;
@@ -35,4 +36,9 @@ fn lone_jump(function: &Function, block: Block) -> Option<(Entity, Block)> {
 
 fn branch_target(function: &Function, branch: Entity) -> Option<Block> {
     function.instruction(branch).inputs().iter().find_map(|operand| operand.block())
+}
+
+/// The link register, or nothing where a call pushes its return address.
+fn link_units(subtarget: &Subtarget) -> UnitSet {
+    subtarget.machine.registers.link.map_or(UnitSet::EMPTY, |link| UnitSet::single(link.unit))
 }

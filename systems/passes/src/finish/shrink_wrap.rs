@@ -4,7 +4,7 @@
 //! out. Before allocation, values that enter the region are copied at its start, so that the quick paths around it
 //! need no callee-saved register.
 
-use bevy_ecs::prelude::{Query, With};
+use bevy_ecs::prelude::Query;
 use clew_engine::generic::{COPY, G_BR};
 use clew_engine::{
     Block, CallSiteInfo, Dominators, EditInPlace, Effects, Entity, Flow, Function, Instruction, Operand, Position,
@@ -12,7 +12,7 @@ use clew_engine::{
 };
 use clew_machine::Subtarget;
 
-use crate::combine::start_of;
+use crate::analysis::start_of;
 
 /// A region that more calls than this share enter isn't worth the copies.
 const MAX_SHARE: f32 = 0.9;
@@ -24,7 +24,11 @@ pub(super) struct Region {
 
 impl Region {
     /// The smallest region that holds every instruction with a need for the frame, unless that is about all.
-    pub fn around(function: &Function, needs_frame: impl Fn(&Instruction) -> bool) -> Option<Self> {
+    pub fn around(
+        function: &Function,
+        calls: &Query<&CallSiteInfo>,
+        needs_frame: impl Fn(&Instruction) -> bool,
+    ) -> Option<Self> {
         let is_needy =
             |&block: &Block| function.instructions(block).any(|entity| needs_frame(function.instruction(entity)));
         if is_needy(&function.entry()) {
@@ -34,21 +38,28 @@ impl Region {
         let mut region = Self { start: flow.reverse_postorder().iter().copied().find(is_needy)?, flow };
         for block in region.flow.reverse_postorder().iter().copied() {
             if !region.contains(block) && is_needy(&block) {
-                region.start =
-                    Dominators::of(&region.flow).common(region.start, block).filter(|&it| it != function.entry())?;
+                region.start = Dominators::of(&region.flow)
+                    .common(region.start, block)
+                    .filter(|&start| start != function.entry())?;
             }
         }
-        // No cycle may lead back to the start: it must lie outside the span of every backward edge.
-        let mut spans: Vec<_> = region.backward_edges().collect();
+        region.widen_past_cycles()?;
+        let is_pad = calls.iter().any(|call| call.landing_pad == Some(region.start));
+        let is_worthwhile = region.start != function.entry() && function.facts(region.start).frequency < MAX_SHARE;
+        (is_worthwhile && !is_pad).then_some(region)
+    }
+
+    /// Moves the start up the dominator tree until no cycle leads back to it, which is when it lies outside the span
+    /// of every backward edge.
+    fn widen_past_cycles(&mut self) -> Option<()> {
+        let mut spans: Vec<_> = self.backward_edges().collect();
         spans.sort_unstable_by(|first, second| second.cmp(first));
         for (target, source) in spans {
-            while region.flow.rank(region.start).is_some_and(|rank| (target..=source).contains(&rank)) {
-                region.start = Dominators::of(&region.flow).parent(region.start)?;
+            while self.flow.rank(self.start).is_some_and(|rank| (target..=source).contains(&rank)) {
+                self.start = Dominators::of(&self.flow).parent(self.start)?;
             }
         }
-        let is_pad = function.call_sites().any(|(_, info)| info.landing_pad == Some(region.start));
-        (region.start != function.entry() && !is_pad && function.facts(region.start).frequency < MAX_SHARE)
-            .then_some(region)
+        Some(())
     }
 
     pub fn contains(&self, block: Block) -> bool {
@@ -57,20 +68,19 @@ impl Region {
 
     /// Routes each edge out of the region through a block of its own for the epilogue, and returns their jumps.
     pub fn make_exits(&self, function: &mut Function, subtarget: &Subtarget) -> Vec<Entity> {
-        let (mut exits, mut jumps) = (vec![None; function.block_limit()], Vec::new());
+        let mut exits = vec![None; function.block_limit()];
+        let mut jumps = Vec::new();
         for &block in self.flow.reverse_postorder().iter().filter(|&&block| self.contains(block)) {
             let outside = || self.flow.successors(block).iter().copied().filter(|&target| !self.contains(target));
             for target in outside() {
-                exits[target.index()].get_or_insert_with(|| {
-                    let exit = function
-                        .new_block(None, function.facts(self.start).frequency.min(function.facts(target).frequency));
-                    jumps.push(function.insert(
-                        Position::End(exit),
-                        subtarget.target.jump(target),
-                        SourceLocation::default(),
-                    ));
-                    exit
-                });
+                if exits[target.index()].is_some() {
+                    continue;
+                }
+                let frequency = function.facts(self.start).frequency.min(function.facts(target).frequency);
+                let exit = function.new_block(None, frequency);
+                let jump = subtarget.target.jump(target);
+                jumps.push(function.insert(Position::End(exit), jump, SourceLocation::default()));
+                exits[target.index()] = Some(exit);
             }
             if outside().next().is_some() {
                 function.retarget(block, |target| exits[target.index()].unwrap_or(target));
@@ -82,10 +92,8 @@ impl Region {
     /// The ranks of the target and of the source of each edge that goes backwards.
     fn backward_edges(&self) -> impl Iterator<Item = (usize, usize)> {
         self.flow.reverse_postorder().iter().enumerate().flat_map(move |(source, &block)| {
-            self.flow
-                .successors(block)
-                .iter()
-                .filter_map(move |&target| Some((self.flow.rank(target).filter(|&it| it <= source)?, source)))
+            let targets = self.flow.successors(block).iter().filter_map(|&target| self.flow.rank(target));
+            targets.filter(move |&target| target <= source).map(move |target| (target, source))
         })
     }
 }
@@ -100,10 +108,11 @@ pub(super) fn needs_frame(instruction: &Instruction, effects: Effects, saved: Un
 }
 
 /// Gives values new names as they enter and leave the region, so that the allocator treats the two sides apart.
-pub fn split_at_region(mut function: EditInPlace, calls: Query<(), With<CallSiteInfo>>) {
+/// Needs selected instructions in SSA form, after copies have been propagated.
+pub fn split_at_region(mut function: EditInPlace, calls: Query<&CallSiteInfo>) {
     let is_needy = |instruction: &Instruction| needs_frame(instruction, Effects::empty(), UnitSet::EMPTY);
     if !calls.is_empty()
-        && let Some(region) = Region::around(&function, is_needy)
+        && let Some(region) = Region::around(&function, &calls, is_needy)
     {
         rename_entering(&mut function, &region);
         rename_leaving(&mut function, &region);
@@ -111,12 +120,11 @@ pub fn split_at_region(mut function: EditInPlace, calls: Query<(), With<CallSite
 }
 
 fn rename_entering(function: &mut Function, region: &Region) {
-    let outside = std::iter::successors(Dominators::of(&region.flow).parent(region.start), |&block| {
-        Dominators::of(&region.flow).parent(block)
-    });
+    let dominators = Dominators::of(&region.flow);
+    let outside = std::iter::successors(dominators.parent(region.start), |&block| dominators.parent(block));
     let definitions = outside.flat_map(|block| function.instructions(block));
-    let values: Vec<_> =
-        definitions.flat_map(|it| function.instruction(it).results()).filter_map(|it| it.value()).collect();
+    let results = definitions.flat_map(|entity| function.instruction(entity).results());
+    let values: Vec<_> = results.filter_map(|result| result.value()).collect();
     let position = start_of(function, region.start);
     for value in values {
         let inside: Vec<_> =
@@ -128,10 +136,10 @@ fn rename_entering(function: &mut Function, region: &Region) {
 fn rename_leaving(function: &mut Function, region: &Region) {
     for &block in region.flow.reverse_postorder().iter().filter(|&&block| region.contains(block)) {
         let leaves = matches!(region.flow.successors(block), &[target] if !region.contains(target));
-        let Some(jump) = function.last(block).filter(|&last| leaves && function.instruction(last).opcode == G_BR)
-        else {
+        let Some(jump) = function.last(block) else { continue };
+        if !leaves || function.instruction(jump).opcode != G_BR {
             continue;
-        };
+        }
         for input in 1..function.instruction(jump).inputs().len() {
             if let Some(value) = function.instruction(jump).input(input).value() {
                 copy_for(function, Position::Before(jump), value, &[(jump, input)]);
@@ -142,8 +150,9 @@ fn rename_leaving(function: &mut Function, region: &Region) {
 
 /// Makes those inputs read a copy of `value`, unless it is a constant, which needs no register to wait in.
 fn copy_for(function: &mut Function, position: Position, value: Value, inputs: &[(Entity, usize)]) {
-    let is_constant =
-        function.definition(value).is_some_and(|it| function.effects(it).contains(Effects::REMATERIALISABLE));
+    let is_constant = function
+        .definition(value)
+        .is_some_and(|definition| function.effects(definition).contains(Effects::REMATERIALISABLE));
     if inputs.is_empty() || is_constant {
         return;
     }

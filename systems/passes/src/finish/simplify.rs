@@ -1,4 +1,4 @@
-//! Peepholes on allocated instructions. The target has its own, and builds them from the searches here.
+//! Peepholes on allocated instructions. Most are the target's own.
 
 use bevy_ecs::prelude::Res;
 use clew_engine::generic::{COPY, IMPLICIT_DEF};
@@ -6,9 +6,12 @@ use clew_engine::{EditInPlace, Effects, Operand, Place};
 use clew_machine::{StatusFlags, Subtarget};
 
 /// Turns what is left of generic and pseudo instructions into real ones, and lets the target improve those.
+/// Needs allocated instructions, and leaves no `COPY` or `IMPLICIT_DEF`.
 pub fn simplify_machine_code(mut function: EditInPlace, subtarget: Res<Subtarget>) {
     for block in function.blocks().collect::<Vec<_>>() {
-        let (mut done, mut live_flags) = (None, StatusFlags::empty());
+        // Everything from here to the end of the block is final.
+        let mut done = None;
+        let mut live_flags = StatusFlags::empty();
         while let Some(entity) = done.map_or(function.last(block), |done| function.previous(done)) {
             let instruction = function.instruction(entity);
             match (instruction.opcode, instruction.operands()) {
@@ -18,8 +21,8 @@ pub fn simplify_machine_code(mut function: EditInPlace, subtarget: Res<Subtarget
                 }
                 (COPY, &[Operand::Register(to), Operand::Register(from)]) => {
                     let bytes = to.bytes.min(from.bytes);
-                    function
-                        .replace_equivalent(entity, subtarget.target.copy(to.unit.view(bytes), from.unit.view(bytes)));
+                    let copy = subtarget.target.copy(to.unit.view(bytes), from.unit.view(bytes));
+                    function.replace_equivalent(entity, copy);
                 }
                 _ => subtarget.target.simplify(&mut function, entity, live_flags),
             }

@@ -11,6 +11,7 @@ use clew_engine::{
 use clew_machine::{Definition, SledForms, Subtarget};
 use clew_module::{Instrumentation, XRay};
 
+/// Needs the final order of the blocks. Leaves a sled at the entry and at each exit, if the attributes ask for them.
 pub fn add_sleds(mut function: Edit, subtarget: Res<Subtarget>, definition: Res<Definition>) -> Result<(), Fault> {
     let request = &definition.attributes().xray;
     if !is_instrumented(&function, request) {
@@ -26,7 +27,10 @@ pub fn add_sleds(mut function: Edit, subtarget: Res<Subtarget>, definition: Res<
         let start = function.first(entry).map_or(Position::End(entry), Position::Before);
         function.insert(start, sled(PATCHABLE_FUNCTION_ENTER, forms), SourceLocation::default());
     }
-    let is_exit = |&entity: &Entity| !request.skips_exit && function.effects(entity).contains(Effects::RETURN);
+    if request.skips_exit {
+        return Ok(());
+    }
+    let is_exit = |&entity: &Entity| function.effects(entity).contains(Effects::RETURN);
     for exit in function.all_instructions().filter(is_exit).collect::<Vec<_>>() {
         add_exit_sled(&mut function, forms, exit)?;
     }
@@ -37,7 +41,8 @@ fn is_instrumented(function: &Function, request: &XRay) -> bool {
     let (Instrumentation::IfLarge, Some(threshold)) = (request.instrumentation, request.threshold) else {
         return request.instrumentation == Instrumentation::Always;
     };
-    let size = function.all_instructions().filter(|&it| !function.effects(it).contains(Effects::NO_CODE)).count();
+    let size =
+        function.all_instructions().filter(|&entity| !function.effects(entity).contains(Effects::NO_CODE)).count();
     size as u64 >= threshold || !request.ignores_loops && has_loop(function)
 }
 
@@ -48,7 +53,8 @@ fn has_loop(function: &Function) -> bool {
 }
 
 fn add_exit_sled(function: &mut Function, forms: &SledForms, exit: Entity) -> Result<(), Fault> {
-    let (original, is_tail_call) = (function.instruction(exit), function.is_call(exit));
+    let original = function.instruction(exit);
+    let is_tail_call = function.is_call(exit);
     if forms.scratch.iter().any(|scratch| original.read_units().contains(scratch.unit)) {
         return Err(Fault::unsupported(function, exit, "XRay at an exit that needs a register of its sled"));
     }

@@ -4,49 +4,84 @@
 //! processor predicts far better than a shared one.
 
 use bevy_ecs::prelude::Res;
+use clew_engine::Entity;
 use clew_engine::{Block, Edit, Effects, Flags, Flow, Function};
 use clew_machine::Subtarget;
 
 use super::lone_jump;
 
-/// The most instructions in a copied return, and in a copied dispatch.
+/// The most instructions in a copied return.
 const MAX_RETURN: usize = 2;
+/// The most instructions in a copied dispatch, which is a block that ends in a computed goto.
 const MAX_DISPATCH: usize = 20;
-/// The most edges that copying one dispatch may add.
+/// The most edges that copying may add to one function.
 const MAX_EDGES: usize = 1 << 15;
 
+/// Needs allocated code with its epilogues, in which no block falls through. Leaves a copy of each short return or
+/// dispatch in place of the jumps to it, and erases the original if nothing else goes there.
 pub fn duplicate_tails(mut function: Edit, subtarget: Res<Subtarget>) {
     if subtarget.prefers_size {
         return;
     }
     let flow = Flow::of(&function);
+    let tails =
+        flow.reverse_postorder()[1..].iter().map(|&block| Tail { block, successors: flow.successors(block).len() });
+    let mut duplicator = Duplicator { flow: &flow, pending: tails.collect(), edges_left: MAX_EDGES };
     // From the end, so that a block that has just received a dispatch can pass it on.
-    let mut pending: Vec<(Block, usize)> =
-        flow.reverse_postorder()[1..].iter().map(|&it| (it, flow.successors(it).len())).collect();
-    let mut edges_left = MAX_EDGES;
-    while let Some((block, successors)) = pending.pop() {
-        if !function.contains_block(block) || !is_worth_copying(&function, block) {
-            continue;
+    while let Some(tail) = duplicator.pending.pop() {
+        if function.contains_block(tail.block) && is_worth_copying(&function, tail.block) {
+            duplicator.copy_into_predecessors(&mut function, tail);
         }
-        let mut remaining = flow.predecessors(block).len();
-        for &predecessor in flow.predecessors(block).iter().filter(|&&it| it != block) {
-            let jump = function.contains_block(predecessor).then(|| lone_jump(&function, predecessor)).flatten();
-            let Some((jump, _)) = jump.filter(|it| it.1 == block && successors <= edges_left) else { continue };
-            // A forwarder is free as it is, unless the dispatch can go on through it.
-            if function.previous(jump).is_none() && successors == 0 {
+    }
+}
+
+/// A block that may be copied.
+#[derive(Clone, Copy)]
+struct Tail {
+    block: Block,
+    /// How many edges each copy adds: none for a return.
+    successors: usize,
+}
+
+struct Duplicator<'flow> {
+    /// From before any block was copied.
+    flow: &'flow Flow,
+    pending: Vec<Tail>,
+    edges_left: usize,
+}
+
+impl Duplicator<'_> {
+    fn copy_into_predecessors(&mut self, function: &mut Function, tail: Tail) {
+        let mut is_still_reached = false;
+        for &predecessor in self.flow.predecessors(tail.block) {
+            let Some(jump) = self.replaceable_jump(function, predecessor, tail) else {
+                is_still_reached = true;
                 continue;
-            }
+            };
             function.erase(jump);
-            function.duplicate_block_into(block, predecessor);
+            function.duplicate_block_into(tail.block, predecessor);
             let moved = function.facts(predecessor).frequency;
-            let frequency = &mut function.facts_mut(block).frequency;
+            let frequency = &mut function.facts_mut(tail.block).frequency;
             *frequency = (*frequency - moved).max(*frequency / 64.0);
-            (remaining, edges_left) = (remaining - 1, edges_left - successors);
-            pending.extend((successors > 0 && predecessor != function.entry()).then_some((predecessor, successors)));
+            self.edges_left -= tail.successors;
+            if tail.successors > 0 && predecessor != function.entry() {
+                self.pending.push(Tail { block: predecessor, ..tail });
+            }
         }
-        if remaining == 0 {
-            function.erase_block(block);
+        if !is_still_reached {
+            function.erase_block(tail.block);
         }
+    }
+
+    /// The jump from `predecessor` to a tail, if a copy should take its place.
+    fn replaceable_jump(&self, function: &Function, predecessor: Block, tail: Tail) -> Option<Entity> {
+        if predecessor == tail.block || !function.contains_block(predecessor) || tail.successors > self.edges_left {
+            return None;
+        }
+        let (jump, target) = lone_jump(function, predecessor)?;
+        // A forwarder is free as it is, unless the dispatch can go on through it.
+        let is_free = function.previous(jump).is_none() && tail.successors == 0;
+        (target == tail.block && !is_free).then_some(jump)
     }
 }
 
@@ -55,11 +90,13 @@ fn is_worth_copying(function: &Function, block: Block) -> bool {
     let effects = function.effects(last);
     // Only a computed goto names blocks; a jump table already spreads its cases no better for being copied.
     let is_dispatch = effects.contains(Effects::INDIRECT)
-        && function.instruction(last).inputs().iter().any(|it| it.block().is_some());
-    let limit = match (is_dispatch, effects.contains(Effects::RETURN)) {
-        (true, _) => MAX_DISPATCH,
-        (_, true) => MAX_RETURN,
-        _ => return false,
+        && function.instruction(last).inputs().iter().any(|input| input.block().is_some());
+    let limit = if is_dispatch {
+        MAX_DISPATCH
+    } else if effects.contains(Effects::RETURN) {
+        MAX_RETURN
+    } else {
+        return false;
     };
     let has_code = |&entity: &_| !function.effects(entity).contains(Effects::NO_CODE);
     let may_be_copied = |entity| {

@@ -28,45 +28,67 @@ struct Candidate {
     tail: Vec<u64>,
 }
 
+/// Needs allocated code with its epilogues, in which no block falls through. Leaves one copy of each tail that several
+/// cool blocks had, at a place in the source that is true of them all.
 pub fn merge_tails(mut function: Edit, subtarget: Res<Subtarget>, definition: Res<Definition>) {
     let flow = Flow::of(&function);
     let order = flow.reverse_postorder().iter().copied();
     let returns: Vec<Block> = order.clone().filter(|&block| flow.successors(block).is_empty()).collect();
     let jumps_to = |&block: &Block| flow.successors(block).len() == 1 && lone_jump(&function, block).is_some();
     let joins = order.map(|join| flow.predecessors(join)).filter(|predecessors| predecessors.len() > 1);
-    let groups: Vec<Vec<Block>> =
-        joins.map(|it| it.iter().copied().filter(jumps_to).collect()).chain([returns]).collect();
+    let mut groups: Vec<Vec<Block>> =
+        joins.map(|predecessors| predecessors.iter().copied().filter(jumps_to).collect()).collect();
+    groups.push(returns);
     for group in groups.iter().filter(|group| group.len() > 1) {
         merge_group(&mut function, &subtarget, &definition.module.metadata, group);
     }
 }
 
+/// Merges tails among blocks that all return, or all jump to one place.
 fn merge_group(function: &mut Function, subtarget: &Subtarget, metadata: &Metadata, group: &[Block]) {
-    let hashes = |block| mergeable_tail(function, block).map(|it| shape_hash(function, it)).collect();
-    let is_cool = |&block: &Block| function.facts(block).frequency <= MAX_FREQUENCY;
-    let mut candidates: Vec<Candidate> =
-        group.iter().copied().filter(is_cool).map(|block| Candidate { block, tail: hashes(block) }).collect();
-    candidates.retain(|candidate| candidate.tail.len() >= MIN_SAVING);
-    candidates.sort_by(|first, second| first.tail.cmp(&second.tail));
-    let shared = |pair: &[Candidate]| {
-        pair[0].tail.iter().zip(&pair[1].tail).take_while(|(first, second)| first == second).count()
-    };
-    let mut pairs: Vec<(usize, usize)> =
-        candidates.windows(2).map(shared).zip(0..).filter(|it| it.0 >= MIN_SAVING).collect();
-    // Equal tails merge as in a tournament. One after another, the debug refs that they leave would be passed on
-    // every time.
-    pairs.sort_by_key(|&(length, left)| (std::cmp::Reverse(length), left.trailing_ones()));
+    let mut candidates = sorted_candidates(function, group);
     // Merged candidates form runs. Each end of a run knows the other end, and the block that now has their tail.
     let mut other_end: Vec<usize> = (0..candidates.len()).collect();
-    for (_, left) in pairs {
+    for (_, left) in neighbours_to_merge(&candidates) {
         if let Some(tail) =
             merge_pair(function, subtarget, metadata, candidates[left].block, candidates[left + 1].block)
         {
-            let (first, last) = (other_end[left], other_end[left + 1]);
-            (other_end[first], other_end[last]) = (last, first);
-            (candidates[first].block, candidates[last].block) = (tail, tail);
+            let first = other_end[left];
+            let last = other_end[left + 1];
+            other_end[first] = last;
+            other_end[last] = first;
+            candidates[first].block = tail;
+            candidates[last].block = tail;
         }
     }
+}
+
+/// The blocks whose tails may be merged, with the most alike side by side.
+fn sorted_candidates(function: &Function, group: &[Block]) -> Vec<Candidate> {
+    let mut candidates = Vec::new();
+    for &block in group.iter().filter(|&&block| function.facts(block).frequency <= MAX_FREQUENCY) {
+        let tail: Vec<u64> = mergeable_tail(function, block).map(|entity| shape_hash(function, entity)).collect();
+        if tail.len() >= MIN_SAVING {
+            candidates.push(Candidate { block, tail });
+        }
+    }
+    candidates.sort_by(|first, second| first.tail.cmp(&second.tail));
+    candidates
+}
+
+/// The pairs of neighbours that share enough, in the order to merge them: the shared length, and the left one's index.
+fn neighbours_to_merge(candidates: &[Candidate]) -> Vec<(usize, usize)> {
+    let mut pairs = Vec::new();
+    for (left, pair) in candidates.windows(2).enumerate() {
+        let length = pair[0].tail.iter().zip(&pair[1].tail).take_while(|(first, second)| first == second).count();
+        if length >= MIN_SAVING {
+            pairs.push((length, left));
+        }
+    }
+    // Equal tails merge as in a tournament. One after another, the debug refs that they leave would be passed on
+    // every time.
+    pairs.sort_by_key(|&(length, left)| (std::cmp::Reverse(length), left.trailing_ones()));
+    pairs
 }
 
 /// Hashes an instruction without the ids of blocks, so that the order of candidates doesn't depend on them.
@@ -77,7 +99,7 @@ fn shape_hash(function: &Function, entity: Entity) -> u64 {
 }
 
 /// The last instructions of a block, last first, up to one that must stay where it is.
-fn mergeable_tail<'it>(function: &'it Function, block: Block) -> impl Iterator<Item = Entity> + 'it {
+fn mergeable_tail<'function>(function: &'function Function, block: Block) -> impl Iterator<Item = Entity> + 'function {
     function.instructions_reversed(block).take(MAX_TAIL).take_while(|&entity| {
         let instruction = function.instruction(entity);
         let is_plain_call = || {
@@ -85,7 +107,7 @@ fn mergeable_tail<'it>(function: &'it Function, block: Block) -> impl Iterator<I
             // itself, so that nearly any two calls of one function would pay that price.
             !function.effects_of(instruction).contains(Effects::DELAY_SLOT)
                 && function.deopt_state(entity).is_none()
-                && function.call_site(entity).is_some_and(|it| it.landing_pad.is_none())
+                && function.call_site(entity).is_some_and(|call| call.landing_pad.is_none())
         };
         !instruction.flags.intersects(Flags::NO_MERGE | Flags::RETURNS_TWICE | Flags::FRAME_SETUP)
             && (!function.effects_of(instruction).contains(Effects::CALL) || is_plain_call())
@@ -120,7 +142,9 @@ fn merge_pair(
 /// The first instruction in each block of the longest equal tails that the flags don't reach into.
 fn common_tail(function: &Function, first: Block, second: Block) -> Option<(Entity, Entity)> {
     let callee = |entity| function.call_site(entity).map(|info| info.callee);
-    let (mut saving, mut flags_are_live, mut start) = (0, false, None);
+    let mut saving = 0;
+    let mut flags_are_live = false;
+    let mut start = None;
     for (ours, theirs) in mergeable_tail(function, first).zip(mergeable_tail(function, second)) {
         let effects = function.effects(ours);
         if function.instruction(ours) != function.instruction(theirs)

@@ -10,6 +10,10 @@ use clew_machine::Subtarget;
 pub use constants::share_constants;
 pub use pairs::pair_accesses;
 
+use crate::analysis::sole_user;
+
+/// Needs selected instructions in SSA form. A load with one user in its block becomes an operand of that user, if the
+/// target has such a form and memory can't change in between.
 pub fn fold_loads(mut function: EditInPlace, subtarget: Res<Subtarget>) {
     let mut folder = Folder { subtarget: &subtarget, epoch: 0, loaded_in: vec![0; function.value_limit()] };
     for &block in Flow::of(&function).reverse_postorder() {
@@ -29,17 +33,15 @@ pub fn fold_reloads(mut function: Edit, subtarget: Res<Subtarget>) -> Result<(),
             continue;
         };
         let folded = subtarget.target.fold_load(function.instruction(user), input, function.instruction(reload));
-        function.replace_equivalent(
-            user,
-            folded.ok_or_else(|| Fault::internal("the target accepted a slot that it can't fold"))?,
-        );
+        let folded = folded.ok_or_else(|| Fault::internal("the target accepted a slot that it can't fold"))?;
+        function.replace_equivalent(user, folded);
         function.erase(reload);
     }
     Ok(())
 }
 
-struct Folder<'it> {
-    subtarget: &'it Subtarget,
+struct Folder<'subtarget> {
+    subtarget: &'subtarget Subtarget,
     /// Advances at each block and at each instruction that may change memory.
     epoch: u32,
     /// The epoch in which each value was loaded, or 0.
@@ -63,71 +65,92 @@ impl Folder<'_> {
     }
 
     /// The load that defines `operand`, if nothing else reads its result and memory is still the same.
-    fn load<'f>(&self, function: &'f Function, operand: Operand) -> Option<(Entity, &'f Instruction)> {
+    fn load<'function>(
+        &self,
+        function: &'function Function,
+        operand: Operand,
+    ) -> Option<(Entity, &'function Instruction)> {
         let Operand::Value(value) = operand else { return None };
-        function
-            .producer(operand)
-            .filter(|_| self.loaded_in[value.index()] == self.epoch && function.use_count(value) == 1)
+        let is_foldable = self.loaded_in[value.index()] == self.epoch && function.use_count(value) == 1;
+        if is_foldable { function.producer(operand) } else { None }
     }
 
+    /// Folds the load of the last input that has one that fits.
     fn fold_input(&self, function: &mut Function, entity: Entity) {
         let user = function.instruction(entity);
-        let found = user.inputs().iter().enumerate().rev().find_map(|(input, &operand)| {
-            let (load_entity, load) = self.load(function, operand)?;
+        for (input, &operand) in user.inputs().iter().enumerate().rev() {
             // An operation that a store takes whole is left for that store.
-            if self.is_stored_back(function, user, input, load) {
-                return None;
+            if let Some((load_entity, load)) = self.load(function, operand)
+                && !self.is_stored_back(function, user, input, load)
+                && let Some(folded) = self.with_memory_operand(function, user, input, load)
+            {
+                function.replace_equivalent(entity, folded);
+                function.erase(load_entity);
+                return;
             }
-            let commuted = || {
-                let mut commuted = user.clone();
-                commuted.inputs_mut().swap(0, 1);
-                self.subtarget.target.fold_load(&commuted, 1, load)
-            };
-            let may_commute = input == 0 && function.effects_of(user).contains(Effects::COMMUTATIVE);
-            let folded =
-                self.subtarget.target.fold_load(user, input, load).or_else(|| may_commute.then(commuted)?)?;
-            Some((load_entity, folded))
-        });
-        if let Some((load, folded)) = found {
-            function.replace_equivalent(entity, folded);
-            function.erase(load);
         }
     }
 
-    fn is_stored_back(&self, function: &Function, operation: &Instruction, input: usize, load: &Instruction) -> bool {
-        let only_user =
-            operation.value().filter(|&it| function.use_count(it) == 1).and_then(|it| function.users(it).next());
-        only_user.map(|(user, _)| function.instruction(user)).is_some_and(|store| {
-            function.effects_of(store) == Effects::STORE
-                && self.subtarget.target.fold_update(load, (operation, input), store).is_some()
-        })
+    /// `user` with the address of `load` in place of an input, which may have to change sides for that.
+    fn with_memory_operand(
+        &self,
+        function: &Function,
+        user: &Instruction,
+        input: usize,
+        load: &Instruction,
+    ) -> Option<Instruction> {
+        let folded = self.subtarget.target.fold_load(user, input, load);
+        if folded.is_some() || input != 0 || !function.effects_of(user).contains(Effects::COMMUTATIVE) {
+            return folded;
+        }
+        let mut commuted = user.clone();
+        commuted.inputs_mut().swap(0, 1);
+        self.subtarget.target.fold_load(&commuted, 1, load)
     }
 
-    /// A load, an operation and a store back as one instruction, where the store was.
+    /// Whether the only user of an operation stores its result to where `load` read an input from.
+    fn is_stored_back(&self, function: &Function, operation: &Instruction, input: usize, load: &Instruction) -> bool {
+        let Some((user, _)) = operation.value().and_then(|result| sole_user(function, result)) else { return false };
+        let store = function.instruction(user);
+        function.effects_of(store) == Effects::STORE
+            && self.subtarget.target.fold_update(load, (operation, input), store).is_some()
+    }
+
+    /// Makes one instruction of a load, an operation and a store back, if `entity` is such a store.
     fn fold_update(&self, function: &mut Function, entity: Entity) -> bool {
         let store = function.instruction(entity);
-        let reads_flags_next =
-            |entity| function.next(entity).is_some_and(|it| function.effects(it).contains(Effects::READS_FLAGS));
-        let found =
-            store.inputs().last().filter(|_| function.effects_of(store) == Effects::STORE).and_then(|&stored| {
-                let (operation_entity, operation) = function.producer(stored)?;
-                let is_movable = function.use_count(stored.value()?) == 1
-                    && !function.effects_of(operation).intersects(Effects::READS_FLAGS | Effects::LOAD)
-                    && !reads_flags_next(operation_entity)
-                    && !reads_flags_next(entity);
-                operation.inputs().iter().enumerate().filter(|_| is_movable).find_map(|(input, &operand)| {
-                    let (load_entity, load) = self.load(function, operand)?;
-                    Some((
-                        load_entity,
-                        operation_entity,
-                        self.subtarget.target.fold_update(load, (operation, input), store)?,
-                    ))
-                })
-            });
-        let Some((load, operation, folded)) = found else { return false };
-        function.replace_equivalent(entity, folded);
-        function.erase(operation);
-        function.erase(load);
-        true
+        let Some((operation_entity, operation)) = movable_operation(function, entity, store) else { return false };
+        for (input, &operand) in operation.inputs().iter().enumerate() {
+            if let Some((load_entity, load)) = self.load(function, operand)
+                && let Some(folded) = self.subtarget.target.fold_update(load, (operation, input), store)
+            {
+                function.replace_equivalent(entity, folded);
+                function.erase(operation_entity);
+                function.erase(load_entity);
+                return true;
+            }
+        }
+        false
     }
+}
+
+/// The operation whose result only `store` reads, if it can move down to there without disturbing the flags.
+#[inline]
+fn movable_operation<'function>(
+    function: &'function Function,
+    entity: Entity,
+    store: &Instruction,
+) -> Option<(Entity, &'function Instruction)> {
+    if function.effects_of(store) != Effects::STORE {
+        return None;
+    }
+    let stored = *store.inputs().last()?;
+    let (operation_entity, operation) = function.producer(stored)?;
+    let reads_flags_next =
+        |entity| function.next(entity).is_some_and(|next| function.effects(next).contains(Effects::READS_FLAGS));
+    let is_movable = function.use_count(stored.value()?) == 1
+        && !function.effects_of(operation).intersects(Effects::READS_FLAGS | Effects::LOAD)
+        && !reads_flags_next(operation_entity)
+        && !reads_flags_next(entity);
+    is_movable.then_some((operation_entity, operation))
 }

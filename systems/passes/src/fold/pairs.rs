@@ -7,6 +7,7 @@ use clew_machine::Subtarget;
 /// How many instructions back a partner is looked for.
 const WINDOW: usize = 6;
 
+/// Needs allocated instructions whose accesses still name their frame objects. Leaves a pair wherever the target has one.
 pub fn pair_accesses(mut function: Edit, subtarget: Res<Subtarget>) {
     if !subtarget.target.pairs_accesses() {
         return;
@@ -16,7 +17,7 @@ pub fn pair_accesses(mut function: Edit, subtarget: Res<Subtarget>) {
         while let Some(second) = cursor {
             cursor = function.next(second);
             if let Some((first, pair)) = partner(&function, &subtarget, second) {
-                // Each `replace` finds its old result among the pair's, so both loads keep their identity.
+                // Each replacement finds its old result among the pair's, so both loads keep their identity.
                 function.replace_equivalent(first, pair.clone());
                 function.replace_equivalent(second, pair);
                 function.merge(first, second);
@@ -32,8 +33,9 @@ fn partner(function: &Function, subtarget: &Subtarget, second: Entity) -> Option
     if effects != Effects::LOAD && effects != Effects::STORE || is_tracked(function, moved) {
         return None;
     }
-    let (read, written) = (moved.read_units(), moved.written_units());
-    for entity in std::iter::successors(function.previous(second), |&it| function.previous(it)).take(WINDOW) {
+    let read = moved.read_units();
+    let written = moved.written_units();
+    for entity in std::iter::successors(function.previous(second), |&later| function.previous(later)).take(WINDOW) {
         let earlier = function.instruction(entity);
         let other = function.effects_of(earlier);
         if earlier.written_units() & (read | written) != UnitSet::EMPTY {

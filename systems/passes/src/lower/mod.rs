@@ -1,4 +1,4 @@
-//! The lower stage.
+//! The lower stage: from the generic instructions that were loaded to those that a target can select.
 
 mod convention;
 mod frame_sharing;

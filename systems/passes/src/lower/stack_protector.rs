@@ -6,12 +6,14 @@
 use bevy_ecs::prelude::Res;
 use clew_engine::generic::*;
 use clew_engine::{
-    Block, CallSiteInfo, Condition, Edit, Entity, Exposure, Flags, FrameObjectKind, Function, Instruction, Operand,
-    Position, Signature, SourceLocation, Symbol,
+    Block, Condition, Edit, Entity, Exposure, Flags, FrameObjectKind, Function, Instruction, Operand, Position,
+    Signature, SourceLocation, Symbol,
 };
 use clew_machine::{Definition, Subtarget, volatile, volatile_load};
 use clew_module::StackProtector;
 
+/// Needs the frame objects that the source declares, and calls and returns not yet lowered. Leaves the canary stored on
+/// entry and checked before each exit, if the attributes ask for that, and each object with its exposure.
 pub fn protect_stack(mut function: Edit, subtarget: Res<Subtarget>, definition: Res<Definition>) {
     let protector = definition.attributes().stack_protector;
     if protector == StackProtector::None {
@@ -30,25 +32,33 @@ pub fn protect_stack(mut function: Edit, subtarget: Res<Subtarget>, definition: 
     let copy = Address::at(Operand::frame(slot), 0);
 
     let mut builder = function.builder(Position::After(arguments), SourceLocation::default());
-    let guard = subtarget.target.load_stack_guard(&mut builder, &subtarget);
+    let canary = subtarget.target.load_stack_guard(&mut builder, &subtarget);
     let mut store = volatile(Instruction::new(G_STORE, &[], &copy.operands()), pointer);
-    store.push_input(guard);
+    store.push_input(canary);
     builder.emit(store);
 
     let mut failure = None;
     for exit in exits {
-        let (head, location) = (function.block_of(exit), function.location(exit));
+        let location = function.location(exit);
         let failure = *failure.get_or_insert_with(|| failure_block(&mut function, location));
-        let tail = function.split_block(exit);
-        let mut builder = function.builder(Position::End(head), location);
-        let (guard, kept) =
-            (subtarget.target.load_stack_guard(&mut builder, &subtarget), volatile_load(&mut builder, pointer, copy));
-        let is_overwritten = builder.compare(Condition::NotEqual, pointer, guard, kept);
-        builder.effect(G_BRCOND, &[is_overwritten, failure.into()]);
-        builder.effect(G_BR, &[tail.into()]);
+        check_canary(&mut function, &subtarget, exit, copy, failure);
     }
 }
 
+/// Branches to `failure` just before `exit`, unless the frame's `copy` of the canary is intact.
+fn check_canary(function: &mut Function, subtarget: &Subtarget, exit: Entity, copy: Address, failure: Block) {
+    let head = function.block_of(exit);
+    let location = function.location(exit);
+    let tail = function.split_block(exit);
+    let mut builder = function.builder(Position::End(head), location);
+    let canary = subtarget.target.load_stack_guard(&mut builder, subtarget);
+    let kept = volatile_load(&mut builder, subtarget.pointer(), copy);
+    let is_overwritten = builder.compare(Condition::NotEqual, subtarget.pointer(), canary, kept);
+    builder.effect(G_BRCOND, &[is_overwritten, failure.into()]);
+    builder.effect(G_BR, &[tail.into()]);
+}
+
+/// Raises the exposure of each object whose address is used for more than an access inside it.
 fn mark_taken_addresses(function: &mut Function) {
     let mut taken = Vec::new();
     for entity in function.all_instructions() {
@@ -101,12 +111,13 @@ fn only_throws(function: &Function, definition: &Definition, entity: Entity) -> 
     may_pass_through && callee.is_none_or(|callee| !callee.attributes.no_unwind)
 }
 
+/// A cold block that reports an overwritten canary.
 fn failure_block(function: &mut Function, location: SourceLocation) -> Block {
-    let (block, tables) = (function.new_block(None, 0.0), function.tables_mut());
-    let (signature, routine) = (tables.signature(Signature::default()), tables.external("__stack_chk_fail"));
-    let call = Instruction::new(G_CALL, &[], &[signature, Operand::symbol(routine)]).with_flags(Flags::NO_RETURN);
-    let info = CallSiteInfo { callee: Some(routine), ..CallSiteInfo::default() };
-    function.insert_call(Position::End(block), call, location, info);
-    function.builder(Position::End(block), location).effect(G_UNREACHABLE, &[]);
+    let block = function.new_block(None, 0.0);
+    let signature = function.tables_mut().signature(Signature::default());
+    let routine = Operand::symbol(function.declare_symbol("__stack_chk_fail"));
+    let mut builder = function.builder(Position::End(block), location);
+    builder.emit_call(Instruction::new(G_CALL, &[], &[signature, routine]).with_flags(Flags::NO_RETURN));
+    builder.effect(G_UNREACHABLE, &[]);
     block
 }

@@ -47,38 +47,55 @@ impl Cluster<'_> {
     }
 }
 
+/// Needs each `G_SWITCH` at `i32` or the word, as legalising leaves it. Leaves none, but new blocks that end in
+/// `G_BRCMP` or `G_BRJT`.
 pub fn lower_switches(mut function: Edit, subtarget: Res<Subtarget>, definition: Res<Definition>) {
     let ends = function.blocks().filter_map(|block| function.last(block));
     let switches: Vec<Entity> = ends.filter(|&last| function.instruction(last).opcode == G_SWITCH).collect();
     for entity in switches {
-        let switch = function.instruction(entity);
-        let Some(default) = switch.input(1).block() else { continue };
-        let (value, ty, cases) = (switch.input(0), switch.ty, sorted_cases(&function, switch, default));
-        let is_exhaustive = function.first(default).is_some_and(|it| function.instruction(it).opcode == G_UNREACHABLE);
-        let block = function.block_of(entity);
-        let total: f64 = cases.iter().map(|case| case.weight).sum();
-        let frequency_per_weight = f64::from(function.facts(block).frequency) / total;
-        let (builder, word) = (function.before(entity), subtarget.pointer());
-        let mut search = Search { builder, block, value, ty, word, default, is_exhaustive, frequency_per_weight };
-        search.emit(&clusters(&cases, &subtarget, definition.attributes()));
-        function.erase(entity);
+        lower_switch(&mut function, &subtarget, definition.attributes(), entity);
     }
+}
+
+fn lower_switch(function: &mut Function, subtarget: &Subtarget, attributes: &FunctionAttributes, entity: Entity) {
+    let switch = function.instruction(entity);
+    let Some(default) = switch.input(1).block() else { return };
+    let cases = sorted_cases(function, switch, default);
+    let block = function.block_of(entity);
+    let total_weight: f64 = cases.iter().map(|case| case.weight).sum();
+    let mut search = Search {
+        block,
+        value: switch.input(0),
+        ty: switch.ty,
+        word: subtarget.pointer(),
+        default,
+        is_exhaustive: function.first(default).is_some_and(|first| function.instruction(first).opcode == G_UNREACHABLE),
+        frequency_per_weight: f64::from(function.facts(block).frequency) / total_weight,
+        builder: function.before(entity),
+    };
+    search.emit(&clusters(&cases, subtarget, attributes));
+    function.erase(entity);
 }
 
 /// The cases that don't go to the default, with neighbours merged. Each has a share of its target's frequency.
 fn sorted_cases(function: &Function, switch: &Instruction, default: Block) -> Vec<Case> {
     let pair = |pair: &[Operand]| Some((sign_extend(pair[0].immediate()?, switch.ty.bits()), pair[1].block()?));
     let mut pairs: Vec<_> =
-        switch.inputs()[2..].chunks_exact(2).filter_map(pair).filter(|it| it.1 != default).collect();
+        switch.inputs()[2..].chunks_exact(2).filter_map(pair).filter(|&(_, target)| target != default).collect();
     pairs.sort_by_key(|&(value, _)| value);
     pairs.dedup_by_key(|&mut (value, _)| value);
     let mut counts = FxHashMap::<Block, u32>::default();
-    pairs.iter().for_each(|&(_, target)| *counts.entry(target).or_default() += 1);
+    for &(_, target) in &pairs {
+        *counts.entry(target).or_default() += 1;
+    }
     let mut cases = Vec::<Case>::new();
     for (value, target) in pairs {
         let weight = f64::from(function.facts(target).frequency.max(f32::MIN_POSITIVE)) / f64::from(counts[&target]);
         match cases.last_mut().filter(|last| last.target == target && last.high + 1 == value) {
-            Some(last) => (last.high, last.weight) = (value, last.weight + weight),
+            Some(last) => {
+                last.high = value;
+                last.weight += weight;
+            }
             None => cases.push(Case { low: value, high: value, target, weight }),
         }
     }
@@ -92,7 +109,8 @@ fn clusters<'cases>(
     attributes: &FunctionAttributes,
 ) -> Vec<Cluster<'cases>> {
     let density = Density::of(cases, if attributes.prefers_size { MAX_SPARSENESS_FOR_SIZE } else { MAX_SPARSENESS });
-    let (mut clusters, mut start) = (Vec::new(), 0);
+    let mut clusters = Vec::new();
+    let mut start = 0;
     while start < cases.len() {
         let in_table = if attributes.no_jump_tables { 0 } else { density.longest_run(start) };
         let in_bit_test = bit_test_length(&cases[start..], subtarget.pointer().bits());
@@ -114,9 +132,12 @@ struct Density {
 
 impl Density {
     fn of(cases: &[Case], sparseness: i128) -> Self {
-        let (mut earned, mut at_start, mut best_at_end) = (0, Vec::new(), Vec::new());
+        let mut earned = 0;
+        let mut at_start = Vec::new();
+        let mut best_at_end = Vec::new();
         for case in cases {
-            let (start, end) = (i128::from(case.low), i128::from(case.high) + 1);
+            let start = i128::from(case.low);
+            let end = i128::from(case.high) + 1;
             at_start.push(earned - start);
             earned += sparseness * (end - start).min(MAX_COUNTED_VALUES);
             best_at_end.push(earned - end);
@@ -134,9 +155,11 @@ impl Density {
 
 /// How many of the first cases are best told apart by bit tests; 1 if none are.
 fn bit_test_length(cases: &[Case], word_bits: u32) -> usize {
-    let (mut targets, mut comparisons, mut best) = (Vec::new(), 0, 1);
-    for (index, case) in cases.iter().take_while(|case| case.high.abs_diff(cases[0].low) < word_bits.into()).enumerate()
-    {
+    let mut targets = Vec::new();
+    let mut comparisons = 0;
+    let mut best = 1;
+    let within_word = cases.iter().take_while(|case| case.high.abs_diff(cases[0].low) < word_bits.into());
+    for (index, case) in within_word.enumerate() {
         if !targets.contains(&case.target) {
             targets.push(case.target);
         }
@@ -148,6 +171,33 @@ fn bit_test_length(cases: &[Case], word_bits: u32) -> usize {
         }
     }
     best
+}
+
+/// The values of a cluster that go to one target.
+struct BitTest {
+    target: Block,
+    /// A bit for each value.
+    bits: i64,
+    weight: f64,
+}
+
+impl BitTest {
+    /// The likeliest comes first. Bit 0 stands for the value `base`.
+    fn for_each_target(cases: &[Case], base: i64) -> Vec<Self> {
+        let mut tests = Vec::<Self>::new();
+        for case in cases {
+            let bits = (case.low..=case.high).fold(0, |bits, value| bits | 1 << (value - base));
+            match tests.iter_mut().find(|test| test.target == case.target) {
+                Some(test) => {
+                    test.bits |= bits;
+                    test.weight += case.weight;
+                }
+                None => tests.push(Self { target: case.target, bits, weight: case.weight }),
+            }
+        }
+        tests.sort_by(|first, second| second.weight.total_cmp(&first.weight));
+        tests
+    }
 }
 
 /// Emits the code of one switch.
@@ -165,25 +215,34 @@ struct Search<'edit, 'world> {
 }
 
 impl Search<'_, '_> {
+    /// Emits the search tree.
     fn emit(&mut self, clusters: &[Cluster]) {
+        // The weight of the clusters before each one, and then of them all.
         let mut before = vec![0.0];
-        clusters.iter().for_each(|cluster| before.push(before[before.len() - 1] + cluster.weight()));
+        for cluster in clusters {
+            before.push(before[before.len() - 1] + cluster.weight());
+        }
         let weight = |range: &Range<usize>| before[range.end] - before[range.start];
         let least = sign_extend(1 << (self.ty.bits() - 1), self.ty.bits());
         // Clusters still to be told apart, what is known of the value there, and the block to do it in.
         let mut pending = vec![(0..clusters.len(), least..=!least, None)];
         while let Some((range, known, block)) = pending.pop() {
-            block.into_iter().for_each(|block| self.continue_in(block));
+            if let Some(block) = block {
+                self.continue_in(block);
+            }
             if range.len() <= MAX_CHAIN {
                 self.emit_chain(&clusters[range], &known);
                 continue;
             }
             // Weights shift the split only within the middle, so that the depth stays logarithmic.
-            let (half, margin) = (before[range.start] + weight(&range) / 2.0, range.len().div_ceil(8));
+            let half = before[range.start] + weight(&range) / 2.0;
+            let margin = range.len().div_ceil(8);
             let split = before.partition_point(|&sum| sum < half).clamp(range.start + margin, range.end - margin);
             let pivot = *clusters[split].values().start();
-            let (lower, upper) = (range.start..split, split..range.end);
-            let (above, below) = (self.new_block(weight(&upper)), self.new_block(weight(&lower)));
+            let lower = range.start..split;
+            let upper = split..range.end;
+            let above = self.new_block(weight(&upper));
+            let below = self.new_block(weight(&lower));
             self.branch(SignedLess, self.ty, self.value, pivot, below);
             self.jump(above);
             pending.push((upper, pivot..=*known.end(), Some(above)));
@@ -209,20 +268,13 @@ impl Search<'_, '_> {
     fn emit_cluster(&mut self, cluster: Cluster, outside: Option<Block>) {
         let (mut low, high) = cluster.values().into_inner();
         if let [case] = cluster.cases {
-            match outside {
-                Some(_) if low == high => self.branch(Equal, self.ty, self.value, low, case.target),
-                Some(_) => {
-                    let offset = self.offset_from(low);
-                    self.branch(UnsignedLessOrEqual, self.ty, offset, high.wrapping_sub(low), case.target);
-                }
-                None => {}
-            }
-            return self.jump(outside.unwrap_or(case.target));
+            return self.emit_case(case, outside);
         }
         let mut in_gaps = self.default;
         // Bits may count from zero, which saves the subtraction; the added values may belong to other clusters.
         if !cluster.is_table && low > 0 && high < self.word.bits().into() {
-            (low, in_gaps) = (0, outside.unwrap_or(self.default));
+            low = 0;
+            in_gaps = outside.unwrap_or(self.default);
         }
         let mut index = self.offset_from(low);
         if let Some(outside) = outside {
@@ -234,19 +286,29 @@ impl Search<'_, '_> {
         if self.ty != self.word {
             index = self.builder.convert(G_ZEXT, self.ty, self.word, &[index]);
         }
-        match cluster.is_table {
-            true => self.emit_table(cluster.cases, index),
-            false => self.emit_bit_tests(cluster.cases, low, index, in_gaps),
+        if cluster.is_table {
+            self.emit_table(cluster.cases, index);
+        } else {
+            self.emit_bit_tests(cluster.cases, low, index, in_gaps);
         }
+    }
+
+    fn emit_case(&mut self, case: &Case, outside: Option<Block>) {
+        let Some(outside) = outside else { return self.jump(case.target) };
+        if case.low == case.high {
+            self.branch(Equal, self.ty, self.value, case.low, case.target);
+        } else {
+            let offset = self.offset_from(case.low);
+            self.branch(UnsignedLessOrEqual, self.ty, offset, case.high.wrapping_sub(case.low), case.target);
+        }
+        self.jump(outside);
     }
 
     fn emit_table(&mut self, cases: &[Case], index: Operand) {
         let mut entries = Vec::new();
         for case in cases {
-            entries.resize(
-                (case.low - cases[0].low) as usize,
-                if self.is_exhaustive { case.target } else { self.default },
-            );
+            let in_gap = if self.is_exhaustive { case.target } else { self.default };
+            entries.resize((case.low - cases[0].low) as usize, in_gap);
             entries.resize((case.high - cases[0].low) as usize + 1, case.target);
         }
         let tables = &mut self.builder.tables_mut().jump_tables;
@@ -256,21 +318,13 @@ impl Search<'_, '_> {
     }
 
     fn emit_bit_tests(&mut self, cases: &[Case], base: i64, index: Operand, in_gaps: Block) {
-        let mut tests = Vec::<(Block, i64, f64)>::new();
-        for case in cases {
-            let bits = (case.low..=case.high).fold(0, |bits, value| bits | 1 << (value - base));
-            match tests.iter_mut().find(|test| test.0 == case.target) {
-                Some(test) => *test = (case.target, test.1 | bits, test.2 + case.weight),
-                None => tests.push((case.target, bits, case.weight)),
-            }
-        }
-        tests.sort_by(|first, second| second.2.total_cmp(&first.2));
+        let tests = BitTest::for_each_target(cases, base);
         let bit = self.builder.compute(G_SHL, self.word, &[1.into(), index]);
-        for (position, &(target, bits, _)) in tests.iter().enumerate() {
+        for (position, &BitTest { target, bits, .. }) in tests.iter().enumerate() {
             let shared = self.builder.compute(G_AND, self.word, &[bit, sign_extend(bits, self.word.bits()).into()]);
             self.branch(NotEqual, self.word, shared, 0, target);
             if position + 1 < tests.len() {
-                let next = self.new_block(tests[position + 1..].iter().map(|test| test.2).sum());
+                let next = self.new_block(tests[position + 1..].iter().map(|test| test.weight).sum());
                 self.jump(next);
                 self.continue_in(next);
             }

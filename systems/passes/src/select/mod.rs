@@ -1,6 +1,7 @@
 //! The select stage: hands each generic instruction to the target, users before definitions.
 
 use bevy_ecs::prelude::Res;
+use clew_engine::Opcode;
 use clew_engine::generic::*;
 use clew_engine::{
     Block, EditInPlace, Effects, Entity, Fault, Flow, Function, Instruction, Operand, Position, SourceLocation, Type,
@@ -10,6 +11,8 @@ use smallvec::SmallVec;
 
 use crate::erase::is_dead;
 
+/// Needs legal generic instructions whose addresses the target accepts. Leaves the target's own, still in SSA form, and
+/// the few generic ones that outlive selection. Dead instructions are erased rather than selected.
 pub fn select(mut function: EditInPlace, subtarget: Res<Subtarget>) -> Result<(), Fault> {
     let flow = Flow::of(&function);
     flow.reverse_postorder().iter().rev().try_for_each(|&block| select_block(&mut function, &subtarget, block))
@@ -24,17 +27,7 @@ fn select_block(function: &mut Function, subtarget: &Subtarget, block: Block) ->
         if is_dead(function, instruction, true) || opcode == FAKE_USE && instruction.input(0).value().is_none() {
             function.erase(entity);
         } else if opcode.is_generic() && !outlives_selection(opcode) {
-            if opcode == G_LOWERED_CALL {
-                materialise_recorded_values(function, entity);
-            }
-            let comparison = function.comparison_location(entity).map(|location| (location, function.previous(entity)));
-            subtarget.target.select(&mut Selector::new(function, subtarget, entity))?;
-            if let Some((location, before)) = comparison {
-                locate_comparison(function, block, (before, done), location);
-            }
-            if function.contains(entity) && function.instruction(entity).opcode == opcode {
-                return Err(Fault::internal(format!("{} was left unselected", function.info(opcode).name)));
-            }
+            select_instruction(function, subtarget, entity, opcode, block, done)?;
         } else {
             match opcode {
                 G_BR => materialise_arguments(function, entity),
@@ -47,12 +40,37 @@ fn select_block(function: &mut Function, subtarget: &Subtarget, block: Block) ->
     Ok(())
 }
 
+/// Has the target replace one instruction of `block`. `following` is the one after it, which stays.
+#[inline]
+fn select_instruction(
+    function: &mut Function,
+    subtarget: &Subtarget,
+    entity: Entity,
+    opcode: Opcode,
+    block: Block,
+    following: Option<Entity>,
+) -> Result<(), Fault> {
+    if opcode == G_LOWERED_CALL {
+        materialise_recorded_values(function, entity);
+    }
+    let comparison = function.comparison_location(entity).map(|location| (location, function.previous(entity)));
+    subtarget.target.select(&mut Selector::new(function, subtarget, entity))?;
+    if let Some((location, preceding)) = comparison {
+        locate_comparison(function, block, preceding, following, location);
+    }
+    if function.contains(entity) && function.instruction(entity).opcode == opcode {
+        return Err(Fault::internal(format!("{} was left unselected", function.info(opcode).name)));
+    }
+    Ok(())
+}
+
 /// Gives a fused comparison its own location back. The instructions between `before` and `after` were selected for
 /// it and its user, and it is those up to the last that sets the flags, or without flags all but the user.
 fn locate_comparison(
     function: &mut Function,
     block: Block,
-    (before, after): (Option<Entity>, Option<Entity>),
+    before: Option<Entity>,
+    after: Option<Entity>,
     location: SourceLocation,
 ) {
     let first = before.map_or(function.first(block), |before| function.next(before));
@@ -91,8 +109,10 @@ fn materialise_arguments(function: &mut Function, entity: Entity) {
         return;
     }
     let mut jump: Instruction = jump.clone();
-    for (index, argument) in jump.inputs_mut()[1..].iter_mut().enumerate().filter(|(_, it)| is_constant(it)) {
-        if let Some(parameter) = function.instruction(parameters).result(index).value() {
+    for (index, argument) in jump.inputs_mut()[1..].iter_mut().enumerate() {
+        if is_constant(argument)
+            && let Some(parameter) = function.instruction(parameters).result(index).value()
+        {
             let ty = function.type_of(parameter);
             let location = function.edge_location(entity);
             *argument = in_register(&mut function.builder(Position::Before(entity), location), *argument, ty);

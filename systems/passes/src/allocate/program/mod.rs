@@ -13,6 +13,18 @@ use clew_machine::RegisterClass;
 
 pub(super) type Point = u32;
 
+/// The first point of the step that `point` is in.
+#[inline]
+pub(super) fn step_start(point: Point) -> Point {
+    point & !1
+}
+
+/// The first point of the next step.
+#[inline]
+pub(super) fn step_end(point: Point) -> Point {
+    step_start(point) + 2
+}
+
 clew_engine::index_type! {
     /// A value, numbered in order of definition so that nothing depends on the engine's ids.
     pub(super) Variable
@@ -125,12 +137,12 @@ impl Mention {
 
     /// Where a definition's range starts, or where a use lets it end.
     pub fn boundary(&self) -> Point {
-        2 * self.step
-            + match self.role {
-                Role::FixedUse(_) | Role::EarlyDefinition | Role::Parameter => 0,
-                Role::Use | Role::Foldable | Role::Tied { .. } | Role::Definition => 1,
-                Role::Argument | Role::Recorded { .. } | Role::FixedDefinition(_) => 2,
-            }
+        let offset = match self.role {
+            Role::FixedUse(_) | Role::EarlyDefinition | Role::Parameter => 0,
+            Role::Use | Role::Foldable | Role::Tied { .. } | Role::Definition => 1,
+            Role::Argument | Role::Recorded { .. } | Role::FixedDefinition(_) => 2,
+        };
+        2 * self.step + offset
     }
 }
 
@@ -149,6 +161,17 @@ impl Program {
     #[inline]
     pub fn weight_at(&self, point: Point) -> f32 {
         self.nodes[self.node_at(point)].weight
+    }
+
+    #[inline]
+    pub fn node_of(&self, step: u32) -> usize {
+        self.step_nodes[step as usize] as usize
+    }
+
+    /// What an instruction costs at a step.
+    #[inline]
+    pub fn weight_of(&self, step: u32) -> f32 {
+        self.nodes[self.node_of(step)].weight
     }
 
     #[inline]
@@ -204,12 +227,12 @@ impl Program {
 
     /// The parameter that an argument is passed to.
     pub fn parameter_for(&self, argument: &Mention) -> &Mention {
-        let target = self.successors(self.node_at(2 * argument.step))[0].node as usize;
+        let target = self.successors(self.node_of(argument.step))[0].node as usize;
         &self.mentions[(self.nodes[target].mentions.start + argument.operand - 1) as usize]
     }
 }
 
 #[inline]
-pub(super) fn slice<'it, Item>(items: &'it [Item], span: &Range<u32>) -> &'it [Item] {
+pub(super) fn slice<'items, Item>(items: &'items [Item], span: &Range<u32>) -> &'items [Item] {
     &items[span.start as usize..span.end as usize]
 }

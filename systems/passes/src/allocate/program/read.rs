@@ -1,6 +1,7 @@
 //! Reads a function into a [`Program`].
 
 use clew_engine::generic::{COPY, FAKE_USE, G_BR, G_PARAMETERS, IMPLICIT_DEF, LIVE_IN};
+use clew_engine::{Assembly, OpcodeInfo};
 use clew_engine::{
     Block, Effects, Entity, Fault, Flags, Flow, FrameObjectKind, Function, Instruction, Operand, OperandKind, Type,
     UnitSet, Value,
@@ -57,6 +58,7 @@ impl Program {
         self.variables.reserve(instructions);
     }
 
+    /// Adds the edges. `pads` has each landing pad, with the point at which its call leaves for it.
     fn link(&mut self, function: &Function, flow: &Flow, pads: &[(Block, Point)]) {
         let frequencies = EdgeFrequencies::of(function, flow);
         let mut node_of = vec![0; function.block_limit()];
@@ -74,17 +76,21 @@ impl Program {
             let middle = self.edges.len() as u32;
             node.is_header = self.edges[start as usize..].iter().any(|edge| edge.node >= index);
             self.edges.extend(flow.successors(node.block).iter().map(|&to| edge(to, node.block, to)));
-            (node.predecessors, node.successors) = (start..middle, middle..self.edges.len() as u32);
+            node.predecessors = start..middle;
+            node.successors = middle..self.edges.len() as u32;
         }
         for &(pad, point) in pads {
             self.nodes[node_of[pad.index()] as usize].unwinds_from = Some(point);
         }
     }
 
+    /// Fills `by_variable` by a counting sort. Until now, the end of each variable's span has counted its mentions.
     fn group_mentions(&mut self) {
         let mut total = 0;
         for variable in &mut self.variables {
-            (variable.mentions, total) = (total..total, total + variable.mentions.end);
+            let count = variable.mentions.end;
+            variable.mentions = total..total;
+            total += count;
         }
         self.by_variable = vec![0; total as usize];
         for (index, mention) in self.mentions.iter().enumerate() {
@@ -95,27 +101,74 @@ impl Program {
     }
 }
 
-struct Reader<'it, 'world> {
-    function: &'it Function<'world>,
-    subtarget: &'it Subtarget,
+struct Reader<'function, 'world> {
+    function: &'function Function<'world>,
+    subtarget: &'function Subtarget,
     deopt_in_registers: bool,
     program: Program,
+    /// By value.
     variable_of: Vec<Option<Variable>>,
+    /// The types seen so far, each with its index in the program's classes.
     known_types: Vec<(Type, u8)>,
     reserved: UnitSet,
     /// The registers that aren't to be had at each point.
     fixed: Vec<UnitSet>,
+    /// Each landing pad, with the point at which its call leaves for it.
     pads: Vec<(Block, Point)>,
+}
+
+/// The instruction whose operands are being read.
+#[derive(Clone, Copy)]
+struct Current<'function> {
+    entity: Entity,
+    instruction: &'function Instruction,
+    info: &'static OpcodeInfo,
+    effects: Effects,
+    /// The statement, if it is inline assembly.
+    assembly: Option<&'function Assembly>,
+    step: u32,
+    /// The index in `Program::mentions` of its first result.
+    first_mention: u32,
+}
+
+impl Current<'_> {
+    /// Whether it writes its results before it has read all of its inputs.
+    #[inline]
+    fn writes_early(&self) -> bool {
+        self.effects.contains(Effects::EARLY_CLOBBER) || self.instruction.opcode == LIVE_IN
+    }
+
+    #[inline]
+    fn role_of_result(&self, index: usize, operand: Operand) -> Role {
+        let is_tied = || index == 0 && self.info.inputs.iter().any(|kind| matches!(kind, OperandKind::Tied(_)));
+        match operand {
+            Operand::Fixed(_, register) => Role::FixedDefinition(register.unit),
+            _ if self.instruction.opcode == G_PARAMETERS => Role::Parameter,
+            _ if self.writes_early() || is_tied() => Role::EarlyDefinition,
+            _ if self.assembly.is_some_and(|statement| assembly::writes_early(statement, index)) => {
+                Role::EarlyDefinition
+            }
+            _ => Role::Definition,
+        }
+    }
+}
+
+/// The register that an operand names, if any.
+#[inline]
+fn units_of(operand: Operand) -> UnitSet {
+    operand.register().map_or(UnitSet::EMPTY, |register| UnitSet::single(register.unit))
 }
 
 impl Reader<'_, '_> {
     fn read_block(&mut self, block: Block, successor_count: usize) -> Result<(), Fault> {
         let function = self.function;
-        let (start, first_mention) = (self.fixed.len() as Point, self.program.mentions.len() as u32);
+        let start = self.fixed.len() as Point;
+        let first_mention = self.program.mentions.len() as u32;
         let label =
-            function.first(block).filter(|&it| matches!(function.instruction(it).opcode, G_PARAMETERS | LIVE_IN));
+            function.first(block).filter(|&first| matches!(function.instruction(first).opcode, G_PARAMETERS | LIVE_IN));
         self.begin_step(None);
-        let (mut terminators, mut jump) = (0, None);
+        let mut terminators = 0;
+        let mut jump = None;
         for entity in function.instructions(block) {
             let instruction = function.instruction(entity);
             let effects = function.effects_of(instruction);
@@ -149,101 +202,129 @@ impl Reader<'_, '_> {
     }
 
     fn read_instruction(&mut self, entity: Entity, instruction: &Instruction, effects: Effects) -> Result<(), Fault> {
-        let info = self.function.info(instruction.opcode);
-        let (step, first_mention) = (self.fixed.len() as u32 / 2 - 1, self.program.mentions.len() as u32);
-        let is_tied = info.inputs.iter().any(|kind| matches!(kind, OperandKind::Tied(_)));
-        let is_early = effects.contains(Effects::EARLY_CLOBBER) || instruction.opcode == LIVE_IN;
-        let (mut read, mut written) = (UnitSet::EMPTY, UnitSet::EMPTY);
-        let statement = self.function.tables().assembly(instruction);
-        if let Some(statement) = statement {
-            assembly::check_room(self.function, self.subtarget, entity, self.reserved)?;
+        let function = self.function;
+        let step = self.fixed.len() as u32 / 2 - 1;
+        let current = Current {
+            entity,
+            instruction,
+            info: function.info(instruction.opcode),
+            effects,
+            assembly: function.tables().assembly(instruction),
+            step,
+            first_mention: self.program.mentions.len() as u32,
+        };
+        let mut read = UnitSet::EMPTY;
+        if let Some(statement) = current.assembly {
+            assembly::check_room(function, self.subtarget, entity, self.reserved)?;
             read = assembly::early_units(statement);
         }
-        for (index, &operand) in instruction.results().iter().enumerate() {
-            written |= operand.register().map_or(UnitSet::EMPTY, |register| UnitSet::single(register.unit));
-            let Some(value) = operand.value() else { continue };
-            let role = match operand {
-                Operand::Fixed(_, register) => Role::FixedDefinition(register.unit),
-                _ if instruction.opcode == G_PARAMETERS => Role::Parameter,
-                _ if is_early || is_tied && index == 0 => Role::EarlyDefinition,
-                _ if statement.is_some_and(|it| assembly::writes_early(it, index)) => Role::EarlyDefinition,
-                _ => Role::Definition,
-            };
-            let variable =
-                self.define(value, role == Role::Definition && self.is_rematerialisable(instruction, effects))?;
-            self.mention(
-                Mention { entity, step, operand: index as u32, variable, role, bytes: 0 },
-                info.results.get(index),
-            );
-        }
-        let mut may_fold = true;
-        for (index, &operand) in instruction.inputs().iter().enumerate() {
-            read |= operand.register().map_or(UnitSet::EMPTY, |register| UnitSet::single(register.unit));
-            if let Operand::Clobbers(clobbered) = operand {
-                written |= clobbered;
-            }
-            let Some(value) = operand.value() else { continue };
-            let variable = self.variable_of[value.index()]
-                .ok_or_else(|| Fault::internal(format!("{} reads an undefined value", info.name)))?;
-            let role = match (operand, info.inputs.get(index)) {
-                (Operand::Fixed(_, register), _) => Role::FixedUse(register.unit),
-                (_, Some(OperandKind::Tied(_))) => Role::Tied {
-                    result: first_mention,
-                    is_commutative: index == 0 && effects.contains(Effects::COMMUTATIVE),
-                },
-                _ if instruction.opcode == G_BR => Role::Argument,
-                _ if let Some(result) = statement.and_then(|it| assembly::tied_result(it, index)) => {
-                    Role::Tied { result: first_mention + result, is_commutative: false }
-                }
-                _ if instruction.opcode == FAKE_USE => {
-                    self.program.variables[variable.index()].is_rematerialisable = false;
-                    Role::Recorded { needs_slot: false }
-                }
-                (_, None) if effects.contains(Effects::CALL) => {
-                    self.program.variables[variable.index()].is_rematerialisable = false;
-                    // An unwinder gives a word for each register, which on a 32-bit target is half a float register.
-                    let is_recovered =
-                        self.subtarget.pointer().bytes() == 8 || self.function.type_of(value).is_integer();
-                    Role::Recorded { needs_slot: !(self.deopt_in_registers && is_recovered) }
-                }
-                _ if may_fold && self.subtarget.target.accepts_slot(instruction, index) => Role::Foldable,
-                _ => Role::Use,
-            };
-            may_fold &= role != Role::Foldable;
-            let operand = (instruction.results().len() + index) as u32;
-            self.mention(Mention { entity, step, operand, variable, role, bytes: 0 }, info.inputs.get(index));
-        }
-        if let (COPY, [result, source]) = (instruction.opcode, &self.program.mentions[first_mention as usize..]) {
+        let mut written = self.read_results(&current)?;
+        self.read_inputs(&current, &mut read, &mut written)?;
+        if let (COPY, [result, source]) = (instruction.opcode, &self.program.mentions[current.first_mention as usize..])
+        {
             self.program.copies.push((source.variable, result.variable));
         }
         if effects.contains(Effects::CALL) {
-            self.pads.extend(self.function.call_site(entity).and_then(|it| Some((it.landing_pad?, 2 * step + 1))));
+            if let Some(pad) = function.call_site(entity).and_then(|call| call.landing_pad) {
+                self.pads.push((pad, 2 * step + 1));
+            }
             if instruction.flags.contains(Flags::RETURNS_TWICE) {
-                (self.program.returns_twice, written) = (true, !UnitSet::EMPTY);
+                self.program.returns_twice = true;
+                written = !UnitSet::EMPTY;
             }
         }
-        self.fixed[2 * step as usize] |= if is_early { read | written } else { read };
+        self.fixed[2 * step as usize] |= if current.writes_early() { read | written } else { read };
         self.fixed[2 * step as usize + 1] |= written;
         Ok(())
+    }
+
+    /// Defines a variable for each result that is a value. Returns the registers that the results name.
+    #[inline]
+    fn read_results(&mut self, current: &Current) -> Result<UnitSet, Fault> {
+        let Current { entity, instruction, info, effects, step, .. } = *current;
+        let mut written = UnitSet::EMPTY;
+        for (index, &operand) in instruction.results().iter().enumerate() {
+            written |= units_of(operand);
+            let Some(value) = operand.value() else { continue };
+            let role = current.role_of_result(index, operand);
+            let is_rematerialisable = role == Role::Definition && self.is_rematerialisable(instruction, effects);
+            let variable = self.define(value, is_rematerialisable)?;
+            let mention = Mention { entity, step, operand: index as u32, variable, role, bytes: 0 };
+            self.mention(mention, info.results.get(index));
+        }
+        Ok(written)
+    }
+
+    /// Mentions each input that is a value, and adds the registers that the inputs name and those that they clobber.
+    #[inline]
+    fn read_inputs(&mut self, current: &Current, read: &mut UnitSet, clobbered: &mut UnitSet) -> Result<(), Fault> {
+        let Current { entity, instruction, info, step, .. } = *current;
+        // An instruction has room for only one memory operand.
+        let mut may_fold = true;
+        for (index, &operand) in instruction.inputs().iter().enumerate() {
+            *read |= units_of(operand);
+            if let Operand::Clobbers(units) = operand {
+                *clobbered |= units;
+            }
+            let Some(value) = operand.value() else { continue };
+            let Some(variable) = self.variable_of[value.index()] else {
+                return Err(Fault::internal(format!("{} reads an undefined value", info.name)));
+            };
+            let role = self.role_of_input(current, index, value, may_fold);
+            may_fold &= role != Role::Foldable;
+            if matches!(role, Role::Recorded { .. }) {
+                self.program.variables[variable.index()].is_rematerialisable = false;
+            }
+            let operand = (instruction.results().len() + index) as u32;
+            self.mention(Mention { entity, step, operand, variable, role, bytes: 0 }, info.inputs.get(index));
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn role_of_input(&self, current: &Current, index: usize, value: Value, may_fold: bool) -> Role {
+        let Current { instruction, info, effects, first_mention, .. } = *current;
+        match (instruction.input(index), info.inputs.get(index)) {
+            (Operand::Fixed(_, register), _) => Role::FixedUse(register.unit),
+            (_, Some(OperandKind::Tied(_))) => Role::Tied {
+                result: first_mention,
+                is_commutative: index == 0 && effects.contains(Effects::COMMUTATIVE),
+            },
+            _ if instruction.opcode == G_BR => Role::Argument,
+            _ if let Some(result) = current.assembly.and_then(|statement| assembly::tied_result(statement, index)) => {
+                Role::Tied { result: first_mention + result, is_commutative: false }
+            }
+            _ if instruction.opcode == FAKE_USE => Role::Recorded { needs_slot: false },
+            (_, None) if effects.contains(Effects::CALL) => {
+                // An unwinder gives a word for each register, which on a 32-bit target is half a float register.
+                let is_recovered = self.subtarget.pointer().bytes() == 8 || self.function.type_of(value).is_integer();
+                Role::Recorded { needs_slot: !(self.deopt_in_registers && is_recovered) }
+            }
+            _ if may_fold && self.subtarget.target.accepts_slot(instruction, index) => Role::Foldable,
+            _ => Role::Use,
+        }
     }
 
     /// A constant, or a load of an argument that stays on the stack.
     fn is_rematerialisable(&self, instruction: &Instruction, effects: Effects) -> bool {
         let frame = self.function.frame();
-        let is_argument = |operand: &Operand| matches!(*operand, Operand::Frame { slot, .. } if matches!(frame[slot].kind, FrameObjectKind::Argument { .. }));
+        let is_argument = |operand: &Operand| match *operand {
+            Operand::Frame { slot, .. } => matches!(frame[slot].kind, FrameObjectKind::Argument { .. }),
+            _ => false,
+        };
         let is_constant = effects.contains(Effects::REMATERIALISABLE) && !effects.contains(Effects::SIDE_EFFECT);
-        let stays =
-            |operand: &Operand| operand.value().is_none() && operand.register().is_none_or(|it| !it.unit.is_tracked());
-        (instruction.opcode == IMPLICIT_DEF
-            || is_constant
-            || effects == Effects::LOAD && instruction.inputs().iter().any(is_argument))
+        let loads_argument = effects == Effects::LOAD && instruction.inputs().iter().any(is_argument);
+        let is_same_everywhere = |operand: &Operand| {
+            operand.value().is_none() && operand.register().is_none_or(|register| !register.unit.is_tracked())
+        };
+        (instruction.opcode == IMPLICIT_DEF || is_constant || loads_argument)
             && instruction.results().len() == 1
-            && instruction.inputs().iter().all(stays)
+            && instruction.inputs().iter().all(is_same_everywhere)
     }
 
     fn define(&mut self, value: Value, is_rematerialisable: bool) -> Result<Variable, Fault> {
-        let (class, variable) =
-            (self.class_of(self.function.type_of(value))?, Variable::new(self.program.variables.len()));
+        let class = self.class_of(self.function.type_of(value))?;
+        let variable = Variable::new(self.program.variables.len());
         let definition = self.program.mentions.len() as u32;
         self.program.variables.push(VariableFacts { class, is_rematerialisable, definition, mentions: 0..0 });
         self.variable_of[value.index()] = Some(variable);
@@ -252,14 +333,12 @@ impl Reader<'_, '_> {
 
     /// An index into the program's classes.
     fn class_of(&mut self, ty: Type) -> Result<u8, Fault> {
-        if let Some(&(_, class)) = self.known_types.iter().find(|known| known.0 == ty) {
+        if let Some(&(_, class)) = self.known_types.iter().find(|&&(known, _)| known == ty) {
             return Ok(class);
         }
-        let class = self
-            .subtarget
-            .target
-            .register_class(ty)
-            .ok_or_else(|| Fault::internal(format!("no register holds {ty}")))?;
+        let Some(class) = self.subtarget.target.register_class(ty) else {
+            return Err(Fault::internal(format!("no register holds {ty}")));
+        };
         let class = RegisterClass { units: class.units & !self.reserved, ..class };
         let classes = &mut self.program.classes;
         let known = classes.iter().position(|other| (other.units, other.bytes) == (class.units, class.bytes));
@@ -271,6 +350,7 @@ impl Reader<'_, '_> {
         Ok(class)
     }
 
+    /// Adds a mention, with the width that its opcode declares for the operand, or else that of its class.
     #[inline]
     fn mention(&mut self, mention: Mention, kind: Option<&OperandKind>) {
         let bytes = match kind {

@@ -18,16 +18,21 @@ use clew_machine::{BodyLinkage, Definition, Options, Subtarget};
 use repeats::{Costs, Letter};
 use rustc_hash::FxHashMap;
 
+use super::link_units;
 use crate::encode::size_with_short_branches;
 
+/// Needs finished code with its frame, short of its delay slots. Leaves the bodies as fragments after the function's own
+/// blocks, and a call in place of each sequence that went to one.
 pub fn outline(
     mut function: Edit,
     subtarget: Res<Subtarget>,
     definition: Res<Definition>,
     options: Res<Options>,
 ) -> Result<(), Fault> {
-    let is_wanted = options.outline && !definition.attributes().no_outline;
-    let Some(linkage) = is_wanted.then(|| subtarget.target.body_linkage(&subtarget)).flatten() else { return Ok(()) };
+    if !options.outline || definition.attributes().no_outline {
+        return Ok(());
+    }
+    let Some(linkage) = subtarget.target.body_linkage(&subtarget) else { return Ok(()) };
     if let Some(reach) = subtarget.target.body_reach()
         && size_with_short_branches(&function, &subtarget)? >= reach
     {
@@ -50,11 +55,13 @@ pub fn outline(
 
 /// The instructions that could go in a body, in order, and a letter for each. Equal instructions have equal letters.
 fn spell(function: &Function, subtarget: &Subtarget) -> Result<(Vec<Entity>, Vec<Letter>), Fault> {
-    let (mut entities, mut text) = (Vec::<Entity>::new(), Vec::<Letter>::new());
+    let mut entities = Vec::<Entity>::new();
+    let mut text = Vec::<Letter>::new();
     let mut alphabet = FxHashMap::default();
     for entity in room::instructions_with_room(function, subtarget) {
         let Some(moved) = in_body(function, subtarget, entity) else { continue };
-        let (instruction, next) = (function.instruction(entity), alphabet.len() as u32);
+        let instruction = function.instruction(entity);
+        let next = alphabet.len() as u32;
         let effects = function.effects_of(instruction);
         let id = *alphabet.entry((instruction, function.call_site(entity).map(|info| info.callee))).or_insert(next);
         text.push(Letter {
@@ -76,10 +83,11 @@ fn in_body(function: &Function, subtarget: &Subtarget, entity: Entity) -> Option
         Effects::TERMINATOR.union(Effects::SIDE_EFFECT).union(Effects::MOVES_STACK).union(Effects::NO_CODE);
     const STAYING_FLAGS: Flags =
         Flags::FRAME_SETUP.union(Flags::FRAME_DESTROY).union(Flags::NO_MERGE).union(Flags::RETURNS_TWICE);
-    let (instruction, registers) = (function.instruction(entity), &subtarget.machine.registers);
+    let instruction = function.instruction(entity);
+    let registers = &subtarget.machine.registers;
     // The opcode's own effects, since a volatile access happens just the same in a body.
     let effects = function.info(instruction.opcode).effects;
-    let link = registers.link.map_or(UnitSet::EMPTY, |link| UnitSet::single(link.unit));
+    let link = link_units(subtarget);
     let stays = effects.intersects(STAYING_EFFECTS)
         || instruction.flags.intersects(STAYING_FLAGS)
         || instruction.opcode.is_generic()
@@ -92,12 +100,18 @@ fn in_body(function: &Function, subtarget: &Subtarget, entity: Entity) -> Option
     let moved = match function.call_site(entity) {
         Some(info) => {
             let is_plain = info.landing_pad.is_none() && function.deopt_state(entity).is_none();
-            (is_plain && called_body(instruction).is_none()).then(|| subtarget.target.call_as_jump(instruction))??
+            if !is_plain || called_body(instruction).is_some() {
+                return None;
+            }
+            subtarget.target.call_as_jump(instruction)?
         }
         None => {
             let has_clobbers = instruction.inputs().iter().any(|operand| matches!(operand, Operand::Clobbers(_)));
             let vital = link | UnitSet::single(registers.stack_pointer.unit);
-            (!has_clobbers && (instruction.written_units() & vital).is_empty()).then(|| instruction.clone())?
+            if has_clobbers || !(instruction.written_units() & vital).is_empty() {
+                return None;
+            }
+            instruction.clone()
         }
     };
     subtarget.target.move_to_body(moved)
@@ -107,14 +121,16 @@ fn in_body(function: &Function, subtarget: &Subtarget, entity: Entity) -> Option
 fn size(function: &Function, subtarget: &Subtarget, instruction: &Instruction) -> Result<u32, Fault> {
     let mut code = MachineCode::default();
     subtarget.target.encode(instruction, subtarget, &mut code)?;
-    Ok(code.bytes.len() as u32 * (1 + u32::from(function.effects_of(instruction).contains(Effects::DELAY_SLOT))))
+    let bytes = code.bytes.len() as u32;
+    Ok(if function.effects_of(instruction).contains(Effects::DELAY_SLOT) { 2 * bytes } else { bytes })
 }
 
 /// Adds a body that does what `run` does, and returns its fragment.
 fn add_body(function: &mut Function, subtarget: &Subtarget, linkage: &BodyLinkage, run: &[Entity]) -> u32 {
     let block = function.new_block(None, 1.0);
     function.facts_mut(block).fragment += 1;
-    let (end, mut location) = (Position::End(block), SourceLocation::default());
+    let end = Position::End(block);
+    let mut location = SourceLocation::default();
     let fragment = function.facts(block).fragment;
     for &entity in run {
         let moved = in_body(function, subtarget, entity).expect("only such instructions have letters");
@@ -131,26 +147,37 @@ fn add_body(function: &mut Function, subtarget: &Subtarget, linkage: &BodyLinkag
 
 /// Replaces a run by a call that names all that the run reads and writes.
 fn call_body(function: &mut Function, linkage: &BodyLinkage, body: u32, run: &[Entity]) {
-    let last = run[run.len() - 1];
     let mut call = linkage.call(body);
-    let (mut read, mut written) = (Vec::<Register>::new(), Vec::<Register>::new());
+    let (read, written) = registers_of_run(function, run);
+    for register in written {
+        call.push_result(Operand::Implicit(register));
+    }
+    for register in read {
+        call.push_input(Operand::Implicit(register));
+    }
+    let last = function.instruction(run[run.len() - 1]);
+    for &clobbers in last.inputs().iter().filter(|input| matches!(input, Operand::Clobbers(_))) {
+        call.push_input(clobbers);
+    }
+    call.flags |= last.flags & Flags::NO_RETURN;
+    function.replace_run(run, call);
+}
+
+/// The registers that a run reads before it writes them, and those that it writes, the latest first.
+fn registers_of_run(function: &Function, run: &[Entity]) -> (Vec<Register>, Vec<Register>) {
+    let mut read = Vec::new();
+    let mut written = Vec::new();
     for instruction in run.iter().map(|&entity| function.instruction(entity)) {
         for register in tracked_registers(instruction.inputs()) {
             if !read.contains(&register) && !written.contains(&register) {
                 read.push(register);
             }
         }
-        let units =
-            tracked_registers(instruction.results()).fold(UnitSet::EMPTY, |all, it| all | UnitSet::single(it.unit));
-        written.retain(|register| !units.contains(register.unit));
-        written.splice(..0, tracked_registers(instruction.results()));
+        let results = || tracked_registers(instruction.results());
+        written.retain(|earlier| results().all(|result| result.unit != earlier.unit));
+        written.splice(..0, results());
     }
-    written.into_iter().for_each(|register| call.push_result(Operand::Implicit(register)));
-    read.into_iter().for_each(|register| call.push_input(Operand::Implicit(register)));
-    let original = function.instruction(last);
-    original.inputs().iter().filter(|it| matches!(it, Operand::Clobbers(_))).for_each(|&it| call.push_input(it));
-    call.flags |= original.flags & Flags::NO_RETURN;
-    function.replace_run(run, call);
+    (read, written)
 }
 
 fn tracked_registers(operands: &[Operand]) -> impl Iterator<Item = Register> {

@@ -48,16 +48,22 @@ pub(super) fn choose(text: &[Letter], costs: Costs) -> Vec<Repeat> {
         let sequence = &text[order[span.start]..][..length];
         (saving(sequence, repeat.starts.len(), costs), repeat)
     };
-    let mut candidates: Vec<_> = shared_prefixes(&order, &words)
-        .into_iter()
-        .map(|(length, span)| (assess(length, &span, &is_taken).0, length, span))
-        .filter(|candidate| candidate.0 > 0)
-        .collect();
-    candidates.sort_by_key(|candidate| Reverse(candidate.0));
+    let mut candidates = Vec::new();
+    for (length, span) in shared_prefixes(&order, &words) {
+        let (saving, _) = assess(length, &span, &is_taken);
+        if saving > 0 {
+            candidates.push((saving, length, span));
+        }
+    }
+    candidates.sort_by_key(|&(saving, ..)| Reverse(saving));
     let mut chosen = Vec::new();
     for (_, length, span) in candidates {
-        if let (1.., repeat) = assess(length, &span, &is_taken) {
-            repeat.starts.iter().for_each(|&start| is_taken[start..start + length].fill(true));
+        // A better candidate may have taken some of its places by now.
+        let (saving, repeat) = assess(length, &span, &is_taken);
+        if saving > 0 {
+            for &start in &repeat.starts {
+                is_taken[start..start + length].fill(true);
+            }
             chosen.push(repeat);
         }
     }
@@ -82,16 +88,18 @@ fn longest(text: &[Letter]) -> usize {
 
 /// Each maximal span of `order` whose words share a prefix, with the length of that prefix.
 fn shared_prefixes(order: &[usize], words: &[&[u32]]) -> Vec<(usize, Range<usize>)> {
-    let (mut spans, mut open) = (Vec::new(), Vec::<(usize, usize)>::new());
+    let mut spans = Vec::new();
+    // The spans that haven't ended yet, outermost first: the length of each one's prefix, and its start.
+    let mut open = Vec::<(usize, usize)>::new();
     for end in 1..=order.len() {
         let next = order.get(end).map_or(&[][..], |&start| words[start]);
         let shared = words[order[end - 1]].iter().zip(next).take_while(|(first, second)| first == second).count();
         let mut first = end - 1;
-        while let Some((length, start)) = open.pop_if(|span| span.0 > shared) {
+        while let Some((length, start)) = open.pop_if(|&mut (length, _)| length > shared) {
             spans.push((length, start..end));
             first = start;
         }
-        if shared > open.last().map_or(0, |span| span.0) {
+        if shared > open.last().map_or(0, |&(length, _)| length) {
             open.push((shared, first));
         }
     }

@@ -14,7 +14,8 @@ pub(super) fn instructions_with_room(function: &Function, subtarget: &Subtarget)
     if frame.objects.iter().any(|object| object.base.is_none() && is_below_stack(object.offset)) {
         return Vec::new();
     }
-    let (flow, link) = (Flow::of(function), subtarget.machine.registers.link.map(|link| link.unit));
+    let flow = Flow::of(function);
+    let link = subtarget.machine.registers.link.map(|link| link.unit);
     let cramped_on_entry = cramped_blocks(function, &flow, link);
     let live_on_entry = link.map(|link| live_blocks(function, &flow, link));
     let mut found = Vec::new();
@@ -27,7 +28,9 @@ pub(super) fn instructions_with_room(function: &Function, subtarget: &Subtarget)
         }
         let mut is_cramped = cramped_on_entry[block.index()];
         for (entity, is_live) in function.instructions(block).zip(liveness.into_iter().rev()) {
-            found.extend((!is_cramped && !is_live).then_some(entity));
+            if !is_cramped && !is_live {
+                found.push(entity);
+            }
             is_cramped = is_cramped_after(function, entity, link, is_cramped);
         }
     }
@@ -53,8 +56,12 @@ fn cramped_blocks(function: &Function, flow: &Flow, link: Option<Unit>) -> Vec<b
     while let Some(block) = pending.pop() {
         let step = |before, entity| is_cramped_after(function, entity, link, before);
         if function.instructions(block).fold(is_cramped[block.index()], step) {
-            let successors = flow.successors(block).iter();
-            pending.extend(successors.filter(|next| !std::mem::replace(&mut is_cramped[next.index()], true)));
+            for &successor in flow.successors(block) {
+                if !is_cramped[successor.index()] {
+                    is_cramped[successor.index()] = true;
+                    pending.push(successor);
+                }
+            }
         }
     }
     is_cramped
@@ -63,15 +70,19 @@ fn cramped_blocks(function: &Function, flow: &Flow, link: Option<Unit>) -> Vec<b
 /// By block id: whether the link register is live at its start. Where it is allocatable it may hold any value.
 fn live_blocks(function: &Function, flow: &Flow, link: Unit) -> Vec<bool> {
     let mut is_live = vec![false; function.block_limit()];
+    // Blocks to look at, each with whether the register is live at its end.
     let mut pending: Vec<(Block, bool)> = flow.reverse_postorder().iter().map(|&block| (block, false)).collect();
     let mut is_queued_live = vec![false; function.block_limit()];
     while let Some((block, on_exit)) = pending.pop() {
         let step = |after, entity| is_live_before(function, entity, link, after);
         if !is_live[block.index()] && function.instructions_reversed(block).fold(on_exit, step) {
             is_live[block.index()] = true;
-            let predecessors = flow.predecessors(block).iter();
-            let unqueued = predecessors.filter(|it| !std::mem::replace(&mut is_queued_live[it.index()], true));
-            pending.extend(unqueued.map(|&predecessor| (predecessor, true)));
+            for &predecessor in flow.predecessors(block) {
+                if !is_queued_live[predecessor.index()] {
+                    is_queued_live[predecessor.index()] = true;
+                    pending.push((predecessor, true));
+                }
+            }
         }
     }
     is_live

@@ -18,16 +18,16 @@ use super::stack::keep_stack_pointer;
 use super::{Applied, extended, natural_alignment_log2, signature_of, storage_type, tail_calls};
 use crate::lower::legalise::copy_memory;
 
-pub(super) struct CallLowering<'it> {
-    subtarget: &'it Subtarget,
-    own: &'it OwnConvention,
-    xray: &'it XRay,
+pub(super) struct CallLowering<'system> {
+    subtarget: &'system Subtarget,
+    own: &'system OwnConvention,
+    xray: &'system XRay,
     allows_tail_calls: bool,
     /// One area serves all calls, so the stack pointer never moves for one.
     outgoing: Option<FrameSlot>,
 }
 
-/// A `byval` argument and its place among the stack arguments.
+/// The two ends of the copy of a `byval` argument.
 #[derive(Clone, Copy)]
 struct ArgumentCopy {
     destination: Operand,
@@ -35,12 +35,12 @@ struct ArgumentCopy {
     alignment_log2: u8,
 }
 
-impl<'it> CallLowering<'it> {
+impl<'system> CallLowering<'system> {
     pub fn new(
         function: &Function,
-        subtarget: &'it Subtarget,
-        attributes: &'it FunctionAttributes,
-        own: &'it OwnConvention,
+        subtarget: &'system Subtarget,
+        attributes: &'system FunctionAttributes,
+        own: &'system OwnConvention,
         calls: &[Entity],
     ) -> Self {
         let returns_twice = calls.iter().any(|&call| function.instruction(call).flags.contains(Flags::RETURNS_TWICE));
@@ -50,6 +50,7 @@ impl<'it> CallLowering<'it> {
         Self { subtarget, own, xray: &attributes.xray, allows_tail_calls, outgoing: None }
     }
 
+    /// Replaces a `G_CALL` by a lowered call or tail call, with the code that passes its arguments and takes its results.
     pub fn lower(&mut self, function: &mut Function, entity: Entity) -> Result<(), Fault> {
         let call = function.instruction(entity).clone();
         let applied = Applied::new(signature_of(function, &call)?.clone(), function, self.subtarget, entity)?;
@@ -62,14 +63,9 @@ impl<'it> CallLowering<'it> {
             .and_then(|shift| tail_calls::move_return_address(&mut function.before(entity), self.subtarget, shift));
         self.copy_by_value(function, entity, &applied, &arguments, area)?;
 
-        let mut lowered = match shift {
-            Some(shift) if applied.is_popped => {
-                Instruction::new(G_LOWERED_TAIL_CALL, &[], &[call.input(1), i64::from(shift).into()])
-            }
-            Some(_) => Instruction::new(G_LOWERED_TAIL_CALL, &[], &[call.input(1)]),
-            None => Instruction::new(G_LOWERED_CALL, &[], &[call.input(1), self.clobbers(function, entity, &applied)]),
-        };
-        let (mut builder, mut outgoing) = (function.before(entity), SmallVec::new());
+        let mut lowered = self.bare_call(function, entity, call.input(1), &applied, shift);
+        let mut builder = function.before(entity);
+        let mut outgoing = SmallVec::new();
         let mut forwarded = pass_arguments(&mut builder, &applied, &arguments, area, &mut outgoing);
         // Debug information can't follow a value into the upper half of just any register.
         forwarded.retain(|argument| self.subtarget.machine.registers.as_low_bytes(argument.register).offset == 0);
@@ -88,6 +84,24 @@ impl<'it> CallLowering<'it> {
         Ok(())
     }
 
+    /// The lowered call without its arguments and results. A tail call has a `shift`: see [`tail_calls::stack_shift`].
+    fn bare_call(
+        &self,
+        function: &Function,
+        entity: Entity,
+        callee: Operand,
+        applied: &Applied,
+        shift: Option<i32>,
+    ) -> Instruction {
+        match shift {
+            Some(shift) if applied.is_popped => {
+                Instruction::new(G_LOWERED_TAIL_CALL, &[], &[callee, i64::from(shift).into()])
+            }
+            Some(_) => Instruction::new(G_LOWERED_TAIL_CALL, &[], &[callee]),
+            None => Instruction::new(G_LOWERED_CALL, &[], &[callee, self.clobbers(function, entity, applied)]),
+        }
+    }
+
     /// The outgoing area, rounded so that what lies above it is aligned.
     pub fn finish(self, function: &mut Function) -> Option<FrameSlot> {
         let object = &mut function.frame_mut()[self.outgoing?];
@@ -95,6 +109,7 @@ impl<'it> CallLowering<'it> {
         self.outgoing
     }
 
+    /// Whether a call is made as a tail call. If so, the way from it to the return has been erased.
     fn becomes_jump(
         &self,
         function: &mut Function,
@@ -109,13 +124,13 @@ impl<'it> CallLowering<'it> {
         let is_made = is_wanted
             && tail_calls::conventions_allow(self.own, applied, &call.inputs()[2..], is_required)
             && tail_calls::take_exit(function, entity);
-        match is_required && !is_made {
-            true => Err(Fault::unsupported(function, entity, "a `musttail` call with this signature")),
-            false => Ok(is_made),
+        if is_required && !is_made {
+            return Err(Fault::unsupported(function, entity, "a `musttail` call with this signature"));
         }
+        Ok(is_made)
     }
 
-    /// Whatever the convention, unwinding restores only what the C one preserves.
+    /// The registers that a call destroys. Whatever the convention, unwinding restores only what the C one preserves.
     fn clobbers(&self, function: &Function, call: Entity, applied: &Applied) -> Operand {
         let registers = &self.subtarget.machine.registers;
         let may_unwind = function.call_site(call).is_some_and(|info| info.landing_pad.is_some());
@@ -129,7 +144,8 @@ impl<'it> CallLowering<'it> {
 
     /// The address that the offsets of stack arguments count from. A tail call reuses this function's own, shifted.
     fn argument_area(&mut self, function: &mut Function, applied: &Applied, shift: Option<i32>) -> Operand {
-        let (bytes, alignment) = (u64::from(applied.convention.stack_bytes), self.subtarget.machine.stack_alignment);
+        let bytes = u64::from(applied.convention.stack_bytes);
+        let alignment = self.subtarget.machine.stack_alignment;
         let frame = function.frame_mut();
         if bytes == 0 {
             return Operand::None;
@@ -138,7 +154,8 @@ impl<'it> CallLowering<'it> {
             return Operand::frame(frame.add(FrameObjectKind::Incoming { offset }, bytes, alignment));
         }
         let slot = *self.outgoing.get_or_insert_with(|| frame.add(FrameObjectKind::Outgoing, 0, alignment));
-        let copies = applied.signature.parameters.iter().filter(|it| matches!(it.passing, Passing::ByValue(_)));
+        let copies =
+            applied.signature.parameters.iter().filter(|parameter| matches!(parameter.passing, Passing::ByValue(_)));
         let object = &mut frame[slot];
         object.size = object.size.max(bytes);
         object.alignment = copies.map(|copy| 1 << copy.alignment_log2).fold(object.alignment, u32::max);
@@ -155,22 +172,20 @@ impl<'it> CallLowering<'it> {
         arguments: &mut [Operand],
         is_tail_call: bool,
     ) -> Result<(), Fault> {
-        for ((parameter, place), argument) in
-            applied.signature.parameters.iter().zip(&applied.convention.arguments).zip(arguments)
-        {
+        for ((parameter, place), argument) in applied.parameters().zip(arguments) {
             let Passing::ByValue(bytes) = parameter.passing else { continue };
             if place.register().is_some() != is_tail_call && *argument != Operand::Undefined {
-                let frame = function.frame_mut();
-                let copy =
-                    Operand::frame(frame.add(FrameObjectKind::Local, bytes.into(), 1 << parameter.alignment_log2));
-                let source = std::mem::replace(argument, copy);
-                self.copy_before(function, entity, (copy, source), bytes, parameter.alignment_log2)?;
+                let alignment_log2 = parameter.alignment_log2;
+                let slot = function.frame_mut().add(FrameObjectKind::Local, bytes.into(), 1 << alignment_log2);
+                let copy = ArgumentCopy { destination: Operand::frame(slot), source: *argument, alignment_log2 };
+                *argument = copy.destination;
+                self.copy_before(function, entity, copy, bytes)?;
             }
         }
         Ok(())
     }
 
-    /// Copies come before all else, since a long one is itself a call.
+    /// Copies the `byval` arguments that go on the stack. They come before all else, since a long copy is itself a call.
     fn copy_by_value(
         &mut self,
         function: &mut Function,
@@ -180,16 +195,17 @@ impl<'it> CallLowering<'it> {
         area: Operand,
     ) -> Result<(), Fault> {
         let mut last_words = Vec::new();
-        for ((parameter, &place), &source) in
-            applied.signature.parameters.iter().zip(&applied.convention.arguments).zip(arguments)
-        {
+        for ((parameter, place), &source) in applied.parameters().zip(arguments) {
             let Passing::ByValue(bytes) = parameter.passing else { continue };
             let (offset, mut start) = match place {
                 ArgumentPlace::Stack(offset) => (i64::from(offset), 0),
                 ArgumentPlace::Split { words, offset, .. } => (i64::from(offset), 4 * u32::from(words)),
                 ArgumentPlace::Register(_) => continue,
             };
-            let (Some(destination), false) = (area.displaced(offset), source == Operand::Undefined) else { continue };
+            let Some(destination) = area.displaced(offset) else { continue };
+            if source == Operand::Undefined {
+                continue;
+            }
             let copy = ArgumentCopy { destination, source, alignment_log2: parameter.alignment_log2 };
             // Such a call may overwrite the room that C keeps for register arguments, so what goes there waits.
             let plain = self.subtarget.target.convention(&Signature::default(), self.subtarget);
@@ -211,28 +227,40 @@ impl<'it> CallLowering<'it> {
         range: Range<u32>,
     ) -> Result<(), Fault> {
         let start = i64::from(range.start);
-        let (Some(destination), false) = (copy.destination.displaced(start), range.is_empty()) else { return Ok(()) };
+        let Some(destination) = copy.destination.displaced(start) else { return Ok(()) };
+        if range.is_empty() {
+            return Ok(());
+        }
         let source = match start {
             0 => copy.source,
             _ => function.before(entity).compute(G_ADD, self.subtarget.pointer(), &[copy.source, start.into()]),
         };
         let alignment_log2 = copy.alignment_log2.min(range.start.trailing_zeros() as u8);
-        self.copy_before(function, entity, (destination, source), range.end - range.start, alignment_log2)
+        self.copy_before(
+            function,
+            entity,
+            ArgumentCopy { destination, source, alignment_log2 },
+            range.end - range.start,
+        )
     }
 
+    /// Emits a copy before `entity`. If that takes a call to `memcpy`, it lowers that too.
     fn copy_before(
         &mut self,
         function: &mut Function,
         entity: Entity,
-        to_and_from: (Operand, Operand),
+        copy: ArgumentCopy,
         bytes: u32,
-        alignment_log2: u8,
     ) -> Result<(), Fault> {
+        let ArgumentCopy { destination, source, alignment_log2 } = copy;
         let before = function.previous(entity);
-        copy_memory(&mut function.before(entity), self.subtarget, to_and_from, bytes, alignment_log2);
-        let last = function.previous(entity).filter(|&last| Some(last) != before);
-        last.filter(|&last| function.instruction(last).opcode == G_CALL)
-            .map_or(Ok(()), |call| self.lower(function, call))
+        copy_memory(&mut function.before(entity), self.subtarget, destination, source, bytes, alignment_log2);
+        match function.previous(entity) {
+            Some(last) if Some(last) != before && function.instruction(last).opcode == G_CALL => {
+                self.lower(function, last)
+            }
+            _ => Ok(()),
+        }
     }
 }
 
@@ -245,8 +273,7 @@ fn pass_arguments(
     outgoing: &mut SmallVec<[Outgoing; 8]>,
 ) -> SmallVec<[ForwardedArgument; 6]> {
     let mut forwarded = SmallVec::new();
-    let places = applied.signature.parameters.iter().zip(&applied.convention.arguments);
-    for ((&argument, (parameter, &place)), position) in arguments.iter().zip(places).zip(0_u32..) {
+    for (position, (&argument, (parameter, place))) in arguments.iter().zip(applied.parameters()).enumerate() {
         if argument == Operand::Undefined {
             continue;
         }
@@ -255,15 +282,18 @@ fn pass_arguments(
             (ArgumentPlace::Split { first, words, .. }, Passing::ByValue(bytes)) => {
                 outgoing.extend((0..words).map(|index| {
                     let word = load_word(builder, argument, 4 * u32::from(index), bytes, parameter.alignment_log2);
-                    (word, Type::I32, word_register(first, index))
+                    Outgoing { operand: word, ty: Type::I32, register: word_register(first, index) }
                 }));
             }
             (ArgumentPlace::Split { .. }, _) | (ArgumentPlace::Stack(_), Passing::ByValue(_)) => {}
             (ArgumentPlace::Register(register), _) => {
-                outgoing.push((argument, ty, register));
+                outgoing.push(Outgoing { operand: argument, ty, register });
                 // A call-site parameter is one register, so a pair can't be one.
-                let position = u16::try_from(position).ok().filter(|_| !is_pair(ty, register));
-                forwarded.extend(position.map(|argument| ForwardedArgument { argument, register }));
+                if !is_pair(ty, register)
+                    && let Ok(argument) = u16::try_from(position)
+                {
+                    forwarded.push(ForwardedArgument { argument, register });
+                }
             }
             (ArgumentPlace::Stack(offset), _) => {
                 let alignment_log2 = natural_alignment_log2(ty).min(offset.trailing_zeros().min(3) as u8);
@@ -272,18 +302,23 @@ fn pass_arguments(
         }
     }
     if let Some((register, constant)) = applied.convention.hidden_argument {
-        outgoing.push((constant.into(), Type::I32, register));
+        outgoing.push(Outgoing { operand: constant.into(), ty: Type::I32, register });
     }
     forwarded
 }
 
-/// A stack map names whole bytes, so the bits above an odd integer are cleared.
+/// Adds a statepoint's values to `lowered`. A stack map names whole bytes, so the bits above an odd integer are cleared.
 fn pass_recorded_values(builder: &mut Builder, entity: Entity, call: &Instruction, lowered: &mut Instruction) {
     let Some(state) = builder.deopt_state(entity).cloned() else { return };
     for (&operand, recorded) in call.inputs()[state.first_input(call)..].iter().zip(state.values) {
-        let odd = recorded.value_type().filter(|ty| !ty.bits().is_multiple_of(8) && operand.value().is_some());
-        let parameter = odd.map(|ty| Parameter { passing: Passing::ZeroExtended, ..Parameter::new(ty, 0) });
-        lowered.push_input(parameter.map_or(operand, |parameter| extended(builder, operand, &parameter).0));
+        match recorded.value_type() {
+            Some(ty) if !ty.bits().is_multiple_of(8) && operand.value().is_some() => {
+                let parameter = Parameter { passing: Passing::ZeroExtended, ..Parameter::new(ty, 0) };
+                let (whole_bytes, _) = extended(builder, operand, &parameter);
+                lowered.push_input(whole_bytes);
+            }
+            _ => lowered.push_input(operand),
+        }
     }
 }
 

@@ -20,6 +20,7 @@ pub(super) struct OwnConvention {
     pub result_pointer: Option<Operand>,
 }
 
+/// Replaces `G_ARGUMENTS` by a `LIVE_IN` of the argument registers, and the code that takes the arguments from there.
 pub(super) fn lower_entry(
     function: &mut Function,
     subtarget: &Subtarget,
@@ -28,21 +29,39 @@ pub(super) fn lower_entry(
 ) -> Result<OwnConvention, Fault> {
     let first = function.first(function.entry()).filter(|&first| function.instruction(first).opcode == G_ARGUMENTS);
     let entity = first.ok_or_else(|| Fault::internal("the function doesn't start with G_ARGUMENTS"))?;
-    let applied =
-        Applied::new(signature_of(function, function.instruction(entity))?.clone(), function, subtarget, entity)?;
+    let signature = signature_of(function, function.instruction(entity))?.clone();
+    let applied = Applied::new(signature, function, subtarget, entity)?;
     if attributes.xray.is_possible() && applied.signature.convention == CallingConvention::FAST {
         require_places_of_c(function, subtarget, &applied, entity)?;
     }
-    let values = SmallVec::<[Operand; 8]>::from_slice(function.instruction(entity).results());
     let is_forced = |&call: &Entity| function.instruction(call).flags.contains(Flags::MUST_TAIL);
     let may_overwrite = applied.is_popped || sites.calls.iter().any(is_forced);
+    let result_pointer = take_arguments(function, subtarget, entity, &applied, may_overwrite);
+    function.frame_mut().preserved = applied.convention.preserved;
+    function.frame_mut().popped_bytes = applied.is_popped.then_some(applied.convention.stack_bytes);
+    if !sites.variadic_starts.is_empty() {
+        let named = (&applied.signature, &applied.convention);
+        subtarget.target.lower_variadic(function, subtarget, entity, named, &sites.variadic_starts);
+    }
+    Ok(OwnConvention { applied, result_pointer })
+}
+
+/// Defines each argument from its register or its place on the stack, and returns the `sret` one. `may_overwrite` says
+/// that a tail call may put its own arguments in those places.
+fn take_arguments(
+    function: &mut Function,
+    subtarget: &Subtarget,
+    entity: Entity,
+    applied: &Applied,
+    may_overwrite: bool,
+) -> Option<Operand> {
+    let values = SmallVec::<[Operand; 8]>::from_slice(function.instruction(entity).results());
     let mut live_in = Instruction::new(LIVE_IN, &[], &[]);
-    let (mut result_pointer, mut incoming) = (None, SmallVec::<[_; 8]>::new());
+    let mut result_pointer = None;
+    let mut incoming = SmallVec::<[_; 8]>::new();
     let position = function.next(entity).map_or(Position::After(entity), Position::Before);
     let mut builder = function.builder(position, function.location(entity));
-    for ((&operand, parameter), &place) in
-        values.iter().zip(&applied.signature.parameters).zip(&applied.convention.arguments)
-    {
+    for (&operand, (parameter, place)) in values.iter().zip(applied.parameters()) {
         let Some(value) = operand.value() else { continue };
         if parameter.passing == Passing::StructReturn {
             result_pointer = Some(operand);
@@ -67,47 +86,39 @@ pub(super) fn lower_entry(
             let kind =
                 if may_overwrite { FrameObjectKind::Incoming { offset } } else { FrameObjectKind::Argument { offset } };
             let slot = frame.add(kind, storage_type(parameter.ty).bytes().into(), alignment);
-            load_into(
-                &mut builder,
-                operand,
-                parameter.ty,
-                Address::at(Operand::frame(slot), 0),
-                alignment.ilog2() as u8,
-            );
+            let address = Address::at(Operand::frame(slot), 0);
+            load_into(&mut builder, operand, parameter.ty, address, alignment.ilog2() as u8);
         }
     }
     receive(&mut builder, subtarget, &incoming, &mut live_in);
     function.replace_equivalent(entity, live_in);
-    function.frame_mut().preserved = applied.convention.preserved;
-    function.frame_mut().popped_bytes = applied.is_popped.then_some(applied.convention.stack_bytes);
-    if !sites.variadic_starts.is_empty() {
-        let named = (&applied.signature, &applied.convention);
-        subtarget.target.lower_variadic(function, subtarget, entity, named, &sites.variadic_starts);
-    }
-    Ok(OwnConvention { applied, result_pointer })
+    result_pointer
 }
 
 /// XRay's handlers preserve only the registers that C passes arguments in.
 fn require_places_of_c(function: &Function, subtarget: &Subtarget, own: &Applied, entry: Entity) -> Result<(), Fault> {
     let in_c = Signature { convention: CallingConvention::C, ..own.signature.clone() };
-    match Applied::new(in_c, function, subtarget, entry)?.convention.arguments == own.convention.arguments {
-        true => Ok(()),
-        false => Err(Fault::unsupported(function, entry, "XRay in an external `fastcc` function with these arguments")),
+    if Applied::new(in_c, function, subtarget, entry)?.convention.arguments != own.convention.arguments {
+        return Err(Fault::unsupported(function, entry, "XRay in an external `fastcc` function with these arguments"));
     }
+    Ok(())
 }
 
+/// Replaces a `G_RETURN` by one that has its results in the convention's registers.
 pub(super) fn lower_return(function: &mut Function, subtarget: &Subtarget, own: &OwnConvention, entity: Entity) {
     let values = SmallVec::<[Operand; 2]>::from_slice(&function.instruction(entity).inputs()[1..]);
     let mut lowered = Instruction::new(G_LOWERED_RETURN, &[], &[]);
     let mut builder = function.before(entity);
     let mut outgoing = SmallVec::<[Outgoing; 2]>::new();
     let results = own.applied.signature.results.iter().zip(own.applied.result_registers());
-    for (&value, (result, &register)) in values.iter().zip(results).filter(|it| *it.0 != Operand::Undefined) {
-        let (value, ty) = extended(&mut builder, value, result);
-        outgoing.push((value, ty, register));
+    for (&value, (result, &register)) in values.iter().zip(results) {
+        if value != Operand::Undefined {
+            let (operand, ty) = extended(&mut builder, value, result);
+            outgoing.push(Outgoing { operand, ty, register });
+        }
     }
     if let (Some(register), Some(pointer)) = (own.applied.convention.struct_pointer_result, own.result_pointer) {
-        outgoing.push((pointer, subtarget.pointer(), register));
+        outgoing.push(Outgoing { operand: pointer, ty: subtarget.pointer(), register });
     }
     send(&mut builder, subtarget, &outgoing, &mut lowered);
     function.replace_equivalent(entity, lowered);

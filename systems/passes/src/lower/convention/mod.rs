@@ -12,7 +12,7 @@ use clew_engine::{
     Builder, CallingConvention, EditInPlace, Entity, Fault, Function, Instruction, Operand, Parameter, Passing,
     Register, Signature, Type, sign_extend, zero_extend,
 };
-use clew_machine::{Convention, Definition, Subtarget};
+use clew_machine::{ArgumentPlace, Convention, Definition, Subtarget};
 pub(super) use tail_calls::returns_results;
 
 /// A signature with its convention applied.
@@ -29,9 +29,13 @@ struct Sites {
     calls: Vec<Entity>,
     returns: Vec<Entity>,
     variadic_starts: Vec<Entity>,
-    others: Vec<Entity>,
+    /// Those that [`stack::lower_frame_access`] deals with.
+    frame_accesses: Vec<Entity>,
 }
 
+/// Needs legal generic instructions, whose signatures are already in parts. Leaves lowered calls and returns that name
+/// their registers, and each call knowing which register forwards which argument. Fails on a convention or a `musttail`
+/// call that the target can't honour.
 pub fn apply_convention(
     mut function: EditInPlace,
     subtarget: Res<Subtarget>,
@@ -50,7 +54,7 @@ pub fn apply_convention(
             entry::lower_return(&mut function, &subtarget, &own, entity);
         }
     }
-    for &entity in &sites.others {
+    for &entity in &sites.frame_accesses {
         stack::lower_frame_access(&mut function, &subtarget, entity, outgoing)?;
     }
     Ok(())
@@ -64,7 +68,9 @@ impl Sites {
                 G_CALL => sites.calls.push(entity),
                 G_RETURN => sites.returns.push(entity),
                 G_VASTART => sites.variadic_starts.push(entity),
-                G_LANDING_PAD | G_DYN_STACKALLOC | G_FRAME_ADDRESS | G_RETURN_ADDRESS => sites.others.push(entity),
+                G_LANDING_PAD | G_DYN_STACKALLOC | G_FRAME_ADDRESS | G_RETURN_ADDRESS => {
+                    sites.frame_accesses.push(entity)
+                }
                 _ => {}
             }
         }
@@ -72,7 +78,10 @@ impl Sites {
     }
 }
 
-fn signature_of<'it>(function: &'it Function, instruction: &Instruction) -> Result<&'it Signature, Fault> {
+fn signature_of<'function>(
+    function: &'function Function,
+    instruction: &Instruction,
+) -> Result<&'function Signature, Fault> {
     match instruction.input(0) {
         Operand::Signature(id) => Ok(&function.tables().signatures[id.index()]),
         _ => Err(Fault::internal("a call, return or entry has no signature")),
@@ -102,14 +111,19 @@ impl Applied {
         Ok(Self { signature, convention, is_popped })
     }
 
+    /// Each parameter, and where it is passed.
+    fn parameters(&self) -> impl Iterator<Item = (&Parameter, ArgumentPlace)> {
+        self.signature.parameters.iter().zip(self.convention.arguments.iter().copied())
+    }
+
     fn result_registers(&self) -> &[Register] {
         self.convention.results.as_deref().unwrap_or_default()
     }
 
     /// Whether a `byval` argument is passed as the address of a copy in the caller's frame.
     fn passes_copy_by_address(&self) -> bool {
-        let mut places = self.signature.parameters.iter().zip(&self.convention.arguments);
-        places.any(|(parameter, place)| matches!(parameter.passing, Passing::ByValue(_)) && place.register().is_some())
+        self.parameters()
+            .any(|(parameter, place)| matches!(parameter.passing, Passing::ByValue(_)) && place.register().is_some())
     }
 
     /// The position of the `sret` parameter.
@@ -129,7 +143,8 @@ fn natural_alignment_log2(ty: Type) -> u8 {
 
 /// An argument or result with the extension that its attributes ask for, and the type that it then has.
 fn extended(builder: &mut Builder, operand: Operand, parameter: &Parameter) -> (Operand, Type) {
-    let (ty, bits) = (parameter.ty, parameter.ty.bits());
+    let ty = parameter.ty;
+    let bits = parameter.ty.bits();
     let is_signed = parameter.passing == Passing::SignExtended;
     let wide = if bits <= 32 { Type::I32 } else { Type::I64 };
     if !ty.is_integer() || ty == wide || !(is_signed || parameter.passing == Passing::ZeroExtended) {

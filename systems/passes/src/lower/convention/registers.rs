@@ -8,13 +8,24 @@ use clew_engine::{Builder, Instruction, Operand, Register, Type, Unit, Value};
 use clew_machine::shared::{arrival, word_register};
 use clew_machine::{Subtarget, in_register};
 
-/// An operand, its type, and the register that it goes to.
-pub(super) type Outgoing = (Operand, Type, Register);
+/// An operand and the register that it goes to.
+#[derive(Clone, Copy)]
+pub(super) struct Outgoing {
+    pub operand: Operand,
+    pub ty: Type,
+    pub register: Register,
+}
 
 /// Adds each operand to `lowered` as fixed inputs.
 pub(super) fn send(builder: &mut Builder, subtarget: &Subtarget, outgoing: &[Outgoing], lowered: &mut Instruction) {
-    for &(operand, ty, register) in outgoing {
-        let in_same_unit = |offset| outgoing.iter().find(|it| (it.2.unit, it.2.offset) == (register.unit, offset));
+    for &own in outgoing {
+        let Outgoing { operand, ty, register } = own;
+        let in_same_unit = |offset| {
+            outgoing
+                .iter()
+                .copied()
+                .find(|other| other.register.unit == register.unit && other.register.offset == offset)
+        };
         if is_pair(ty, register) {
             for half in 0..2 {
                 let word = match operand {
@@ -24,15 +35,17 @@ pub(super) fn send(builder: &mut Builder, subtarget: &Subtarget, outgoing: &[Out
                 lowered.push_input(fixed(builder, word, Type::I32, word_register(register.unit, half)));
             }
         } else if register.offset != 0 {
-            let halves = [in_same_unit(0), Some(&(operand, ty, register))].map(|half| match half {
-                Some(&(operand, ty, register)) => in_file_of(builder, subtarget, operand, ty, register).0,
+            // An upper half takes the lower one with it.
+            let lower = match in_same_unit(0) {
+                Some(lower) => in_file_of(builder, subtarget, lower).operand,
                 None => in_register(builder, Operand::Undefined, Type::F32),
-            });
-            let joined = builder.convert(G_JOIN, Type::F32, Type::F64, &halves);
+            };
+            let upper = in_file_of(builder, subtarget, own).operand;
+            let joined = builder.convert(G_JOIN, Type::F32, Type::F64, &[lower, upper]);
             lowered.push_input(fixed(builder, joined, Type::F64, register.unit.view(8)));
         } else if in_same_unit(4).is_none() {
-            let (operand, ty) = in_file_of(builder, subtarget, operand, ty, register);
-            lowered.push_input(fixed(builder, operand, ty, register));
+            let held = in_file_of(builder, subtarget, own);
+            lowered.push_input(fixed(builder, held.operand, held.ty, register));
         }
     }
 }
@@ -44,6 +57,7 @@ pub(super) fn receive(
     incoming: &[(Value, Register)],
     lowered: &mut Instruction,
 ) {
+    // The doubles that arrive for registers whose halves hold two values.
     let mut joined = smallvec::SmallVec::<[(Unit, Operand); 4]>::new();
     for &(value, register) in incoming {
         let ty = builder.type_of(value);
@@ -54,8 +68,8 @@ pub(super) fn receive(
             continue;
         }
         let arrived = if arrives_as == ty { value } else { builder.new_value(arrives_as) };
-        if incoming.iter().any(|it| it.1.unit == register.unit && it.1.offset != 0) {
-            let known = joined.iter().find(|it| it.0 == register.unit).map(|it| it.1);
+        if incoming.iter().any(|(_, other)| other.unit == register.unit && other.offset != 0) {
+            let known = joined.iter().find(|&&(unit, _)| unit == register.unit).map(|&(_, both)| both);
             let both = known.unwrap_or_else(|| arrival(builder, Type::F64, register.unit.view(8), lowered));
             joined.push((register.unit, both));
             let inputs = [both, i64::from(register.offset / 4).into()];
@@ -85,20 +99,17 @@ fn type_in_file(subtarget: &Subtarget, ty: Type, register: Register) -> Type {
     }
 }
 
-fn in_file_of(
-    builder: &mut Builder,
-    subtarget: &Subtarget,
-    operand: Operand,
-    ty: Type,
-    register: Register,
-) -> (Operand, Type) {
+/// The same bits, as a type that the register's file holds.
+fn in_file_of(builder: &mut Builder, subtarget: &Subtarget, outgoing: Outgoing) -> Outgoing {
+    let Outgoing { operand, ty, register } = outgoing;
     let held = type_in_file(subtarget, ty, register);
-    match operand {
-        _ if held == ty => (operand, ty),
-        Operand::Immediate(bits) if held.is_integer() => (i64::from(bits as i32).into(), held),
-        Operand::Immediate(bits) => (i64::from(bits as u32).into(), held),
-        _ => (builder.convert(G_BITCAST, if ty.is_integer() { Type::I32 } else { ty }, held, &[operand]), held),
-    }
+    let operand = match operand {
+        _ if held == ty => operand,
+        Operand::Immediate(bits) if held.is_integer() => i64::from(bits as i32).into(),
+        Operand::Immediate(bits) => i64::from(bits as u32).into(),
+        _ => builder.convert(G_BITCAST, if ty.is_integer() { Type::I32 } else { ty }, held, &[operand]),
+    };
+    Outgoing { operand, ty: held, register }
 }
 
 /// `operand` as an input that must be in `register`.

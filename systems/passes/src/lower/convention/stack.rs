@@ -8,6 +8,8 @@ use clew_module::Protections;
 
 use super::load_into;
 
+/// Lowers a `G_DYN_STACKALLOC`, `G_RETURN_ADDRESS`, `G_FRAME_ADDRESS` or `G_LANDING_PAD`. `outgoing` is the area for the
+/// stack arguments of calls.
 pub(super) fn lower_frame_access(
     function: &mut Function,
     subtarget: &Subtarget,
@@ -26,7 +28,9 @@ pub(super) fn lower_frame_access(
         }
         _ => {
             let mut live_in = Instruction::new(LIVE_IN, &[], &[]);
-            for (value, unit) in instruction.results().iter().filter_map(|it| it.value()).zip(registers.exception) {
+            for (value, unit) in
+                instruction.results().iter().filter_map(|result| result.value()).zip(registers.exception)
+            {
                 live_in.push_result(Operand::Fixed(value, unit.view(function.type_of(value).bytes() as u8)));
             }
             function.replace_equivalent(entity, live_in);
@@ -59,12 +63,8 @@ fn allocate_dynamically(
     if !subtarget.optimises {
         // Keeps a variable-length array visible to a debugger after its last use.
         let slot = builder.frame_mut().add(FrameObjectKind::Spill, pointer.bytes().into(), pointer.bytes());
-        builder.store(
-            pointer,
-            Address::at(Operand::frame(slot), 0),
-            instruction.result(0),
-            pointer.bytes().ilog2() as u8,
-        );
+        let address = Address::at(Operand::frame(slot), 0);
+        builder.store(pointer, address, instruction.result(0), pointer.bytes().ilog2() as u8);
     }
     function.erase_superseded(entity);
     Ok(())
@@ -110,15 +110,16 @@ fn read_return_address(function: &mut Function, subtarget: &Subtarget, entity: E
     function.erase_superseded(entity);
 }
 
+/// What a register holds as the function starts, which becomes a result of its `LIVE_IN` if it isn't one.
 fn value_on_entry(function: &mut Function, subtarget: &Subtarget, register: Register) -> Operand {
     let Some(entity) = function.first(function.entry()) else { return Operand::Undefined };
     let mut live_in = function.instruction(entity).clone();
-    let known = live_in.results().iter().find(|result| result.register() == Some(register)).and_then(|it| it.value());
-    let value = known.unwrap_or_else(|| {
-        let value = function.new_value(subtarget.pointer());
-        live_in.push_result(Operand::Fixed(value, register));
-        function.replace_equivalent(entity, live_in);
-        value
-    });
+    let known = live_in.results().iter().find(|result| result.register() == Some(register));
+    if let Some(value) = known.and_then(|result| result.value()) {
+        return value.into();
+    }
+    let value = function.new_value(subtarget.pointer());
+    live_in.push_result(Operand::Fixed(value, register));
+    function.replace_equivalent(entity, live_in);
     value.into()
 }

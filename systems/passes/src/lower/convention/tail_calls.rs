@@ -15,7 +15,7 @@ pub(super) fn conventions_allow(
     arguments: &[Operand],
     is_required: bool,
 ) -> bool {
-    let (own_pointer, own) = (own.result_pointer, &own.applied);
+    let OwnConvention { applied: own, result_pointer: own_pointer } = own;
     let preserved = own.convention.preserved;
     let in_registers = callee.convention.arguments.iter().filter_map(|place| place.register());
     let mut forwarding = in_registers.chain(callee.convention.hidden_argument.map(|(register, _)| register));
@@ -41,7 +41,7 @@ pub(super) fn conventions_allow(
         && (own.is_popped || needs_no_room)
         && !callee.passes_copy_by_address()
         && callee.result_registers().starts_with(own.result_registers())
-        && own_pointer == their_pointer
+        && *own_pointer == their_pointer
         && (own.is_popped || own_pointer.is_none())
 }
 
@@ -69,12 +69,16 @@ pub(super) fn move_return_address(
 }
 
 /// If all that follows a call is a return of its results, here or in a block that does nothing else, erases the
-/// way there.
+/// way there and returns true.
 pub(super) fn take_exit(function: &mut Function, call: Entity) -> bool {
     let may_leave =
-        function.deopt_state(call).is_none() && function.call_site(call).is_some_and(|it| it.landing_pad.is_none());
-    let exit = function.next(call).filter(|&exit| may_leave && returns_results(function, call, exit));
-    exit.inspect(|&exit| function.erase(exit)).is_some()
+        function.deopt_state(call).is_none() && function.call_site(call).is_some_and(|info| info.landing_pad.is_none());
+    let Some(exit) = function.next(call) else { return false };
+    if !may_leave || !returns_results(function, call, exit) {
+        return false;
+    }
+    function.erase(exit);
+    true
 }
 
 /// Whether `exit` returns a call's results, or jumps to a block that does nothing else.
@@ -84,21 +88,26 @@ pub(in crate::lower) fn returns_results(function: &Function, call: Entity, exit:
 
 fn follow_to_return(function: &Function, call: Entity, exit: Entity) -> Option<bool> {
     let exit = function.instruction(exit);
-    let (mut parameters, mut returning) = (&[][..], exit);
+    let mut parameters = &[][..];
+    let mut returning = exit;
     if exit.opcode == G_BR {
         let first = function.first(exit.input(0).block()?)?;
         returning = function.instruction(first);
         if returning.opcode == G_PARAMETERS {
-            (parameters, returning) = (returning.results(), function.instruction(function.next(first)?));
+            parameters = returning.results();
+            returning = function.instruction(function.next(first)?);
         }
     }
-    let passed = |value: Operand| parameters.iter().position(|&it| it == value).map_or(value, |at| exit.input(1 + at));
+    let passed = |value: Operand| match parameters.iter().position(|&parameter| parameter == value) {
+        Some(position) => exit.input(1 + position),
+        None => value,
+    };
     let results = function.instruction(call).results();
     let mut values = returning.inputs().iter().skip(1).map(|&value| passed(value)).enumerate();
     // A shared return that only this call reaches may name its results directly, and becomes unreachable.
     Some(
         returning.opcode == G_RETURN
-            && values.all(|(at, value)| value == Operand::Undefined || results.get(at) == Some(&value)),
+            && values.all(|(index, value)| value == Operand::Undefined || results.get(index) == Some(&value)),
     )
 }
 

@@ -21,13 +21,14 @@ struct Marker {
     is_start: bool,
 }
 
-/// Merges what can be merged, and erases the lifetime markers.
+/// Needs the function as it was loaded. Leaves one frame object for each set that can share, and no lifetime marker.
 pub fn share_frame_objects(
     mut function: Edit,
     calls: Query<Entity, With<CallSiteInfo>>,
     mut notes: ResMut<BudgetNotes>,
 ) {
-    let (mut markers, mut unknown) = (Vec::new(), Vec::new());
+    let mut markers = Vec::new();
+    let mut unknown = Vec::new();
     for entity in function.all_instructions() {
         let instruction = function.instruction(entity);
         match (instruction.opcode, instruction.input(0)) {
@@ -50,18 +51,9 @@ pub fn share_frame_objects(
 
 fn share(function: &mut Function, markers: &[Marker], notes: &mut BudgetNotes) {
     let objects = function.frame().objects.clone();
-    // An object without a start is in use throughout.
-    let mut candidates: Vec<FrameSlot> =
-        markers.iter().filter(|marker| marker.is_start).map(|marker| marker.slot).collect();
-    candidates.sort_unstable_by_key(|slot| (std::cmp::Reverse(objects[slot.index()].size), slot.index()));
-    candidates.dedup();
+    let candidates = candidates(&objects, markers, notes);
     if candidates.len() < 2 {
         return;
-    }
-    if candidates.len() > MAX_CANDIDATES {
-        let note = format!("the {} smallest frame objects got room of their own", candidates.len() - MAX_CANDIDATES);
-        notes.0.push(note);
-        candidates.truncate(MAX_CANDIDATES);
     }
     let Some(overlaps) = Overlaps::of(function, markers, &candidates) else {
         notes.0.push("loops nest too deep for frame objects to share".to_owned());
@@ -84,9 +76,24 @@ fn share(function: &mut Function, markers: &[Marker], notes: &mut BudgetNotes) {
     }
 }
 
+/// The objects that may share, largest first. One whose lifetime has no start is in use throughout.
+fn candidates(objects: &[FrameObject], markers: &[Marker], notes: &mut BudgetNotes) -> Vec<FrameSlot> {
+    let mut candidates: Vec<FrameSlot> =
+        markers.iter().filter(|marker| marker.is_start).map(|marker| marker.slot).collect();
+    candidates.sort_unstable_by_key(|slot| (std::cmp::Reverse(objects[slot.index()].size), slot.index()));
+    candidates.dedup();
+    if candidates.len() > MAX_CANDIDATES {
+        let note = format!("the {} smallest frame objects got room of their own", candidates.len() - MAX_CANDIDATES);
+        notes.0.push(note);
+        candidates.truncate(MAX_CANDIDATES);
+    }
+    candidates
+}
+
 /// One object for each host, fit for all that it holds, and the place of each old object among those.
 fn merge(objects: &[FrameObject], hosts: &[FrameSlot]) -> (Vec<FrameObject>, Vec<FrameSlot>) {
-    let (mut merged, mut place_of_host) = (Vec::<FrameObject>::new(), vec![None; objects.len()]);
+    let mut merged = Vec::<FrameObject>::new();
+    let mut place_of_host = vec![None; objects.len()];
     let mut places = Vec::new();
     for (object, host) in objects.iter().zip(hosts) {
         let place = *place_of_host[host.index()].get_or_insert_with(|| {

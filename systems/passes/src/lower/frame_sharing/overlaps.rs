@@ -21,13 +21,9 @@ impl Overlaps {
         for (position, slot) in candidates.iter().enumerate() {
             positions[slot.index()] = Some(position);
         }
-        let mut markers_of = vec![&markers[..0]; function.block_limit()];
-        let block_of = |marker: &Marker| function.block_of(marker.entity);
-        for run in markers.chunk_by(|first, second| block_of(first) == block_of(second)) {
-            markers_of[block_of(&run[0]).index()] = run;
-        }
-
-        let (flow, nothing) = (Flow::of(function), FixedBitSet::with_capacity(candidates.len()));
+        let markers_of = markers_by_block(function, markers);
+        let flow = Flow::of(function);
+        let nothing = FixedBitSet::with_capacity(candidates.len());
         let mut overlaps = vec![nothing.clone(); candidates.len()];
         let mut at_exit = vec![nothing.clone(); function.block_limit()];
         let mut in_use = nothing;
@@ -81,4 +77,14 @@ impl Overlaps {
         }
         rooms.into_iter().map(|(members, _)| members).collect()
     }
+}
+
+/// By block id: its part of `markers`, which are in layout order.
+fn markers_by_block<'markers>(function: &Function, markers: &'markers [Marker]) -> Vec<&'markers [Marker]> {
+    let mut markers_of = vec![&markers[..0]; function.block_limit()];
+    let block_of = |marker: &Marker| function.block_of(marker.entity);
+    for run in markers.chunk_by(|first, second| block_of(first) == block_of(second)) {
+        markers_of[block_of(&run[0]).index()] = run;
+    }
+    markers_of
 }

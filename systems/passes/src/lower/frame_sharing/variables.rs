@@ -11,7 +11,8 @@ const MAX_RESIDENTS: usize = 64;
 
 const DEREF: u64 = gimli::DW_OP_deref.0 as u64;
 
-/// `is_shared` is by frame slot.
+/// Assigns each variable in a shared object where its lifetime starts, and withdraws it where that ends. `is_shared` is
+/// by frame slot.
 pub(super) fn confine_to_lifetimes(function: &mut Function, markers: &[Marker], is_shared: &[bool]) {
     let mut refs_of: Vec<Vec<(Entity, Assignment)>> = vec![Vec::new(); is_shared.len()];
     for (entity, debug_ref) in function.anchors().flat_map(|anchor| function.debug_refs(anchor)) {
@@ -35,7 +36,8 @@ pub(super) fn confine_to_lifetimes(function: &mut Function, markers: &[Marker], 
 
 /// The distinct variables that these refs put in one object. Declarations go, as they would hold everywhere.
 fn residents(function: &mut Function, refs: Vec<(Entity, Assignment)>) -> Vec<Assignment> {
-    let (mut residents, mut seen) = (Vec::new(), FxHashSet::default());
+    let mut residents = Vec::new();
+    let mut seen = FxHashSet::default();
     for (_, assignment) in &refs {
         let Assignment { variable, point, expression, .. } = *assignment;
         if seen.insert((variable, point.inlined_at, expression, assignment.values[0])) {

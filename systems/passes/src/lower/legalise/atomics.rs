@@ -36,7 +36,7 @@ impl Cell {
     }
 }
 
-impl<'a> Legaliser<'a, '_> {
+impl<'emit> Legaliser<'emit, '_> {
     pub(super) fn is_native_atomic(&self, instruction: &Instruction) -> bool {
         use AtomicOperation::*;
         let is_basic = || matches!(AtomicOperation::of(instruction.input(3)), Some(Exchange | Add | Subtract));
@@ -46,17 +46,15 @@ impl<'a> Legaliser<'a, '_> {
     }
 
     /// Gives the value that was in memory; for a store, any.
-    pub(super) fn atomic(&'a self, instruction: &Instruction) -> Term<'a> {
-        let (cell, ty) = (Cell::of(instruction), instruction.ty);
+    pub(super) fn atomic(&'emit self, instruction: &Instruction) -> Term<'emit> {
+        let cell = Cell::of(instruction);
+        let ty = instruction.ty;
         let input = |index| self.term(ty, instruction.input(index));
         let old = match instruction.opcode {
             G_ATOMIC_LOAD => self.atomic_load(cell),
             G_ATOMIC_STORE if self.has_atomic(G_ATOMIC_STORE, cell) => {
-                return self.emit_atomic(
-                    G_ATOMIC_STORE,
-                    cell,
-                    &[input(1).bitcast(cell.ty).operand, cell.ordering.operand()],
-                );
+                let inputs = [input(1).bitcast(cell.ty).operand, cell.ordering.operand()];
+                return self.emit_atomic(G_ATOMIC_STORE, cell, &inputs);
             }
             G_ATOMIC_STORE => return self.atomic_update(cell, AtomicOperation::Exchange, input(1)),
             G_ATOMIC_CMPXCHG => self.compare_exchange(cell, input(1).bitcast(cell.ty), input(2).bitcast(cell.ty)),
@@ -73,7 +71,7 @@ impl<'a> Legaliser<'a, '_> {
             && self.can_select(opcode, cell.ty, if opcode == G_ATOMIC_STORE { Type::NONE } else { cell.ty })
     }
 
-    fn emit_atomic(&'a self, opcode: Opcode, cell: Cell, inputs: &[Operand]) -> Term<'a> {
+    fn emit_atomic(&'emit self, opcode: Opcode, cell: Cell, inputs: &[Operand]) -> Term<'emit> {
         let old = self.fresh(cell.ty);
         let results: &[Operand] = if opcode == G_ATOMIC_STORE { &[] } else { &[old.operand] };
         let inputs = [&[cell.access.address.base], inputs].concat();
@@ -81,23 +79,23 @@ impl<'a> Legaliser<'a, '_> {
         old
     }
 
+    /// Whether the cell is two words, which the target can work on at once.
     fn has_pair(&self, opcode: Opcode, cell: Cell) -> bool {
         let is_pair = cell.is_aligned() && cell.ty.bits() == 2 * self.word.bits();
         is_pair && self.subtarget.target.supports_atomic_pair(opcode, self.subtarget)
     }
 
-    fn emit_atomic_pair(&'a self, opcode: Opcode, cell: Cell, values: &[Term<'a>]) -> Term<'a> {
+    fn emit_atomic_pair(&'emit self, opcode: Opcode, cell: Cell, values: &[Term<'emit>]) -> Term<'emit> {
         let old = [self.fresh(self.word), self.fresh(self.word)];
         let mut inputs = vec![cell.access.address.base];
         inputs.extend(values.iter().flat_map(|&value| self.words(value)).map(|word| word.operand));
         inputs.push(cell.ordering.operand());
-        self.emit(
-            cell.access.mark(Instruction::new(opcode, &old.map(|word| word.operand), &inputs).with_type(self.word)),
-        );
+        let instruction = Instruction::new(opcode, &old.map(|word| word.operand), &inputs).with_type(self.word);
+        self.emit(cell.access.mark(instruction));
         self.join(cell.ty, &old)
     }
 
-    fn atomic_load(&'a self, cell: Cell) -> Term<'a> {
+    fn atomic_load(&'emit self, cell: Cell) -> Term<'emit> {
         if self.has_atomic(G_ATOMIC_LOAD, cell) {
             return self.emit_atomic(G_ATOMIC_LOAD, cell, &[cell.ordering.operand()]);
         }
@@ -117,7 +115,7 @@ impl<'a> Legaliser<'a, '_> {
         self.load(cell.ty, slot)
     }
 
-    fn atomic_update(&'a self, cell: Cell, operation: AtomicOperation, operand: Term<'a>) -> Term<'a> {
+    fn atomic_update(&'emit self, cell: Cell, operation: AtomicOperation, operand: Term<'emit>) -> Term<'emit> {
         if operation == AtomicOperation::Exchange && self.has_atomic(G_ATOMIC_RMW, cell) {
             let inputs = [operand.bitcast(cell.ty).operand, cell.ordering.operand(), operation.operand()];
             return self.emit_atomic(G_ATOMIC_RMW, cell, &inputs);
@@ -131,7 +129,7 @@ impl<'a> Legaliser<'a, '_> {
         old
     }
 
-    fn compare_exchange(&'a self, cell: Cell, expected: Term<'a>, new: Term<'a>) -> Term<'a> {
+    fn compare_exchange(&'emit self, cell: Cell, expected: Term<'emit>, new: Term<'emit>) -> Term<'emit> {
         if self.has_atomic(G_ATOMIC_CMPXCHG, cell) {
             return self.emit_atomic(G_ATOMIC_CMPXCHG, cell, &[expected.operand, new.operand, cell.ordering.operand()]);
         }
@@ -164,17 +162,19 @@ impl<'a> Legaliser<'a, '_> {
     }
 
     /// The aligned `i32` that holds a narrow cell and the bit at which the cell starts, if `opcode` works on that.
-    fn surrounding_word(&'a self, opcode: Opcode, cell: Cell) -> Option<(Cell, Term<'a>)> {
+    fn surrounding_word(&'emit self, opcode: Opcode, cell: Cell) -> Option<(Cell, Term<'emit>)> {
         let is_inside = cell.is_aligned() && cell.ty.bits() < 32 && self.can_select(opcode, Type::I32, Type::I32);
-        is_inside.then(|| {
-            let pointer = self.term(self.word, cell.access.address.base);
-            let access = Access { address: Address::at((pointer & -4).operand, 0), alignment_log2: 2, ..cell.access };
-            (Cell { access, ty: Type::I32, ..cell }, (pointer.zext(Type::I32) & 3) << 3)
-        })
+        if !is_inside {
+            return None;
+        }
+        let pointer = self.term(self.word, cell.access.address.base);
+        let access = Access { address: Address::at((pointer & -4).operand, 0), alignment_log2: 2, ..cell.access };
+        let shift = (pointer.zext(Type::I32) & 3) << 3;
+        Some((Cell { access, ty: Type::I32, ..cell }, shift))
     }
 
     /// Calls one of libatomic's routines for any size, which take values by address.
-    fn call_atomic(&'a self, name: &'static str, cell: Cell, values: &[Access], orderings: &[Ordering]) {
+    fn call_atomic(&'emit self, name: &'static str, cell: Cell, values: &[Access], orderings: &[Ordering]) {
         let mut arguments = vec![self.term(self.word, i64::from(cell.ty.bytes()))];
         arguments.extend([cell.access].iter().chain(values).map(|access| self.term(self.word, access.address.base)));
         // C numbers them alike, but has `consume` after `relaxed`.
@@ -184,7 +184,8 @@ impl<'a> Legaliser<'a, '_> {
     }
 }
 
-fn updated<'a>(operation: AtomicOperation, old: Term<'a>, operand: Term<'a>) -> Term<'a> {
+/// What a read-modify-write leaves in memory.
+fn updated<'emit>(operation: AtomicOperation, old: Term<'emit>, operand: Term<'emit>) -> Term<'emit> {
     use AtomicOperation::*;
     let opcode = match operation {
         Exchange => return operand,

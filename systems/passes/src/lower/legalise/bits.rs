@@ -5,8 +5,8 @@ use clew_engine::{Instruction, Operand, Type};
 
 use super::{Legaliser, Operation, Term, Terms};
 
-impl<'a> Legaliser<'a, '_> {
-    pub(super) fn bitcast(&'a self, source: Term<'a>, to: Type) -> Term<'a> {
+impl<'emit> Legaliser<'emit, '_> {
+    pub(super) fn bitcast(&'emit self, source: Term<'emit>, to: Type) -> Term<'emit> {
         let from = source.ty;
         let is_constant = source.operand.value().is_none();
         let keeps_immediate = from.lanes() == to.lanes() && from.lane().bits() <= 64 || source.constant() == Some(0);
@@ -28,37 +28,41 @@ impl<'a> Legaliser<'a, '_> {
     }
 
     /// The words of a value, lowest first. The bits past its end are undefined.
-    pub(super) fn words(&'a self, term: Term<'a>) -> Terms<'a> {
+    pub(super) fn words(&'emit self, term: Term<'emit>) -> Terms<'emit> {
         let ty = term.ty;
-        let as_word = |piece: Term<'a>| piece.viewed(self.word);
+        let as_word = |piece: Term<'emit>| piece.viewed(self.word);
         if let Some(words) = self.mask_of(term).and_then(|mask| self.mask_bits(mask)) {
             return words;
         }
-        match self.fits(ty) {
-            false if ty.is_integer() => self.pieces(term).into_iter().map(as_word).collect(),
-            false => self.pack(&self.pieces(term)),
-            true if ty.is_vector() && term.operand.value().is_none() => self.pack(&self.lanes(term)),
-            true if ty.bits() <= self.word.bits() => {
-                Terms::from_slice(&[as_word(term.bitcast(Type::integer(ty.bits())))])
-            }
-            true if ty.bits() <= 64 && term.constant().is_some() => self.words(term.bits()),
-            true if ty == Type::F64 => {
-                let half = |index: i64| [term, self.term(Type::I32, index)];
-                (0..2).map(|index| self.emit_operation(Operation::new(G_HALF, ty, Type::I32, &half(index)))).collect()
-            }
-            true => match self.word_vector(ty) {
-                Some(vector) => self.lanes(term.bitcast(vector)),
-                None => {
-                    let slot = self.temporary(ty.bytes());
-                    self.store(slot, term);
-                    self.load_words(ty.bytes(), slot)
-                }
-            },
+        if !self.fits(ty) {
+            let pieces = self.pieces(term);
+            return if ty.is_integer() { pieces.into_iter().map(as_word).collect() } else { self.pack(&pieces) };
         }
+        if ty.is_vector() && term.operand.value().is_none() {
+            return self.pack(&self.lanes(term));
+        }
+        if ty.bits() <= self.word.bits() {
+            return Terms::from_slice(&[as_word(term.bitcast(Type::integer(ty.bits())))]);
+        }
+        if ty.bits() <= 64 && term.constant().is_some() {
+            return self.words(term.bits());
+        }
+        if ty == Type::F64 {
+            let half = |index: i64| [term, self.term(Type::I32, index)];
+            return (0..2)
+                .map(|index| self.emit_operation(Operation::new(G_HALF, ty, Type::I32, &half(index))))
+                .collect();
+        }
+        if let Some(vector) = self.word_vector(ty) {
+            return self.lanes(term.bitcast(vector));
+        }
+        let slot = self.temporary(ty.bytes());
+        self.store(slot, term);
+        self.load_words(ty.bytes(), slot)
     }
 
     /// The value of type `ty` that these words start with.
-    pub(super) fn assemble_words(&'a self, ty: Type, words: &[Term<'a>]) -> Term<'a> {
+    pub(super) fn assemble_words(&'emit self, ty: Type, words: &[Term<'emit>]) -> Term<'emit> {
         if ty.is_integer() {
             return self.join(ty, words);
         }
@@ -94,29 +98,31 @@ impl<'a> Legaliser<'a, '_> {
     }
 
     /// The words of `bits` bits from `start` on. What follows them is undefined.
-    pub(super) fn bit_field(&'a self, words: &[Term<'a>], start: u32, bits: u32) -> Terms<'a> {
+    pub(super) fn bit_field(&'emit self, words: &[Term<'emit>], start: u32, bits: u32) -> Terms<'emit> {
         let width = self.word.bits();
         let word = |offset: u32| {
-            let (index, shift) = (((start + offset) / width) as usize, (start + offset) % width);
-            let (low, amount) = (words[index], words[index].number(shift.into()));
-            match shift != 0 && shift + (bits - offset) > width {
-                true => low.apply(G_FSHR, &[words[index + 1], low, amount]),
-                false => low >> amount,
-            }
+            let index = ((start + offset) / width) as usize;
+            let shift = (start + offset) % width;
+            let low = words[index];
+            let amount = words[index].number(shift.into());
+            let straddles = shift != 0 && shift + (bits - offset) > width;
+            if straddles { low.apply(G_FSHR, &[words[index + 1], low, amount]) } else { low >> amount }
         };
         (0..bits).step_by(width as usize).map(word).collect()
     }
 
     /// The words of values that follow each other without a gap.
-    pub(super) fn pack(&'a self, fields: &[Term<'a>]) -> Terms<'a> {
-        let (width, mut words, mut used) = (self.word.bits(), Terms::new(), 0);
+    pub(super) fn pack(&'emit self, fields: &[Term<'emit>]) -> Terms<'emit> {
+        let width = self.word.bits();
+        let mut words = Terms::new();
+        let mut used = 0;
         for &field in fields {
             for (word, offset) in self.words(field).into_iter().zip((0..).step_by(width as usize)) {
                 let bits = (field.ty.bits() - offset).min(width);
                 let word = word.viewed(Type::integer(bits)).zext(self.word);
-                match words.last_mut().filter(|_| used != 0) {
-                    Some(last) => *last = *last | word << i64::from(used),
-                    None => words.push(word),
+                match words.last_mut() {
+                    Some(last) if used != 0 => *last = *last | word << i64::from(used),
+                    _ => words.push(word),
                 }
                 if used + bits > width {
                     words.push(word >> i64::from(width - used));
@@ -129,10 +135,11 @@ impl<'a> Legaliser<'a, '_> {
 
     /// The legal vector of words that is as large as `ty`.
     fn word_vector(&self, ty: Type) -> Option<Type> {
-        Some(self.word.vector(ty.bits() / self.word.bits())).filter(|&it| it.bits() == ty.bits() && self.fits(it))
+        let vector = self.word.vector(ty.bits() / self.word.bits());
+        (vector.bits() == ty.bits() && self.fits(vector)).then_some(vector)
     }
 
-    fn float_constant(&'a self, ty: Type, words: &[Term<'a>]) -> Term<'a> {
+    fn float_constant(&'emit self, ty: Type, words: &[Term<'emit>]) -> Term<'emit> {
         let immediate = |start: u32| {
             let bits = (ty.bits() - start).min(64);
             let field = self.join(Type::integer(bits), &self.bit_field(words, start, bits));

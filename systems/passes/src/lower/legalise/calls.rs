@@ -8,14 +8,14 @@ use clew_engine::{CallingConvention, Instruction, Operand, Parameter, Passing, S
 use super::emitter::operands;
 use super::{Legaliser, Term, Terms};
 
-impl<'a> Legaliser<'a, '_> {
+impl<'emit> Legaliser<'emit, '_> {
     /// Calls a library routine by name.
     pub(super) fn call_library(
-        &'a self,
+        &'emit self,
         name: impl Into<Cow<'static, str>>,
         result: Type,
-        arguments: &[Term<'a>],
-    ) -> Term<'a> {
+        arguments: &[Term<'emit>],
+    ) -> Term<'emit> {
         let name = name.into();
         let Some(routine) = self.subtarget.target.library_routine(&name) else {
             let callee = self.edit().tables_mut().external(name);
@@ -27,18 +27,18 @@ impl<'a> Legaliser<'a, '_> {
     }
 
     /// Calls a C function, which returns nothing if `result` is `Type::NONE`.
-    pub(super) fn call(&'a self, callee: Symbol, result: Type, arguments: &[Term<'a>]) -> Term<'a> {
+    pub(super) fn call(&'emit self, callee: Symbol, result: Type, arguments: &[Term<'emit>]) -> Term<'emit> {
         self.call_by_convention(callee, CallingConvention::C, &[result], arguments)
     }
 
     /// Gives the last of the results.
     fn call_by_convention(
-        &'a self,
+        &'emit self,
         callee: Symbol,
         convention: CallingConvention,
         results: &[Type],
-        arguments: &[Term<'a>],
-    ) -> Term<'a> {
+        arguments: &[Term<'emit>],
+    ) -> Term<'emit> {
         let types = results.iter().copied().filter(|&ty| ty != Type::NONE);
         let signature = Signature {
             convention,
@@ -46,7 +46,8 @@ impl<'a> Legaliser<'a, '_> {
             results: types.clone().map(|ty| Parameter::new(ty, 0)).collect(),
             is_variadic: false,
         };
-        let (mut parts, mut last) = (Terms::new(), self.term(Type::NONE, Operand::None));
+        let mut parts = Terms::new();
+        let mut last = self.term(Type::NONE, Operand::None);
         for ty in types {
             let own = self.fresh_parts(ty);
             // Joining the parts of a scalar takes no instruction.

@@ -10,9 +10,9 @@ use clew_engine::{Block, Entity, Instruction, Operand, Type};
 use super::emitter::operands;
 use super::{Legaliser, Term, Terms};
 
-impl<'a> Legaliser<'a, '_> {
+impl<'emit> Legaliser<'emit, '_> {
     /// Replaces each parameter of a block that no register holds with its leaves.
-    pub(super) fn split_parameters(&'a self, block: Block) {
+    pub(super) fn split_parameters(&'emit self, block: Block) {
         let Some(entity) = self.function().first(block) else { return };
         let parameters = self.function().instruction(entity).clone();
         let values = parameters.results().iter().filter_map(|result| result.value());
@@ -20,7 +20,8 @@ impl<'a> Legaliser<'a, '_> {
         if parameters.opcode != G_PARAMETERS || types.iter().all(|&ty| self.fits(ty)) {
             return;
         }
-        let (mut results, mut split) = (Vec::new(), Vec::new());
+        let mut results = Vec::new();
+        let mut split = Vec::new();
         for (value, &ty) in parameters.results().iter().filter_map(|result| result.value()).zip(&types) {
             if self.fits(ty) {
                 results.push(value.into());
@@ -31,7 +32,9 @@ impl<'a> Legaliser<'a, '_> {
             }
         }
         self.redefine(entity, &parameters, &results, &[], || {
-            split.into_iter().for_each(|(value, whole)| self.bind_pieces(value, whole));
+            for (value, whole) in split {
+                self.bind_pieces(value, whole);
+            }
         });
         self.parameter_types.borrow_mut().insert(block, types.into());
     }
@@ -41,7 +44,7 @@ impl<'a> Legaliser<'a, '_> {
         jump.input(0).block().is_some_and(|target| self.parameter_types.borrow().contains_key(&target))
     }
 
-    pub(super) fn split_jump(&'a self, entity: Entity, jump: &Instruction) {
+    pub(super) fn split_jump(&'emit self, entity: Entity, jump: &Instruction) {
         let Some(target) = jump.input(0).block() else { return };
         let types = self.parameter_types.borrow()[&target].clone();
         let arguments = types.iter().zip(&jump.inputs()[1..]).map(|(&ty, &operand)| self.term(ty, operand));
@@ -49,11 +52,12 @@ impl<'a> Legaliser<'a, '_> {
     }
 
     /// Emits a switch as one at `i32` or the word. A wider one goes by its high word first.
-    pub(super) fn widen_or_split_switch(&'a self, switch: &Instruction) {
-        let (value, default) = (self.term(switch.ty, switch.input(0)), switch.input(1));
+    pub(super) fn widen_or_split_switch(&'emit self, switch: &Instruction) {
+        let value = self.term(switch.ty, switch.input(0));
+        let default = switch.input(1);
         let cases = switch.inputs()[2..].chunks_exact(2).map(|case| (self.term(switch.ty, case[0]), case[1]));
-        let widened = |term: Term<'a>| term.zext(self.rounded(term.ty));
-        let switch_on = |value: Term<'a>, cases: Vec<(Term<'a>, Operand)>| {
+        let widened = |term: Term<'emit>| term.zext(self.rounded(term.ty));
+        let switch_on = |value: Term<'emit>, cases: Vec<(Term<'emit>, Operand)>| {
             let mut switch = Instruction::new(G_SWITCH, &[], &[widened(value).operand, default]);
             for (case, target) in cases {
                 switch.push_input(widened(case).operand);
@@ -82,11 +86,11 @@ impl<'a> Legaliser<'a, '_> {
 
     /// Emits a loop. `round` maps the state to the next one and says whether to go round again; the last is returned.
     pub(super) fn repeat<const COUNT: usize>(
-        &'a self,
-        initial: [Term<'a>; COUNT],
+        &'emit self,
+        initial: [Term<'emit>; COUNT],
         expected_rounds: f32,
-        round: impl FnOnce([Term<'a>; COUNT]) -> ([Term<'a>; COUNT], Term<'a>),
-    ) -> [Term<'a>; COUNT] {
+        round: impl FnOnce([Term<'emit>; COUNT]) -> ([Term<'emit>; COUNT], Term<'emit>),
+    ) -> [Term<'emit>; COUNT] {
         let [exit, latch, header] = [1.0, expected_rounds - 1.0, expected_rounds].map(|share| self.new_block(share));
         self.jump_then_start(header, &initial, header);
         let state = initial.map(|term| self.fresh_in_pieces(term.ty));
@@ -98,7 +102,13 @@ impl<'a> Legaliser<'a, '_> {
         next
     }
 
-    pub(super) fn select_by_branching(&'a self, choice: Term<'a>, if_set: Term<'a>, if_clear: Term<'a>) -> Term<'a> {
+    /// Emits a diamond, whose join has the chosen value as its parameter.
+    pub(super) fn select_by_branching(
+        &'emit self,
+        choice: Term<'emit>,
+        if_set: Term<'emit>,
+        if_clear: Term<'emit>,
+    ) -> Term<'emit> {
         let [join, clear, set] = [1.0, 0.5, 0.5].map(|share| self.new_block(share));
         self.emit(Instruction::new(G_BRCOND, &[], &[choice.operand, set.into()]));
         self.jump_then_start(clear, &[], set);
@@ -121,7 +131,8 @@ impl<'a> Legaliser<'a, '_> {
 
     /// A block just after the current one, which runs `share` times as often.
     fn new_block(&self, share: f32) -> Block {
-        let (mut function, current) = (self.edit(), self.block.get());
+        let mut function = self.edit();
+        let current = self.block.get();
         let frequency = current.map_or(1.0, |current| function.facts(current).frequency);
         function.new_block(current, frequency * share)
     }
@@ -131,19 +142,22 @@ impl<'a> Legaliser<'a, '_> {
         self.block.set(Some(block));
     }
 
-    fn jump(&'a self, target: Block, arguments: &[Term<'a>]) -> Instruction {
+    fn jump(&'emit self, target: Block, arguments: &[Term<'emit>]) -> Instruction {
         let mut jump = Instruction::new(G_BR, &[], &[target.into()]);
-        arguments.iter().flat_map(|&argument| self.leaves(argument)).for_each(|leaf| jump.push_input(leaf.operand));
+        for leaf in arguments.iter().flat_map(|&argument| self.leaves(argument)) {
+            jump.push_input(leaf.operand);
+        }
         jump
     }
 
-    fn jump_then_start(&'a self, target: Block, arguments: &[Term<'a>], next: Block) {
+    /// Ends the current block with a jump to `target`, and goes on in `next`.
+    fn jump_then_start(&'emit self, target: Block, arguments: &[Term<'emit>], next: Block) {
         let jump = self.jump(target, arguments);
         let branch = self.edit().emit(jump);
         self.start_block(next, branch);
     }
 
-    fn emit_parameters(&'a self, parameters: &[Term<'a>]) {
+    fn emit_parameters(&'emit self, parameters: &[Term<'emit>]) {
         let leaves: Terms = parameters.iter().flat_map(|&parameter| self.leaves(parameter)).collect();
         self.emit(Instruction::new(G_PARAMETERS, &operands(&leaves), &[]));
     }

@@ -7,8 +7,8 @@ use clew_engine::generic::*;
 use super::floats::{Format, power_of_two};
 use super::{Legaliser, Operation, Term};
 
-impl<'a> Legaliser<'a, '_> {
-    pub(super) fn resize_float(&'a self, operation: Operation<'a, '_>) -> Term<'a> {
+impl<'emit> Legaliser<'emit, '_> {
+    pub(super) fn resize_float(&'emit self, operation: Operation<'emit, '_>) -> Term<'emit> {
         let Operation { opcode, ty, result, inputs, .. } = operation;
         if ty == Type::F16 && result != Type::F32 {
             return inputs[0].convert(opcode, Type::F32).convert(opcode, result);
@@ -21,59 +21,63 @@ impl<'a> Legaliser<'a, '_> {
         self.call_library(format!("__{verb}{}{}2", Format::of(ty).mode, Format::of(result).mode), result, inputs)
     }
 
-    pub(super) fn float_to_integer(&'a self, operation: Operation<'a, '_>) -> Term<'a> {
+    pub(super) fn float_to_integer(&'emit self, operation: Operation<'emit, '_>) -> Term<'emit> {
         let Operation { opcode, ty, result, inputs, .. } = operation;
-        let (source, is_signed) = (inputs[0], opcode == G_FPTOSI);
+        let source = inputs[0];
+        let is_signed = opcode == G_FPTOSI;
         if ty == Type::F16 {
             return self.at_wider_float(operation, Type::F32);
         }
         let has_signed = |integer| self.can_select(G_FPTOSI, ty, integer);
-        if let Some(wider) = [Type::I32, self.word].into_iter().find(|&it| it.bits() > result.bits() && has_signed(it))
-        {
+        let is_roomy = |&integer: &Type| integer.bits() > result.bits() && has_signed(integer);
+        if let Some(wider) = [Type::I32, self.word].into_iter().find(is_roomy) {
             return source.convert(G_FPTOSI, wider).zext(result);
         }
         if !is_signed && has_signed(result) {
             // Out of the signed range, the top bit is taken off first.
             let limit = power_of_two(source, i64::from(result.bits()) - 1);
-            let (small, large) =
-                (source.convert(G_FPTOSI, result), source.binary(G_FSUB, limit).convert(G_FPTOSI, result));
+            let small = source.convert(G_FPTOSI, result);
+            let large = source.binary(G_FSUB, limit).convert(G_FPTOSI, result);
             return source.compare(OrderedLess, limit).select(small, large ^ large.sign_bit());
         }
-        match self.library_integer(result).filter(|_| ty != Type::F80) {
-            Some((integer, mode)) => {
+        match self.library_integer(result) {
+            Some((integer, mode)) if ty != Type::F80 => {
                 let name = format!("__fix{}{}{mode}", if is_signed { "" } else { "uns" }, Format::of(ty).mode);
                 self.call_library(name, integer, inputs).zext(result)
             }
-            None => decode(source, result),
+            _ => decode(source, result),
         }
     }
 
-    pub(super) fn integer_to_float(&'a self, operation: Operation<'a, '_>) -> Term<'a> {
+    pub(super) fn integer_to_float(&'emit self, operation: Operation<'emit, '_>) -> Term<'emit> {
         let Operation { opcode, ty, result, inputs, .. } = operation;
-        let (source, is_signed) = (inputs[0], opcode == G_SITOFP);
+        let source = inputs[0];
+        let is_signed = opcode == G_SITOFP;
         if result == Type::F16 {
             // An integer that a float must round is too large for a half either way.
             return self.at_wider_float(operation, Type::F32);
         }
         let has_signed = |integer| self.can_select(G_SITOFP, integer, result);
-        if let Some(wider) = [Type::I32, self.word].into_iter().find(|&it| it.bits() > ty.bits() && has_signed(it)) {
+        let is_roomy = |&integer: &Type| integer.bits() > ty.bits() && has_signed(integer);
+        if let Some(wider) = [Type::I32, self.word].into_iter().find(is_roomy) {
             return source.resize(is_signed, wider).convert(G_SITOFP, result);
         }
         if !is_signed && has_signed(ty) {
             return unsigned_through_signed(source, result);
         }
-        match self.library_integer(ty).filter(|_| result != Type::F80) {
-            Some((integer, mode)) => {
+        match self.library_integer(ty) {
+            Some((integer, mode)) if result != Type::F80 => {
                 let name = format!("__float{}{mode}{}", if is_signed { "" } else { "un" }, Format::of(result).mode);
                 self.call_library(name, result, &[source.resize(is_signed, integer)])
             }
-            None => encode(source, is_signed, result),
+            _ => encode(source, is_signed, result),
         }
     }
 
-    pub(super) fn saturate_to_integer(&'a self, is_signed: bool, source: Term<'a>, result: Type) -> Term<'a> {
+    pub(super) fn saturate_to_integer(&'emit self, is_signed: bool, source: Term<'emit>, result: Type) -> Term<'emit> {
         let converted = source.convert(if is_signed { G_FPTOSI } else { G_FPTOUI }, result);
-        let (zero, limit) = (converted.number(0), power_of_two(source, converted.width() - i64::from(is_signed)));
+        let zero = converted.number(0);
+        let limit = power_of_two(source, converted.width() - i64::from(is_signed));
         let least = if is_signed { converted.sign_bit() } else { zero };
         let capped = source.compare(OrderedGreaterOrEqual, limit).select(!least, converted);
         if !is_signed {
@@ -84,6 +88,7 @@ impl<'a> Legaliser<'a, '_> {
     }
 }
 
+/// Converts an unsigned integer to a float on a target that converts only signed ones.
 fn unsigned_through_signed(source: Term<'_>, result: Type) -> Term<'_> {
     let is_large = source.is_negative();
     if Format::of(result).fraction_bits + 1 >= source.width() {
@@ -97,7 +102,8 @@ fn unsigned_through_signed(source: Term<'_>, result: Type) -> Term<'_> {
 
 /// The integer part of a float, from its fields.
 fn decode(source: Term<'_>, result: Type) -> Term<'_> {
-    let (format, bits) = (Format::of(source.ty), source.bits());
+    let format = Format::of(source.ty);
+    let bits = source.bits();
     let roomy = Type::integer(result.bits().max(bits.ty.bits()));
     let exponent = ((bits >> format.exponent_shift).zext(Type::I32) & format.top_exponent()) - format.bias;
     let integer_bit = bits.bit(format.fraction_bits);
@@ -110,10 +116,12 @@ fn decode(source: Term<'_>, result: Type) -> Term<'_> {
 
 /// The float nearest to an integer, ties to even.
 fn encode(source: Term<'_>, is_signed: bool, result: Type) -> Term<'_> {
-    let (format, integer) = (Format::of(result), result.as_integer());
+    let format = Format::of(result);
+    let integer = result.as_integer();
     let sign = if is_signed { source.sign_fill() } else { source.number(0) };
     let magnitude = source.negated_by(sign).zext(Type::integer(source.ty.bits().max(result.bits())));
-    let (zeros, precision) = (magnitude.unary(G_CTLZ), format.fraction_bits + 1);
+    let zeros = magnitude.unary(G_CTLZ);
+    let precision = format.fraction_bits + 1;
     let normalised = magnitude << zeros;
     let kept = normalised >> (magnitude.width() - precision);
     let rounds_up = (normalised << precision | kept & 1).compare(UnsignedGreater, magnitude.sign_bit());

@@ -13,11 +13,11 @@ use super::pieces::Pieces;
 use super::{Access, Operation, Term};
 
 /// Every [`Term`] shares this, which is why its state is in cells.
-pub(super) struct Legaliser<'a, 'world> {
-    pub subtarget: &'a Subtarget,
+pub(super) struct Legaliser<'emit, 'world> {
+    pub subtarget: &'emit Subtarget,
     /// The widest integer that a register holds.
     pub word: Type,
-    builder: RefCell<Builder<'a, 'world>>,
+    builder: RefCell<Builder<'emit, 'world>>,
     /// The latest instruction, held back because it may take the place of the one being rewritten.
     last: RefCell<Option<Instruction>>,
     /// What stands for each value that no register holds.
@@ -35,8 +35,8 @@ pub(super) struct Legaliser<'a, 'world> {
     refusal: Cell<Option<Fault>>,
 }
 
-impl<'a, 'world> Legaliser<'a, 'world> {
-    pub fn new(builder: Builder<'a, 'world>, subtarget: &'a Subtarget) -> Self {
+impl<'emit, 'world> Legaliser<'emit, 'world> {
+    pub fn new(builder: Builder<'emit, 'world>, subtarget: &'emit Subtarget) -> Self {
         Self {
             subtarget,
             word: subtarget.pointer(),
@@ -52,12 +52,12 @@ impl<'a, 'world> Legaliser<'a, 'world> {
         }
     }
 
-    pub fn term(&'a self, ty: Type, operand: impl Into<Operand>) -> Term<'a> {
+    pub fn term(&'emit self, ty: Type, operand: impl Into<Operand>) -> Term<'emit> {
         Term { operand: operand.into(), ty, emitter: self }
     }
 
     /// A new value, still to be defined.
-    pub fn fresh(&'a self, ty: Type) -> Term<'a> {
+    pub fn fresh(&'emit self, ty: Type) -> Term<'emit> {
         self.term(ty, self.builder.borrow_mut().new_value(ty))
     }
 
@@ -68,7 +68,7 @@ impl<'a, 'world> Legaliser<'a, 'world> {
     }
 
     /// The function with all that was emitted.
-    pub fn edit(&self) -> RefMut<'_, Builder<'a, 'world>> {
+    pub fn edit(&self) -> RefMut<'_, Builder<'emit, 'world>> {
         let mut builder = self.builder.borrow_mut();
         if let Some(last) = self.last.take() {
             builder.emit(last);
@@ -78,7 +78,8 @@ impl<'a, 'world> Legaliser<'a, 'world> {
 
     pub fn move_before(&self, entity: Entity) {
         let mut builder = self.edit();
-        (builder.position, builder.source) = (Position::Before(entity), builder.location(entity));
+        builder.position = Position::Before(entity);
+        builder.source = builder.location(entity);
         self.block.set(Some(builder.block_of(entity)));
     }
 
@@ -114,7 +115,7 @@ impl<'a, 'world> Legaliser<'a, 'world> {
     }
 
     /// Adds a legal operation.
-    pub fn emit_operation(&'a self, operation: Operation<'a, '_>) -> Term<'a> {
+    pub fn emit_operation(&'emit self, operation: Operation<'emit, '_>) -> Term<'emit> {
         let result = self.fresh(operation.result);
         let instruction = Instruction::new(operation.opcode, &[result.operand], &operands(operation.inputs));
         self.emit(instruction.with_type(operation.ty).with_flags(operation.flags));
@@ -122,40 +123,45 @@ impl<'a, 'world> Legaliser<'a, 'world> {
     }
 
     /// Adds a legal operation with two results, the first of them typed as the inputs are.
-    pub fn emit_pair(&'a self, opcode: Opcode, second: Type, inputs: &[Term<'a>]) -> (Term<'a>, Term<'a>) {
-        let (first, second) = (self.fresh(inputs[0].ty), self.fresh(second));
+    pub fn emit_pair(&'emit self, opcode: Opcode, second: Type, inputs: &[Term<'emit>]) -> (Term<'emit>, Term<'emit>) {
+        let first = self.fresh(inputs[0].ty);
+        let second = self.fresh(second);
         self.emit(Instruction::new(opcode, &[first.operand, second.operand], &operands(inputs)).with_type(first.ty));
         (first, second)
     }
 
     /// Takes back the latest instruction, now defining `value`, if `outcome` is its only result.
-    pub fn take_last_as(&self, outcome: Term<'a>, value: Value) -> Option<Instruction> {
+    pub fn take_last_as(&self, outcome: Term<'emit>, value: Value) -> Option<Instruction> {
         let function = self.function();
         let has_same_type = function.type_of(outcome.operand.value()?) == function.type_of(value);
-        let mut last = self.last.borrow_mut().take_if(|last| has_same_type && last.results() == [outcome.operand])?;
+        if !has_same_type {
+            return None;
+        }
+        let mut last = self.last.borrow_mut().take_if(|last| last.results() == [outcome.operand])?;
         last.operands_mut()[0] = value.into();
         Some(last)
     }
 
     /// The instruction that defines a term, if it has that opcode and the term's type.
-    pub fn defined_by(&self, term: Term<'a>, opcode: Opcode) -> Option<Instruction> {
+    pub fn defined_by(&self, term: Term<'emit>, opcode: Opcode) -> Option<Instruction> {
         let function = self.edit();
         let (_, instruction) = function.producer(term.operand)?;
         (instruction.opcode == opcode && instruction.ty == term.ty).then(|| instruction.clone())
     }
 
     /// Notes that the instruction being rewritten can't be compiled, and gives a term to go on with.
-    pub fn refuse(&'a self, construct: impl Display, result: Type) -> Term<'a> {
+    pub fn refuse(&'emit self, construct: impl Display, result: Type) -> Term<'emit> {
         let fault = Fault::input(self.builder.borrow().source.text, format!("{construct} is not supported"));
         self.refusal.set(self.refusal.take().or(Some(fault)));
         self.term(result, 0)
     }
 
-    pub fn refuse_operation(&'a self, operation: Operation<'a, '_>) -> Term<'a> {
+    pub fn refuse_operation(&'emit self, operation: Operation<'emit, '_>) -> Term<'emit> {
         let name = self.function().info(operation.opcode).name;
         self.refuse(format_args!("`{name}` on `{}`", operation.ty), operation.result)
     }
 
+    /// Fails with the first refusal since the last time that this was asked.
     pub fn take_refusal(&self) -> Result<(), Fault> {
         self.refusal.take().map_or(Ok(()), Err)
     }

@@ -47,11 +47,12 @@ pub(super) fn power_of_two(model: Term<'_>, exponent: i64) -> Term<'_> {
     format.power_bits(field).bitcast(model.ty)
 }
 
-impl<'a> Legaliser<'a, '_> {
+impl<'emit> Legaliser<'emit, '_> {
     /// Restates an operation in ways that hold lane by lane too.
-    pub(super) fn expand_float(&'a self, operation: Operation<'a, '_>) -> Option<Term<'a>> {
+    pub(super) fn expand_float(&'emit self, operation: Operation<'emit, '_>) -> Option<Term<'emit>> {
         let Operation { opcode, ty, inputs, .. } = operation;
-        let (left, right) = (*inputs.first()?, *inputs.get(1).or(inputs.first())?);
+        let left = *inputs.first()?;
+        let right = *inputs.get(1).or(inputs.first())?;
         let sign = || self.term(ty.as_integer(), 0).sign_bit();
         let preferred =
             |is_least| left.compare(if is_least { OrderedLess } else { OrderedGreater }, right).select(left, right);
@@ -75,7 +76,7 @@ impl<'a> Legaliser<'a, '_> {
         })
     }
 
-    pub(super) fn call_float_routine(&'a self, operation: Operation<'a, '_>) -> Term<'a> {
+    pub(super) fn call_float_routine(&'emit self, operation: Operation<'emit, '_>) -> Term<'emit> {
         let Operation { opcode, ty, inputs, .. } = operation;
         if ty == Type::F16 {
             // A float has enough bits that rounding twice changes nothing, but for a fused sum.
@@ -99,7 +100,7 @@ impl<'a> Legaliser<'a, '_> {
     }
 
     /// Calls the routine of a `G_MATH_ROUTINE`.
-    pub(super) fn call_math_routine(&'a self, operation: Operation<'a, '_>) -> Term<'a> {
+    pub(super) fn call_math_routine(&'emit self, operation: Operation<'emit, '_>) -> Term<'emit> {
         match operation.inputs[0].operand {
             Operand::Symbol { symbol, .. } => self.call(symbol, operation.result, &operation.inputs[1..]),
             _ => self.refuse_operation(operation),
@@ -107,14 +108,14 @@ impl<'a> Legaliser<'a, '_> {
     }
 
     /// Runs an operation on halves at another type.
-    pub(super) fn at_wider_float(&'a self, operation: Operation<'a, '_>, wide: Type) -> Term<'a> {
+    pub(super) fn at_wider_float(&'emit self, operation: Operation<'emit, '_>, wide: Type) -> Term<'emit> {
         let widened = |ty| if ty == Type::F16 { wide } else { ty };
         let inputs: Terms = operation.inputs.iter().map(|input| input.convert(G_FPEXT, widened(input.ty))).collect();
         let (ty, result) = (widened(operation.ty), widened(operation.result));
         self.lower(Operation { ty, result, inputs: &inputs, ..operation }).convert(G_FPTRUNC, operation.result)
     }
 
-    fn compare_in_library(&'a self, condition: Condition, operands: &[Term<'a>]) -> Term<'a> {
+    fn compare_in_library(&'emit self, condition: Condition, operands: &[Term<'emit>]) -> Term<'emit> {
         let ask = |name, answer| {
             let routine = format!("__{name}{}2", Format::of(operands[0].ty).mode);
             self.call_library(routine, Type::I32, operands).compare(answer, 0)
@@ -132,6 +133,7 @@ impl<'a> Legaliser<'a, '_> {
     }
 }
 
+/// What the C library calls an operation on doubles.
 fn maths_name(opcode: Opcode) -> Option<&'static str> {
     Some(match opcode {
         G_FREM => "fmod",
@@ -148,17 +150,25 @@ fn maths_name(opcode: Opcode) -> Option<&'static str> {
     })
 }
 
+/// What libgcc calls an operation.
 fn arithmetic_name(opcode: Opcode) -> Option<&'static str> {
-    let names = [(G_FADD, "add"), (G_FSUB, "sub"), (G_FMUL, "mul"), (G_FDIV, "div")];
-    names.into_iter().find_map(|(known, name)| (known == opcode).then_some(name))
+    Some(match opcode {
+        G_FADD => "add",
+        G_FSUB => "sub",
+        G_FMUL => "mul",
+        G_FDIV => "div",
+        _ => return None,
+    })
 }
 
 /// `llvm.is.fpclass`. Each class is a range of the bits without the sign.
 fn is_in_classes(value: Term<'_>, classes: i64) -> Term<'_> {
-    let (format, bits) = (Format::of(value.ty), value.bits());
+    let format = Format::of(value.ty);
+    let bits = value.bits();
     let magnitude = bits & !bits.sign_bit();
     let infinity = format.power_bits(bits.number(format.top_exponent()));
-    let (least_normal, least_quiet) = (bits.bit(format.exponent_shift), infinity | bits.bit(format.fraction_bits - 1));
+    let least_normal = bits.bit(format.exponent_shift);
+    let least_quiet = infinity | bits.bit(format.fraction_bits - 1);
     // The bit of each class when positive and when negative, its first magnitude, and the one after its last.
     let ranges = [
         (6, 5, bits.number(0), bits.number(1)),

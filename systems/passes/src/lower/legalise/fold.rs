@@ -7,7 +7,7 @@ use clew_engine::{Condition, Effects, Opcode};
 use super::integers::funnel_shift_by;
 use super::{Operation, Term};
 
-pub(super) fn fold<'a>(operation: Operation<'a, '_>) -> Option<Term<'a>> {
+pub(super) fn fold<'emit>(operation: Operation<'emit, '_>) -> Option<Term<'emit>> {
     let Operation { opcode, ty, result, inputs, .. } = operation;
     let is_small = ty.lane().bits() <= 64;
     let number = |value| Term { ty: result, ..inputs[0] }.number(value);
@@ -34,7 +34,7 @@ pub(super) fn fold<'a>(operation: Operation<'a, '_>) -> Option<Term<'a>> {
         (_, &[left, right]) if ty.lane().is_integer() && opcode != G_REDUCE => {
             let computed = if is_small { evaluate(opcode, left, right) } else { None };
             let is_commutative = opcode.info(&[]).effects.contains(Effects::COMMUTATIVE);
-            let exchanged = || identity(opcode, right, left).filter(|_| is_commutative);
+            let exchanged = || if is_commutative { identity(opcode, right, left) } else { None };
             computed.map(number).or_else(|| identity(opcode, left, right)).or_else(exchanged)
         }
         _ => None,
@@ -42,8 +42,11 @@ pub(super) fn fold<'a>(operation: Operation<'a, '_>) -> Option<Term<'a>> {
 }
 
 fn evaluate(opcode: Opcode, left: Term, right: Term) -> Option<i64> {
-    let (unsigned_left, unsigned_right) = (left.unsigned_constant()?, right.unsigned_constant()?);
-    let (width, left, right) = (left.width(), left.constant()?, right.constant()?);
+    let unsigned_left = left.unsigned_constant()?;
+    let unsigned_right = right.unsigned_constant()?;
+    let width = left.width();
+    let left = left.constant()?;
+    let right = right.constant()?;
     Some(match opcode {
         G_ADD => left.wrapping_add(right),
         G_SUB => left.wrapping_sub(right),
@@ -60,7 +63,8 @@ fn evaluate(opcode: Opcode, left: Term, right: Term) -> Option<i64> {
     })
 }
 
-fn identity<'a>(opcode: Opcode, left: Term<'a>, right: Term<'a>) -> Option<Term<'a>> {
+/// The outcome where a constant makes it one of the inputs.
+fn identity<'emit>(opcode: Opcode, left: Term<'emit>, right: Term<'emit>) -> Option<Term<'emit>> {
     match (opcode, left.constant(), right.constant()) {
         (G_ADD | G_SUB | G_OR | G_XOR | G_SHL | G_LSHR | G_ASHR, _, Some(0))
         | (G_SHL | G_LSHR | G_ASHR, Some(0), _)

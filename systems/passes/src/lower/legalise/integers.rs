@@ -6,15 +6,16 @@ use clew_engine::{Opcode, Type};
 
 use super::{Legaliser, Operation, Term};
 
-impl<'a> Legaliser<'a, '_> {
-    pub(super) fn expand_integer(&'a self, operation: Operation<'a, '_>) -> Option<Term<'a>> {
+impl<'emit> Legaliser<'emit, '_> {
+    pub(super) fn expand_integer(&'emit self, operation: Operation<'emit, '_>) -> Option<Term<'emit>> {
         let Operation { opcode, result, inputs, .. } = operation;
-        let (left, right) = (*inputs.first()?, *inputs.get(1).or(inputs.first())?);
-        let saturated = |opcode, limit: &dyn Fn(Term<'a>) -> Term<'a>| {
+        let left = *inputs.first()?;
+        let right = *inputs.get(1).or(inputs.first())?;
+        let saturated = |opcode, limit: &dyn Fn(Term<'emit>) -> Term<'emit>| {
             let (value, overflowed) = self.with_overflow(opcode, left, right);
             overflowed.select(limit(value), value)
         };
-        let opposite_limit = |wrapped: Term<'a>| wrapped.sign_fill() ^ wrapped.sign_bit();
+        let opposite_limit = |wrapped: Term<'emit>| wrapped.sign_fill() ^ wrapped.sign_bit();
         Some(match opcode {
             G_SDIV | G_UDIV | G_SREM | G_UREM => self.divide(opcode, left, right),
             G_UMULH | G_SMULH => self.high_product(opcode == G_SMULH, left, right),
@@ -29,7 +30,8 @@ impl<'a> Legaliser<'a, '_> {
             G_ABS => left.negated_by(left.sign_fill()),
             G_CTPOP => count_ones(left),
             G_CTLZ => {
-                (!powers_of_two(1, left.width()).fold(left, |smeared, by| smeared | smeared >> by)).unary(G_CTPOP)
+                let smeared = powers_of_two(1, left.width()).fold(left, |smeared, by| smeared | smeared >> by);
+                (!smeared).unary(G_CTPOP)
             }
             G_CTTZ if self.can_select(G_CTLZ, left.ty, left.ty) => {
                 left.number(left.width()) - (!left & (left - 1)).unary(G_CTLZ)
@@ -56,7 +58,12 @@ impl<'a> Legaliser<'a, '_> {
     }
 
     /// The two results of `G_UADDO` and its kin.
-    pub(super) fn with_overflow(&'a self, opcode: Opcode, left: Term<'a>, right: Term<'a>) -> (Term<'a>, Term<'a>) {
+    pub(super) fn with_overflow(
+        &'emit self,
+        opcode: Opcode,
+        left: Term<'emit>,
+        right: Term<'emit>,
+    ) -> (Term<'emit>, Term<'emit>) {
         if left.ty.is_integer() && self.can_select(opcode, left.ty, left.ty) {
             return self.emit_pair(opcode, Type::I1, &[left, right]);
         }
@@ -82,17 +89,14 @@ impl<'a> Legaliser<'a, '_> {
         modes.find(|(mode, _)| (ty.bits()..=2 * self.word.bits()).contains(&mode.bits()))
     }
 
-    fn divide(&'a self, opcode: Opcode, dividend: Term<'a>, divisor: Term<'a>) -> Term<'a> {
-        let (is_signed, is_quotient) = (matches!(opcode, G_SDIV | G_SREM), matches!(opcode, G_SDIV | G_UDIV));
-        if let Some(power) = divisor.constant().filter(|&it| it > 0 && it.count_ones() == 1) {
-            // A negative dividend is first moved up, so that the shift rounds towards zero.
-            let biased = if is_signed { dividend + (dividend.sign_fill() & (power - 1)) } else { dividend };
-            let shift = if is_signed { G_ASHR } else { G_LSHR };
-            return match opcode {
-                G_UREM => dividend & (power - 1),
-                G_SREM => dividend - (biased & -power),
-                _ => biased.binary(shift, i64::from(power.ilog2())),
-            };
+    fn divide(&'emit self, opcode: Opcode, dividend: Term<'emit>, divisor: Term<'emit>) -> Term<'emit> {
+        let is_signed = matches!(opcode, G_SDIV | G_SREM);
+        let is_quotient = matches!(opcode, G_SDIV | G_UDIV);
+        if let Some(power) = divisor.constant()
+            && power > 0
+            && power.count_ones() == 1
+        {
+            return divide_by_power_of_two(opcode, dividend, power);
         }
         let division = if is_signed { G_SDIV } else { G_UDIV };
         if !is_quotient && self.can_select(division, dividend.ty, dividend.ty) {
@@ -105,7 +109,7 @@ impl<'a> Legaliser<'a, '_> {
             return self.call_library(name, ty, &arguments).zext(dividend.ty);
         }
         let [dividend_sign, divisor_sign] =
-            [dividend, divisor].map(|it| if is_signed { it.sign_fill() } else { it.number(0) });
+            [dividend, divisor].map(|term| if is_signed { term.sign_fill() } else { term.number(0) });
         let (quotient, remainder) =
             self.divide_in_loop(dividend.negated_by(dividend_sign), divisor.negated_by(divisor_sign));
         if is_quotient {
@@ -115,7 +119,7 @@ impl<'a> Legaliser<'a, '_> {
         }
     }
 
-    fn high_product(&'a self, is_signed: bool, left: Term<'a>, right: Term<'a>) -> Term<'a> {
+    fn high_product(&'emit self, is_signed: bool, left: Term<'emit>, right: Term<'emit>) -> Term<'emit> {
         if left.ty != self.word {
             let double = left.ty.with_lane(Type::integer(2 * left.width() as u32));
             return ((left.resize(is_signed, double) * right.resize(is_signed, double)) >> left.width()).zext(left.ty);
@@ -124,15 +128,25 @@ impl<'a> Legaliser<'a, '_> {
             return left.binary(G_UMULH, right) - (left.sign_fill() & right) - (right.sign_fill() & left);
         }
         let half = left.width() / 2;
-        let low = |term: Term<'a>| term & ((1 << half) - 1);
-        let (left_low, left_high, right_low, right_high) = (low(left), left >> half, low(right), right >> half);
+        let low = |term: Term<'emit>| term & ((1 << half) - 1);
+        let left_low = low(left);
+        let left_high = left >> half;
+        let right_low = low(right);
+        let right_high = right >> half;
         let first = left_high * right_low + ((left_low * right_low) >> half);
         let second = left_low * right_high + low(first);
         left_high * right_high + (first >> half) + (second >> half)
     }
 
-    fn funnel_shift(&'a self, is_left: bool, high: Term<'a>, low: Term<'a>, amount: Term<'a>) -> Term<'a> {
-        let (ty, width) = (high.ty, high.width());
+    fn funnel_shift(
+        &'emit self,
+        is_left: bool,
+        high: Term<'emit>,
+        low: Term<'emit>,
+        amount: Term<'emit>,
+    ) -> Term<'emit> {
+        let ty = high.ty;
+        let width = high.width();
         let is_power_of_two = width.count_ones() == 1;
         let is_rotation = high.operand == low.operand && is_power_of_two;
         let (same_way, other_way) = if is_left { (G_ROTL, G_ROTR) } else { (G_ROTR, G_ROTL) };
@@ -153,8 +167,20 @@ impl<'a> Legaliser<'a, '_> {
     }
 }
 
+fn divide_by_power_of_two(opcode: Opcode, dividend: Term<'_>, power: i64) -> Term<'_> {
+    // A negative dividend is first moved up, so that the shift rounds towards zero.
+    let biased = || dividend + (dividend.sign_fill() & (power - 1));
+    let log = i64::from(power.ilog2());
+    match opcode {
+        G_UREM => dividend & (power - 1),
+        G_UDIV => dividend >> log,
+        G_SREM => dividend - (biased() & -power),
+        _ => biased().binary(G_ASHR, log),
+    }
+}
+
 /// A funnel shift by a constant below the width.
-pub(super) fn funnel_shift_by<'a>(is_left: bool, high: Term<'a>, low: Term<'a>, amount: i64) -> Term<'a> {
+pub(super) fn funnel_shift_by<'emit>(is_left: bool, high: Term<'emit>, low: Term<'emit>, amount: i64) -> Term<'emit> {
     let up = if is_left { amount } else { high.width() - amount };
     match amount {
         0 if is_left => high,

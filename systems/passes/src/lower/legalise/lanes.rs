@@ -10,14 +10,14 @@ use super::{Access, Legaliser, Operation, Term, Terms};
 const MAX_SELECTED_LANES: u32 = 4;
 
 /// A vector and the index of one of its lanes, or a scalar and 0.
-pub(super) type Lane<'a> = (Term<'a>, u32);
+pub(super) type Lane<'emit> = (Term<'emit>, u32);
 
-impl<'a> Legaliser<'a, '_> {
-    pub(super) fn lanes(&'a self, vector: Term<'a>) -> Terms<'a> {
+impl<'emit> Legaliser<'emit, '_> {
+    pub(super) fn lanes(&'emit self, vector: Term<'emit>) -> Terms<'emit> {
         (0..vector.ty.lanes()).map(|index| self.lane(vector, index)).collect()
     }
 
-    pub(super) fn lane(&'a self, vector: Term<'a>, index: u32) -> Term<'a> {
+    pub(super) fn lane(&'emit self, vector: Term<'emit>, index: u32) -> Term<'emit> {
         let (holder, index) = self.locate((vector, index));
         if !holder.ty.is_vector() {
             return holder.viewed(vector.ty.lane());
@@ -28,13 +28,14 @@ impl<'a> Legaliser<'a, '_> {
     }
 
     /// The scalar that a lane is known to be, or else its place in a legal vector.
-    fn locate(&'a self, (vector, index): Lane<'a>) -> Lane<'a> {
+    fn locate(&'emit self, (vector, index): Lane<'emit>) -> Lane<'emit> {
         if !vector.ty.is_vector() || vector.operand.value().is_none() {
             let operand = if vector.operand == Operand::Undefined { 0.into() } else { vector.operand };
             return (self.term(vector.ty.lane(), operand), 0);
         }
         if let Some(pieces) = self.recorded_pieces(vector) {
-            let lanes = pieces[0].0.lanes();
+            let (piece_type, _) = pieces[0];
+            let lanes = piece_type.lanes();
             let (ty, operand) = pieces[(index / lanes) as usize];
             return self.locate((self.term(ty, operand), index % lanes));
         }
@@ -44,13 +45,13 @@ impl<'a> Legaliser<'a, '_> {
         }
     }
 
-    pub(super) fn build_vector(&'a self, ty: Type, lanes: &[Term<'a>]) -> Term<'a> {
-        let lane = |&lane: &Term<'a>| (lane.operand != Operand::Undefined).then_some((lane, 0));
+    pub(super) fn build_vector(&'emit self, ty: Type, lanes: &[Term<'emit>]) -> Term<'emit> {
+        let lane = |&lane: &Term<'emit>| (lane.operand != Operand::Undefined).then_some((lane, 0));
         self.gather(ty, &lanes.iter().map(lane).collect::<Vec<_>>())
     }
 
     /// The value of type `ty` with these lanes; `None` is any.
-    pub(super) fn gather(&'a self, ty: Type, lanes: &[Option<Lane<'a>>]) -> Term<'a> {
+    pub(super) fn gather(&'emit self, ty: Type, lanes: &[Option<Lane<'emit>>]) -> Term<'emit> {
         if !ty.is_vector() {
             return lanes[0].map_or(self.term(ty, 0), |(vector, index)| self.lane(vector, index));
         }
@@ -60,8 +61,8 @@ impl<'a> Legaliser<'a, '_> {
             return self.join(ty, &pieces.collect::<Terms>());
         }
         let located: Vec<_> = lanes.iter().map(|lane| lane.map(|lane| self.locate(lane))).collect();
-        let first = located.iter().flatten().next().map_or(self.term(ty, 0), |lane| lane.0);
-        if first.constant().is_some() && located.iter().flatten().all(|lane| lane.0.operand == first.operand) {
+        let first = located.iter().flatten().next().map_or(self.term(ty, 0), |&(source, _)| source);
+        if first.constant().is_some() && located.iter().flatten().all(|(source, _)| source.operand == first.operand) {
             return first.viewed(ty);
         }
         self.gather_by_shuffle(ty, first, &located).unwrap_or_else(|| {
@@ -72,33 +73,41 @@ impl<'a> Legaliser<'a, '_> {
         })
     }
 
-    fn gather_by_shuffle(&'a self, ty: Type, first: Term<'a>, lanes: &[Option<Lane<'a>>]) -> Option<Term<'a>> {
-        let sources = || lanes.iter().flatten().map(|lane| lane.0);
+    /// `None` unless the lanes come from `first` and at most one more vector like it, and need no more than a shuffle.
+    fn gather_by_shuffle(
+        &'emit self,
+        ty: Type,
+        first: Term<'emit>,
+        lanes: &[Option<Lane<'emit>>],
+    ) -> Option<Term<'emit>> {
+        let sources = || lanes.iter().flatten().map(|&(source, _)| source);
         let second = sources().find(|source| source.operand != first.operand).unwrap_or(first);
-        let is_one_of_them = |it: Term| it.ty == first.ty && [first.operand, second.operand].contains(&it.operand);
+        let is_one_of_them =
+            |source: Term| source.ty == first.ty && [first.operand, second.operand].contains(&source.operand);
         if !first.ty.is_vector() || !sources().all(is_one_of_them) {
             return None;
         }
         let position =
             |(source, index): Lane| index + if source.operand == first.operand { 0 } else { first.ty.lanes() };
-        if first.ty == ty && lanes.iter().zip(0..).all(|(lane, index)| lane.is_none_or(|lane| position(lane) == index))
-        {
+        let is_in_place = |(lane, index): (&Option<Lane>, u32)| lane.is_none_or(|lane| position(lane) == index);
+        if first.ty == ty && lanes.iter().zip(0..).all(is_in_place) {
             return Some(first);
         }
-        self.can_select(G_SHUFFLE, first.ty, ty).then(|| {
-            let indexes = lanes.iter().map(|lane| self.term(Type::NONE, lane.map_or(-1, |lane| position(lane).into())));
-            let inputs: Terms = [first, second].into_iter().chain(indexes).collect();
-            self.emit_operation(Operation::new(G_SHUFFLE, first.ty, ty, &inputs))
-        })
+        if !self.can_select(G_SHUFFLE, first.ty, ty) {
+            return None;
+        }
+        let indexes = lanes.iter().map(|lane| self.term(Type::NONE, lane.map_or(-1, |lane| position(lane).into())));
+        let inputs: Terms = [first, second].into_iter().chain(indexes).collect();
+        Some(self.emit_operation(Operation::new(G_SHUFFLE, first.ty, ty, &inputs)))
     }
 
     /// The lanes of a vector from `start` on, as a value of type `ty`.
-    pub(super) fn slice(&'a self, vector: Term<'a>, start: u32, ty: Type) -> Term<'a> {
+    pub(super) fn slice(&'emit self, vector: Term<'emit>, start: u32, ty: Type) -> Term<'emit> {
         let lane = |index| (index < vector.ty.lanes()).then_some((vector, index));
         self.gather(ty, &(start..start + ty.lanes()).map(lane).collect::<Vec<_>>())
     }
 
-    pub(super) fn shuffle(&'a self, operation: Operation<'a, '_>) -> Term<'a> {
+    pub(super) fn shuffle(&'emit self, operation: Operation<'emit, '_>) -> Term<'emit> {
         let (sources, indexes) = operation.inputs.split_at(2);
         let count = operation.ty.lanes();
         let lane = |index: &Term| {
@@ -109,7 +118,7 @@ impl<'a> Legaliser<'a, '_> {
     }
 
     /// An index past the end gives any lane.
-    pub(super) fn extract(&'a self, vector: Term<'a>, index: Term<'a>) -> Term<'a> {
+    pub(super) fn extract(&'emit self, vector: Term<'emit>, index: Term<'emit>) -> Term<'emit> {
         if let Some(index) = index.unsigned_constant() {
             return self.lane(vector, index.min((vector.ty.lanes() - 1).into()) as u32);
         }
@@ -121,7 +130,7 @@ impl<'a> Legaliser<'a, '_> {
         lanes[1..].iter().zip(1i64..).fold(lanes[0], choose)
     }
 
-    pub(super) fn insert(&'a self, vector: Term<'a>, lane: Term<'a>, index: Term<'a>) -> Term<'a> {
+    pub(super) fn insert(&'emit self, vector: Term<'emit>, lane: Term<'emit>, index: Term<'emit>) -> Term<'emit> {
         let ty = vector.ty;
         match index.unsigned_constant() {
             Some(position) if position >= ty.lanes().into() => vector,
@@ -153,8 +162,9 @@ impl<'a> Legaliser<'a, '_> {
     }
 
     /// Stores a vector, unless selects are better. Gives where it is, and where a lane is, never outside it.
-    fn spill_for_indexing(&'a self, vector: Term<'a>, index: Term<'a>) -> Option<(Access, Access)> {
-        let (count, lane) = (vector.ty.lanes(), vector.ty.lane());
+    fn spill_for_indexing(&'emit self, vector: Term<'emit>, index: Term<'emit>) -> Option<(Access, Access)> {
+        let count = vector.ty.lanes();
+        let lane = vector.ty.lane();
         if count <= MAX_SELECTED_LANES && !self.fits(vector.ty) || !lane.bits().is_multiple_of(8) {
             return None;
         }

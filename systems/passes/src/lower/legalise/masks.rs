@@ -2,27 +2,32 @@
 //!
 //! A comparison that the target has gives a mask. Whatever can't use it as it is reads its lanes one by one.
 
+use clew_engine::Opcode;
 use clew_engine::generic::*;
 use clew_engine::{Condition, Type};
 
 use super::pieces::with_lanes;
 use super::{Legaliser, Operation, Term, Terms};
 
-impl<'a> Legaliser<'a, '_> {
+impl<'emit> Legaliser<'emit, '_> {
     /// The mask that stands for a vector of `i1`, if one does.
-    pub(super) fn mask_of(&'a self, term: Term<'a>) -> Option<Term<'a>> {
-        let (ty, operand) = (term.ty.lane() == Type::I1).then(|| self.recorded_pieces(term))??[0];
+    pub(super) fn mask_of(&'emit self, term: Term<'emit>) -> Option<Term<'emit>> {
+        if term.ty.lane() != Type::I1 {
+            return None;
+        }
+        let (ty, operand) = self.recorded_pieces(term)?[0];
         ty.is_vector().then(|| self.term(ty, operand))
     }
 
     /// Does an operation that makes or reads a vector of `i1` on masks, if it can be.
-    pub(super) fn lower_with_masks(&'a self, operation: Operation<'a, '_>) -> Option<Term<'a>> {
+    pub(super) fn lower_with_masks(&'emit self, operation: Operation<'emit, '_>) -> Option<Term<'emit>> {
         let Operation { opcode, ty, result, inputs, .. } = operation;
         let answer = |mask| self.record_pieces(result, &[mask]);
         Some(match opcode {
-            G_ICMP | G_FCMP if result.lane() == Type::I1 && self.compares_to_masks(opcode == G_FCMP, ty) => answer(
-                self.in_pieces(Operation { result: ty.as_integer(), ..operation }, self.subtarget.piece_lanes(ty)),
-            ),
+            G_ICMP | G_FCMP if result.lane() == Type::I1 && self.compares_to_masks(opcode == G_FCMP, ty) => {
+                let to_mask = Operation { result: ty.as_integer(), ..operation };
+                answer(self.in_pieces(to_mask, self.subtarget.piece_lanes(ty)))
+            }
             G_TRUNC if result.lane() == Type::I1 && self.compares_to_masks(false, ty) => {
                 (inputs[0] & 1).compare(Condition::Equal, 1)
             }
@@ -37,18 +42,24 @@ impl<'a> Legaliser<'a, '_> {
                 let mask = self.mask_of(inputs[0])?.sext(ty.as_integer());
                 blend(mask, inputs[1].bits(), inputs[2].bits()).bitcast(ty)
             }
-            G_REDUCE => {
-                let mask = self.mask_of(inputs[0])?;
-                match (inputs[1].operand.immediate(), self.mask_bits(mask).as_deref()) {
-                    (Some(opcode), Some(&[bits])) if opcode == G_OR.0.into() => bits.compare(Condition::NotEqual, 0),
-                    (Some(opcode), Some(&[bits])) if opcode == G_AND.0.into() => {
-                        bits.compare(Condition::Equal, (u64::MAX >> (64 - ty.lanes())) as i64)
-                    }
-                    _ => self.reduce(Operation::new(opcode, mask.ty, mask.ty.lane(), &[mask, inputs[1]])).zext(result),
-                }
-            }
+            G_REDUCE => self.reduce_mask(operation, self.mask_of(inputs[0])?),
             _ => return None,
         })
+    }
+
+    /// Whether any or every lane is set is one comparison, if the mask's bits fit a word.
+    fn reduce_mask(&'emit self, operation: Operation<'emit, '_>, mask: Term<'emit>) -> Term<'emit> {
+        let combining = operation.inputs[1];
+        let is = |Opcode(number)| combining.operand.immediate() == Some(number.into());
+        match self.mask_bits(mask).as_deref() {
+            Some(&[bits]) if is(G_OR) => bits.compare(Condition::NotEqual, 0),
+            Some(&[bits]) if is(G_AND) => {
+                bits.compare(Condition::Equal, (u64::MAX >> (64 - operation.ty.lanes())) as i64)
+            }
+            _ => self
+                .reduce(Operation::new(G_REDUCE, mask.ty, mask.ty.lane(), &[mask, combining]))
+                .zext(operation.result),
+        }
     }
 
     /// Whether the pieces of a vector can be compared as they are.
@@ -58,12 +69,13 @@ impl<'a> Legaliser<'a, '_> {
     }
 
     /// One bit for each lane of a mask, then zeros, if it fills whole words.
-    pub(super) fn mask_bits(&'a self, mask: Term<'a>) -> Option<Terms<'a>> {
-        let (width, word_width) = (mask.width(), i64::from(self.word.bits()));
+    pub(super) fn mask_bits(&'emit self, mask: Term<'emit>) -> Option<Terms<'emit>> {
+        let width = mask.width();
+        let word_width = i64::from(self.word.bits());
         let lanes = word_width / width;
         let each_lane = |bit: &dyn Fn(i64) -> i64| (0..lanes).fold(0, |all, lane| all | bit(lane) << (lane * width));
         // Each lane keeps a bit of its own, and the product adds them up in the top lane.
-        let field = |word: Term<'a>| {
+        let field = |word: Term<'emit>| {
             let sum = ((word & each_lane(&|lane| 1 << lane)) * each_lane(&|_| 1)) >> (word_width - width);
             sum.viewed(Type::integer(lanes as u32))
         };
@@ -72,7 +84,8 @@ impl<'a> Legaliser<'a, '_> {
     }
 }
 
-fn blend<'a>(mask: Term<'a>, if_set: Term<'a>, if_clear: Term<'a>) -> Term<'a> {
+/// The bits of `if_set` where the mask has ones, and those of `if_clear` elsewhere.
+fn blend<'emit>(mask: Term<'emit>, if_set: Term<'emit>, if_clear: Term<'emit>) -> Term<'emit> {
     match if_set.constant() {
         Some(-1) => mask | if_clear,
         _ => (if_set ^ if_clear) & mask ^ if_clear,

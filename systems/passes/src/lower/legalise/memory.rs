@@ -35,7 +35,7 @@ impl Access {
     }
 }
 
-impl<'a> Legaliser<'a, '_> {
+impl<'emit> Legaliser<'emit, '_> {
     /// Whether one instruction loads or stores the type.
     #[inline]
     pub(super) fn is_one_access(&self, ty: Type, alignment_log2: u8) -> bool {
@@ -55,12 +55,11 @@ impl<'a> Legaliser<'a, '_> {
         }
     }
 
-    pub(super) fn load(&'a self, ty: Type, access: Access) -> Term<'a> {
+    pub(super) fn load(&'emit self, ty: Type, access: Access) -> Term<'emit> {
         if self.is_one_access(ty, access.alignment_log2) {
             let value = self.fresh(ty);
-            self.emit(
-                access.mark(Instruction::new(G_LOAD, &[value.operand], &access.address.operands()).with_type(ty)),
-            );
+            let load = Instruction::new(G_LOAD, &[value.operand], &access.address.operands()).with_type(ty);
+            self.emit(access.mark(load));
             value
         } else if self.has_addressable_pieces(ty) {
             let piece = |(piece, index): (Type, u32)| self.load(piece, access.plus(index * piece.bytes()));
@@ -70,7 +69,7 @@ impl<'a> Legaliser<'a, '_> {
         }
     }
 
-    pub(super) fn store(&'a self, access: Access, value: Term<'a>) {
+    pub(super) fn store(&'emit self, access: Access, value: Term<'emit>) {
         let ty = value.ty;
         if self.is_one_access(ty, access.alignment_log2) {
             let mut store = Instruction::new(G_STORE, &[], &access.address.operands()).with_type(ty);
@@ -83,7 +82,9 @@ impl<'a> Legaliser<'a, '_> {
         } else {
             let mut words = self.words(value);
             // The rest of the last byte is zero.
-            if let Some(last) = words.last_mut().filter(|_| !ty.bits().is_multiple_of(8)) {
+            if !ty.bits().is_multiple_of(8)
+                && let Some(last) = words.last_mut()
+            {
                 let used = Type::integer(ty.bits() % self.word.bits());
                 *last = last.viewed(used).zext(self.rounded(used)).viewed(self.word);
             }
@@ -91,19 +92,20 @@ impl<'a> Legaliser<'a, '_> {
         }
     }
 
-    pub(super) fn load_words(&'a self, bytes: u32, access: Access) -> Terms<'a> {
+    pub(super) fn load_words(&'emit self, bytes: u32, access: Access) -> Terms<'emit> {
         let mut words = Terms::new();
         for (offset, ty) in self.integer_accesses(bytes, access) {
-            let (loaded, shift) = (self.load(ty, access.plus(offset)), offset * 8 % self.word.bits());
-            match words.last_mut().filter(|_| shift != 0) {
-                Some(word) => *word = word.zext(self.word) | loaded.zext(self.word) << i64::from(shift),
-                None => words.push(loaded),
+            let loaded = self.load(ty, access.plus(offset));
+            let shift = offset * 8 % self.word.bits();
+            match words.last_mut() {
+                Some(word) if shift != 0 => *word = word.zext(self.word) | loaded.zext(self.word) << i64::from(shift),
+                _ => words.push(loaded),
             }
         }
         words.into_iter().map(|word| word.viewed(self.word)).collect()
     }
 
-    pub(super) fn store_words(&'a self, bytes: u32, access: Access, words: &[Term<'a>]) {
+    pub(super) fn store_words(&'emit self, bytes: u32, access: Access, words: &[Term<'emit>]) {
         for (offset, ty) in self.integer_accesses(bytes, access) {
             self.store(access.plus(offset), self.bit_field(words, offset * 8, ty.bits())[0].viewed(ty));
         }

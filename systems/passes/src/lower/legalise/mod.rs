@@ -38,19 +38,27 @@ use memory::Access;
 use term::{Lower, Operation, Term, Terms};
 pub(super) use transfers::copy_memory;
 
+/// Needs generic instructions of any type. Leaves only values that fit a register and instructions that the target can
+/// select, or that a later system of this stage lowers. Fails on an operation that has no expansion and no routine.
 pub fn legalise(mut function: EditInPlace, subtarget: Res<Subtarget>) -> Result<(), Fault> {
     let needs_splitting = |value| !subtarget.fits(function.type_of(value)) && function.definition(value).is_some();
     let splits_values = (0..function.value_limit()).map(Value::new).any(needs_splitting);
     let start = Position::Start(function.entry());
     let legaliser = Legaliser::new(function.builder(start, Default::default()), &subtarget);
-    let order = match legaliser.unshare_returns() || splits_values {
-        true => dominators_first(&mut legaliser.edit()),
-        false => legaliser.function().blocks().collect(),
+    let has_new_returns = legaliser.unshare_returns();
+    let order = if has_new_returns || splits_values {
+        dominators_first(&mut legaliser.edit())
+    } else {
+        legaliser.function().blocks().collect()
     };
     if splits_values {
-        order.iter().for_each(|&block| legaliser.split_parameters(block));
+        for &block in &order {
+            legaliser.split_parameters(block);
+        }
     }
-    order.iter().try_for_each(|&block| legaliser.walk(block))?;
+    for &block in &order {
+        legaliser.walk(block)?;
+    }
     legaliser.separate_blocks();
     Ok(())
 }
@@ -59,12 +67,14 @@ pub fn legalise(mut function: EditInPlace, subtarget: Res<Subtarget>) -> Result<
 fn dominators_first(function: &mut Function) -> Vec<Block> {
     let flow = Flow::of(function);
     let unreachable: Vec<Block> = function.blocks().filter(|&block| flow.rank(block).is_none()).collect();
-    unreachable.into_iter().rev().for_each(|block| function.erase_block(block));
+    for block in unreachable.into_iter().rev() {
+        function.erase_block(block);
+    }
     flow.reverse_postorder().to_vec()
 }
 
-impl<'a> Legaliser<'a, '_> {
-    fn walk(&'a self, block: Block) -> Result<(), Fault> {
+impl<'emit> Legaliser<'emit, '_> {
+    fn walk(&'emit self, block: Block) -> Result<(), Fault> {
         let mut cursor = self.function().first(block);
         while let Some((entity, instruction)) = self.next_illegal(&mut cursor) {
             self.move_before(entity);
@@ -88,7 +98,8 @@ impl<'a> Legaliser<'a, '_> {
 
     #[inline]
     fn is_legal(&self, function: &Function, entity: Entity, instruction: &Instruction) -> bool {
-        let (opcode, ty) = (instruction.opcode, instruction.ty);
+        let opcode = instruction.opcode;
+        let ty = instruction.ty;
         let result = || instruction.value().map_or(Type::NONE, |value| function.type_of(value));
         match opcode {
             G_ADDRESS | G_BRCOND | G_PARAMETERS | G_UNREACHABLE | G_BRJT | G_BRINDIRECT | G_LANDING_PAD | G_FENCE
@@ -105,12 +116,14 @@ impl<'a> Legaliser<'a, '_> {
                 self.can_select(comparison, ty, Type::I1) && self.can_select(G_SELECT, result(), result())
             }
             G_SELECT if ty.is_vector() => {
-                let is_lanewise = instruction.input(0).value().is_some_and(|it| function.type_of(it).is_vector());
+                let is_lanewise =
+                    instruction.input(0).value().is_some_and(|choice| function.type_of(choice).is_vector());
                 !is_lanewise && self.can_select(opcode, ty, ty)
             }
             G_EXTRACT_ELEMENT | G_INSERT_ELEMENT => {
                 let index = instruction.inputs().last().and_then(|index| index.immediate());
-                let is_built = function.producer(instruction.input(0)).is_some_and(|it| it.1.opcode == G_BUILD_VECTOR);
+                let is_built =
+                    function.producer(instruction.input(0)).is_some_and(|(_, source)| source.opcode == G_BUILD_VECTOR);
                 self.fits(ty) && !is_built && index.is_some_and(|index| (0..ty.lanes().into()).contains(&index))
             }
             G_ATOMIC_LOAD | G_ATOMIC_STORE | G_ATOMIC_RMW | G_ATOMIC_CMPXCHG => self.is_native_atomic(instruction),
@@ -129,8 +142,9 @@ impl<'a> Legaliser<'a, '_> {
     }
 
     /// Replaces or erases an illegal instruction.
-    fn rewrite(&'a self, entity: Entity, instruction: &Instruction) {
-        let (opcode, ty) = (instruction.opcode, instruction.ty);
+    fn rewrite(&'emit self, entity: Entity, instruction: &Instruction) {
+        let opcode = instruction.opcode;
+        let ty = instruction.ty;
         let input = |index| self.term(ty, instruction.input(index));
         let result = instruction.value().map_or(Type::NONE, |value| self.function().type_of(value));
         let outcome = match opcode {
@@ -199,19 +213,20 @@ impl<'a> Legaliser<'a, '_> {
     }
 
     /// Makes `outcomes` stand for the results of an instruction, which then goes.
-    fn retire(&'a self, entity: Entity, instruction: &Instruction, outcomes: &[Term<'a>]) {
+    fn retire(&'emit self, entity: Entity, instruction: &Instruction, outcomes: &[Term<'emit>]) {
         if let ([Operand::Value(value)], [outcome]) = (instruction.results(), outcomes)
             && let Some(last) = self.take_last_as(*outcome, *value)
         {
             return self.replace(entity, last);
         }
-        for (value, &outcome) in instruction.results().iter().filter_map(|it| it.value()).zip(outcomes) {
+        for (value, &outcome) in instruction.results().iter().filter_map(|result| result.value()).zip(outcomes) {
             self.stand_for(value, outcome);
         }
         self.edit().erase_superseded(entity);
     }
 
-    fn stand_for(&'a self, value: Value, outcome: Term<'a>) {
+    /// Makes the users of `value` read `outcome`.
+    fn stand_for(&'emit self, value: Value, outcome: Term<'emit>) {
         let ty = self.function().type_of(value);
         if !self.fits(ty) {
             return self.bind_pieces(value, outcome);

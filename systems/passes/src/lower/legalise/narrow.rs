@@ -13,14 +13,15 @@ enum Fill {
     Sign,
 }
 
-impl<'a> Legaliser<'a, '_> {
+impl<'emit> Legaliser<'emit, '_> {
     /// Runs an operation at a wider type, if there is one to try.
-    pub(super) fn promote(&'a self, operation: Operation<'a, '_>) -> Option<Term<'a>> {
+    pub(super) fn promote(&'emit self, operation: Operation<'emit, '_>) -> Option<Term<'emit>> {
         use Fill::*;
         let Operation { opcode, ty, result, inputs, .. } = operation;
         let word_would_do = || self.can_select(opcode, self.word, self.word).then_some(self.word);
         let wide = Some(self.rounded(ty)).filter(|&wide| wide != ty).or_else(word_would_do)?;
-        let (source, gained) = (*inputs.first()?, i64::from(wide.bits() - ty.bits()));
+        let source = *inputs.first()?;
+        let gained = i64::from(wide.bits() - ty.bits());
         let fills: &[Fill] = match opcode {
             G_CONSTANT | G_ADD | G_SUB | G_MUL | G_AND | G_OR | G_XOR => &[Any, Any],
             G_SHL => &[Any, Zeros],
@@ -38,7 +39,7 @@ impl<'a> Legaliser<'a, '_> {
             G_BSWAP | G_BITREVERSE => return Some((source.viewed(wide).unary(opcode) >> gained).viewed(ty)),
             _ => return None,
         };
-        let widen = |(&input, &fill): (&Term<'a>, &Fill)| match fill {
+        let widen = |(&input, &fill): (&Term<'emit>, &Fill)| match fill {
             _ if input.ty == Type::NONE => input,
             Any => input.viewed(wide),
             Zeros => input.zext(wide),
@@ -53,7 +54,7 @@ impl<'a> Legaliser<'a, '_> {
     }
 
     /// Truncates, or extends from a width that targets have no instruction for.
-    pub(super) fn resize_narrow(&'a self, operation: Operation<'a, '_>) -> Term<'a> {
+    pub(super) fn resize_narrow(&'emit self, operation: Operation<'emit, '_>) -> Term<'emit> {
         let Operation { opcode, ty, result, inputs, .. } = operation;
         let wide = inputs[0].viewed(self.rounded(result));
         let gained = wide.width() - i64::from(ty.bits());

@@ -5,8 +5,8 @@ use clew_engine::{Opcode, Type};
 
 use super::{Legaliser, Lower, Operation, Term, fold};
 
-impl<'a> Lower<'a> for Legaliser<'a, '_> {
-    fn lower(&'a self, operation: Operation<'a, '_>) -> Term<'a> {
+impl<'emit> Lower<'emit> for Legaliser<'emit, '_> {
+    fn lower(&'emit self, operation: Operation<'emit, '_>) -> Term<'emit> {
         let Operation { opcode, ty, result, inputs, .. } = operation;
         if let Some(known) = fold::fold(operation) {
             return known;

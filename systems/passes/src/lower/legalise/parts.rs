@@ -7,23 +7,26 @@ use smallvec::smallvec;
 
 use super::{Legaliser, Term, Terms};
 
-impl<'a> Legaliser<'a, '_> {
+impl<'emit> Legaliser<'emit, '_> {
     /// Describes the parts of a parameter or a result.
     pub(super) fn describe_parts(&self, whole: Parameter) -> impl Iterator<Item = Parameter> + use<> {
         let is_whole = is_passed_whole(whole.ty, self.subtarget);
-        part_types(whole.ty, self.subtarget).into_iter().map(move |ty| match is_whole {
-            true => whole,
-            false => Parameter { ty, split_from: Some(whole.ty), passing: Passing::Plain, ..whole },
+        part_types(whole.ty, self.subtarget).into_iter().map(move |ty| {
+            if is_whole {
+                whole
+            } else {
+                Parameter { ty, split_from: Some(whole.ty), passing: Passing::Plain, ..whole }
+            }
         })
     }
 
     /// New values for the parts of a type, still to be defined.
-    pub(super) fn fresh_parts(&'a self, ty: Type) -> Terms<'a> {
+    pub(super) fn fresh_parts(&'emit self, ty: Type) -> Terms<'emit> {
         part_types(ty, self.subtarget).into_iter().map(|part| self.fresh(part)).collect()
     }
 
     /// The parts of a value, with the extension that `passing` asks of one that has several.
-    pub(super) fn split_into_parts(&'a self, term: Term<'a>, passing: Passing) -> Terms<'a> {
+    pub(super) fn split_into_parts(&'emit self, term: Term<'emit>, passing: Passing) -> Terms<'emit> {
         let ty = term.ty;
         if term.operand == Operand::Undefined {
             return part_types(ty, self.subtarget).into_iter().map(|ty| Term { ty, ..term }).collect();
@@ -41,7 +44,8 @@ impl<'a> Legaliser<'a, '_> {
         match self.subtarget.target.vector_passing(ty, self.subtarget) {
             VectorPassing::Registers { register, count } => self.fill_registers(term, register, count),
             VectorPassing::Lanes(passed) => {
-                let widened = |lane: Term<'a>| lane.convert(if passed.is_integer() { G_ZEXT } else { G_FPEXT }, passed);
+                let widened =
+                    |lane: Term<'emit>| lane.convert(if passed.is_integer() { G_ZEXT } else { G_FPEXT }, passed);
                 self.lanes(term).into_iter().flat_map(|lane| self.leaves(widened(lane))).collect()
             }
             VectorPassing::Words => self.words(term),
@@ -49,7 +53,7 @@ impl<'a> Legaliser<'a, '_> {
     }
 
     /// The value of type `ty` that has these parts.
-    pub(super) fn join_parts(&'a self, ty: Type, parts: &[Term<'a>]) -> Term<'a> {
+    pub(super) fn join_parts(&'emit self, ty: Type, parts: &[Term<'emit>]) -> Term<'emit> {
         if is_passed_whole(ty, self.subtarget) {
             return parts[0];
         }
@@ -70,8 +74,10 @@ impl<'a> Legaliser<'a, '_> {
         }
     }
 
-    fn fill_registers(&'a self, vector: Term<'a>, register: Type, count: u32) -> Terms<'a> {
-        let (carrier, register) = (carrier_of(register, self.subtarget), without_halves(register));
+    /// Spreads a vector over `count` registers of one vector type.
+    fn fill_registers(&'emit self, vector: Term<'emit>, register: Type, count: u32) -> Terms<'emit> {
+        let carrier = carrier_of(register, self.subtarget);
+        let register = without_halves(register);
         let mut vector = vector.bitcast(without_halves(vector.ty));
         if vector.ty.lane() != register.lane() {
             // The bits that a lane gains are undefined, and a mask has the sign in them already.
@@ -81,8 +87,10 @@ impl<'a> Legaliser<'a, '_> {
         (0..count).flat_map(|index| self.leaves(filled(index))).collect()
     }
 
-    fn empty_registers(&'a self, ty: Type, parts: &[Term<'a>], register: Type, count: u32) -> Term<'a> {
-        let (carrier, register) = (carrier_of(register, self.subtarget), without_halves(register));
+    /// The inverse of [`Self::fill_registers`].
+    fn empty_registers(&'emit self, ty: Type, parts: &[Term<'emit>], register: Type, count: u32) -> Term<'emit> {
+        let carrier = carrier_of(register, self.subtarget);
+        let register = without_halves(register);
         let mut lanes = Vec::new();
         for parts in parts.chunks(parts.len() / count as usize) {
             let contents = self.join(carrier, parts).bitcast(register);

@@ -17,12 +17,13 @@ pub(super) fn with_lanes(ty: Type, lanes: u32) -> Type {
     if lanes == 1 { ty.lane() } else { ty.vector(lanes) }
 }
 
-impl<'a> Legaliser<'a, '_> {
+impl<'emit> Legaliser<'emit, '_> {
     #[inline]
     pub(super) fn fits(&self, ty: Type) -> bool {
         self.subtarget.fits(ty)
     }
 
+    /// The types of the pieces of a type that no register holds.
     pub(super) fn piece_types(&self, ty: Type) -> impl Iterator<Item = Type> + use<> {
         let full = match ty {
             _ if ty.is_vector() => with_lanes(ty, self.subtarget.piece_lanes(ty)),
@@ -34,12 +35,12 @@ impl<'a> Legaliser<'a, '_> {
     }
 
     /// What was recorded for a value that no register holds.
-    pub(super) fn recorded_pieces(&self, term: Term<'a>) -> Option<Pieces> {
+    pub(super) fn recorded_pieces(&self, term: Term<'emit>) -> Option<Pieces> {
         self.pieces.borrow().get(&term.operand.value()?).cloned()
     }
 
     /// The pieces of a term that no register holds, typed as [`Self::piece_types`] says.
-    pub(super) fn pieces(&'a self, term: Term<'a>) -> Terms<'a> {
+    pub(super) fn pieces(&'emit self, term: Term<'emit>) -> Terms<'emit> {
         if self.mask_of(term).is_some() {
             return self.lanes(term);
         }
@@ -56,7 +57,7 @@ impl<'a> Legaliser<'a, '_> {
     }
 
     /// The term of type `ty` with these pieces. Further ones, and further bits of an integer, are dropped.
-    pub(super) fn join(&'a self, ty: Type, pieces: &[Term<'a>]) -> Term<'a> {
+    pub(super) fn join(&'emit self, ty: Type, pieces: &[Term<'emit>]) -> Term<'emit> {
         if self.fits(ty) {
             return pieces[0].viewed(ty);
         }
@@ -64,23 +65,29 @@ impl<'a> Legaliser<'a, '_> {
         self.small_constant(ty, &pieces).unwrap_or_else(|| self.record_pieces(ty, &pieces))
     }
 
-    pub(super) fn record_pieces(&'a self, ty: Type, pieces: &[Term<'a>]) -> Term<'a> {
+    /// A new value that has no definition, and is known by these pieces.
+    pub(super) fn record_pieces(&'emit self, ty: Type, pieces: &[Term<'emit>]) -> Term<'emit> {
         let whole = self.fresh(ty);
         let pieces = pieces.iter().map(|piece| (piece.ty, piece.operand)).collect();
-        self.pieces.borrow_mut().extend(whole.operand.value().map(|value| (value, pieces)));
+        if let Some(value) = whole.operand.value() {
+            self.pieces.borrow_mut().insert(value, pieces);
+        }
         whole
     }
 
     /// The immediate with these pieces, if there is one.
-    fn small_constant(&'a self, ty: Type, pieces: &[Term<'a>]) -> Option<Term<'a>> {
-        let low = pieces[0].constant().filter(|_| ty.is_integer())?;
+    fn small_constant(&'emit self, ty: Type, pieces: &[Term<'emit>]) -> Option<Term<'emit>> {
+        if !ty.is_integer() {
+            return None;
+        }
+        let low = pieces[0].constant()?;
         let value = if self.word == Type::I64 { low } else { pieces[1].constant()? << 32 | low & 0xffff_ffff };
         let candidate = self.term(ty, value);
         let agrees = self.pieces(candidate).iter().zip(pieces).all(|(ours, theirs)| ours.operand == theirs.operand);
         agrees.then_some(candidate)
     }
 
-    pub(super) fn leaves(&'a self, term: Term<'a>) -> Terms<'a> {
+    pub(super) fn leaves(&'emit self, term: Term<'emit>) -> Terms<'emit> {
         if self.fits(term.ty) {
             return Terms::from_slice(&[term]);
         }
@@ -88,7 +95,7 @@ impl<'a> Legaliser<'a, '_> {
     }
 
     /// A term whose leaves are new values, still to be defined.
-    pub(super) fn fresh_in_pieces(&'a self, ty: Type) -> Term<'a> {
+    pub(super) fn fresh_in_pieces(&'emit self, ty: Type) -> Term<'emit> {
         if self.fits(ty) {
             return self.fresh(ty);
         }
@@ -96,7 +103,7 @@ impl<'a> Legaliser<'a, '_> {
     }
 
     /// Makes the pieces of `term` those of `value`, for its users and for the debugger.
-    pub(super) fn bind_pieces(&'a self, value: Value, term: Term<'a>) {
+    pub(super) fn bind_pieces(&'emit self, value: Value, term: Term<'emit>) {
         let from_constant = || self.pieces(term).iter().map(|piece| (piece.ty, piece.operand)).collect();
         let pieces = self.recorded_pieces(term).unwrap_or_else(from_constant);
         self.pieces.borrow_mut().insert(value, pieces);
@@ -110,7 +117,7 @@ impl<'a> Legaliser<'a, '_> {
     }
 
     /// The term for the inputs of a `G_CONSTANT` that no register holds.
-    pub(super) fn split_constant(&'a self, ty: Type, inputs: &[Operand]) -> Term<'a> {
+    pub(super) fn split_constant(&'emit self, ty: Type, inputs: &[Operand]) -> Term<'emit> {
         if let [only] = inputs {
             return self.term(ty, *only);
         }
@@ -120,7 +127,12 @@ impl<'a> Legaliser<'a, '_> {
     }
 
     /// Chooses between two whole values by a scalar.
-    pub(super) fn select_whole(&'a self, choice: Term<'a>, if_set: Term<'a>, if_clear: Term<'a>) -> Term<'a> {
+    pub(super) fn select_whole(
+        &'emit self,
+        choice: Term<'emit>,
+        if_set: Term<'emit>,
+        if_clear: Term<'emit>,
+    ) -> Term<'emit> {
         let ty = if_set.ty;
         if !self.fits(ty) {
             let pairs = self.pieces(if_set).into_iter().zip(self.pieces(if_clear));

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::Legaliser;
 
-impl<'a> Legaliser<'a, '_> {
+impl<'emit> Legaliser<'emit, '_> {
     #[inline]
     pub(super) fn recorded_values_fit(&self, function: &Function, entity: Entity, call: &Instruction) -> bool {
         function.deopt_state(entity).is_none_or(|state| {
@@ -15,21 +15,20 @@ impl<'a> Legaliser<'a, '_> {
     }
 
     /// Stores those of a call's last `inputs` that need it, and names their frame objects instead.
-    pub(super) fn store_recorded_values(&'a self, entity: Entity, inputs: &mut [Operand]) {
+    pub(super) fn store_recorded_values(&'emit self, entity: Entity, inputs: &mut [Operand]) {
         let Some(mut kinds) = self.function().deopt_state(entity).map(|state| state.values.clone()) else { return };
-        let (first, mut counts) = (inputs.len() - kinds.len(), FxHashMap::<u32, u32>::default());
+        let first = inputs.len() - kinds.len();
+        let mut counts = FxHashMap::<u32, u32>::default();
         for (recorded, operand) in kinds.iter_mut().zip(&mut inputs[first..]) {
             let Some(ty) = self.type_to_store(*recorded, *operand) else { continue };
             let count = counts.entry(ty.bytes()).or_default();
             *count += 1;
             // An object is read only during its call, so all calls share them.
-            let place = *self
-                .recorded_objects
-                .borrow_mut()
-                .entry((ty.bytes(), *count))
-                .or_insert_with(|| self.temporary(ty.bytes()));
+            let key = (ty.bytes(), *count);
+            let place = *self.recorded_objects.borrow_mut().entry(key).or_insert_with(|| self.temporary(ty.bytes()));
             self.store(place, self.term(ty, *operand));
-            (*recorded, *operand) = (Recorded::Stored(ty), place.address.base);
+            *recorded = Recorded::Stored(ty);
+            *operand = place.address.base;
         }
         let values: Vec<_> = kinds.into_iter().zip(inputs[first..].iter().copied()).collect();
         self.edit().record_values(entity, &values);

@@ -17,7 +17,7 @@ const RESULTS_ALIGNMENT: u32 = 16;
 /// Every convention has registers for this many results that each fit one.
 const ALWAYS_RETURNED: usize = 2;
 
-impl<'a> Legaliser<'a, '_> {
+impl<'emit> Legaliser<'emit, '_> {
     #[inline]
     pub(super) fn signature_fits(&self, function: &Function, entity: Entity, instruction: &Instruction) -> bool {
         let Some(signature) = signature_of(function, instruction) else { return true };
@@ -37,10 +37,12 @@ impl<'a> Legaliser<'a, '_> {
         if !may_jump || self.has_plain_results(own) || !has_vectors && !self.returns_in_memory(own) {
             return false;
         }
-        let (signature, count) = (function.instruction(entry).input(0), own.results.len());
+        let signature = function.instruction(entry).input(0);
+        let count = own.results.len();
         let mut has_changed = false;
         for call in function.calls().collect::<Vec<_>>() {
-            let (instruction, Some(exit)) = (function.instruction(call), function.next(call)) else { continue };
+            let Some(exit) = function.next(call) else { continue };
+            let instruction = function.instruction(call);
             if instruction.flags.contains(Flags::MAY_TAIL)
                 && instruction.results().len() == count
                 && function.instruction(exit).opcode == G_BR
@@ -55,7 +57,7 @@ impl<'a> Legaliser<'a, '_> {
     }
 
     /// Makes a `G_ARGUMENTS`, `G_CALL` or `G_RETURN` pass parts.
-    pub(super) fn split_signature(&'a self, entity: Entity, instruction: &Instruction) {
+    pub(super) fn split_signature(&'emit self, entity: Entity, instruction: &Instruction) {
         let Some(signature) = signature_of(&self.function(), instruction).cloned() else { return };
         match instruction.opcode {
             G_ARGUMENTS => self.split_entry(entity, instruction, &signature),
@@ -69,21 +71,24 @@ impl<'a> Legaliser<'a, '_> {
         let mut split = self.split_each(signature);
         if self.returns_in_memory(signature) {
             split.results.clear();
-            split.parameters.iter_mut().for_each(|parameter| parameter.argument += 1);
+            for parameter in &mut split.parameters {
+                parameter.argument += 1;
+            }
             split.parameters.insert(0, Parameter { passing: Passing::StructReturn, ..Parameter::new(self.word, 0) });
         }
         self.edit().tables_mut().signature(split)
     }
 
-    fn split_entry(&'a self, entity: Entity, entry: &Instruction, signature: &Signature) {
+    fn split_entry(&'emit self, entity: Entity, entry: &Instruction, signature: &Signature) {
         let pointer = self.returns_in_memory(signature).then(|| self.fresh(self.word).operand);
         self.result_pointer.set(pointer);
         let inputs = [self.signature_of_parts(signature)];
         self.receive_parts(entity, entry, pointer, &inputs);
     }
 
-    fn split_return(&'a self, entity: Entity, exit: &Instruction, signature: &Signature) {
-        let (results, values) = (&signature.results, &exit.inputs()[1..]);
+    fn split_return(&'emit self, entity: Entity, exit: &Instruction, signature: &Signature) {
+        let results = &signature.results;
+        let values = &exit.inputs()[1..];
         let mut inputs = vec![self.signature_of_parts(signature)];
         match self.result_pointer.get() {
             None => inputs.extend(self.passed_parts(results, values)),
@@ -98,12 +103,14 @@ impl<'a> Legaliser<'a, '_> {
         self.replace(entity, Instruction::new(G_RETURN, &[], &inputs).like(exit));
     }
 
-    fn split_call(&'a self, entity: Entity, call: &Instruction, signature: &Signature) {
+    fn split_call(&'emit self, entity: Entity, call: &Instruction, signature: &Signature) {
         let exit = self.exit_with_same_results(entity, call, signature);
-        let pointer = match self.returns_in_memory(signature) {
-            true if exit.is_some() => self.result_pointer.get(),
-            true => Some(self.memory_for(&signature.results)),
-            false => None,
+        let pointer = if !self.returns_in_memory(signature) {
+            None
+        } else if exit.is_some() {
+            self.result_pointer.get()
+        } else {
+            Some(self.memory_for(&signature.results))
         };
         let (arguments, recorded) = call.inputs()[2..].split_at(signature.parameters.len());
         let mut inputs = vec![self.signature_of_parts(signature), call.input(1)];
@@ -154,8 +161,9 @@ impl<'a> Legaliser<'a, '_> {
     }
 
     /// Gives an entry or a call new inputs, and as its results `first` and then the parts of the old ones.
-    fn receive_parts(&'a self, entity: Entity, old: &Instruction, first: Option<Operand>, inputs: &[Operand]) {
-        let (mut results, mut split) = (Vec::from_iter(first), Vec::new());
+    fn receive_parts(&'emit self, entity: Entity, old: &Instruction, first: Option<Operand>, inputs: &[Operand]) {
+        let mut results = Vec::from_iter(first);
+        let mut split = Vec::new();
         for value in old.results().iter().filter_map(|result| result.value()) {
             let ty = self.function().type_of(value);
             if is_passed_whole(ty, self.subtarget) {
@@ -173,7 +181,7 @@ impl<'a> Legaliser<'a, '_> {
         });
     }
 
-    fn passed_parts(&'a self, described: &[Parameter], values: &[Operand]) -> Vec<Operand> {
+    fn passed_parts(&'emit self, described: &[Parameter], values: &[Operand]) -> Vec<Operand> {
         let mut passed = Vec::new();
         for (parameter, &value) in described.iter().zip(values) {
             let parts = self.split_into_parts(self.term(parameter.ty, value), parameter.passing);

@@ -8,17 +8,17 @@ use smallvec::SmallVec;
 
 /// A generic operation with one result and no effects, at any type.
 #[derive(Clone, Copy)]
-pub(super) struct Operation<'a, 'inputs> {
+pub(super) struct Operation<'emit, 'inputs> {
     pub opcode: Opcode,
     pub ty: Type,
     pub result: Type,
     pub flags: Flags,
     /// Those that stand for no value, such as a condition, have `Type::NONE`.
-    pub inputs: &'inputs [Term<'a>],
+    pub inputs: &'inputs [Term<'emit>],
 }
 
-impl<'a, 'inputs> Operation<'a, 'inputs> {
-    pub fn new(opcode: Opcode, ty: Type, result: Type, inputs: &'inputs [Term<'a>]) -> Self {
+impl<'emit, 'inputs> Operation<'emit, 'inputs> {
+    pub fn new(opcode: Opcode, ty: Type, result: Type, inputs: &'inputs [Term<'emit>]) -> Self {
         Self { opcode, ty, result, flags: Flags::empty(), inputs }
     }
 
@@ -28,39 +28,39 @@ impl<'a, 'inputs> Operation<'a, 'inputs> {
     }
 }
 
-pub(super) trait Lower<'a> {
+pub(super) trait Lower<'emit> {
     /// Emits legal instructions that compute an operation.
-    fn lower(&'a self, operation: Operation<'a, '_>) -> Term<'a>;
+    fn lower(&'emit self, operation: Operation<'emit, '_>) -> Term<'emit>;
 }
 
 /// An operand and the type that it is read as. Operators are those of unsigned integers, lane by lane.
 #[derive(Clone, Copy)]
-pub(super) struct Term<'a> {
+pub(super) struct Term<'emit> {
     pub operand: Operand,
     pub ty: Type,
-    pub emitter: &'a dyn Lower<'a>,
+    pub emitter: &'emit dyn Lower<'emit>,
 }
 
-pub(super) type Terms<'a> = SmallVec<[Term<'a>; 4]>;
+pub(super) type Terms<'emit> = SmallVec<[Term<'emit>; 4]>;
 
 /// The right side of an operation: a term, or a number that takes the type of the left side.
-pub(super) trait RightSide<'a> {
-    fn beside(self, left: Term<'a>) -> Term<'a>;
+pub(super) trait RightSide<'emit> {
+    fn beside(self, left: Term<'emit>) -> Term<'emit>;
 }
 
-impl<'a> RightSide<'a> for Term<'a> {
-    fn beside(self, _: Term<'a>) -> Term<'a> {
+impl<'emit> RightSide<'emit> for Term<'emit> {
+    fn beside(self, _: Term<'emit>) -> Term<'emit> {
         self
     }
 }
 
-impl<'a> RightSide<'a> for i64 {
-    fn beside(self, left: Term<'a>) -> Term<'a> {
+impl<'emit> RightSide<'emit> for i64 {
+    fn beside(self, left: Term<'emit>) -> Term<'emit> {
         left.number(self)
     }
 }
 
-impl<'a> Term<'a> {
+impl<'emit> Term<'emit> {
     /// The width of a lane.
     pub fn width(self) -> i64 {
         self.ty.lane().bits().into()
@@ -105,7 +105,7 @@ impl<'a> Term<'a> {
         self.apply(opcode, &[self])
     }
 
-    pub fn binary(self, opcode: Opcode, right: impl RightSide<'a>) -> Self {
+    pub fn binary(self, opcode: Opcode, right: impl RightSide<'emit>) -> Self {
         self.apply(opcode, &[self, right.beside(self)])
     }
 
@@ -114,7 +114,7 @@ impl<'a> Term<'a> {
         self.binary(G_ASHR, self.width() - 1)
     }
 
-    pub fn compare(self, condition: Condition, right: impl RightSide<'a>) -> Self {
+    pub fn compare(self, condition: Condition, right: impl RightSide<'emit>) -> Self {
         self.compare_by(condition.into(), right.beside(self))
     }
 
@@ -172,7 +172,7 @@ impl<'a> Term<'a> {
 
 macro_rules! operators {
     ($($name:ident $method:ident $opcode:ident),*) => {$(
-        impl<'a, Right: RightSide<'a>> ops::$name<Right> for Term<'a> {
+        impl<'emit, Right: RightSide<'emit>> ops::$name<Right> for Term<'emit> {
             type Output = Self;
 
             fn $method(self, right: Right) -> Self {

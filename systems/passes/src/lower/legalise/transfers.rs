@@ -4,7 +4,7 @@ use clew_engine::generic::*;
 use clew_engine::{Builder, Flags, Instruction, Operand, Type};
 use clew_machine::Subtarget;
 
-use super::{Access, Legaliser, Term, Terms};
+use super::{Access, Legaliser, Terms};
 
 /// The most stores that stand in for a call.
 const MAX_STORES: usize = 8;
@@ -14,25 +14,29 @@ const MAX_STORES_FOR_SIZE: usize = 4;
 pub(in crate::lower) fn copy_memory(
     builder: &mut Builder,
     subtarget: &Subtarget,
-    (destination, source): (Operand, Operand),
+    destination: Operand,
+    source: Operand,
     bytes: u32,
     alignment_log2: u8,
 ) {
     let mut copy = Instruction::new(G_MEMCPY, &[], &[destination, source, i64::from(bytes).into()]);
     copy.alignment_log2 = alignment_log2;
-    let (position, location) = (builder.position, builder.source);
+    let position = builder.position;
+    let location = builder.source;
     let legaliser = Legaliser::new(builder.builder(position, location), subtarget);
     legaliser.transfer(&copy);
     let end = legaliser.edit().position;
     builder.position = end;
 }
 
-impl<'a> Legaliser<'a, '_> {
-    pub(super) fn transfer(&'a self, instruction: &Instruction) {
+impl<'emit> Legaliser<'emit, '_> {
+    /// Emits a `G_MEMCPY`, `G_MEMMOVE` or `G_MEMSET`.
+    pub(super) fn transfer(&'emit self, instruction: &Instruction) {
         let [destination, source, length] = [0, 1, 2].map(|index| self.term(self.word, instruction.input(index)));
-        let (opcode, byte) = (instruction.opcode, source.viewed(Type::I8));
-        let (to, from) =
-            (Access::through(destination.operand, instruction), Access::through(source.operand, instruction));
+        let opcode = instruction.opcode;
+        let byte = source.viewed(Type::I8);
+        let to = Access::through(destination.operand, instruction);
+        let from = Access::through(source.operand, instruction);
         let may_use_vectors = opcode != G_MEMSET || byte.constant().is_some();
         let Some(steps) = length.unsigned_constant().and_then(|bytes| self.plan_transfer(bytes, to, may_use_vectors))
         else {
@@ -45,30 +49,42 @@ impl<'a> Legaliser<'a, '_> {
             return;
         };
         let load = |&(offset, ty): &(u32, Type)| self.load(ty, from.plus(offset));
-        let store = |(&(offset, _), value): (&(u32, Type), Term<'a>)| self.store(to.plus(offset), value);
         match opcode {
-            G_MEMCPY => steps.iter().zip(steps.iter().map(load)).for_each(store),
-            G_MEMMOVE => steps.iter().zip(steps.iter().map(load).collect::<Terms>()).for_each(store),
+            G_MEMCPY => {
+                for step @ &(offset, _) in &steps {
+                    self.store(to.plus(offset), load(step));
+                }
+            }
+            G_MEMMOVE => {
+                // The two may overlap, so every load comes first.
+                let values: Terms = steps.iter().map(load).collect();
+                for (&(offset, _), value) in steps.iter().zip(values) {
+                    self.store(to.plus(offset), value);
+                }
+            }
             _ => {
                 let word = byte.zext(self.word) * 0x0101_0101_0101_0101;
-                steps.iter().zip(steps.iter().map(|&(_, ty)| word.viewed(ty))).for_each(store);
+                for (offset, ty) in steps {
+                    self.store(to.plus(offset), word.viewed(ty));
+                }
             }
         }
     }
 
     /// The offset and type of each access, unless there would be too many.
     fn plan_transfer(&self, bytes: u64, access: Access, may_use_vectors: bool) -> Option<Vec<(u32, Type)>> {
-        let (bytes, machine) = (u32::try_from(bytes).ok()?, self.subtarget.machine);
+        let bytes = u32::try_from(bytes).ok()?;
+        let machine = self.subtarget.machine;
         let limit = if self.subtarget.prefers_size { MAX_STORES_FOR_SIZE } else { MAX_STORES };
-        let type_of = |size: u32| match size > self.word.bytes() {
-            true => self.word.vector(size / self.word.bytes()),
-            false => Type::integer(size * 8),
+        let type_of = |size: u32| {
+            if size > self.word.bytes() { self.word.vector(size / self.word.bytes()) } else { Type::integer(size * 8) }
         };
         let register = self.word.bytes().max(if may_use_vectors { machine.vector_bytes } else { 0 });
         let widest =
             if machine.allows_unaligned_access { register } else { register.min(1 << access.alignment_log2.min(6)) };
         let may_overlap = machine.allows_unaligned_access && !access.flags.contains(Flags::VOLATILE);
-        let (mut steps, mut offset) = (Vec::new(), 0);
+        let mut steps = Vec::new();
+        let mut offset = 0;
         while offset < bytes && steps.len() <= limit {
             let rest = (bytes - offset).min(widest);
             // A tail of an odd size is one access that ends with it.

@@ -6,8 +6,8 @@ use clew_engine::{Opcode, Type};
 use super::pieces::with_lanes;
 use super::{Legaliser, Lower, Operation, Term, Terms};
 
-impl<'a> Legaliser<'a, '_> {
-    pub(super) fn lower_vector(&'a self, operation: Operation<'a, '_>) -> Term<'a> {
+impl<'emit> Legaliser<'emit, '_> {
+    pub(super) fn lower_vector(&'emit self, operation: Operation<'emit, '_>) -> Term<'emit> {
         let Operation { opcode, ty, result, inputs, .. } = operation;
         if let Some(outcome) = self.lower_with_masks(operation) {
             return outcome;
@@ -32,13 +32,12 @@ impl<'a> Legaliser<'a, '_> {
     }
 
     /// Does a lanewise operation on `count` lanes at a time.
-    pub(super) fn in_pieces(&'a self, operation: Operation<'a, '_>, count: u32) -> Term<'a> {
+    pub(super) fn in_pieces(&'emit self, operation: Operation<'emit, '_>, count: u32) -> Term<'emit> {
         let (ty, result) = (with_lanes(operation.ty, count), with_lanes(operation.result, count));
         let mut lanes = Vec::new();
         for start in (0..operation.ty.lanes()).step_by(count as usize) {
-            let piece = |&input: &Term<'a>| match input.ty.is_vector() {
-                true => self.slice(input, start, with_lanes(input.ty, count)),
-                false => input,
+            let piece = |&input: &Term<'emit>| {
+                if input.ty.is_vector() { self.slice(input, start, with_lanes(input.ty, count)) } else { input }
             };
             let inputs: Terms = operation.inputs.iter().map(piece).collect();
             let outcome = self.lower(Operation { ty, result, inputs: &inputs, ..operation });
@@ -48,9 +47,10 @@ impl<'a> Legaliser<'a, '_> {
     }
 
     /// Restates an operation on legal vectors as others, if the target has those.
-    fn expand_vector(&'a self, operation: Operation<'a, '_>) -> Option<Term<'a>> {
+    fn expand_vector(&'emit self, operation: Operation<'emit, '_>) -> Option<Term<'emit>> {
         let Operation { opcode, ty, result, inputs, .. } = operation;
-        let has = |opcodes: &[Opcode]| opcodes.iter().all(|&it| self.can_select(it, ty.as_integer(), ty.as_integer()));
+        let integers = ty.as_integer();
+        let has = |opcodes: &[Opcode]| opcodes.iter().all(|&needed| self.can_select(needed, integers, integers));
         let (from, to) = (ty.lane().bits(), result.lane().bits());
         let in_two_steps = |first, bits| {
             let middle = ty.with_lane(Type::integer(bits));
@@ -70,17 +70,16 @@ impl<'a> Legaliser<'a, '_> {
             G_ROTL | G_ROTR | G_FSHL | G_FSHR | G_CTPOP | G_CTLZ | G_CTTZ | G_BSWAP => has(&[G_SHL, G_LSHR]),
             _ => false,
         };
-        match is_worthwhile {
-            true if ty.lane().is_float() => self.expand_float(operation),
-            true => self.expand_integer(operation),
-            false => None,
+        if !is_worthwhile {
+            return None;
         }
+        if ty.lane().is_float() { self.expand_float(operation) } else { self.expand_integer(operation) }
     }
 
-    pub(super) fn reduce(&'a self, operation: Operation<'a, '_>) -> Term<'a> {
+    pub(super) fn reduce(&'emit self, operation: Operation<'emit, '_>) -> Term<'emit> {
         let Operation { ty, result, inputs, .. } = operation;
         let opcode = Opcode(inputs[1].operand.immediate().unwrap_or_default() as u16);
-        let combine = |terms: Terms<'a>| terms[1..].iter().fold(terms[0], |all, &next| all.binary(opcode, next));
+        let combine = |terms: Terms<'emit>| terms[1..].iter().fold(terms[0], |all, &next| all.binary(opcode, next));
         let mut vector = inputs[0];
         if self.can_select(G_REDUCE, ty, result) {
             return self.emit_operation(operation);
@@ -91,10 +90,10 @@ impl<'a> Legaliser<'a, '_> {
         }
         if !self.fits(ty) {
             let folded = combine(self.pieces(vector));
-            return match folded.ty.is_vector() {
-                true => self.reduce(Operation::new(G_REDUCE, folded.ty, result, &[folded, inputs[1]])),
-                false => folded,
-            };
+            if !folded.ty.is_vector() {
+                return folded;
+            }
+            return self.reduce(Operation::new(G_REDUCE, folded.ty, result, &[folded, inputs[1]]));
         }
         if !self.can_select(G_SHUFFLE, ty, ty)
             || !self.can_select(opcode, ty, ty) && !self.compares_to_masks(false, ty.as_integer())

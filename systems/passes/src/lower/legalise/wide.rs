@@ -9,9 +9,9 @@ use super::{Legaliser, Operation, Term, Terms};
 /// Long multiplication takes code that grows with the square of the words; past this many, a loop is used.
 const MAX_UNROLLED_PRODUCT_WORDS: usize = 16;
 
-impl<'a> Legaliser<'a, '_> {
+impl<'emit> Legaliser<'emit, '_> {
     /// `None` for an operation that is better restated as others at the same width.
-    pub(super) fn split_integer(&'a self, operation: Operation<'a, '_>) -> Option<Term<'a>> {
+    pub(super) fn split_integer(&'emit self, operation: Operation<'emit, '_>) -> Option<Term<'emit>> {
         let Operation { opcode, ty, inputs, .. } = operation;
         let words = |index: usize| self.words(inputs[index]);
         let outcome: Terms = match opcode {
@@ -36,13 +36,14 @@ impl<'a> Legaliser<'a, '_> {
         Some(self.join(ty, &outcome))
     }
 
-    pub(super) fn resize_wide(&'a self, operation: Operation<'a, '_>) -> Term<'a> {
+    pub(super) fn resize_wide(&'emit self, operation: Operation<'emit, '_>) -> Term<'emit> {
         let Operation { opcode, result, inputs, .. } = operation;
         if opcode == G_TRUNC {
             return self.join(result, &self.words(inputs[0]));
         }
         let mut words = self.extended_words(inputs[0], opcode == G_SEXT);
-        let (top, count) = (words[words.len() - 1], result.bits().div_ceil(self.word.bits()) as usize);
+        let top = words[words.len() - 1];
+        let count = result.bits().div_ceil(self.word.bits()) as usize;
         if count > words.len() {
             words.resize(count, if opcode == G_SEXT { top.sign_fill() } else { top.number(0) });
         }
@@ -50,7 +51,11 @@ impl<'a> Legaliser<'a, '_> {
     }
 
     /// Restoring division, a bit each round: the quotient and the remainder.
-    pub(super) fn divide_in_loop(&'a self, dividend: Term<'a>, divisor: Term<'a>) -> (Term<'a>, Term<'a>) {
+    pub(super) fn divide_in_loop(
+        &'emit self,
+        dividend: Term<'emit>,
+        divisor: Term<'emit>,
+    ) -> (Term<'emit>, Term<'emit>) {
         let initial = [dividend, dividend.number(0), self.term(Type::I32, dividend.width())];
         // The dividend leaves `quotient` at the top as the quotient's bits enter at the bottom.
         let [quotient, remainder, _] = self.repeat(initial, dividend.width() as f32, |[quotient, remainder, left]| {
@@ -64,11 +69,11 @@ impl<'a> Legaliser<'a, '_> {
     }
 
     /// The words of an integer, with all of the last one defined.
-    fn extended_words(&'a self, term: Term<'a>, is_signed: bool) -> Terms<'a> {
+    fn extended_words(&'emit self, term: Term<'emit>, is_signed: bool) -> Terms<'emit> {
         self.leaves(term).into_iter().map(|piece| piece.resize(is_signed, self.word)).collect()
     }
 
-    fn compare_words(&'a self, condition: Condition, left: Term<'a>, right: Term<'a>) -> Term<'a> {
+    fn compare_words(&'emit self, condition: Condition, left: Term<'emit>, right: Term<'emit>) -> Term<'emit> {
         let pairs: Vec<_> = self.pieces(left).into_iter().zip(self.pieces(right)).collect();
         if condition.is_equality() {
             let differences = pairs.iter().map(|&(left, right)| (left ^ right).zext(self.word));
@@ -78,37 +83,40 @@ impl<'a> Legaliser<'a, '_> {
         if let (SignedLess | SignedGreaterOrEqual, Some(0)) | (SignedGreater | SignedLessOrEqual, Some(-1)) =
             (condition, right.constant())
         {
-            return pairs[top].0.compare(condition, pairs[top].1);
+            // Only the sign matters.
+            let (left_top, right_top) = pairs[top];
+            return left_top.compare(condition, right_top);
         }
-        let lowest = pairs[0].0.compare(condition.unsigned(), pairs[0].1);
+        let (left_lowest, right_lowest) = pairs[0];
+        let lowest = left_lowest.compare(condition.unsigned(), right_lowest);
         pairs.iter().enumerate().skip(1).fold(lowest, |below, (index, &(left, right))| {
             let here = left.compare(if index == top { condition } else { condition.unsigned() }, right);
             left.compare(Equal, right).select(below, here)
         })
     }
 
-    fn add_words(&'a self, opcode: Opcode, left: &[Term<'a>], right: &[Term<'a>]) -> Terms<'a> {
+    fn add_words(&'emit self, opcode: Opcode, left: &[Term<'emit>], right: &[Term<'emit>]) -> Terms<'emit> {
         let pair = if opcode == G_ADD { G_ADD_PAIR } else { G_SUB_PAIR };
         let is_constant = left.iter().chain(right).all(|word| word.constant().is_some());
         if left.len() == 2 && !is_constant && self.can_select(pair, self.word, self.word) {
             let (low, high) = self.emit_pair(pair, self.word, &[left[0], left[1], right[0], right[1]]);
             return Terms::from_slice(&[low, high]);
         }
-        let (mut carry, last) = (self.term(self.word, 0), left.len() - 1);
-        let word = |(index, (&left, &right)): (usize, (&Term<'a>, &Term<'a>))| {
-            if index == last {
-                return left.binary(opcode, right).binary(opcode, carry);
-            }
+        let last = left.len() - 1;
+        let mut carry = self.term(self.word, 0);
+        let mut words = Terms::new();
+        for (&left, &right) in left[..last].iter().zip(right) {
             let (partial, first_carry) = with_carry(opcode, left, right);
             let (total, second_carry) = with_carry(opcode, partial, carry);
             carry = first_carry | second_carry;
-            total
-        };
-        left.iter().zip(right).enumerate().map(word).collect()
+            words.push(total);
+        }
+        words.push(left[last].binary(opcode, right[last]).binary(opcode, carry));
+        words
     }
 
-    fn multiply_words(&'a self, left: &[Term<'a>], right: &[Term<'a>]) -> Terms<'a> {
-        let is_sign_extended = |words: &[Term<'a>]| match words[0].constant() {
+    fn multiply_words(&'emit self, left: &[Term<'emit>], right: &[Term<'emit>]) -> Terms<'emit> {
+        let is_sign_extended = |words: &[Term<'emit>]| match words[0].constant() {
             Some(low) => words[1].constant() == Some(low >> 63),
             None => self
                 .defined_by(words[1], G_ASHR)
@@ -128,14 +136,15 @@ impl<'a> Legaliser<'a, '_> {
                     // A product of two words and two more words never carry out of two words.
                     let (partial, first_carry) = with_carry(G_ADD, factor * other, product[place]);
                     let (total, second_carry) = with_carry(G_ADD, partial, carry);
-                    (product[place], carry) = (total, factor.binary(G_UMULH, other) + first_carry + second_carry);
+                    product[place] = total;
+                    carry = factor.binary(G_UMULH, other) + first_carry + second_carry;
                 }
             }
         }
         product
     }
 
-    fn multiply_in_loop(&'a self, left: Term<'a>, right: Term<'a>) -> Term<'a> {
+    fn multiply_in_loop(&'emit self, left: Term<'emit>, right: Term<'emit>) -> Term<'emit> {
         let [product, ..] =
             self.repeat([left.number(0), left, right], left.width() as f32, |[product, left, right]| {
                 let rest = right >> 1;
@@ -144,9 +153,9 @@ impl<'a> Legaliser<'a, '_> {
         product
     }
 
-    fn count_in_words(&'a self, opcode: Opcode, source: Term<'a>) -> Term<'a> {
+    fn count_in_words(&'emit self, opcode: Opcode, source: Term<'emit>) -> Term<'emit> {
         let mut pieces = self.pieces(source);
-        let count = |piece: Term<'a>| piece.unary(opcode).zext(self.word);
+        let count = |piece: Term<'emit>| piece.unary(opcode).zext(self.word);
         if opcode == G_CTPOP {
             return pieces.into_iter().fold(self.term(self.word, 0), |sum, piece| sum + count(piece));
         }
@@ -154,28 +163,28 @@ impl<'a> Legaliser<'a, '_> {
             pieces.reverse();
         }
         // The pieces now end with the one that the count starts in.
-        pieces[1..]
-            .iter()
-            .fold(count(pieces[0]), |beyond, &piece| piece.is_zero().select(beyond + piece.width(), count(piece)))
+        let mut total = count(pieces[0]);
+        for &piece in &pieces[1..] {
+            total = piece.is_zero().select(total + piece.width(), count(piece));
+        }
+        total
     }
 }
 
 /// A sum or difference, and the carry or borrow as 0 or 1.
-fn with_carry<'a>(opcode: Opcode, left: Term<'a>, right: Term<'a>) -> (Term<'a>, Term<'a>) {
+fn with_carry<'emit>(opcode: Opcode, left: Term<'emit>, right: Term<'emit>) -> (Term<'emit>, Term<'emit>) {
     let total = left.binary(opcode, right);
-    let carry = match opcode {
-        _ if right.constant() == Some(0) || opcode == G_ADD && left.constant() == Some(0) => {
-            return (total, total.number(0));
-        }
-        G_ADD => total.compare(UnsignedLess, left),
-        _ => left.compare(UnsignedLess, right),
-    };
+    if right.constant() == Some(0) || opcode == G_ADD && left.constant() == Some(0) {
+        return (total, total.number(0));
+    }
+    let carry = if opcode == G_ADD { total.compare(UnsignedLess, left) } else { left.compare(UnsignedLess, right) };
     (total, carry.zext(left.ty))
 }
 
 /// Shifts by the bits of the amount within a word, then by whole words for each higher bit that is set.
-fn shift_words<'a>(opcode: Opcode, mut words: Terms<'a>, amount: Term<'a>) -> Terms<'a> {
-    let (width, last) = (amount.width(), words.len() - 1);
+fn shift_words<'emit>(opcode: Opcode, mut words: Terms<'emit>, amount: Term<'emit>) -> Terms<'emit> {
+    let width = amount.width();
+    let last = words.len() - 1;
     let fill = if opcode == G_ASHR { words[last].sign_fill() } else { amount.number(0) };
     // From here on, bits move towards the start of the list.
     if opcode == G_SHL {
@@ -183,7 +192,8 @@ fn shift_words<'a>(opcode: Opcode, mut words: Terms<'a>, amount: Term<'a>) -> Te
     }
     let whole_words = amount.unsigned_constant().map(|amount| (amount / width as u64).min(last as u64) as usize);
     for index in whole_words.unwrap_or(0)..last {
-        let (word, next) = (words[index], words[index + 1]);
+        let word = words[index];
+        let next = words[index + 1];
         words[index] = match opcode {
             G_SHL => word.apply(G_FSHL, &[word, next, amount]),
             _ => word.apply(G_FSHR, &[next, word, amount]),
