@@ -22,7 +22,8 @@ const ROOT: usize = 0;
 const FREE_RANGES: usize = 1 << 16;
 const RANGES_PER_MOVE: usize = 32;
 
-/// Needs the placed code. Leaves the scopes that have code, each after its parent, for a function that has a subprogram.
+/// Needs the placed code. Leaves the scopes that have code, each after its parent, for a function that has a
+/// subprogram.
 pub fn collect_scopes(
     function: Code,
     definition: Res<Definition>,

@@ -4,9 +4,8 @@
 //! on entry to each block are found first, and each row is the difference from the rules at the address before.
 
 use bevy_ecs::prelude::{Query, Res, ResMut};
-use clew_engine::CallSiteInfo;
 use clew_engine::generic::Unwind;
-use clew_engine::{Block, Code, Effects, Flow, Function, Register};
+use clew_engine::{Block, CallSiteInfo, Code, Effects, Flow, Function, Register};
 use clew_machine::Subtarget;
 use clew_machine::compiled::{CompiledFunction, Placement};
 use smallvec::SmallVec;

@@ -3,8 +3,7 @@
 use clew_collect::{Obstacle, Origin, Reason, Write, with_slots};
 use clew_emit::report::TermNames;
 use clew_engine::generic::{G_PARAMETERS, IMPLICIT_DEF, LIVE_IN};
-use clew_engine::{Absence, Entity, Fate, Function, NumberedValue, SystemId};
-use clew_engine::{Effects, Flags};
+use clew_engine::{Absence, Effects, Entity, Fate, Flags, Function, NumberedValue, SystemId};
 use clew_machine::Definition;
 use clew_machine::compiled::{CompiledFunction, Placed, Placement, Term};
 use clew_mir::write::brief_instruction_texts;

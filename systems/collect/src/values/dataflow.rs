@@ -72,22 +72,36 @@ impl<Cell: Copy + Default + PartialEq> States<Cell> {
                         start.set(index, cell);
                     }
                 }
-                if solution.runs[segment].as_ref().is_some_and(|old| old.start.equals(&start)) {
-                    continue;
-                }
-                let mut end = start.clone();
-                analysis.transfer(segment, &mut end);
-                if solution.runs[segment].as_ref().is_none_or(|old| !old.end.equals(&end)) {
-                    for &next in digest.successors(segment) {
-                        is_dirty[next as usize] = true;
-                    }
-                }
-                // What a header took on trust from its loop is checked once the loop has run again.
-                is_dirty[segment] |= solution.runs[segment].is_some() && digest.is_header(segment);
-                solution.runs[segment] = Some(Run { start, end });
+                solution.run(digest, analysis, segment, start, &mut is_dirty);
             }
         }
         solution
+    }
+
+    /// Runs a segment unless it starts as it did last time, and marks the segments that must then run again.
+    #[inline]
+    fn run(
+        &mut self,
+        digest: &Digest,
+        analysis: &mut impl Analysis<Cell = Cell>,
+        segment: usize,
+        start: SharedVector<Cell>,
+        is_dirty: &mut [bool],
+    ) {
+        let last_run = self.runs[segment].as_ref();
+        if last_run.is_some_and(|last| last.start.equals(&start)) {
+            return;
+        }
+        let mut end = start.clone();
+        analysis.transfer(segment, &mut end);
+        if last_run.is_none_or(|last| !last.end.equals(&end)) {
+            for &next in digest.successors(segment) {
+                is_dirty[next as usize] = true;
+            }
+        }
+        // What a header took on trust from its loop is checked once the loop has run again.
+        is_dirty[segment] |= last_run.is_some() && digest.is_header(segment);
+        self.runs[segment] = Some(Run { start, end });
     }
 
     pub fn at_start(&self, segment: usize) -> &SharedVector<Cell> {
@@ -98,8 +112,8 @@ impl<Cell: Copy + Default + PartialEq> States<Cell> {
         self.runs[segment].as_ref().map_or(&self.blank, |run| &run.end)
     }
 
-    /// The state at the start of a segment. Each predecessor is compared with the one before it, which is usually the most
-    /// like it. `disputed` is a buffer.
+    /// The state at the start of a segment. Each predecessor is compared with the one before it, which is usually the
+    /// most like it. `disputed` is a buffer.
     fn join(
         &self,
         digest: &Digest,

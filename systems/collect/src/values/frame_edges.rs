@@ -23,24 +23,12 @@ pub(super) fn trim_locations(
     records: &mut DebugRecords,
 ) {
     let prologue_end = records.rows.iter().find(|row| row.ends_prologue).map_or(0, |row| row.offset);
-    let base = realigned_base(function);
-    let edges = if base.is_some() { edges(function, placement) } else { Vec::new() };
-    let tail_calls = call_sites.iter().filter(|site| site.is_tail_call);
-    let tail_calls: Vec<_> = tail_calls.map(|site| site.return_offset - 1..site.return_offset).collect();
+    let gaps = Gaps::of(function, placement, call_sites);
     for (index, entry) in table.variables.iter().enumerate() {
-        if entry.stored_by.is_none() && base.is_none() && tail_calls.is_empty() {
+        if entry.stored_by.is_none() && gaps.base.is_none() && gaps.tail_calls.is_empty() {
             continue;
         }
-        let gaps_of = |span| -> &[Range<u32>] {
-            let terms = records.terms(span);
-            if terms.iter().any(|term| matches!(term, Term::Register(register) if Some(register.unit) == base)) {
-                &edges
-            } else if terms.iter().any(|term| matches!(term, Term::Frame(_))) {
-                &tail_calls
-            } else {
-                &[]
-            }
-        };
+        let gaps_of = |span| gaps.for_location(records.terms(span));
         let variable = &records.variables[index];
         let whole_scope: Entries;
         let entries = match &variable.locations {
@@ -62,6 +50,35 @@ pub(super) fn trim_locations(
             let variable = &mut records.variables[index];
             variable.locations = Locations::List(kept);
             variable.is_trimmed = true;
+        }
+    }
+}
+
+/// The code in which a location in the frame is false. Each list is in order.
+struct Gaps {
+    /// The register that the objects count from, if the frame is realigned.
+    base: Option<Unit>,
+    /// Where that holds something else.
+    edges: Vec<Range<u32>>,
+    /// The last byte of each tail call.
+    tail_calls: Vec<Range<u32>>,
+}
+
+impl Gaps {
+    fn of(function: &Function, placement: &Placement, call_sites: &[CallSite]) -> Self {
+        let base = realigned_base(function);
+        let edges = if base.is_some() { edges(function, placement) } else { Vec::new() };
+        let tail_calls = call_sites.iter().filter(|site| site.is_tail_call);
+        Self { base, edges, tail_calls: tail_calls.map(|site| site.return_offset - 1..site.return_offset).collect() }
+    }
+
+    fn for_location(&self, terms: &[Term]) -> &[Range<u32>] {
+        if terms.iter().any(|term| matches!(term, Term::Register(register) if Some(register.unit) == self.base)) {
+            &self.edges
+        } else if terms.iter().any(|term| matches!(term, Term::Frame(_))) {
+            &self.tail_calls
+        } else {
+            &[]
         }
     }
 }

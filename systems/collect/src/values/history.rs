@@ -247,8 +247,8 @@ impl<'analysis, 'world> Replay<'analysis, 'world> {
 
     /// The cells that want no more of a value than a location holds.
     fn served_by(&self, held: Held) -> SmallVec<[usize; 2]> {
-        let wants = self.wants.get(&held.value).into_iter().flatten();
-        wants.filter(|&&(_, bytes)| bytes <= held.bytes).map(|&(cell, _)| cell).collect()
+        let wants = self.wants.get(&held.value).map_or(&[][..], |wants| wants);
+        wants.iter().filter(|&&(_, bytes)| bytes <= held.bytes).map(|&(cell, _)| cell).collect()
     }
 
     fn change(&mut self, cell: usize, status: Status, is_conditional: bool) {

@@ -1,7 +1,6 @@
 //! Follows a debug operand through substitutions and restatements to the value that it means.
 
-use clew_engine::Formula;
-use clew_engine::{DebugOperand, Fate, Function, NumberedValue, Step};
+use clew_engine::{DebugOperand, Fate, Formula, Function, NumberedValue, Step};
 use rustc_hash::FxHashMap;
 
 use super::events::{Digest, Held};

@@ -28,7 +28,10 @@ pub(super) fn meet_remaining_demands(assigner: &mut Assigner) -> Result<(), Faul
         holders: None,
         needs: FxHashMap::default(),
     };
-    unmet.into_iter().try_for_each(|(leader, demand)| sweep.meet(leader, demand))
+    for (leader, demand) in unmet {
+        sweep.meet(leader, demand)?;
+    }
+    Ok(())
 }
 
 struct Sweep<'assigner, 'program> {

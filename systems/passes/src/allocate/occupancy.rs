@@ -65,7 +65,7 @@ impl Occupancy {
             for taken in &mut level[start..end] {
                 *taken |= unit;
             }
-            start = start / FAN_OUT;
+            start /= FAN_OUT;
             end = end.div_ceil(FAN_OUT);
         }
     }

@@ -1,9 +1,8 @@
 //! Joins each branch and select to the comparison that it tests, so that no boolean need be made.
 
 use bevy_ecs::prelude::Res;
-use clew_engine::Position;
 use clew_engine::generic::*;
-use clew_engine::{Block, Condition, EditInPlace, Entity, Function, Instruction, Operand, SourcePoint, Type};
+use clew_engine::{Block, Condition, EditInPlace, Entity, Function, Instruction, Operand, Position, SourcePoint, Type};
 use clew_machine::Subtarget;
 
 use super::{each_instruction, forward, is_single_use};
@@ -22,8 +21,8 @@ struct Test {
     comparison: Option<Entity>,
 }
 
-/// Needs legal generic instructions. Leaves `G_BRCMP` for each `G_BRCOND` and `G_SELECT_CMP` for each select by a scalar,
-/// unless the outcome is known, and any constant of a comparison on its right.
+/// Needs legal generic instructions. Leaves `G_BRCMP` for each `G_BRCOND` and `G_SELECT_CMP` for each select by a
+/// scalar, unless the outcome is known, and any constant of a comparison on its right.
 pub fn fuse_conditions(mut function: EditInPlace, subtarget: Res<Subtarget>) {
     each_instruction(&mut function, |function, entity| {
         let instruction = function.instruction(entity);
@@ -204,8 +203,8 @@ impl Test {
         test
     }
 
-    /// Has the user remember where the comparison was. That may be all the code that its line has, so it must not count as
-    /// part of the user's.
+    /// Has the user remember where the comparison was. That may be all the code that its line has, so it must not count
+    /// as part of the user's.
     fn keep_location(self, function: &mut Function, user: Entity) {
         let Some(location) = self.comparison.map(|comparison| function.location(comparison)) else { return };
         let line_of = |point: SourcePoint| (point.line, point.inlined_at);

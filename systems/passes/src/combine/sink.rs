@@ -1,8 +1,7 @@
 //! Moves a computation to the colder block that alone needs it. Debug refs stay behind, and a debugger can still
 //! work the value out from its operands meanwhile.
 
-use clew_engine::Value;
-use clew_engine::{Block, Dominators, Edit, Effects, Flow, Function, Instruction, Loops};
+use clew_engine::{Block, Dominators, Edit, Effects, Flow, Function, Instruction, Loops, Value};
 
 use crate::analysis::start_of;
 use crate::erase::is_dead;

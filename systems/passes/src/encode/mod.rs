@@ -4,8 +4,7 @@
 //! ends; it takes a few rounds in practice, and after `MAX_ROUNDS` every doubtful branch takes a longer form.
 
 use bevy_ecs::prelude::{Res, ResMut};
-use clew_engine::Instruction;
-use clew_engine::{Block, Code, Effects, Entity, Fault, Function};
+use clew_engine::{Block, Code, Effects, Entity, Fault, Function, Instruction};
 use clew_machine::compiled::{CompiledFunction, MachineCode, Placed, Placement, SledKind};
 use clew_machine::{BranchForm, Definition, Subtarget, assembly};
 

@@ -1,10 +1,9 @@
 //! Lays out the stack frame, adds the prologue and epilogues, and turns frame addresses into offsets.
 
 use bevy_ecs::prelude::{Query, Res};
-use clew_engine::CallSiteInfo;
 use clew_engine::{
-    EditInPlace, Effects, Entity, Fault, Frame, FrameObject, FrameObjectKind, FrameSlot, Function, Operand,
-    SourceLocation, UnitSet,
+    CallSiteInfo, EditInPlace, Effects, Entity, Fault, Frame, FrameObject, FrameObjectKind, FrameSlot, Function,
+    Operand, SourceLocation, UnitSet,
 };
 use clew_machine::shared::{address_of_object, frame_pointers, prologue_probe_step, reserved_units};
 use clew_machine::{FramePlan, SavedArea, Subtarget};

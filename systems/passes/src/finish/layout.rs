@@ -5,8 +5,7 @@
 
 use bevy_ecs::prelude::{Query, Res};
 use clew_engine::generic::G_FALLTHROUGH;
-use clew_engine::{Anchor, Block, Edit, Flow, Function, Instruction, Operand};
-use clew_engine::{CallSiteInfo, Effects, Entity};
+use clew_engine::{Anchor, Block, CallSiteInfo, Edit, Effects, Entity, Flow, Function, Instruction, Operand};
 use clew_machine::{Options, Subtarget};
 use rustc_hash::FxHashSet;
 

@@ -8,8 +8,8 @@ use clew_engine::{
 use clew_machine::{Definition, Subtarget};
 use clew_module::Protections;
 
-/// Needs the final order of the blocks. Leaves a mark at the entry and wherever an indirect jump may arrive, if the module
-/// asks for them. Fails if it asks for a protection that the target lacks.
+/// Needs the final order of the blocks. Leaves a mark at the entry and wherever an indirect jump may arrive, if the
+/// module asks for them. Fails if it asks for a protection that the target lacks.
 pub fn mark_indirect_targets(
     mut function: Edit,
     calls: Query<(Entity, &CallSiteInfo)>,

@@ -4,8 +4,7 @@
 //! processor predicts far better than a shared one.
 
 use bevy_ecs::prelude::Res;
-use clew_engine::Entity;
-use clew_engine::{Block, Edit, Effects, Flags, Flow, Function};
+use clew_engine::{Block, Edit, Effects, Entity, Flags, Flow, Function};
 use clew_machine::Subtarget;
 
 use super::lone_jump;

@@ -7,7 +7,8 @@ use clew_machine::Subtarget;
 /// How many instructions back a partner is looked for.
 const WINDOW: usize = 6;
 
-/// Needs allocated instructions whose accesses still name their frame objects. Leaves a pair wherever the target has one.
+/// Needs allocated instructions whose accesses still name their frame objects. Leaves a pair wherever the target has
+/// one.
 pub fn pair_accesses(mut function: Edit, subtarget: Res<Subtarget>) {
     if !subtarget.target.pairs_accesses() {
         return;

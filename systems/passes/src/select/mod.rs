@@ -1,10 +1,10 @@
 //! The select stage: hands each generic instruction to the target, users before definitions.
 
 use bevy_ecs::prelude::Res;
-use clew_engine::Opcode;
 use clew_engine::generic::*;
 use clew_engine::{
-    Block, EditInPlace, Effects, Entity, Fault, Flow, Function, Instruction, Operand, Position, SourceLocation, Type,
+    Block, EditInPlace, Effects, Entity, Fault, Flow, Function, Instruction, Opcode, Operand, Position, SourceLocation,
+    Type,
 };
 use clew_machine::{Selector, Subtarget, in_register, outlives_selection};
 use smallvec::SmallVec;
@@ -15,7 +15,10 @@ use crate::erase::is_dead;
 /// the few generic ones that outlive selection. Dead instructions are erased rather than selected.
 pub fn select(mut function: EditInPlace, subtarget: Res<Subtarget>) -> Result<(), Fault> {
     let flow = Flow::of(&function);
-    flow.reverse_postorder().iter().rev().try_for_each(|&block| select_block(&mut function, &subtarget, block))
+    for &block in flow.reverse_postorder().iter().rev() {
+        select_block(&mut function, &subtarget, block)?;
+    }
+    Ok(())
 }
 
 fn select_block(function: &mut Function, subtarget: &Subtarget, block: Block) -> Result<(), Fault> {

@@ -1,10 +1,9 @@
 //! Reads a function into a [`Program`].
 
 use clew_engine::generic::{COPY, FAKE_USE, G_BR, G_PARAMETERS, IMPLICIT_DEF, LIVE_IN};
-use clew_engine::{Assembly, OpcodeInfo};
 use clew_engine::{
-    Block, Effects, Entity, Fault, Flags, Flow, FrameObjectKind, Function, Instruction, Operand, OperandKind, Type,
-    UnitSet, Value,
+    Assembly, Block, Effects, Entity, Fault, Flags, Flow, FrameObjectKind, Function, Instruction, OpcodeInfo, Operand,
+    OperandKind, Type, UnitSet, Value,
 };
 use clew_machine::shared::reserved_units;
 use clew_machine::{Options, RegisterClass, Subtarget, assembly};

@@ -21,8 +21,8 @@ use rustc_hash::FxHashMap;
 use super::link_units;
 use crate::encode::size_with_short_branches;
 
-/// Needs finished code with its frame, short of its delay slots. Leaves the bodies as fragments after the function's own
-/// blocks, and a call in place of each sequence that went to one.
+/// Needs finished code with its frame, short of its delay slots. Leaves the bodies as fragments after the function's
+/// own blocks, and a call in place of each sequence that went to one.
 pub fn outline(
     mut function: Edit,
     subtarget: Res<Subtarget>,

@@ -50,7 +50,8 @@ impl<'system> CallLowering<'system> {
         Self { subtarget, own, xray: &attributes.xray, allows_tail_calls, outgoing: None }
     }
 
-    /// Replaces a `G_CALL` by a lowered call or tail call, with the code that passes its arguments and takes its results.
+    /// Replaces a `G_CALL` by a lowered call or tail call, with the code that passes its arguments and takes its
+    /// results.
     pub fn lower(&mut self, function: &mut Function, entity: Entity) -> Result<(), Fault> {
         let call = function.instruction(entity).clone();
         let applied = Applied::new(signature_of(function, &call)?.clone(), function, self.subtarget, entity)?;
@@ -185,7 +186,8 @@ impl<'system> CallLowering<'system> {
         Ok(())
     }
 
-    /// Copies the `byval` arguments that go on the stack. They come before all else, since a long copy is itself a call.
+    /// Copies the `byval` arguments that go on the stack. They come before all else, since a long copy is itself a
+    /// call.
     fn copy_by_value(
         &mut self,
         function: &mut Function,
@@ -216,7 +218,10 @@ impl<'system> CallLowering<'system> {
             }
             self.copy_range(function, entity, copy, start..bytes)?;
         }
-        last_words.into_iter().try_for_each(|(copy, word)| self.copy_range(function, entity, copy, word))
+        for (copy, word) in last_words {
+            self.copy_range(function, entity, copy, word)?;
+        }
+        Ok(())
     }
 
     fn copy_range(
@@ -307,7 +312,8 @@ fn pass_arguments(
     forwarded
 }
 
-/// Adds a statepoint's values to `lowered`. A stack map names whole bytes, so the bits above an odd integer are cleared.
+/// Adds a statepoint's values to `lowered`. A stack map names whole bytes, so the bits above an odd integer are
+/// cleared.
 fn pass_recorded_values(builder: &mut Builder, entity: Entity, call: &Instruction, lowered: &mut Instruction) {
     let Some(state) = builder.deopt_state(entity).cloned() else { return };
     for (&operand, recorded) in call.inputs()[state.first_input(call)..].iter().zip(state.values) {

@@ -8,8 +8,8 @@ use clew_module::Protections;
 
 use super::load_into;
 
-/// Lowers a `G_DYN_STACKALLOC`, `G_RETURN_ADDRESS`, `G_FRAME_ADDRESS` or `G_LANDING_PAD`. `outgoing` is the area for the
-/// stack arguments of calls.
+/// Lowers a `G_DYN_STACKALLOC`, `G_RETURN_ADDRESS`, `G_FRAME_ADDRESS` or `G_LANDING_PAD`. `outgoing` is the area for
+/// the stack arguments of calls.
 pub(super) fn lower_frame_access(
     function: &mut Function,
     subtarget: &Subtarget,

@@ -2,9 +2,8 @@
 //!
 //! A comparison that the target has gives a mask. Whatever can't use it as it is reads its lanes one by one.
 
-use clew_engine::Opcode;
 use clew_engine::generic::*;
-use clew_engine::{Condition, Type};
+use clew_engine::{Condition, Opcode, Type};
 
 use super::pieces::with_lanes;
 use super::{Legaliser, Operation, Term, Terms};
