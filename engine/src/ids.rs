@@ -53,6 +53,10 @@ index_type! {
     pub AssemblyId
 }
 index_type! {
+    /// A row of the target's table of intrinsics.
+    pub IntrinsicId
+}
+index_type! {
     /// The clauses of a landing pad, among the function's.
     pub HandlerId
 }

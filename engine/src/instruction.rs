@@ -3,7 +3,9 @@
 use bevy_ecs::component::Component;
 use smallvec::SmallVec;
 
-use crate::{AssemblyId, Block, Condition, FrameSlot, Opcode, Register, SignatureId, Symbol, Type, UnitSet, Value};
+use crate::{
+    AssemblyId, Block, Condition, FrameSlot, IntrinsicId, Opcode, Register, SignatureId, Symbol, Type, UnitSet, Value,
+};
 
 /// A result or an input of an instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -48,6 +50,8 @@ pub enum Operand {
     Signature(SignatureId),
     /// The text and constraints of inline assembly.
     Assembly(AssemblyId),
+    /// A row of the target's table of intrinsics.
+    Intrinsic(IntrinsicId),
 }
 
 impl Operand {

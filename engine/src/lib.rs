@@ -61,7 +61,7 @@ pub use {
     debug::{Fate, SourceAtom},
     formula::{Formula, Operator, Step},
     function::commit,
-    ids::{AssemblyId, SignatureId},
+    ids::{AssemblyId, IntrinsicId, SignatureId},
     opcode::{Computes, OperandKind},
     tables::{Clause, Interner, Tables},
     timings::BudgetNotes,

@@ -144,4 +144,7 @@ pub struct OpcodeInfo {
     /// The value of its first result, for debug information.
     #[doc(hidden)]
     pub computes: Option<Computes>,
+    /// The target features that it needs, as bits that only the target can name.
+    #[doc(hidden)]
+    pub features: u64,
 }

@@ -24,6 +24,14 @@ fn aarch64_statements_do_what_clangs_do() {
 }
 
 #[test]
+#[ignore = "needs clang, a cross gcc and qemu-user"]
+fn each_neon_intrinsic_gives_what_clangs_does() {
+    let project = Project::with(&[("main.c", include_str!("inputs/neon.c"))]);
+    let output = compare_with_clang(&AARCH64, &project, "-march=armv8-a+crc main.c");
+    assert!(output.lines().count() > 130, "{output}");
+}
+
+#[test]
 #[ignore = "needs clang"]
 fn functions_of_later_extensions_give_what_clangs_do() {
     let project = Project::with(&[INTRINSICS, ("functions.inc", include_str!("inputs/later.inc"))]);

@@ -4,6 +4,7 @@ mod browser;
 mod compile;
 mod docs;
 mod explain;
+mod features;
 mod mir;
 mod run;
 mod shell;

@@ -56,6 +56,36 @@ fn wide_vectors_cross_internal_calls() {
 }
 
 #[test]
+#[cfg_attr(not(target_arch = "x86_64"), ignore = "needs a cross gcc and qemu-user")]
+fn a_wide_intrinsic_works_on_each_16_bytes() {
+    let body = "
+        %words = insertelement <8 x i64> <i64 1, i64 2, i64 3, i64 4, i64 5, i64 6, i64 7, i64 0>, i64 %a, i32 7
+        %bytes = bitcast <8 x i64> %words to <64 x i8>
+        %distances = call <8 x i64> @llvm.x86.avx512.psad.bw.512(<64 x i8> %bytes, <64 x i8> splat (i8 1))
+        %weighted = mul <8 x i64> %distances, <i64 1, i64 2, i64 3, i64 4, i64 5, i64 6, i64 7, i64 1000>
+        %r = call i64 @llvm.vector.reduce.add.v8i64(<8 x i64> %weighted)";
+    // Each zero byte is 1 away, and 1000 is the bytes 232 and 3.
+    let small: i64 = (1..=7).map(|word| word * (word - 1 + 7)).sum();
+    expect_result(&X86_64, body, "", small + 1000 * (231 + 2 + 6));
+}
+
+#[test]
+#[cfg_attr(not(target_arch = "x86_64"), ignore = "needs a cross gcc and qemu-user")]
+fn time_stamps_have_both_halves() {
+    let body = "
+        %first = call i64 @llvm.x86.rdtsc()
+        %stamped = call { i64, i32 } @llvm.x86.rdtscp()
+        %second = extractvalue { i64, i32 } %stamped, 0
+        %high = lshr i64 %first, 32
+        %later_high = lshr i64 %second, 32
+        %has_high = icmp ne i64 %high, 0
+        %is_later = icmp uge i64 %later_high, %high
+        %both = and i1 %has_high, %is_later
+        %r = zext i1 %both to i64";
+    expect_result(&X86_64, body, "", 1);
+}
+
+#[test]
 fn what_clew_lacks_is_named_with_its_line() {
     let many = format!(r#"call void asm sideeffect "nop", "{}"({})"#, ["r"; 16].join(","), ["i64 %a"; 16].join(", "));
     let wide = "passing a 256-bit vector across an external call";
@@ -70,6 +100,9 @@ fn what_clew_lacks_is_named_with_its_line() {
         (&X86_64, "call void @outside(<4 x i64> zeroinitializer)", wide),
         (&AARCH64, r#"call void asm sideeffect "nop", "{x16}"(i64 %a)"#, "the reserved register `x16`"),
         (&AARCH64, r#"call void asm sideeffect "nop", "@3Upl"(i64 %a)"#, "the constraint `@3Upl`"),
+        (&AARCH64, "call void @llvm.aarch64.dmb(i32 16)", "`llvm.aarch64.dmb` with these operands"),
+        (&AARCH64, "call <2 x i64> @llvm.aarch64.neon.smax.v2i64(<2 x i64> undef, <2 x i64> undef)", "these operands"),
+        (&AARCH64, "call { <2 x float>, <2 x float> } @llvm.aarch64.neon.ld2.v2f32.p0(ptr null)", "these operands"),
         (&ARM, r#"call void asm sideeffect "dmb ish", ""()"#, "`dmb ish`"),
     ];
     for (target, statement, construct) in cases {

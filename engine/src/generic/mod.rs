@@ -30,6 +30,7 @@ macro_rules! generic_opcodes {
             results: &[],
             inputs: &[],
             computes: first(&[$($computes)?]),
+            features: 0,
         }),*];
     };
 }
@@ -352,4 +353,7 @@ generic_opcodes! {
     G_LIFETIME_START [NO_CODE],
     /// `= frame address`: the object is no longer in use; likewise.
     G_LIFETIME_END [NO_CODE],
+    /// `results... = intrinsic, arguments...`: one of the target's intrinsics, which is volatile if it has effects or
+    /// touches memory. `ty` is the type of its vectors, and any other input has the type that the target declares.
+    G_INTRINSIC [MAY_TRAP],
 }

@@ -3,10 +3,10 @@
 use crate::lists::{describe, is_among, row_of};
 
 bitflags::bitflags! {
-    /// The target features that decide Clew's code, or whether it can compile a function. Each comes with those that
-    /// it implies.
+    /// The target features that an opcode needs, or that decide Clew's code or whether it can compile a function. A
+    /// function has each together with those that it implies.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-    pub struct Features: u32 {
+    pub struct Features: u64 {
         // x86-64
         const SSE = 1 << 0;
         const SSE2 = 1 << 1;
@@ -23,29 +23,39 @@ bitflags::bitflags! {
         const AVX512BW = 1 << 11;
         const CX16 = 1 << 12;
         const X87 = 1 << 13;
+        const AES = 1 << 14;
+        const PCLMUL = 1 << 15;
+        const SHA = 1 << 16;
+        const POPCNT = 1 << 17;
+        const LZCNT = 1 << 18;
+        const BMI = 1 << 19;
+        const RDRND = 1 << 20;
+        const XSAVE = 1 << 21;
+        const PRFCHW = 1 << 22;
         // AArch64
-        const FP_ARMV8 = 1 << 14;
+        const FP_ARMV8 = 1 << 23;
         /// On ARM too.
-        const NEON = 1 << 15;
-        const LSE = 1 << 16;
-        const LSE2 = 1 << 17;
-        const OUTLINE_ATOMICS = 1 << 18;
+        const NEON = 1 << 24;
+        const LSE = 1 << 25;
+        const LSE2 = 1 << 26;
+        const CRC = 1 << 27;
+        const OUTLINE_ATOMICS = 1 << 28;
+        /// Work around erratum 835769 of the Cortex-A53.
+        const FIX_835769 = 1 << 29;
         // ARM
-        const FP_REGISTERS = 1 << 19;
-        const FP_REGISTERS_64 = 1 << 20;
-        const FP_DOUBLES = 1 << 21;
-        const VFP2_SINGLE = 1 << 22;
-        const VFP2 = 1 << 23;
-        const VFP3_SINGLE = 1 << 24;
-        const VFP3_D16 = 1 << 25;
-        const FULL_FP16 = 1 << 26;
+        const FP_REGISTERS = 1 << 30;
+        const FP_REGISTERS_64 = 1 << 31;
+        const FP_DOUBLES = 1 << 32;
+        const VFP2_SINGLE = 1 << 33;
+        const VFP2 = 1 << 34;
+        const VFP3_SINGLE = 1 << 35;
+        const VFP3_D16 = 1 << 36;
+        const FULL_FP16 = 1 << 37;
         // MIPS
-        const NO_ODD_SINGLES = 1 << 27;
-        /// AArch64: work around erratum 835769 of the Cortex-A53.
-        const FIX_835769 = 1 << 28;
-
+        const NO_ODD_SINGLES = 1 << 38;
+        // Any target
         /// The function names neither a processor nor a feature.
-        const UNSTATED = 1 << 29;
+        const UNSTATED = 1 << 39;
     }
 }
 
@@ -61,7 +71,8 @@ pub const fn all(features: &[Features]) -> Features {
 pub struct FeatureTable {
     /// What a function has if it names no processor.
     pub baseline: Features,
-    pub processors: &'static [(&'static str, Features)],
+    /// Processors, and the names of the tracked features that they have.
+    pub processors: &'static [(&'static str, &'static str)],
     /// Processors that can't run Clew's code, and what they are.
     pub refused_processors: &'static [(&'static str, &'static str)],
     /// The name of each of [`Features`], and those that it implies, which come before it.
@@ -124,12 +135,31 @@ impl FeatureTable {
         Ok(features)
     }
 
+    /// Checks what a user has asked for. A module may name another target's processors and features, or turn off
+    /// features that Clew has never heard of, but a user who does has made a mistake.
+    pub fn check_options(&self, processor: &[u8], changes: &[u8]) -> Result<(), Refusal> {
+        self.resolve(processor, changes, &[])?;
+        for change in changes.split(|&byte| byte == b',') {
+            if change.strip_prefix(b"-").is_some_and(|name| self.look_up(name).is_none()) {
+                return Err(Refusal::Feature(describe(None, "target feature", change)));
+            }
+        }
+        Ok(())
+    }
+
+    /// LLVM's name for one of some features, unless there are none.
+    pub fn name_of(&self, features: Features) -> Option<&'static str> {
+        self.tracked.iter().find(|(_, feature, _)| features.contains(*feature)).map(|&(name, ..)| name)
+    }
+
     fn of_processor(&self, name: &[u8], known: &[&Self]) -> Result<Features, String> {
         if name.is_empty() {
             return Ok(self.baseline);
         }
         if let Some(features) = row_of(self.processors, name) {
-            return Ok(features);
+            let tracked =
+                |feature: &str| self.tracked_as(feature.as_bytes()).expect("a processor lists tracked features");
+            return Ok(features.split_whitespace().map(tracked).collect());
         }
         if let Some(what) = row_of(self.refused_processors, name) {
             return Err(describe(Some(what), "processor", name));

@@ -2,7 +2,7 @@
 //!
 //! Loading settles its [`constraints`], and [`pin`] turns them into fixed operands at selection. Once its operands
 //! are registers, [`template`] writes them into the text and [`assemble`] makes the bytes. A target supplies a
-//! [`Syntax`](crate::Syntax), in which its own intrinsics are written too.
+//! [`Syntax`](crate::Syntax).
 
 mod assemble;
 mod constraints;

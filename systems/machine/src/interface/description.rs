@@ -1,9 +1,10 @@
 //! The plain facts of a target: its sizes, its registers, and its variants of ELF and MIR.
 
-use clew_engine::{OpcodeInfo, Register, Type, Unit, UnitSet};
+use clew_engine::{Opcode, OpcodeInfo, Register, Type, Unit, UnitSet};
 
+use super::IntrinsicTable;
 use crate::compiled::RelocationKind;
-use crate::features::FeatureTable;
+use crate::features::{FeatureTable, Features};
 
 const HALF_DISTANCE: u8 = 32;
 
@@ -33,9 +34,17 @@ pub struct Description {
     pub has_untracked_calls: bool,
     pub features: &'static FeatureTable,
     pub opcodes: &'static [OpcodeInfo],
+    pub intrinsics: &'static IntrinsicTable,
     pub registers: Registers,
     pub elf: Elf,
     pub mir: MirNames,
+}
+
+impl Description {
+    /// The features that an opcode's declaration names.
+    pub fn features_needed_by(&self, opcode: Opcode) -> Features {
+        Features::from_bits_retain(opcode.info(self.opcodes).features)
+    }
 }
 
 /// What LLVM's MIR calls things that Clew numbers in its own way, or doesn't track.

@@ -1,7 +1,7 @@
 //! The parts of patterns that are the same on every target.
 
 use clew_engine::generic::*;
-use clew_engine::{Flags, Instruction, Opcode, Operand};
+use clew_engine::{Flags, Instruction, Opcode, Operand, Type};
 use smallvec::SmallVec;
 
 use super::Selector;
@@ -25,6 +25,19 @@ impl Selector<'_, '_> {
         let inputs = [start, i64::from(offset).into()];
         let sum = if offset == 0 { start } else { self.emit(G_ADD, self.subtarget.pointer(), &inputs) };
         self.finish_as(sum);
+    }
+
+    /// Ends with each result being one of `values`.
+    pub fn finish_as_each(&mut self, values: &[Operand]) {
+        let copy = |selector: &Self, index: usize| {
+            let ty = values[index].value().map_or(Type::NONE, |value| selector.function.type_of(value));
+            Instruction::new(COPY, &[selector.original.result(index)], &[values[index]]).with_type(ty)
+        };
+        for index in 1..values.len() {
+            let later = copy(self, index);
+            self.function.after(self.entity).emit(later);
+        }
+        self.finish_with(copy(self, 0));
     }
 
     /// Selects `G_BRINDIRECT`.

@@ -14,8 +14,6 @@ pub struct Syntax {
     pub read_flag: fn(&str, usize) -> String,
     /// Appends one instruction, given as its mnemonic and the rest, in Intel's dialect or not.
     pub assemble: for<'text> fn(&str, &'text str, bool, &mut Vec<u8>) -> Result<Assembled<'text>, Refusal>,
-    /// The ways to write an intrinsic, best first, by its name without `llvm.`.
-    pub intrinsic: fn(&str) -> Vec<IntrinsicTemplate>,
     /// The mnemonics that use the stack without naming its pointer.
     pub stack_mnemonics: &'static [&'static str],
     /// Whether `#` starts a comment anywhere, rather than only at the start of a statement.
@@ -61,10 +59,4 @@ pub enum Assembled<'text> {
 pub enum Refusal {
     Mnemonic,
     Operands,
-}
-
-/// An intrinsic as inline assembly, in Intel's dialect where there are two.
-pub struct IntrinsicTemplate {
-    pub template: String,
-    pub constraints: &'static str,
 }

@@ -5,6 +5,8 @@
 
 use clew_engine::{Computes, Effects, Opcode, OpcodeInfo, OperandKind};
 
+use crate::features::Features;
+
 /// Declares opcodes by lines of `operation => NAME: Form, ...;`, where `operation.declare(form)` is a
 /// [`Declaration`]. Defines a constant for each name, `TABLE`, and `OPCODES` for the engine.
 #[macro_export]
@@ -46,6 +48,8 @@ pub struct Declaration<Details> {
     pub results: OperandKinds,
     pub inputs: OperandKinds,
     pub computes: Option<Computes>,
+    /// What it needs beyond the features that Clew requires of every function on the target.
+    pub features: Features,
     /// What only the target reads, such as the encoding.
     pub details: Details,
 }
@@ -92,13 +96,14 @@ impl<Form: Copy + PartialEq, Details> Table<Form, Details> {
 
     pub const fn info(&self, opcode: Opcode) -> OpcodeInfo {
         let Row { name, declaration, .. } = &self.0[(opcode.0 - Opcode::FIRST_OF_TARGET) as usize];
-        let Declaration { effects, results, inputs, computes, .. } = declaration;
+        let Declaration { effects, results, inputs, computes, features, .. } = declaration;
         OpcodeInfo {
             name,
             effects: *effects,
             results: results.as_slice(),
             inputs: inputs.as_slice(),
             computes: *computes,
+            features: features.bits(),
         }
     }
 }

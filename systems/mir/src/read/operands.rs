@@ -46,6 +46,13 @@ impl Reader<'_, '_> {
         Ok(Written { operand, is_result })
     }
 
+    fn intrinsic(&self, cursor: &mut Cursor) -> Parsed<Operand> {
+        let start = *cursor;
+        cursor.expect("@")?;
+        let id = self.subtarget.machine.intrinsics.find(&cursor.name()?);
+        id.map(Operand::Intrinsic).ok_or_else(|| start.expected("one of the target's intrinsics"))
+    }
+
     fn plain_operand(&mut self, cursor: &mut Cursor) -> Parsed<Operand> {
         let registers = &self.subtarget.machine.registers;
         Ok(match cursor.peek_word() {
@@ -56,6 +63,10 @@ impl Reader<'_, '_> {
             "asm" => {
                 let assembly = self.assembly(cursor)?;
                 self.function.tables_mut().add_assembly(&assembly)
+            }
+            "intrinsic" => {
+                cursor.word();
+                cursor.enclosed(|cursor| self.intrinsic(cursor))?
             }
             "CustomRegMask" => Operand::Clobbers(!self.units_after("CustomRegMask", cursor)?),
             // llc names a mask after its convention. Only the C convention's is known, or one that preserves nothing.

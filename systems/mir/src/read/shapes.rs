@@ -215,7 +215,8 @@ fn generic_shape(opcode: Opcode) -> Option<(Option<usize>, &'static str)> {
 
 fn generic_mismatch(operand: Operand, letter: char) -> Option<&'static str> {
     use Operand::*;
-    let is_value = !matches!(operand, None | Condition(_) | Block(_) | Clobbers(_) | Signature(_) | Assembly(_));
+    let is_value =
+        !matches!(operand, None | Condition(_) | Block(_) | Clobbers(_) | Signature(_) | Assembly(_) | Intrinsic(_));
     let (fits, wanted) = match letter {
         'b' => (matches!(operand, Block(_)), "a block"),
         'c' => (matches!(operand, Condition(_)), "a condition"),

@@ -46,6 +46,7 @@ impl Printer<'_> {
                 out.push(')');
             }
             Operand::Assembly(id) => self.assembly(out, &self.function.tables().assemblies[id.index()]),
+            Operand::Intrinsic(id) => put!(out, "intrinsic(@llvm.{})", self.subtarget.machine.intrinsics[id].name()),
             Operand::Signature(id) => put_signature(out, &self.function.tables().signatures[id.index()]),
         }
     }

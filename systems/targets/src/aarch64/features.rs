@@ -5,26 +5,26 @@ use clew_machine::features::{FeatureTable, Features, all};
 pub(super) static FEATURES: FeatureTable = FeatureTable {
     baseline: Features::NEON,
     processors: &[
+        ("generic apple-a7 apple-a8 apple-a9 cyclone exynos-m1 exynos-m2", "neon"),
         (
-            "generic apple-a7 apple-a8 apple-a9 apple-a10 cortex-a34 cortex-a35 cortex-a53 cortex-a57 cortex-a72 \
-             cortex-a73 cyclone exynos-m1 exynos-m2 exynos-m3 falkor kryo thunderx thunderxt81 thunderxt83 \
-             thunderxt88",
-            Features::NEON,
+            "apple-a10 cortex-a34 cortex-a35 cortex-a53 cortex-a57 cortex-a72 cortex-a73 exynos-m3 falkor kryo \
+             thunderx thunderxt81 thunderxt83 thunderxt88",
+            "neon crc",
         ),
         (
             "a64fx apple-a11 apple-a12 apple-s4 apple-s5 carmel cortex-a55 cortex-a65 cortex-a65ae cortex-a75 \
              cortex-a76 cortex-a76ae cortex-a77 cortex-a78 cortex-a78ae cortex-a78c cortex-r82 cortex-r82ae \
              cortex-x1 exynos-m4 exynos-m5 neoverse-e1 neoverse-n1 thunderx2t99 thunderx3t110 tsv110",
-            all(&[Features::NEON, Features::LSE]),
+            "neon lse crc",
         ),
         (
             "ampere1 ampere1a ampere1b ampere1c apple-a13 apple-a14 apple-a15 apple-a16 apple-a17 apple-a18 \
              apple-a19 apple-m1 apple-m2 apple-m3 apple-m4 apple-m5 apple-s10 apple-s6 apple-s7 apple-s8 apple-s9 \
              c1-nano c1-premium c1-pro c1-ultra cobalt-100 cortex-a320 cortex-a510 cortex-a520 cortex-a520ae \
              cortex-a710 cortex-a715 cortex-a720 cortex-a720ae cortex-a725 cortex-x2 cortex-x3 cortex-x4 \
-             cortex-x925 fujitsu-monaka gb10 grace neoverse-512tvb neoverse-n2 neoverse-n3 neoverse-v1 \
-             neoverse-v2 neoverse-v3 neoverse-v3ae olympus oryon-1 saphira apple-latest cortex-x1c",
-            all(&[Features::NEON, Features::LSE, Features::LSE2]),
+             cortex-x925 fujitsu-monaka gb10 grace neoverse-512tvb neoverse-n2 neoverse-n3 neoverse-v1 neoverse-v2 \
+             neoverse-v3 neoverse-v3ae olympus oryon-1 saphira apple-latest cortex-x1c",
+            "neon lse lse2 crc",
         ),
     ],
     refused_processors: &[],
@@ -32,15 +32,17 @@ pub(super) static FEATURES: FeatureTable = FeatureTable {
         ("fp-armv8", Features::FP_ARMV8, Features::empty()),
         ("neon", Features::NEON, Features::FP_ARMV8),
         ("lse", Features::LSE, Features::empty()),
+        ("crc", Features::CRC, Features::empty()),
         ("lse2", Features::LSE2, Features::empty()),
         ("fix-cortex-a53-835769", Features::FIX_835769, Features::empty()),
         ("outline-atomics", Features::OUTLINE_ATOMICS, Features::empty()),
     ],
     implying: &[
-        ("v8.1a v8.2a v8.3a v8r lse128 d128", Features::LSE),
+        ("lse128 d128", Features::LSE),
+        ("v8.1a v8.2a v8.3a v8r", all(&[Features::LSE, Features::CRC])),
         (
             "v8.4a v8.5a v8.6a v8.7a v8.8a v8.9a v9.1a v9.2a v9.3a v9.4a v9.5a v9.6a v9.7a v9a oryon-1",
-            all(&[Features::LSE, Features::LSE2]),
+            all(&[Features::LSE, Features::LSE2, Features::CRC]),
         ),
     ],
     required: &[(Features::NEON, "avoiding floating-point or vector registers")],
@@ -78,7 +80,7 @@ pub(super) static FEATURES: FeatureTable = FeatureTable {
          zcz-fp-workaround zcz-fpr128 zcz-gpr32 zcz-gpr64",
         // Instructions that the processor has and Clew doesn't choose.
         "CONTEXTIDREL2 aes all altnzcv am amvs bf16 brbe bti btie ccdp ccidx ccpp chk clrbhb cmh cmpbr complxnum \
-         cpa crc crypto cssc dit dotprod ecv el2vmsa el3 ete f16f32dot f16f32mm f16mm f32mm f64mm f8f16mm \
+         cpa crypto cssc dit dotprod ecv el2vmsa el3 ete f16f32dot f16f32mm f16mm f32mm f64mm f8f16mm \
          f8f32mm faminmax fgt flagm fmv fp16fml fp8 fp8dot2 fp8dot4 fp8fma fpac fprcvt fptoint fullfp16 gcie gcs \
          hbc hcx i8mm ite jsconv lor ls64 lscp lsfe lsui lut mec mops mops-go mpam mpamv2 mte mtetc nmi nv occmo \
          pan pan-rwv pauth pauth-lr pcdphint perfmon poe2 pops predres prfm-slc-target rand ras rasv2 rcpc \

@@ -16,6 +16,7 @@ mod features;
 mod flags;
 mod fold;
 mod frame;
+mod intrinsics;
 mod legality;
 mod moves;
 mod opcodes;
@@ -55,6 +56,7 @@ static DESCRIPTION: Description = Description {
     has_untracked_calls: false,
     features: &features::FEATURES,
     opcodes: opcodes::OPCODES,
+    intrinsics: &intrinsics::INTRINSICS,
     registers: registers::REGISTERS,
     elf: Elf {
         machine: elf::EM_AARCH64.0,

@@ -8,17 +8,17 @@ pub(super) static FEATURES: FeatureTable = FeatureTable {
         (
             "generic cortex-a12 cortex-a15 cortex-a17 cortex-a5 cortex-a7 cortex-a8 cortex-a9 cortex-r4f cortex-r5 \
              cortex-r7 cortex-r8 krait swift",
-            Features::VFP3_D16,
+            "vfp3d16",
         ),
         (
             "cortex-a32 cortex-a35 cortex-a53 cortex-a55 cortex-a57 cortex-a72 cortex-a73 cortex-a75 cortex-r52 \
              cortex-r52plus cyclone exynos-m3 kryo neoverse-n1",
-            Features::NEON,
+            "neon",
         ),
         (
             "cortex-a510 cortex-a710 cortex-a76 cortex-a76ae cortex-a77 cortex-a78 cortex-a78ae cortex-a78c \
              cortex-x1 cortex-x1c exynos-m4 exynos-m5 neoverse-n2 neoverse-v1",
-            all(&[Features::NEON, Features::FULL_FP16]),
+            "neon fullfp16",
         ),
     ],
     refused_processors: &[

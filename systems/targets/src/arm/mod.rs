@@ -55,6 +55,7 @@ static DESCRIPTION: Description = Description {
     has_untracked_calls: false,
     features: &features::FEATURES,
     opcodes: opcodes::OPCODES,
+    intrinsics: &clew_machine::NO_INTRINSICS,
     registers: registers::REGISTERS,
     elf: Elf {
         machine: elf::EM_ARM.0,

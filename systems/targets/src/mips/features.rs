@@ -4,10 +4,7 @@ use clew_machine::features::{FeatureTable, Features};
 
 pub(super) static FEATURES: FeatureTable = FeatureTable {
     baseline: Features::empty(),
-    processors: &[(
-        "generic mips32r2 mips32r3 mips32r5 mips64r2 mips64r3 mips64r5 octeon octeon+ p5600",
-        Features::empty(),
-    )],
+    processors: &[("generic mips32r2 mips32r3 mips32r5 mips64r2 mips64r3 mips64r5 octeon octeon+ p5600", "")],
     refused_processors: &[
         ("mips1 mips2 mips3 mips4 mips5 mips32 mips64", "a processor before release 2 of MIPS32"),
         ("mips32r6 mips64r6 i6400 i6500", "release 6 of MIPS"),

@@ -33,8 +33,11 @@ const STATIC_CHAIN: Unit = R10;
 const STACK_GUARD_OFFSET: i64 = 0x28;
 
 impl Calling for X86_64 {
-    fn convention(&self, signature: &Signature, _: &Subtarget) -> Result<Convention, String> {
+    fn convention(&self, signature: &Signature, subtarget: &Subtarget) -> Result<Convention, String> {
         let results = place_results(signature);
+        if !subtarget.features.contains(Features::X87) && results.iter().flatten().any(|result| ST.contains(result)) {
+            return Err("a result on the x87 stack without those registers (the target feature `-x87`)".into());
+        }
         let preserved = preserved_by(signature, results.as_deref().unwrap_or_default())?;
         let mut places = Places::default();
         if signature.convention == CallingConvention::PRESERVE_NONE {

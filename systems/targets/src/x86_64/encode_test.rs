@@ -166,6 +166,9 @@ fn sample_immediate(operation: &Operation, seed: usize) -> Operand {
 
 /// What a pseudo instruction stands for.
 fn real_instruction(Statement { name, mut operands }: Statement) -> Statement {
+    if let Some(untied) = name.strip_suffix("_Int") {
+        return Statement { name: untied.to_owned(), operands: operands.split_off(1) };
+    }
     let real = match name.as_str() {
         "MOV32r0" => "XOR32rr",
         "V_SET0" => "XORPSrr",

@@ -5,34 +5,52 @@ use clew_machine::features::{FeatureTable, Features, all};
 pub(super) static FEATURES: FeatureTable = FeatureTable {
     baseline: all(&[Features::SSE2, Features::X87]),
     processors: &[
-        ("generic x86-64 athlon-fx athlon64 k8 opteron", all(&[Features::SSE2, Features::X87])),
+        ("generic x86-64", "sse2 x87"),
+        ("athlon-fx athlon64 k8 opteron", "sse2 x87 prfchw"),
+        ("nocona", "sse3 x87 cx16"),
+        ("athlon64-sse3 k8-sse3 opteron-sse3", "sse3 x87 cx16 prfchw"),
+        ("amdfam10 barcelona", "sse3 x87 cx16 popcnt lzcnt prfchw"),
+        ("atom bonnell core2 core_2_duo_ssse3", "ssse3 x87 cx16"),
+        ("btver1", "ssse3 x87 cx16 popcnt lzcnt prfchw"),
+        ("core_2_duo_sse4_1 penryn", "sse4.1 x87 cx16"),
+        ("x86-64-v2 core_i7_sse4_2 corei7 nehalem", "sse4.2 x87 cx16 popcnt"),
+        ("core_aes_pclmulqdq westmere", "sse4.2 x87 cx16 popcnt pclmul"),
+        ("atom_sse4_2 silvermont slm", "sse4.2 x87 cx16 popcnt rdrnd prfchw pclmul"),
         (
-            "amdfam10 athlon64-sse3 barcelona k8-sse3 nocona opteron-sse3",
-            all(&[Features::SSE3, Features::X87, Features::CX16]),
+            "atom_sse4_2_movbe goldmont goldmont-plus goldmont_plus tremont",
+            "sse4.2 x87 cx16 popcnt xsave rdrnd prfchw pclmul aes sha",
         ),
-        ("atom bonnell btver1 core2 core_2_duo_ssse3", all(&[Features::SSSE3, Features::X87, Features::CX16])),
-        ("core_2_duo_sse4_1 penryn", all(&[Features::SSE4_1, Features::X87, Features::CX16])),
+        ("core_2nd_gen_avx corei7-avx sandybridge", "avx x87 cx16 popcnt xsave pclmul"),
+        ("bdver1", "avx x87 cx16 popcnt lzcnt xsave prfchw pclmul aes"),
+        ("core-avx-i core_3rd_gen_avx ivybridge", "f16c x87 cx16 popcnt xsave rdrnd pclmul"),
+        ("btver2", "f16c x87 cx16 popcnt lzcnt bmi xsave prfchw pclmul aes"),
+        ("bdver2 bdver3", "f16c fma x87 cx16 popcnt lzcnt bmi xsave prfchw pclmul aes"),
+        ("x86-64-v3", "avx2 f16c fma x87 cx16 popcnt lzcnt bmi xsave"),
         (
-            "x86-64-v2 atom_sse4_2 atom_sse4_2_movbe core_aes_pclmulqdq core_i7_sse4_2 corei7 goldmont \
-             goldmont-plus goldmont_plus nehalem silvermont slm tremont westmere",
-            all(&[Features::SSE4_2, Features::X87, Features::CX16]),
+            "core-avx2 core_4th_gen_avx core_4th_gen_avx_tsx haswell",
+            "avx2 f16c fma x87 cx16 popcnt lzcnt bmi xsave rdrnd pclmul",
         ),
-        ("bdver1 core_2nd_gen_avx corei7-avx sandybridge", all(&[Features::AVX, Features::X87, Features::CX16])),
-        ("btver2 core-avx-i core_3rd_gen_avx ivybridge", all(&[Features::F16C, Features::X87, Features::CX16])),
-        ("bdver2 bdver3", all(&[Features::F16C, Features::FMA, Features::X87, Features::CX16])),
         (
-            "x86-64-v3 alderlake arrowlake arrowlake-s arrowlake_s bdver4 broadwell clearwaterforest core-avx2 \
-             core_4th_gen_avx core_4th_gen_avx_tsx core_5th_gen_avx core_5th_gen_avx_tsx gracemont grandridge \
-             haswell lunarlake meteorlake pantherlake raptorlake sierraforest skylake wildcatlake znver1 znver2 \
-             znver3",
-            all(&[Features::AVX2, Features::F16C, Features::FMA, Features::X87, Features::CX16]),
+            "broadwell core_5th_gen_avx core_5th_gen_avx_tsx",
+            "avx2 f16c fma x87 cx16 popcnt lzcnt bmi xsave rdrnd prfchw pclmul",
         ),
-        ("knl knm mic_avx512", all(&[Features::AVX512F, Features::X87, Features::CX16])),
+        ("bdver4 skylake", "avx2 f16c fma x87 cx16 popcnt lzcnt bmi xsave rdrnd prfchw pclmul aes"),
         (
-            "x86-64-v4 cannonlake cascadelake cooperlake diamondrapids emeraldrapids graniterapids \
-             graniterapids-d graniterapids_d icelake-client icelake-server icelake_client icelake_server novalake \
-             rocketlake sapphirerapids skx skylake-avx512 skylake_avx512 tigerlake znver4 znver5",
-            all(&[Features::AVX512BW, Features::X87, Features::CX16]),
+            "alderlake arrowlake arrowlake-s arrowlake_s clearwaterforest gracemont grandridge lunarlake meteorlake \
+             pantherlake raptorlake sierraforest wildcatlake znver1 znver2 znver3",
+            "avx2 f16c fma x87 cx16 popcnt lzcnt bmi xsave rdrnd prfchw pclmul aes sha",
+        ),
+        ("knl knm mic_avx512", "avx512f x87 cx16 popcnt lzcnt bmi xsave rdrnd prfchw pclmul aes"),
+        ("x86-64-v4", "avx512bw x87 cx16 popcnt lzcnt bmi xsave"),
+        (
+            "cascadelake cooperlake skx skylake-avx512 skylake_avx512",
+            "avx512bw x87 cx16 popcnt lzcnt bmi xsave rdrnd prfchw pclmul aes",
+        ),
+        (
+            "cannonlake diamondrapids emeraldrapids graniterapids graniterapids-d graniterapids_d icelake-client \
+             icelake-server icelake_client icelake_server novalake rocketlake sapphirerapids tigerlake znver4 \
+             znver5",
+            "avx512bw x87 cx16 popcnt lzcnt bmi xsave rdrnd prfchw pclmul aes sha",
         ),
     ],
     refused_processors: &[(
@@ -57,12 +75,24 @@ pub(super) static FEATURES: FeatureTable = FeatureTable {
         ("avx512bw", Features::AVX512BW, Features::AVX512F),
         ("cx16", Features::CX16, Features::empty()),
         ("x87", Features::X87, Features::empty()),
+        ("aes", Features::AES, Features::SSE2),
+        ("pclmul", Features::PCLMUL, Features::SSE2),
+        ("sha", Features::SHA, Features::SSE2),
+        ("popcnt", Features::POPCNT, Features::empty()),
+        ("lzcnt", Features::LZCNT, Features::empty()),
+        ("bmi", Features::BMI, Features::empty()),
+        ("rdrnd", Features::RDRND, Features::empty()),
+        ("xsave", Features::XSAVE, Features::empty()),
+        ("prfchw", Features::PRFCHW, Features::empty()),
     ],
     implying: &[
-        ("aes gfni kl pclmul sha widekl", Features::SSE2),
+        ("gfni kl widekl", Features::SSE2),
+        ("xsavec xsaveopt xsaves", Features::XSAVE),
         ("sse4a", Features::SSE3),
-        ("fma4 sm3 vpclmulqdq xop", Features::AVX),
-        ("avxifma avxneconvert avxvnni avxvnniint16 avxvnniint8 sha512 sm4 vaes", Features::AVX2),
+        ("fma4 sm3 xop", Features::AVX),
+        ("vpclmulqdq", all(&[Features::AVX, Features::PCLMUL])),
+        ("vaes", all(&[Features::AVX2, Features::AES])),
+        ("avxifma avxneconvert avxvnni avxvnniint16 avxvnniint8 sha512 sm4", Features::AVX2),
         (
             "avx512cd avx512dq avx512er avx512ifma avx512pf avx512vl avx512vnni avx512vp2intersect \
              avx512vpopcntdq",
@@ -101,11 +131,11 @@ pub(super) static FEATURES: FeatureTable = FeatureTable {
          slow-two-mem-ops slow-unaligned-mem-16 slow-unaligned-mem-32 tuning-fast-imm-vector-shift \
          use-glm-div-sqrt-costs use-slm-arith-costs vzeroupper",
         // Instructions that the processor has and Clew doesn't choose.
-        "adx amx-avx512 amx-bf16 amx-complex amx-fp16 amx-fp8 amx-int8 amx-movrs amx-tf32 amx-tile bmi bmi2 ccmp \
+        "adx amx-avx512 amx-bf16 amx-complex amx-fp16 amx-fp8 amx-int8 amx-movrs amx-tf32 amx-tile bmi2 ccmp \
          cf cldemote clflushopt clwb clzero cmpccxadd crc32 egpr enqcmd evex512 fsgsbase hreset \
-         inline-asm-use-gpr32 invpcid lwp lzcnt movbe movdir64b movdiri movrs mwaitx ndd nf pconfig pku popcnt \
-         ppx prefetchi prfchw ptwrite push2pop2 raoint rdpid rdpru rdrnd rdseed rtm sahf serialize sgx shstk \
-         sse-unaligned-mem tbm tsxldtrk uintr usermsr waitpkg wbnoinvd xsave xsavec xsaveopt xsaves zu",
+         inline-asm-use-gpr32 invpcid lwp movbe movdir64b movdiri movrs mwaitx ndd nf pconfig pku \
+         ppx prefetchi ptwrite push2pop2 raoint rdpid rdpru rdseed rtm sahf serialize sgx shstk \
+         sse-unaligned-mem tbm tsxldtrk uintr usermsr waitpkg wbnoinvd zu",
         // The same two kinds, in earlier versions of LLVM.
         "3dnow 3dnowa amx-transpose fast-partial-ymm-or-zmm-write fast-variable-shuffle merge-to-threeway-branch \
          mpx prefetchwt1 use-aa",

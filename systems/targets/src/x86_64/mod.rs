@@ -15,6 +15,7 @@ mod features;
 mod flags;
 mod fold;
 mod frame;
+mod intrinsics;
 mod legality;
 mod moves;
 mod opcodes;
@@ -54,6 +55,7 @@ static DESCRIPTION: Description = Description {
     has_untracked_calls: true,
     features: &features::FEATURES,
     opcodes: opcodes::OPCODES,
+    intrinsics: &intrinsics::INTRINSICS,
     registers: registers::REGISTERS,
     elf: Elf {
         machine: elf::EM_X86_64.0,

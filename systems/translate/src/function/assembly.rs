@@ -1,11 +1,9 @@
-//! Inline assembly, and the intrinsics that a target writes as that.
+//! Inline assembly.
 
-use clew_engine::generic::{
-    Address, G_BITCAST, G_FENCE, G_SHUFFLE, G_STORE, G_ZEXT, IMPLICIT_DEF, INLINEASM, Ordering,
-};
+use clew_engine::generic::{Address, G_BITCAST, G_FENCE, G_STORE, G_ZEXT, IMPLICIT_DEF, INLINEASM, Ordering};
 use clew_engine::{Assembly, Binding, Fault, Flags, Instruction, Operand, Signature, Type, zero_extend};
+use clew_machine::Syntax;
 use clew_machine::assembly::{Constraint, Constraints, Given, is_blank};
-use clew_machine::{IntrinsicTemplate, Syntax};
 
 use super::calls::Call;
 use super::operands::defined;
@@ -13,7 +11,7 @@ use super::{InlineAssembly, Leaves, Translator, Typed};
 use crate::Result;
 use crate::accept::unsupported;
 
-type Argument = (Type, Operand);
+pub(super) type Argument = (Type, Operand);
 
 /// What a call has for one constraint: an argument with its type, or the type of a result.
 #[derive(Clone, Copy)]
@@ -46,90 +44,7 @@ impl Translator<'_, '_> {
         Ok(self.result(call.result.0, leaves.map_err(|construct| unsupported(position, construct))?))
     }
 
-    /// The ways in which the target can write an intrinsic.
-    pub(super) fn target_definitions(&self, name: &[u8]) -> Vec<IntrinsicTemplate> {
-        let stem = str::from_utf8(name).ok().and_then(|name| name.strip_prefix("llvm."));
-        self.subtarget.target.syntax().zip(stem).map(|(syntax, stem)| (syntax.intrinsic)(stem)).unwrap_or_default()
-    }
-
-    pub(super) fn target_intrinsic(
-        &mut self,
-        definitions: Vec<IntrinsicTemplate>,
-        name: &[u8],
-        call: Call,
-    ) -> Result<Typed> {
-        let signature = self.signature_of(&call)?;
-        let results: Vec<_> = signature.results.iter().map(|result| result.ty).collect();
-        let parts: Vec<_> = typed_arguments(&signature, &call).map(|(ty, it)| self.register_parts(ty, it)).collect();
-        let leaves = match results[..] {
-            [wide] if self.registers_for(wide) > 1 => self.on_each_part(&definitions, wide, &parts),
-            _ => self.first_that_fits(&definitions, &results, &parts.concat()),
-        };
-        let refusal = || unsupported(call.position, format_args!("`{}` with these operands", name.escape_ascii()));
-        Ok(self.result(call.result.0, leaves.ok_or_else(refusal)?))
-    }
-
-    fn first_that_fits(
-        &mut self,
-        definitions: &[IntrinsicTemplate],
-        results: &[Type],
-        arguments: &[Argument],
-    ) -> Option<Leaves> {
-        definitions.iter().find_map(|IntrinsicTemplate { template, constraints }| {
-            let (constraints, syntax) = (Constraints::parse(constraints), self.subtarget.target.syntax()?);
-            let slots = self.slots(&constraints, results.iter().copied(), arguments.iter().copied())?;
-            let unsettled = Assembly { template: template.clone(), is_intel: true, ..Assembly::default() };
-            self.statement_of(unsettled, &constraints, &slots, constraints.touches_memory(), syntax).ok()
-        })
-    }
-
-    /// An intrinsic with a wide result does the same in each register. Narrower arguments serve them all.
-    fn on_each_part(
-        &mut self,
-        definitions: &[IntrinsicTemplate],
-        wide: Type,
-        arguments: &[Vec<Argument>],
-    ) -> Option<Leaves> {
-        let count = self.registers_for(wide);
-        let mut ty = wide.vector(wide.lanes() / count);
-        let mut parts = Leaves::new();
-        for index in 0..count as usize {
-            let arguments: Vec<_> = arguments.iter().map(|parts| parts[index % parts.len()]).collect();
-            parts.extend(self.first_that_fits(definitions, &[ty], &arguments)?);
-        }
-        while parts.len() > 1 {
-            parts = parts.chunks(2).map(|pair| self.lanes_of(ty, [pair[0], pair[1]], 0..2 * ty.lanes())).collect();
-            ty = ty.vector(2 * ty.lanes());
-        }
-        Some(parts)
-    }
-
-    /// How many registers a vector fills, if that is two or four.
-    fn registers_for(&self, ty: Type) -> u32 {
-        let fills = |count: &u32| {
-            ty.bits() == count * 8 * self.subtarget.machine.vector_bytes && ty.lanes().is_multiple_of(2 * count)
-        };
-        [2, 4].into_iter().find(fills).unwrap_or(1)
-    }
-
-    fn register_parts(&mut self, ty: Type, argument: Operand) -> Vec<Argument> {
-        let count = self.registers_for(ty);
-        if count == 1 {
-            return vec![(ty, argument)];
-        }
-        let lanes = ty.lanes() / count;
-        (0..count)
-            .map(|index| (ty.vector(lanes), self.lanes_of(ty, [argument; 2], index * lanes..(index + 1) * lanes)))
-            .collect()
-    }
-
-    /// Some of the lanes of two vectors that lie end to end.
-    fn lanes_of(&mut self, ty: Type, vectors: [Operand; 2], lanes: std::ops::Range<u32>) -> Operand {
-        let inputs: Vec<_> = vectors.into_iter().chain(lanes.clone().map(|lane| i64::from(lane).into())).collect();
-        self.convert(G_SHUFFLE, ty, ty.vector(lanes.len() as u32), &inputs)
-    }
-
-    fn signature_of(&self, call: &Call) -> Result<Signature> {
+    pub(super) fn signature_of(&self, call: &Call) -> Result<Signature> {
         let mut signature = Signature::default();
         self.describe(&mut signature, call.result, &call.parameters, call.position).map(|()| signature)
     }
@@ -247,7 +162,7 @@ impl Translator<'_, '_> {
     }
 
     /// The same bits as another type, cut short or followed by zeros.
-    fn reinterpret(&mut self, from: Type, to: Type, source: Operand) -> Operand {
+    pub(super) fn reinterpret(&mut self, from: Type, to: Type, source: Operand) -> Operand {
         let (from_bits, to_bits) = (Type::integer(from.bits()), Type::integer(to.bits()));
         if from == to {
             source
@@ -272,7 +187,7 @@ impl Slot<'_> {
     }
 }
 
-fn typed_arguments(signature: &Signature, call: &Call) -> impl Iterator<Item = Argument> {
+pub(super) fn typed_arguments(signature: &Signature, call: &Call) -> impl Iterator<Item = Argument> {
     signature.parameters.iter().zip(&call.arguments).map(|(parameter, &argument)| (parameter.ty, defined(argument)))
 }
 

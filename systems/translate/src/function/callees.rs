@@ -2,8 +2,7 @@
 
 use std::borrow::Cow;
 
-use clew_engine::TextOffset;
-use clew_machine::IntrinsicTemplate;
+use clew_engine::{IntrinsicId, TextOffset};
 
 use super::intrinsic_table::{self, Intrinsic, Meaning};
 use super::statepoints::StatepointIntrinsic;
@@ -36,8 +35,7 @@ pub struct KnownIntrinsic<'input> {
 pub(super) enum IntrinsicKind {
     Generic(Intrinsic),
     Statepoint(StatepointIntrinsic),
-    /// The ways in which the target can write it.
-    OfTarget(Vec<IntrinsicTemplate>),
+    OfTarget(IntrinsicId),
 }
 
 impl KnownIntrinsic<'_> {
@@ -59,10 +57,7 @@ impl Translator<'_, '_> {
         }
         let kind = match intrinsic_table::find(&name, position) {
             Ok(intrinsic) => IntrinsicKind::Generic(intrinsic),
-            Err(unknown) => match self.target_definitions(&name) {
-                none if none.is_empty() => return Err(unknown),
-                templates => IntrinsicKind::OfTarget(templates),
-            },
+            Err(unknown) => IntrinsicKind::OfTarget(self.subtarget.machine.intrinsics.find(&name).ok_or(unknown)?),
         };
         Ok(KnownIntrinsic { name, kind })
     }

@@ -97,7 +97,7 @@ impl Translator<'_, '_> {
                 return match kind {
                     IntrinsicKind::Generic(intrinsic) => self.generic_intrinsic(intrinsic, &name, call),
                     IntrinsicKind::Statepoint(intrinsic) => self.statepoint_intrinsic(intrinsic, call),
-                    IntrinsicKind::OfTarget(templates) => self.target_intrinsic(templates, &name, call),
+                    IntrinsicKind::OfTarget(id) => self.target_intrinsic(id, &name, call),
                 };
             }
         };

@@ -29,6 +29,7 @@ mod operands;
 mod phis;
 mod requests;
 mod statepoints;
+mod target_intrinsics;
 mod variadic;
 mod wide_vectors;
 

@@ -64,9 +64,8 @@ impl<'options> ModuleTranslator<'options> {
                 .map_err(|message| Fault::input(position, message))?,
             (triple, _) => find_target(targets, triple.as_deref()).map_err(Fault::refusal)?,
         };
-        // A module may name another target's processors and features, but a user who does has made a mistake.
         let [processor, changes] = [&options.cpu, &options.features].map(|text| text.as_deref().unwrap_or_default());
-        if let Err(refusal) = target.description().features.resolve(processor.as_bytes(), changes.as_bytes(), &[]) {
+        if let Err(refusal) = target.description().features.check_options(processor.as_bytes(), changes.as_bytes()) {
             return Err(Fault::refusal(format!(
                 "{} is not supported on {}",
                 refusal.what(),

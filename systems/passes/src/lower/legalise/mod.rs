@@ -105,7 +105,7 @@ impl<'emit> Legaliser<'emit, '_> {
             G_ADDRESS | G_BRCOND | G_PARAMETERS | G_UNREACHABLE | G_BRJT | G_BRINDIRECT | G_LANDING_PAD | G_FENCE
             | G_DYN_STACKALLOC | G_STACKSAVE | G_STACKRESTORE | G_VASTART | G_RETURN_ADDRESS | G_FRAME_ADDRESS
             | G_TLS_ADDRESS | G_TRAP | G_DEBUGTRAP | G_LOWERED_CALL | G_LOWERED_TAIL_CALL | G_LOWERED_RETURN
-            | LIVE_IN | CFI_INSTRUCTION | INLINEASM | G_ADD_PAIR | G_SUB_PAIR => true,
+            | LIVE_IN | CFI_INSTRUCTION | INLINEASM | G_INTRINSIC | G_ADD_PAIR | G_SUB_PAIR => true,
             G_LOAD | G_STORE | G_SEXTLOAD => self.is_one_access(ty, instruction.alignment_log2) && self.fits(result()),
             G_BR => !self.passes_split_values(instruction),
             G_ARGUMENTS | G_CALL | G_RETURN => self.signature_fits(function, entity, instruction),

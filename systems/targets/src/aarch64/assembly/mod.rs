@@ -3,7 +3,6 @@
 mod aliases;
 mod arguments;
 mod instructions;
-mod intrinsics;
 
 use clew_engine::{Register, sign_extend};
 use clew_machine::{Letter, Substitute, Syntax};
@@ -17,7 +16,6 @@ pub(super) static SYNTAX: Syntax = Syntax {
     spell,
     read_flag: |condition, number| format!("cset ${{{number}:w}}, {condition}"),
     assemble: instructions::assemble,
-    intrinsic: intrinsics::definitions,
     stack_mnemonics: &[],
     has_hash_comments: false,
     aligns_by_bytes: false,

@@ -6,6 +6,7 @@ mod operation;
 mod patterns;
 
 use clew_engine::{Effects, Opcode};
+use clew_machine::features::Features;
 use clew_machine::opcode_table;
 pub(super) use operands::{Extension, FlagTest, Shift, immediates};
 use operation::Field::*;
@@ -337,8 +338,8 @@ opcode_table! {
     comparison(integer(0x3A40_0000, &[RN, RM, NZCV, CONDITION])).reads_flags() => CCMNWr: W, CCMNXr: X;
     integer(0x5AC0_1400, &[RN]) => CLSWr: W, CLSXr: X;
     integer(0x5AC0_0800, &[RN]) => REV32Xr: X;
-    checksum(0x1AC0_4000) => CRC32Brr: Byte, CRC32Hrr: Half, CRC32Wrr: W, CRC32Xrr: X;
-    checksum(0x1AC0_5000) => CRC32CBrr: Byte, CRC32CHrr: Half, CRC32CWrr: W, CRC32CXrr: X;
+    checksum(0x1AC0_4000).needs(Features::CRC) => CRC32Brr: Byte, CRC32Hrr: Half, CRC32Wrr: W, CRC32Xrr: X;
+    checksum(0x1AC0_5000).needs(Features::CRC) => CRC32CBrr: Byte, CRC32CHrr: Half, CRC32CWrr: W, CRC32CXrr: X;
     ordered(0x085F_7C00, &[RD], &[BASE]) => LDXRB: Byte, LDXRH: Half, LDXRW: W, LDXRX: X;
     ordered(0x0800_7C00, &[Register(W, 16)], &[RD, BASE]).with(Effects::STORE).with(Effects::EARLY_CLOBBER) =>
         STXRB: Byte, STXRH: Half, STXRW: W, STXRX: X;

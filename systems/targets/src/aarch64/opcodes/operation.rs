@@ -1,6 +1,7 @@
 //! What a line of the table says: fixed bits, and the field that each operand fills.
 
 use clew_engine::{Computes, Effects, OperandKind};
+use clew_machine::features::Features;
 use clew_machine::{Declaration, OperandKinds};
 
 /// One member of a family.
@@ -109,6 +110,7 @@ pub(in super::super) struct Operation {
     pub inputs: &'static [Field],
     pub effects: Effects,
     pub computes: Option<Computes>,
+    pub features: Features,
     /// Whether it stands for other instructions.
     pub is_pseudo: bool,
 }
@@ -168,12 +170,24 @@ impl Form {
 
 impl Operation {
     pub const fn new(bits: u32, results: &'static [Field], inputs: &'static [Field]) -> Self {
-        let (sizing, effects) = (Sizing::Wide(0), Effects::empty());
-        Self { bits, sizing, results, inputs, effects, computes: None, is_pseudo: false }
+        Self {
+            bits,
+            sizing: Sizing::Wide(0),
+            results,
+            inputs,
+            effects: Effects::empty(),
+            computes: None,
+            features: Features::empty(),
+            is_pseudo: false,
+        }
     }
 
     pub const fn sizing(self, sizing: Sizing) -> Self {
         Self { sizing, ..self }
+    }
+
+    pub const fn needs(self, features: Features) -> Self {
+        Self { features: self.features.union(features), ..self }
     }
 
     pub const fn with(self, effects: Effects) -> Self {
@@ -212,9 +226,16 @@ impl Operation {
             Sizing::Marker(position) => self.bits |= 1 << (position + lane_log2),
             Sizing::Access(bytes, view) => (self, own, memory_bytes) = (super::patterns::at(self, form), view, bytes),
         }
-        let Self { bits, results, inputs, effects, computes, is_pseudo, .. } = self;
+        let Self { bits, results, inputs, effects, computes, features, is_pseudo, .. } = self;
         let details = Details { bits, results, inputs, is_pseudo, own, lane_log2, memory_bytes };
-        Declaration { effects, results: details.kinds(results), inputs: details.kinds(inputs), computes, details }
+        Declaration {
+            effects,
+            results: details.kinds(results),
+            inputs: details.kinds(inputs),
+            computes,
+            features,
+            details,
+        }
     }
 }
 

@@ -5,6 +5,7 @@ mod constant;
 mod control;
 mod float;
 mod integer;
+pub(super) mod intrinsics;
 mod lanes;
 mod memory;
 mod operands;
@@ -42,6 +43,7 @@ impl Selection for AArch64 {
             G_ATOMIC_CMPXCHG_PAIR => memory::compare_exchange_pair(selector),
             G_FENCE => memory::fence(selector),
             G_PREFETCH => memory::prefetch(selector),
+            G_INTRINSIC => return selector.intrinsic(),
             _ if ty.is_vector() => return vector::select(selector),
             G_ICMP | G_FCMP => compare::value(selector),
             G_SITOFP | G_UITOFP => float::from_integer(selector),

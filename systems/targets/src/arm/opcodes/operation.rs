@@ -1,6 +1,7 @@
 //! How an opcode is declared: its fixed bits, and the field that each operand fills.
 
 use clew_engine::{Computes, Effects, OperandKind};
+use clew_machine::features::Features;
 use clew_machine::{Declaration, OperandKinds};
 
 /// What follows an operation's own inputs.
@@ -148,6 +149,7 @@ impl Operation {
             results: with_kinds(OperandKinds::EMPTY, self.results, form),
             inputs: with_kinds(inputs, self.suffix, form),
             computes: self.computes,
+            features: Features::empty(),
             details: Details { operation: self, bits: self.bits | form_bits, form_inputs },
         }
     }

@@ -1,6 +1,7 @@
 //! How an opcode is declared: its fixed bits, and the field that each operand fills.
 
 use clew_engine::{Computes, Effects};
+use clew_machine::features::Features;
 use clew_machine::{Declaration, OperandKinds};
 
 use super::operands::Field;
@@ -49,7 +50,14 @@ impl Operation {
             self.bits = Some(bits | DOUBLE_FORMAT);
         }
         let (results, inputs) = (kinds(self.results, form), kinds(self.inputs, form));
-        Declaration { effects: self.effects, results, inputs, computes: self.computes, details: self }
+        Declaration {
+            effects: self.effects,
+            results,
+            inputs,
+            computes: self.computes,
+            features: Features::empty(),
+            details: self,
+        }
     }
 }
 

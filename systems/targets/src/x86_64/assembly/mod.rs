@@ -2,7 +2,6 @@
 
 mod arguments;
 mod instructions;
-mod intrinsics;
 
 use clew_engine::{Register, Unit};
 use clew_machine::{Letter, Substitute, Syntax};
@@ -16,7 +15,6 @@ pub(super) static SYNTAX: Syntax = Syntax {
     spell,
     read_flag: |condition, number| format!("set{condition} ${{{number}:b}}"),
     assemble: instructions::assemble,
-    intrinsic: intrinsics::definitions,
     stack_mnemonics: &["push", "pushq", "pushf", "pushfq"],
     has_hash_comments: true,
     aligns_by_bytes: true,

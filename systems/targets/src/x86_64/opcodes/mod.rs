@@ -6,6 +6,7 @@ mod operation;
 mod patterns;
 
 use clew_engine::{Effects, Opcode};
+use clew_machine::features::Features;
 use clew_machine::opcode_table;
 pub(super) use operands::FlagTest;
 use operation::Access::*;
@@ -184,8 +185,8 @@ opcode_table! {
     compare_exchange(2) => LCMPXCHG16: MR;
     compare_exchange(4) => LCMPXCHG32: MR;
     compare_exchange(8) => LCMPXCHG64: MR;
-    locked(unary(8, 0x0FC7, 1)).memory(16) => LCMPXCHG16B: M;
-    atomic(bare(ExchangeAroundBase, Effects::WRITES_FLAGS)) => LCMPXCHG16B_SAVE_RBX: Bare;
+    locked(unary(8, 0x0FC7, 1)).memory(16).needs(Features::CX16) => LCMPXCHG16B: M;
+    atomic(bare(ExchangeAroundBase, Effects::WRITES_FLAGS)).needs(Features::CX16) => LCMPXCHG16B_SAVE_RBX: Bare;
     bare(Alone(0x0FAE), Effects::SIDE_EFFECT).immediate(Immediate::Suffix(0xF0)) => MFENCE: Bare;
     bare(Nothing, Effects::SIDE_EFFECT.union(Effects::NO_CODE)) => MEMBARRIER: Bare;
     prefetch(0) => PREFETCHNTA: M;
@@ -344,7 +345,7 @@ opcode_table! {
     with_byte(sse(PD, 0xC4).registers(16, 4).memory(2)) => PINSRWrri: RR, PINSRWrmi: RM;
     with_byte(to_general(PD, 4).load(0x0FC5)) => PEXTRWrri: RR;
 
-    // What only inline assembly and intrinsics use, so registers that the encoding implies go unstated.
+    // What only inline assembly and intrinsics use.
     mov(1).opaque() => MOV8rr: RR, MOV8rm: RM;
     mov(2).opaque() => MOV16rr: RR, MOV16rm: RM;
     Operation::of_one_size(Write, 1).layout(InCode(0xB0)).immediate(Immediate::Bytes(1)) => MOV8ri: RI;
@@ -405,12 +406,12 @@ opcode_table! {
     bit_update(8, 6) => BTR64rr: RR, BTR64ri8: RI, BTR64mr: MR, BTR64mi8: MI;
     bit_update(4, 7) => BTC32rr: RR, BTC32ri8: RI, BTC32mr: MR, BTC32mi8: MI;
     bit_update(8, 7) => BTC64rr: RR, BTC64ri8: RI, BTC64mr: MR, BTC64mi8: MI;
-    bit_count(4, 0x0FB8) => POPCNT32rr: RR, POPCNT32rm: RM;
-    bit_count(8, 0x0FB8) => POPCNT64rr: RR, POPCNT64rm: RM;
-    bit_count(4, 0x0FBC) => TZCNT32rr: RR, TZCNT32rm: RM;
-    bit_count(8, 0x0FBC) => TZCNT64rr: RR, TZCNT64rm: RM;
-    bit_count(4, 0x0FBD) => LZCNT32rr: RR, LZCNT32rm: RM;
-    bit_count(8, 0x0FBD) => LZCNT64rr: RR, LZCNT64rm: RM;
+    bit_count(4, 0x0FB8).needs(Features::POPCNT) => POPCNT32rr: RR, POPCNT32rm: RM;
+    bit_count(8, 0x0FB8).needs(Features::POPCNT) => POPCNT64rr: RR, POPCNT64rm: RM;
+    bit_count(4, 0x0FBC).needs(Features::BMI) => TZCNT32rr: RR, TZCNT32rm: RM;
+    bit_count(8, 0x0FBC).needs(Features::BMI) => TZCNT64rr: RR, TZCNT64rm: RM;
+    bit_count(4, 0x0FBD).needs(Features::LZCNT) => LZCNT32rr: RR, LZCNT32rm: RM;
+    bit_count(8, 0x0FBD).needs(Features::LZCNT) => LZCNT64rr: RR, LZCNT64rm: RM;
     conditional(Operation::of_one_size(Write, 1).digit(0x0F90, 0)) => SETCCm: M;
     conditional(binary(2, 0x0F40)) => CMOV16rr: RR, CMOV16rm: RM;
     binary(1, 0x87) => XCHG8rr: RR;
@@ -426,7 +427,7 @@ opcode_table! {
     atomic(binary(8, 0x0FC1)).writes_flags() => XADD64rm: RM;
     compare_exchange(8).prefix(0) => CMPXCHG64rm: MR;
     atomic(unary(4, 0x0FC7, 1)).memory(8).writes_flags() => CMPXCHG8B: M;
-    atomic(unary(8, 0x0FC7, 1)).memory(16).writes_flags() => CMPXCHG16B: M;
+    atomic(unary(8, 0x0FC7, 1)).memory(16).writes_flags().needs(Features::CX16) => CMPXCHG16B: M;
     string(1, 0xA5) => MOVSB: Bare;
     string(1, 0xAB) => STOSB: Bare;
     string(2, 0xA5) => MOVSW: Bare;
@@ -452,17 +453,17 @@ opcode_table! {
     system(0x0FA2) => CPUID: Bare;
     system(0x90).prefix(SS) => PAUSE: Bare;
     system(0x0F1E).prefix(SS).immediate(Immediate::Suffix(0xFA)) => ENDBR64: Bare;
-    system(0x0F01).immediate(Immediate::Suffix(0xD0)) => XGETBV: Bare;
+    system(0x0F01).immediate(Immediate::Suffix(0xD0)).needs(Features::XSAVE) => XGETBV: Bare;
     system(0x0F01).immediate(Immediate::Suffix(0xF9)) => RDTSCP: Bare;
     system(0x0FAE).immediate(Immediate::Suffix(0xE8)) => LFENCE: Bare;
     system(0x0FAE).immediate(Immediate::Suffix(0xF8)) => SFENCE: Bare;
     system(0xCD).immediate(Immediate::Bytes(1)) => INT: I;
     bare(Digit(0x0FAE, 2), Effects::SIDE_EFFECT) => LDMXCSR: M;
-    bare(Digit(0x0FAE, 3), Effects::SIDE_EFFECT) => STMXCSR: M;
+    bare(Digit(0x0FAE, 3), Effects::SIDE_EFFECT).with(Effects::STORE) => STMXCSR: M;
     bare(Digit(0x0FAE, 7), Effects::SIDE_EFFECT) => CLFLUSH: M;
-    bare(Digit(0x0F0D, 1), Effects::SIDE_EFFECT) => PREFETCHW: M;
-    Operation::general(Write, 4).digit(0x0FC7, 6).writes_flags().with(Effects::SIDE_EFFECT) => RDRAND32r: R;
-    Operation::general(Write, 8).digit(0x0FC7, 6).writes_flags().with(Effects::SIDE_EFFECT) => RDRAND64r: R;
+    bare(Digit(0x0F0D, 1), Effects::SIDE_EFFECT).needs(Features::PRFCHW) => PREFETCHW: M;
+    random(4) => RDRAND32r: R;
+    random(8) => RDRAND64r: R;
     Operation::general(Write, 4).store(0x0FC3) => MOVNTImr: MR;
     Operation::general(Write, 8).store(0x0FC3) => MOVNTI_64mr: MR;
     sse_move(PS, 0x10).opaque() => MOVUPSrr: RR;
@@ -476,7 +477,8 @@ opcode_table! {
     sse_store(PD, 0x7E).memory(4) => MOVPDI2DImr: MR;
     sse_store(PD, 0xD6).memory(8) => MOVPQI2QImr: MR;
     sse_unary(SS, 0x7E) => MOVZPQILo2PQIrr: RR;
-    Operation::of_one_size(Read, 16).prefix(PD).load(0x0FF7).with(Effects::STORE) => MASKMOVDQU64: RR;
+    Operation::of_one_size(Read, 16).prefix(PD).load(0x0FF7).with(Effects::STORE.union(Effects::SIDE_EFFECT))
+        => MASKMOVDQU64: RR;
     to_general(PS, 4).load(0x0F50) => MOVMSKPSrr: RR;
     to_general(PD, 4).load(0x0F50) => MOVMSKPDrr: RR;
     to_general(PD, 4).load(0x0FD7) => PMOVMSKBrr: RR;
@@ -507,41 +509,48 @@ opcode_table! {
     sse(PD, 0xF6) => PSADBWrr: RR, PSADBWrm: RM;
 
     // Beyond SSE2, for the intrinsics of code that asks the processor first.
-    later(Update, PD, 0x3800) => PSHUFBrr: RR;
-    later(Update, PD, 0x3801) => PHADDWrr: RR;
-    later(Update, PD, 0x3802) => PHADDDrr: RR;
-    later(Update, PD, 0x3804) => PMADDUBSWrr: RR;
-    later(Update, PD, 0x3808) => PSIGNBrr: RR;
-    later(Update, PD, 0x3809) => PSIGNWrr: RR;
-    later(Update, PD, 0x380A) => PSIGNDrr: RR;
-    later(Update, PD, 0x380B) => PMULHRSWrr: RR;
-    later(Update, PD, 0x382B) => PACKUSDWrr: RR;
-    later(Update, PD, 0x38DC) => AESENCrr: RR;
-    later(Update, PD, 0x38DD) => AESENCLASTrr: RR;
-    later(Update, PD, 0x38DE) => AESDECrr: RR;
-    later(Update, PD, 0x38DF) => AESDECLASTrr: RR;
-    later(Update, PD, 0x3810) => PBLENDVBrr0: RR;
-    later(Update, PD, 0x3814) => BLENDVPSrr0: RR;
-    later(Update, PD, 0x3815) => BLENDVPDrr0: RR;
-    later(Read, PD, 0x3817).writes_flags() => PTESTrr: RR;
-    later(Write, PD, 0x38DB) => AESIMCrr: RR;
-    later(Update, PS, 0x38C8) => SHA1NEXTErr: RR;
-    later(Update, PS, 0x38C9) => SHA1MSG1rr: RR;
-    later(Update, PS, 0x38CA) => SHA1MSG2rr: RR;
-    later(Update, PS, 0x38CB) => SHA256RNDS2rr: RR;
-    later(Update, PS, 0x38CC) => SHA256MSG1rr: RR;
-    later(Update, PS, 0x38CD) => SHA256MSG2rr: RR;
-    with_byte(later(Write, PD, 0x3A08)) => ROUNDPSri: RR;
-    with_byte(later(Write, PD, 0x3A09)) => ROUNDPDri: RR;
-    with_byte(later(Write, PD, 0x3A0A)) => ROUNDSSri: RR;
-    with_byte(later(Write, PD, 0x3A0B)) => ROUNDSDri: RR;
-    with_byte(later(Update, PD, 0x3A44)) => PCLMULQDQrri: RR;
-    with_byte(later(Update, PS, 0x3ACC)) => SHA1RNDS4rri: RR;
-    with_byte(later(Write, PD, 0x3ADF)) => AESKEYGENASSISTrri: RR;
+    later(Features::SSSE3, Update, PD, 0x3800) => PSHUFBrr: RR;
+    later(Features::SSSE3, Update, PD, 0x3801) => PHADDWrr: RR;
+    later(Features::SSSE3, Update, PD, 0x3802) => PHADDDrr: RR;
+    later(Features::SSSE3, Update, PD, 0x3804) => PMADDUBSWrr: RR;
+    later(Features::SSSE3, Update, PD, 0x3808) => PSIGNBrr: RR;
+    later(Features::SSSE3, Update, PD, 0x3809) => PSIGNWrr: RR;
+    later(Features::SSSE3, Update, PD, 0x380A) => PSIGNDrr: RR;
+    later(Features::SSSE3, Update, PD, 0x380B) => PMULHRSWrr: RR;
+    later(Features::SSE4_1, Update, PD, 0x382B) => PACKUSDWrr: RR;
+    later(Features::AES, Update, PD, 0x38DC) => AESENCrr: RR;
+    later(Features::AES, Update, PD, 0x38DD) => AESENCLASTrr: RR;
+    later(Features::AES, Update, PD, 0x38DE) => AESDECrr: RR;
+    later(Features::AES, Update, PD, 0x38DF) => AESDECLASTrr: RR;
+    later(Features::SSE4_1, Update, PD, 0x3810) => PBLENDVBrr0: RR;
+    later(Features::SSE4_1, Update, PD, 0x3814) => BLENDVPSrr0: RR;
+    later(Features::SSE4_1, Update, PD, 0x3815) => BLENDVPDrr0: RR;
+    later(Features::SSE4_1, Read, PD, 0x3817).writes_flags() => PTESTrr: RR;
+    later(Features::AES, Write, PD, 0x38DB) => AESIMCrr: RR;
+    later(Features::SHA, Update, PS, 0x38C8) => SHA1NEXTErr: RR;
+    later(Features::SHA, Update, PS, 0x38C9) => SHA1MSG1rr: RR;
+    later(Features::SHA, Update, PS, 0x38CA) => SHA1MSG2rr: RR;
+    later(Features::SHA, Update, PS, 0x38CB) => SHA256RNDS2rr: RR;
+    later(Features::SHA, Update, PS, 0x38CC) => SHA256MSG1rr: RR;
+    later(Features::SHA, Update, PS, 0x38CD) => SHA256MSG2rr: RR;
+    with_byte(later(Features::SSE4_1, Write, PD, 0x3A08)) => ROUNDPSri: RR;
+    with_byte(later(Features::SSE4_1, Write, PD, 0x3A09)) => ROUNDPDri: RR;
+    with_byte(later(Features::SSE4_1, Write, PD, 0x3A0A)) => ROUNDSSri: RR;
+    with_byte(later(Features::SSE4_1, Write, PD, 0x3A0B)) => ROUNDSDri: RR;
+    with_byte(later(Features::PCLMUL, Update, PD, 0x3A44)) => PCLMULQDQrri: RR;
+    with_byte(later(Features::SHA, Update, PS, 0x3ACC)) => SHA1RNDS4rri: RR;
+    with_byte(later(Features::AES, Write, PD, 0x3ADF)) => AESKEYGENASSISTrri: RR;
     checksum(1) => CRC32r32r8: RR, CRC32r32m8: RM;
     checksum(2) => CRC32r32r16: RR, CRC32r32m16: RM;
     checksum(4) => CRC32r32r32: RR, CRC32r32m32: RM;
     checksum(8) => CRC32r64r64: RR, CRC32r64m64: RM;
+
+    // Scalar operations as their intrinsics see them: the other lanes of the first operand stay.
+    sse(SS, 0x52) => RSQRTSSr_Int: RR;
+    sse(SS, 0x53) => RCPSSr_Int: RR;
+    sse(SD, 0x5A) => CVTSD2SSrr_Int: RR;
+    with_byte(later(Features::SSE4_1, Update, PD, 0x3A0A)) => ROUNDSSri_Int: RR;
+    with_byte(later(Features::SSE4_1, Update, PD, 0x3A0B)) => ROUNDSDri_Int: RR;
 }
 
 /// What one of the target's opcodes does; `None` for a generic one.

@@ -4,6 +4,7 @@
 //! each is, and its [`Operation`] what is done with them. The operand lists, effects and encoding follow from these.
 
 use clew_engine::{Computes, Effects, OperandKind};
+use clew_machine::features::Features;
 use clew_machine::{Declaration, OperandKinds};
 
 /// Whether each operand is a register, memory or an immediate.
@@ -94,6 +95,7 @@ pub(crate) struct Operation {
     reads_constant: bool,
     effects: Effects,
     computes: Option<Computes>,
+    features: Features,
 }
 
 /// What the target's own passes know of an opcode.
@@ -133,6 +135,7 @@ impl Operation {
             reads_constant: false,
             effects: Effects::empty(),
             computes: None,
+            features: Features::empty(),
         }
     }
 
@@ -198,6 +201,10 @@ impl Operation {
         Self { reads_constant: true, ..self.with(Effects::REMATERIALISABLE) }
     }
 
+    pub const fn needs(self, features: Features) -> Self {
+        Self { features: self.features.union(features), ..self }
+    }
+
     pub const fn with(self, effects: Effects) -> Self {
         Self { effects: self.effects.union(effects), ..self }
     }
@@ -224,6 +231,7 @@ impl Operation {
             results: OperandKinds::EMPTY.and(if has_result { &result } else { &[] }),
             inputs: self.inputs_in(form),
             computes: if effects.intersects(Effects::LOAD.union(Effects::STORE)) { None } else { self.computes },
+            features: self.features,
             details: Details { operation: self, layout: self.layout_in(form) },
         }
     }

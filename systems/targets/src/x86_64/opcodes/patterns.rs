@@ -1,6 +1,7 @@
 //! The regularities of the instruction set, from which the table's lines are made. Sizes are in bytes.
 
 use clew_engine::Effects;
+use clew_machine::features::Features;
 
 use super::computes;
 use super::operation::Access::{self, *};
@@ -93,6 +94,10 @@ pub(super) const fn bit_count(size: u8, code: u16) -> Operation {
     Operation::general(Write, size).prefix(SS).load(code).writes_flags()
 }
 
+pub(super) const fn random(size: u8) -> Operation {
+    Operation::general(Write, size).digit(0x0FC7, 6).writes_flags().with(Effects::SIDE_EFFECT).needs(Features::RDRND)
+}
+
 pub(super) const fn unary(size: u8, code: u16, digit: u8) -> Operation {
     Operation::general(Update, size).digit(code, digit)
 }
@@ -178,12 +183,12 @@ pub(super) const fn prefetch(digit: u8) -> Operation {
 
 /// The x87 stack is no operand, so its instructions all keep their order.
 pub(super) const fn x87(access: Access, code: u16, digit: u8) -> Operation {
-    Operation::of_one_size(access, 10).digit(code, digit).with(Effects::SIDE_EFFECT)
+    Operation::of_one_size(access, 10).digit(code, digit).with(Effects::SIDE_EFFECT).needs(Features::X87)
 }
 
 /// An operation on the top of the x87 stack alone.
 pub(super) const fn x87_unary(code: u8) -> Operation {
-    bare(Layout::Alone(0xD9), Effects::SIDE_EFFECT).immediate(Immediate::Suffix(code))
+    bare(Layout::Alone(0xD9), Effects::SIDE_EFFECT).immediate(Immediate::Suffix(code)).needs(Features::X87)
 }
 
 const fn xmm(access: Access, prefix: u8) -> Operation {
@@ -210,13 +215,13 @@ pub(super) const fn sse_move(prefix: u8, code: u8) -> Operation {
 }
 
 /// An operation of a later extension, whose code follows two escape bytes.
-pub(super) const fn later(access: Access, prefix: u8, code: u16) -> Operation {
-    xmm(access, prefix).load(code)
+pub(super) const fn later(extension: Features, access: Access, prefix: u8, code: u16) -> Operation {
+    xmm(access, prefix).load(code).needs(extension)
 }
 
 /// A step of a CRC over that many bytes.
 pub(super) const fn checksum(size: u8) -> Operation {
-    binary(size, 0x38F1).prefix(SD).registers(if size == 8 { 8 } else { 4 }, size)
+    binary(size, 0x38F1).prefix(SD).registers(if size == 8 { 8 } else { 4 }, size).needs(Features::SSE4_2)
 }
 
 pub(super) const fn sse_store(prefix: u8, code: u8) -> Operation {

@@ -6,6 +6,7 @@ mod constant;
 mod control;
 mod float;
 mod integer;
+pub(super) mod intrinsics;
 mod lanes;
 mod memory;
 mod operands;
@@ -45,6 +46,7 @@ impl Selection for X86_64 {
             }
             G_ATOMIC_LOAD_PAIR => memory::load_pair(selector),
             G_ATOMIC_CMPXCHG_PAIR => memory::compare_exchange_pair(selector),
+            G_INTRINSIC => return selector.intrinsic(),
             _ if ty.is_vector() => return vector::select(selector),
             G_ICMP | G_FCMP => compare::value(selector),
             _ if ty == Type::F80 || selector.result_type() == Type::F80 => return x87::select(selector),
