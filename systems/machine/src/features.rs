@@ -106,7 +106,7 @@ impl FeatureTable {
     pub fn resolve(&self, processor: &[u8], changes: &[u8], known: &[&Self]) -> Result<Features, Refusal> {
         let mut features = self.with_implied(self.of_processor(processor, known).map_err(Refusal::Processor)?);
         features.set(Features::UNSTATED, processor.is_empty() && changes.is_empty());
-        // What stands against the function so far. A later change can undo an earlier one.
+        // The features that are refused so far, each with what it asks for. A later change can turn one off again.
         let mut unwanted: Vec<(&[u8], Option<&str>)> = Vec::new();
         let mut removals: Vec<(&[u8], Features)> = Vec::new();
         for change in changes.split(|&byte| byte == b',').filter(|change| !change.is_empty()) {
@@ -127,12 +127,21 @@ impl FeatureTable {
         if let Some((name, what)) = unwanted.first() {
             return Err(Refusal::Feature(describe(*what, "target feature", &[b"+", *name].concat())));
         }
-        for &(needed, what) in self.required.iter().filter(|(needed, _)| !features.contains(*needed)) {
-            if let Some((change, _)) = removals.iter().rfind(|(_, lost)| lost.intersects(needed)) {
+        self.check_required(features, &removals)?;
+        Ok(features)
+    }
+
+    /// Refuses the last of the `removals` that took away a feature which Clew's code always uses. Each is a change with
+    /// the features that it took.
+    fn check_required(&self, features: Features, removals: &[(&[u8], Features)]) -> Result<(), Refusal> {
+        for &(needed, what) in self.required {
+            if !features.contains(needed)
+                && let Some((change, _)) = removals.iter().rfind(|(_, lost)| lost.intersects(needed))
+            {
                 return Err(Refusal::Feature(describe(Some(what), "target feature", change)));
             }
         }
-        Ok(features)
+        Ok(())
     }
 
     /// Checks what a user has asked for. A module may name another target's processors and features, or turn off
@@ -176,7 +185,7 @@ impl FeatureTable {
         if let Some(verdict) = self.look_up(name) {
             return verdict.map_err(Some);
         }
-        // As for a processor. What another target would refuse may be a request for hardening, so it stands.
+        // Another target's feature is passed over, unless that target refuses it: it may be a request for hardening.
         match known.iter().find_map(|table| table.look_up(name)) {
             Some(Ok(_)) => Ok(Features::empty()),
             Some(Err(what)) => Err(Some(what)),

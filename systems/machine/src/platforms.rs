@@ -24,7 +24,8 @@ pub enum Canary {
 /// The platform of a triple. The error says why it isn't supported.
 pub fn of(triple: &Triple) -> Result<Platform, String> {
     use OperatingSystem as System;
-    let (system, environment) = (triple.operating_system, triple.environment);
+    let system = triple.operating_system;
+    let environment = triple.environment;
     let is_mobile = matches!(environment, Environment::Android | Environment::Ohos);
     match triple.architecture {
         Architecture::Aarch64(_) if is_mobile || system == System::Fuchsia => return Err("it reserves x18".into()),

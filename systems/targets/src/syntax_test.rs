@@ -19,8 +19,9 @@ const ACCEPTED: [(&str, &str, &str); 3] = [
 fn statements_have_the_bytes_that_llvm_gives_them() {
     let mut wrong = Vec::new();
     for (triple, preamble, statements) in ACCEPTED {
-        let statements: Vec<_> = statements.split(['\n', '|']).map(str::trim).filter(|it| !it.is_empty()).collect();
-        let machine = find_target(crate::ALL, Some(triple)).unwrap().0.description();
+        let statements: Vec<_> =
+            statements.split(['\n', '|']).map(str::trim).filter(|statement| !statement.is_empty()).collect();
+        let machine = find_target(crate::ALL, Some(triple)).map(|(target, _)| target.description()).unwrap();
         let theirs = llvm_mc::assemble(machine, &format!("{preamble}\n{}\n", statements.join("\n")));
         assert_eq!(theirs.len(), statements.len());
         for (statement, theirs) in statements.into_iter().zip(theirs) {
@@ -46,7 +47,7 @@ fn what_has_no_exact_encoding_is_refused_by_name() {
         for statement in statements.split('|').map(str::trim) {
             let outcome = bytes_of(triple, statement);
             assert!(
-                outcome.as_ref().is_err_and(|it| it.contains(&format!("`{statement}`"))),
+                outcome.as_ref().is_err_and(|refusal| refusal.contains(&format!("`{statement}`"))),
                 "{statement}: {outcome:?}"
             );
         }
@@ -56,12 +57,12 @@ fn what_has_no_exact_encoding_is_refused_by_name() {
         ("x86_64-linux-gnu", "twice: twice: jmp twice", "`twice`"),
         ("aarch64-linux-gnu", ".byte 1; .p2align 2", "misaligned"),
     ] {
-        assert!(bytes_of(triple, statement).is_err_and(|it| it.contains(named)), "{statement}");
+        assert!(bytes_of(triple, statement).is_err_and(|refusal| refusal.contains(named)), "{statement}");
     }
 }
 
 fn bytes_of(triple: &str, text: &str) -> Result<Vec<u8>, String> {
     let assembly = Assembly { template: text.replace('$', "$$"), ..Assembly::default() };
-    assemble(&assembly, &Instruction::new(INLINEASM, &[], &[]), find_target(crate::ALL, Some(triple))?.0)
-        .map(|piece| piece.bytes)
+    let (target, _) = find_target(crate::ALL, Some(triple))?;
+    assemble(&assembly, &Instruction::new(INLINEASM, &[], &[]), target).map(|piece| piece.bytes)
 }

@@ -33,7 +33,7 @@ impl Transfers {
     /// The bytes of a register that one of these instructions moves.
     pub fn transferred_register(&self, instruction: &Instruction) -> Option<Register> {
         let position = self.loads.iter().chain(&self.stores).position(|&opcode| opcode == instruction.opcode)?;
-        let register = instruction.operands().first()?.register().filter(|it| it.unit.is_tracked())?;
+        let register = instruction.operands().first()?.register().filter(|register| register.unit.is_tracked())?;
         Some(Register { bytes: TYPES[position % TYPES.len()].bytes() as u8, ..register })
     }
 
@@ -47,6 +47,7 @@ impl Transfers {
     }
 }
 
+/// The place of a type in [`TYPES`].
 fn position(ty: Type) -> usize {
     let size_log2 = ty.bytes().next_power_of_two().ilog2() as usize;
     if ty.is_float() { size_log2 + 1 } else { size_log2.min(2) }

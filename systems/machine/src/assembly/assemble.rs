@@ -24,8 +24,8 @@ pub struct Piece {
 pub fn assemble(assembly: &Assembly, instruction: &Instruction, target: &dyn Target) -> Result<Piece, String> {
     let syntax = target.syntax().ok_or("inline assembly on this target")?;
     let statements = statements(&expand(assembly, instruction, syntax)?, syntax.has_hash_comments);
-    let (parts, labels) = Default::default();
-    let mut assembler = Assembler { target, syntax, is_intel: assembly.is_intel, parts, labels };
+    let mut assembler =
+        Assembler { target, syntax, is_intel: assembly.is_intel, parts: Vec::new(), labels: FxHashMap::default() };
     statements.iter().try_for_each(|statement| assembler.statement(statement))?;
     assembler.finish()
 }
@@ -58,7 +58,8 @@ impl<'text> Assembler<'text> {
         let mut rest = whole.trim();
         while !rest.is_empty() {
             let length = rest.bytes().take_while(|byte| byte.is_ascii_alphanumeric() || b"_.$".contains(byte)).count();
-            let (word, arguments) = (&rest[..length], rest[length..].trim_start());
+            let word = &rest[..length];
+            let arguments = rest[length..].trim_start();
             let refusal = |kind| {
                 format!("the {kind} `{}` in inline assembly", rest.split_whitespace().collect::<Vec<_>>().join(" "))
             };
@@ -115,28 +116,44 @@ impl<'text> Assembler<'text> {
     fn alignment(&self, arguments: &str, is_in_bytes: bool) -> Option<Part<'text>> {
         let mut arguments = split_arguments(arguments);
         let amount = evaluate(arguments.next()?)?;
-        let log2 = if is_in_bytes { amount.checked_ilog2().filter(|log2| amount == 1 << log2)?.into() } else { amount };
+        if is_in_bytes && amount.count_ones() != 1 {
+            return None;
+        }
+        let log2 = if is_in_bytes { amount.checked_ilog2()?.into() } else { amount };
         let mut nop = Vec::new();
         self.target.encode_padding(self.target.nop_bytes() as usize, &mut nop);
-        let is_nop = |filler: &str| filler.is_empty() || evaluate(filler).is_some_and(|it| nop == [it as u8]);
+        let is_nop = |filler: &str| filler.is_empty() || evaluate(filler).is_some_and(|byte| nop == [byte as u8]);
         let fills_with_nops = arguments.next().is_none_or(is_nop);
-        let most = arguments.next().map_or(Some(usize::MAX), |most| evaluate(most)?.try_into().ok())?;
-        (fills_with_nops && (0..=MAX_ALIGNMENT_LOG2).contains(&log2))
-            .then_some(Part::Alignment { log2: log2 as u8, most })
+        let most = match arguments.next() {
+            Some(most) => evaluate(most)?.try_into().ok()?,
+            None => usize::MAX,
+        };
+        if !fills_with_nops || !(0..=MAX_ALIGNMENT_LOG2).contains(&log2) {
+            return None;
+        }
+        Some(Part::Alignment { log2: log2 as u8, most })
     }
 
-    /// The part that a branch goes to. `1b` and `1f` are the nearest `1:` before and after it.
+    /// The part that a branch goes to.
     fn destination(&self, label: &str, branch: usize) -> Result<usize, String> {
-        let numbered = |direction| {
-            let places = self.labels.get(label.strip_suffix(direction).filter(|it| it.parse::<u32>().is_ok())?)?;
-            Some(places.split_at(places.partition_point(|&place| place <= branch)))
-        };
-        let named = || self.labels.get(label).filter(|it| it.len() == 1 && evaluate(label).is_none())?.first();
-        let found =
-            numbered('b').and_then(|it| it.0.last()).or(numbered('f').and_then(|it| it.1.first())).or_else(named);
-        found
-            .copied()
-            .ok_or_else(|| format!("a branch to `{label}`, which is not one label of the same inline assembly,"))
+        let found = self.numbered_destination(label, branch).or_else(|| self.named_destination(label));
+        found.ok_or_else(|| format!("a branch to `{label}`, which is not one label of the same inline assembly,"))
+    }
+
+    /// `1b` and `1f` are the nearest `1:` before and after the branch.
+    fn numbered_destination(&self, label: &str, branch: usize) -> Option<usize> {
+        let number = label.strip_suffix(['b', 'f'])?;
+        number.parse::<u32>().ok()?;
+        let places = self.labels.get(number)?;
+        let (before, after) = places.split_at(places.partition_point(|&place| place <= branch));
+        if label.ends_with('b') { before.last().copied() } else { after.first().copied() }
+    }
+
+    fn named_destination(&self, label: &str) -> Option<usize> {
+        match self.labels.get(label)?[..] {
+            [only] if evaluate(label).is_none() => Some(only),
+            _ => None,
+        }
     }
 
     fn finish(mut self) -> Result<Piece, String> {
@@ -144,7 +161,8 @@ impl<'text> Assembler<'text> {
         while self.grow_branches(round >= MAX_ROUNDS)? {
             round += 1;
         }
-        let (starts, mut piece) = (self.starts(), Piece { bytes: Vec::new(), alignment_log2: 0 });
+        let starts = self.starts();
+        let mut piece = Piece { bytes: Vec::new(), alignment_log2: 0 };
         let unit = self.target.nop_bytes() as usize;
         for (index, part) in self.parts.iter().enumerate() {
             match part {
@@ -160,25 +178,30 @@ impl<'text> Assembler<'text> {
                 }
             }
         }
-        let is_whole = piece.bytes.len().is_multiple_of(unit);
-        is_whole.then_some(piece).ok_or_else(|| "inline assembly that leaves its instructions misaligned".into())
+        if !piece.bytes.len().is_multiple_of(unit) {
+            return Err("inline assembly that leaves its instructions misaligned".into());
+        }
+        Ok(piece)
     }
 
     /// Gives each branch that doesn't reach its next form, and says whether there was one.
     fn grow_branches(&mut self, grows_all: bool) -> Result<bool, String> {
-        let (starts, mut has_grown) = (self.starts(), false);
+        let starts = self.starts();
+        let mut has_grown = false;
         for index in 0..self.parts.len() {
             let Part::Branch { instruction, label, form } = &self.parts[index] else { continue };
             let distance = starts[self.destination(label, index)?] as i64 - starts[index] as i64;
             let forms = &self.target.branch_forms(instruction)[*form..];
-            let reaches = (forms[0].reach.0..=forms[0].reach.1).contains(&distance);
+            let (backwards, forwards) = forms[0].reach;
+            let reaches = (backwards..=forwards).contains(&distance);
             if forms.len() == 1 && !reaches {
                 return Err(format!("a branch over {distance} bytes"));
             }
             if let Part::Branch { form, .. } = &mut self.parts[index]
                 && (!reaches || grows_all && forms.len() > 1)
             {
-                (*form, has_grown) = (*form + 1, true);
+                *form = *form + 1;
+                has_grown = true;
             }
         }
         Ok(has_grown)
@@ -186,24 +209,31 @@ impl<'text> Assembler<'text> {
 
     /// Where each part starts, and then where the last ends.
     fn starts(&self) -> Vec<usize> {
-        let ends = self.parts.iter().scan(0_usize, |offset, part| {
-            *offset += match part {
+        let mut starts = vec![0];
+        let mut offset = 0_usize;
+        for part in &self.parts {
+            offset += match part {
                 Part::Bytes(bytes) => bytes.len(),
                 Part::Alignment { log2, most } => {
-                    Some(offset.wrapping_neg() % (1 << log2)).filter(|it| it <= most).unwrap_or(0)
+                    let padding = offset.wrapping_neg() % (1 << log2);
+                    if padding <= *most { padding } else { 0 }
                 }
                 Part::Branch { instruction, form, .. } => self.target.branch_forms(instruction)[*form].bytes.into(),
             };
-            Some(*offset)
-        });
-        std::iter::once(0).chain(ends).collect()
+            starts.push(offset);
+        }
+        starts
     }
 }
 
 fn data(arguments: &str, size: usize) -> Option<Part<'static>> {
-    let (mut bytes, bits) = (Vec::new(), 8 * size as u32);
+    let mut bytes = Vec::new();
+    let bits = 8 * size as u32;
     for argument in split_arguments(arguments) {
-        let value = evaluate(argument).filter(|&it| [sign_extend(it, bits), zero_extend(it, bits)].contains(&it))?;
+        let value = evaluate(argument)?;
+        if value != sign_extend(value, bits) && value != zero_extend(value, bits) {
+            return None;
+        }
         bytes.extend(&value.to_le_bytes()[..size]);
     }
     Some(Part::Bytes(bytes))

@@ -17,8 +17,11 @@ pub struct Constraints<'text> {
     clobbers: Vec<&'text str>,
 }
 
+/// What the constraint string says of one operand.
 #[derive(Clone, Copy)]
-pub struct Constraint<'text>(&'text str);
+pub struct Constraint<'text> {
+    text: &'text str,
+}
 
 /// What a call has for a constraint: its argument, or else its result.
 #[derive(Clone, Copy)]
@@ -40,7 +43,7 @@ impl<'text> Constraints<'text> {
         let (clobbers, operands): (Vec<_>, Vec<_>) =
             text.split(',').filter(|entry| !entry.is_empty()).partition(|entry| entry.starts_with('~'));
         Self {
-            operands: operands.into_iter().map(Constraint).collect(),
+            operands: operands.into_iter().map(|text| Constraint { text }).collect(),
             clobbers: clobbers.into_iter().map(|entry| entry.trim_matches(['~', '{', '}'])).collect(),
         }
     }
@@ -53,9 +56,10 @@ impl<'text> Constraints<'text> {
     /// The first constraint that asks for the contents of a register or of the flags.
     pub fn reading_a_register(&self) -> Option<Constraint<'text>> {
         let mut numbered = self.operands.iter().copied().enumerate();
-        numbered
-            .find(|&(number, it)| it.is_result() && it.0.contains('{') && self.tied_to(number).is_none())
-            .map(|it| it.1)
+        let (_, reader) = numbered.find(|&(number, operand)| {
+            operand.is_result() && operand.text.contains('{') && self.tied_to(number).is_none()
+        })?;
+        Some(reader)
     }
 
     /// Whether the registers matter even if there are no instructions.
@@ -80,7 +84,7 @@ impl<'text> Constraints<'text> {
         subtarget: &Subtarget,
         syntax: &Syntax,
     ) -> Result<Assembly, String> {
-        let alternatives = self.operands.iter().map(|operand| operand.0.split('|').count()).max().unwrap_or(1);
+        let alternatives = self.operands.iter().map(|operand| operand.text.split('|').count()).max().unwrap_or(1);
         if self.operands.len() > MAX_OPERANDS || alternatives > MAX_ALTERNATIVES {
             return Err(format!(
                 "inline assembly with over {MAX_OPERANDS} operands or {MAX_ALTERNATIVES} alternatives"
@@ -96,7 +100,12 @@ impl<'text> Constraints<'text> {
         }
         let attempt =
             |alternative| Chooser { constraints: self, given, subtarget, syntax, alternative }.choose(assembly.clone());
-        attempt(0).or_else(|first| (1..alternatives).find_map(|alternative| attempt(alternative).ok()).ok_or(first))
+        match attempt(0) {
+            Ok(settled) => Ok(settled),
+            Err(first_refusal) => {
+                (1..alternatives).find_map(|alternative| attempt(alternative).ok()).ok_or(first_refusal)
+            }
+        }
     }
 
     /// A name that the target doesn't know is that of the flags, or of a register that Clew keeps nothing in.
@@ -113,20 +122,24 @@ impl<'text> Constraint<'text> {
     }
 
     pub fn is_output(self) -> bool {
-        self.0.starts_with('=')
+        self.text.starts_with('=')
     }
 
     /// Whether the call passes its address.
     pub fn is_indirect(self) -> bool {
-        self.0.contains('*')
+        self.text.contains('*')
     }
 
     fn alternative(self, index: usize) -> &'text str {
-        self.0.split('|').take(index + 1).last().unwrap_or_default().trim_start_matches(['=', '&', '*', '%'])
+        self.text.split('|').take(index + 1).last().unwrap_or_default().trim_start_matches(['=', '&', '*', '%'])
     }
 
+    /// The number of the output that this input is tied to.
     fn tie(self, alternative: usize) -> Option<usize> {
-        self.alternative(alternative).parse().ok().filter(|_| !self.is_output())
+        if self.is_output() {
+            return None;
+        }
+        self.alternative(alternative).parse().ok()
     }
 
     /// The codes up to the first that has several letters, of which Clew knows none.
@@ -135,7 +148,7 @@ impl<'text> Constraint<'text> {
         std::iter::from_fn(move || {
             let (code, after) = match rest.strip_prefix('{') {
                 Some(inside) => inside.split_once('}').map(|(name, after)| (Code::Named(name), after))?,
-                None => (Code::Letter(rest.bytes().next().filter(|it| !b"^@".contains(it))?), rest.get(1..)?),
+                None => (Code::Letter(rest.bytes().next().filter(|letter| !b"^@".contains(letter))?), rest.get(1..)?),
             };
             rest = after;
             Some(code)
@@ -145,21 +158,23 @@ impl<'text> Constraint<'text> {
 
 impl std::fmt::Display for Constraint<'_> {
     fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(formatter, "the constraint `{}`", self.0)
+        write!(formatter, "the constraint `{}`", self.text)
     }
 }
 
-struct Chooser<'it> {
-    constraints: &'it Constraints<'it>,
-    given: &'it [Given],
-    subtarget: &'it Subtarget,
-    syntax: &'it Syntax,
+/// Settles the operands of a statement by one of their alternatives.
+struct Chooser<'statement> {
+    constraints: &'statement Constraints<'statement>,
+    given: &'statement [Given],
+    subtarget: &'statement Subtarget,
+    syntax: &'statement Syntax,
     alternative: usize,
 }
 
 impl Chooser<'_> {
     fn choose(&self, mut assembly: Assembly) -> Result<Assembly, String> {
-        let (mut inputs, mut outputs) = (UnitSet::EMPTY, UnitSet::EMPTY);
+        let mut inputs = UnitSet::EMPTY;
+        let mut outputs = UnitSet::EMPTY;
         let mut avoided = assembly.clobbers | assembly.borrowed | self.fixed_units();
         for (number, &constraint) in self.constraints.operands.iter().enumerate() {
             let operand = self.operand(number, &mut assembly, avoided);
@@ -175,7 +190,8 @@ impl Chooser<'_> {
             }
             assembly.operands.push(operand);
         }
-        (assembly.clobbers, assembly.borrowed) = (assembly.clobbers & !outputs, assembly.borrowed & !outputs);
+        assembly.clobbers = assembly.clobbers & !outputs;
+        assembly.borrowed = assembly.borrowed & !outputs;
         Ok(assembly)
     }
 
@@ -190,60 +206,80 @@ impl Chooser<'_> {
     }
 
     fn operand(&self, number: usize, assembly: &mut Assembly, avoided: UnitSet) -> Option<AssemblyOperand> {
-        let (constraint, Given { ty, constant }) = (self.constraints.operands[number], self.given[number]);
-        let letters = || constraint.codes(self.alternative).filter_map(|code| self.letter(code));
-        let allows =
-            |letter| constraint.codes(self.alternative).any(|code| matches!(code, Code::Letter(it) if it == letter));
-        let allows_anything = allows(b'g') || allows(b'X');
-        let in_memory = (allows_anything || letters().any(|letter| matches!(letter, Letter::Memory)))
-            .then(|| AssemblyOperand { binding: Binding::Memory, ty: self.subtarget.pointer(), unit: None })
-            .filter(|_| !constraint.is_result());
+        let constraint = self.constraints.operands[number];
+        let Given { ty, constant } = self.given[number];
         if let Some(output) = constraint.tie(self.alternative) {
-            return self.tied(output, ty, assembly).filter(|_| !constraint.is_indirect());
+            return if constraint.is_indirect() { None } else { self.tied(output, ty, assembly) };
         }
         if constraint.is_indirect() {
-            // An output that has a tied input goes through a register, and is stored afterwards.
-            let mut operands = self.constraints.operands.iter();
-            let Some(input) = operands.position(|it| it.tie(self.alternative) == Some(number)) else {
-                return in_memory;
-            };
-            return self.in_register(constraint, self.given[input].ty, avoided).filter(|_| constraint.is_output());
+            return self.indirect(number, avoided);
         }
         if let Some(Code::Named(name)) = constraint.codes(self.alternative).next()
-            && let Some(condition) = name.strip_prefix("@cc").filter(|_| constraint.is_output())
+            && let Some(condition) = name.strip_prefix("@cc")
+            && constraint.is_output()
         {
             assembly.template += &format!("\n{}", (self.syntax.read_flag)(condition, number));
             return Some(AssemblyOperand { binding: Binding::Output, ty: Type::I8, unit: None });
         }
         let in_register = self.in_register(constraint, ty, avoided);
         // Few instructions hold a wide constant, so a register is the safer choice for one.
-        let is_constant =
-            constant.filter(|&it| in_register.is_none() || i32::try_from(it).is_ok()).is_some_and(|value| {
-                allows_anything || letters().any(|letter| matches!(letter, Letter::Constant(accepts) if accepts(value)))
-            });
-        is_constant
-            .then_some(AssemblyOperand { binding: Binding::Constant, ty, unit: None })
-            .or(in_register)
-            .or(in_memory)
+        if let Some(value) = constant
+            && (in_register.is_none() || i32::try_from(value).is_ok())
+            && self.allows_constant(constraint, value)
+        {
+            return Some(AssemblyOperand { binding: Binding::Constant, ty, unit: None });
+        }
+        in_register.or_else(|| self.in_memory(constraint))
     }
 
+    /// An operand whose address the call passes. An output that has a tied input goes through a register, and is
+    /// stored afterwards.
+    fn indirect(&self, number: usize, avoided: UnitSet) -> Option<AssemblyOperand> {
+        let operands = &self.constraints.operands;
+        let constraint = operands[number];
+        match operands.iter().position(|other| other.tie(self.alternative) == Some(number)) {
+            None => self.in_memory(constraint),
+            Some(input) if constraint.is_output() => self.in_register(constraint, self.given[input].ty, avoided),
+            Some(_) => None,
+        }
+    }
+
+    fn allows_anything(&self, constraint: Constraint) -> bool {
+        constraint.codes(self.alternative).any(|code| matches!(code, Code::Letter(b'g' | b'X')))
+    }
+
+    fn allows_constant(&self, constraint: Constraint, value: i64) -> bool {
+        let accepts_value = |code| matches!(self.letter(code), Some(Letter::Constant(accepts)) if accepts(value));
+        self.allows_anything(constraint) || constraint.codes(self.alternative).any(accepts_value)
+    }
+
+    fn in_memory(&self, constraint: Constraint) -> Option<AssemblyOperand> {
+        let is_memory = |code| matches!(self.letter(code), Some(Letter::Memory));
+        let allows_memory = self.allows_anything(constraint) || constraint.codes(self.alternative).any(is_memory);
+        if !allows_memory || constraint.is_result() {
+            return None;
+        }
+        Some(AssemblyOperand { binding: Binding::Memory, ty: self.subtarget.pointer(), unit: None })
+    }
+
+    /// An input in the register of an earlier output, to which no other input is tied.
     fn tied(&self, output: usize, ty: Type, assembly: &Assembly) -> Option<AssemblyOperand> {
-        let to = assembly.operands.get(output).filter(|it| it.binding.is_output())?;
-        let result = assembly.operands[..output].iter().filter(|it| it.binding.is_output()).count();
+        let partner = assembly.operands.get(output)?;
+        let result = assembly.operands[..output].iter().filter(|earlier| earlier.binding.is_output()).count();
         let binding = Binding::Tied(result as u8);
-        let ty = self.held(ty, !to.ty.is_integer())?;
-        assembly.operands.iter().all(|it| it.binding != binding).then_some(AssemblyOperand {
-            binding,
-            ty,
-            unit: to.unit,
-        })
+        if !partner.binding.is_output() || assembly.operands.iter().any(|other| other.binding == binding) {
+            return None;
+        }
+        Some(AssemblyOperand { binding, ty: self.held(ty, !partner.ty.is_integer())?, unit: partner.unit })
     }
 
     fn in_register(&self, constraint: Constraint, ty: Type, avoided: UnitSet) -> Option<AssemblyOperand> {
-        let binding = match constraint.is_output() {
-            true if constraint.0.contains('&') => Binding::EarlyOutput,
-            true => Binding::Output,
-            false => Binding::Input,
+        let binding = if !constraint.is_output() {
+            Binding::Input
+        } else if constraint.text.contains('&') {
+            Binding::EarlyOutput
+        } else {
+            Binding::Output
         };
         let vectors = self.subtarget.target.register_class(Type::F64)?.units;
         constraint.codes(self.alternative).find_map(|code| {
@@ -255,7 +291,7 @@ impl Chooser<'_> {
                 (_, Some(Letter::Vector)) => (true, None),
                 (_, Some(Letter::Among(&[only]))) => fixed(only),
                 // The allocator knows only whole classes, so one of a few registers is picked here.
-                (_, Some(Letter::Among(units))) => fixed(units.iter().copied().find(|&it| !avoided.contains(it))?),
+                (_, Some(Letter::Among(units))) => fixed(units.iter().copied().find(|&unit| !avoided.contains(unit))?),
                 _ => return None,
             };
             Some(AssemblyOperand { binding, ty: self.held(ty, is_vector)?, unit })

@@ -5,7 +5,8 @@ const MAX_DEPTH: u32 = 32;
 /// The value of a whole text, modulo 2⁶⁴.
 pub fn evaluate(text: &str) -> Option<i64> {
     let mut reader = Reader { rest: text };
-    reader.expression(0).filter(|_| reader.rest.trim().is_empty())
+    let value = reader.expression(0)?;
+    reader.rest.trim().is_empty().then_some(value)
 }
 
 struct Reader<'text> {
@@ -14,12 +15,15 @@ struct Reader<'text> {
 
 impl Reader<'_> {
     fn eat(&mut self, token: &str) -> bool {
-        self.rest.trim_start().strip_prefix(token).map(|rest| self.rest = rest).is_some()
+        let Some(rest) = self.rest.trim_start().strip_prefix(token) else { return false };
+        self.rest = rest;
+        true
     }
 
     /// The dialects disagree on how tightly a shift binds, so it can't stand beside another operator.
     fn expression(&mut self, depth: u32) -> Option<i64> {
-        let (mut sum, mut term) = (0_i64, self.factor(depth)?);
+        let mut sum = 0_i64;
+        let mut term = self.factor(depth)?;
         if self.eat("<<") {
             return term.checked_shl(self.factor(depth)?.try_into().ok()?);
         }
@@ -27,7 +31,8 @@ impl Reader<'_> {
             if self.eat("*") {
                 term = term.wrapping_mul(self.factor(depth)?);
             } else if self.eat("+") || self.rest.trim_start().starts_with('-') {
-                (sum, term) = (sum.wrapping_add(term), self.factor(depth)?);
+                sum = sum.wrapping_add(term);
+                term = self.factor(depth)?;
             } else {
                 return Some(sum.wrapping_add(term));
             }
@@ -35,9 +40,13 @@ impl Reader<'_> {
     }
 
     fn factor(&mut self, depth: u32) -> Option<i64> {
-        let deeper = (depth < MAX_DEPTH).then_some(depth + 1)?;
+        if depth >= MAX_DEPTH {
+            return None;
+        }
+        let deeper = depth + 1;
         if self.eat("(") {
-            self.expression(deeper).filter(|_| self.eat(")"))
+            let value = self.expression(deeper)?;
+            self.eat(")").then_some(value)
         } else if self.eat("-") {
             self.factor(deeper).map(i64::wrapping_neg)
         } else if self.eat("~") {
@@ -50,10 +59,10 @@ impl Reader<'_> {
     }
 
     fn number(&mut self) -> Option<i64> {
-        let (text, word) =
-            (self.rest.trim_start(), |text: &str| text.bytes().take_while(u8::is_ascii_alphanumeric).count());
-        self.rest = &text[word(text)..];
-        let (digits, radix) = match &text.as_bytes()[..word(text)] {
+        let text = self.rest.trim_start();
+        let (word, rest) = text.split_at(text.bytes().take_while(u8::is_ascii_alphanumeric).count());
+        self.rest = rest;
+        let (digits, radix) = match word.as_bytes() {
             [b'0', b'x', digits @ ..] => (digits, 16),
             [b'0', b'b', digits @ ..] => (digits, 2),
             digits @ [b'0', ..] => (digits, 8),

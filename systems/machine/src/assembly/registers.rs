@@ -9,8 +9,8 @@ use crate::{Selector, Subtarget, in_register};
 pub fn pin(function: &mut Function, subtarget: &Subtarget, entity: Entity) {
     let mut instruction = function.instruction(entity).clone();
     let Some(assembly) = function.tables().assembly(&instruction).cloned() else { return };
-    let class = |ty| subtarget.target.register_class(ty);
-    let fixed = |operand, ty, unit: Unit| Selector::pinned(operand, unit.view(class(ty).map_or(0, |it| it.bytes)));
+    let class_bytes = |ty| subtarget.target.register_class(ty).map_or(0, |class| class.bytes);
+    let fixed = |operand, ty, unit: Unit| Selector::pinned(operand, unit.view(class_bytes(ty)));
     for (operand, declared) in instruction.operands_mut().iter_mut().zip(assembly.outputs()) {
         *operand = declared.unit.map_or(*operand, |unit| fixed(*operand, declared.ty, unit));
     }
@@ -21,8 +21,7 @@ pub fn pin(function: &mut Function, subtarget: &Subtarget, entity: Entity) {
     }
     let stack = subtarget.machine.registers.stack_pointer.unit;
     for unit in ((assembly.clobbers | assembly.borrowed) & !UnitSet::single(stack)).iter() {
-        let ty =
-            if class(Type::F64).is_some_and(|it| it.units.contains(unit)) { Type::F64 } else { subtarget.pointer() };
+        let ty = if units_for(Type::F64, subtarget).contains(unit) { Type::F64 } else { subtarget.pointer() };
         instruction.push_result(fixed(function.new_value(ty).into(), ty, unit));
     }
     // One that may push gets a frame as a call does, without a red zone, and unwinding through the frame pointer.
@@ -49,44 +48,59 @@ pub fn writes_early(assembly: &Assembly, result: usize) -> bool {
 
 /// The registers that may be overwritten before the inputs are read.
 pub fn early_units(assembly: &Assembly) -> UnitSet {
-    assembly.clobbers | assembly.borrowed | units_of(assembly.outputs().filter(|it| it.binding == Binding::EarlyOutput))
+    assembly.clobbers
+        | assembly.borrowed
+        | units_of(assembly.outputs().filter(|output| output.binding == Binding::EarlyOutput))
 }
 
 /// Refuses a statement that asks for a register that is kept for the frame, or for more registers than are left.
 pub fn check_room(function: &Function, subtarget: &Subtarget, entity: Entity, reserved: UnitSet) -> Result<(), Fault> {
     let instruction = function.instruction(entity);
     let Some(assembly) = function.tables().assembly(instruction) else { return Ok(()) };
-    let class = |ty| subtarget.target.register_class(ty).map_or(UnitSet::EMPTY, |class| class.units);
     let is_read = |result: &Operand| result.value().is_some_and(|value| function.use_count(value) > 0);
-    let read_outputs = assembly.outputs().zip(instruction.results()).filter(|it| is_read(it.1)).map(|it| it.0);
+    let outputs = assembly.outputs().zip(instruction.results());
+    let read_outputs = outputs.filter(|(_, result)| is_read(result)).map(|(declared, _)| declared);
     let carried = units_of(assembly.inputs().chain(read_outputs));
     let written = assembly.clobbers | units_of(assembly.outputs());
-    let kept = (carried | written) & reserved | carried & !(class(subtarget.pointer()) | class(Type::F64));
-    if let Some(unit) = kept.iter().next() {
+    let allocatable = units_for(subtarget.pointer(), subtarget) | units_for(Type::F64, subtarget);
+    let forbidden = (carried | written) & reserved | carried & !allocatable;
+    if let Some(unit) = forbidden.iter().next() {
         let name = subtarget.machine.registers.name(unit.view(8)).unwrap_or_default();
-        return Err(Fault::unsupported(
-            function,
-            entity,
-            format_args!("inline assembly that claims the reserved register `{name}`"),
-        ));
+        let what = format_args!("inline assembly that claims the reserved register `{name}`");
+        return Err(Fault::unsupported(function, entity, what));
     }
-    let (before, after) = (early_units(assembly) | units_of(assembly.inputs()), written | assembly.borrowed);
-    for operand in assembly.operands.iter().filter(|it| it.binding != Binding::Constant && it.unit.is_none()) {
-        let competes =
-            |other: &AssemblyOperand| other.unit.is_none() && !(class(other.ty) & class(operand.ty)).is_empty();
-        let outputs = || assembly.outputs().enumerate().filter(|it| competes(it.1));
-        let early = outputs().filter(|it| writes_early(assembly, it.0)).count();
-        let inputs =
-            assembly.inputs().filter(|it| competes(it) && matches!(it.binding, Binding::Input | Binding::Memory));
-        let room = |taken: UnitSet| (class(operand.ty) & !reserved & !taken).iter().count();
-        if early > room(before | after) || early + inputs.count() > room(before) || outputs().count() > room(after) {
-            let text = function.location(entity).text;
-            return Err(Fault::input(text, "this inline assembly needs more registers than there are"));
-        }
+    let mut unplaced =
+        assembly.operands.iter().filter(|operand| operand.binding != Binding::Constant && operand.unit.is_none());
+    if !unplaced.all(|operand| has_room(assembly, units_for(operand.ty, subtarget), reserved, subtarget)) {
+        let text = function.location(entity).text;
+        return Err(Fault::input(text, "this inline assembly needs more registers than there are"));
     }
     Ok(())
 }
 
-fn units_of<'it>(operands: impl Iterator<Item = &'it AssemblyOperand>) -> UnitSet {
+/// Whether a register class has enough registers left for the operands that may be in any of them.
+fn has_room(assembly: &Assembly, class: UnitSet, reserved: UnitSet, subtarget: &Subtarget) -> bool {
+    let competes =
+        |operand: &AssemblyOperand| operand.unit.is_none() && !(units_for(operand.ty, subtarget) & class).is_empty();
+    let outputs = || assembly.outputs().enumerate().filter(|(_, output)| competes(output));
+    let early_outputs = outputs().filter(|&(result, _)| writes_early(assembly, result)).count();
+    let is_untied = |input: &AssemblyOperand| matches!(input.binding, Binding::Input | Binding::Memory);
+    let inputs = assembly.inputs().filter(|input| competes(input) && is_untied(input)).count();
+
+    let taken_before = early_units(assembly) | units_of(assembly.inputs());
+    let taken_after = assembly.clobbers | assembly.borrowed | units_of(assembly.outputs());
+    let room = |taken: UnitSet| (class & !reserved & !taken).iter().count();
+    early_outputs <= room(taken_before | taken_after)
+        && early_outputs + inputs <= room(taken_before)
+        && outputs().count() <= room(taken_after)
+}
+
+/// The registers that can hold a type.
+fn units_for(ty: Type, subtarget: &Subtarget) -> UnitSet {
+    subtarget.target.register_class(ty).map_or(UnitSet::EMPTY, |class| class.units)
+}
+
+/// The registers that some operands are fixed in.
+fn units_of<'assembly>(operands: impl Iterator<Item = &'assembly AssemblyOperand>) -> UnitSet {
     operands.filter_map(|operand| operand.unit).fold(UnitSet::EMPTY, |units, unit| units | UnitSet::single(unit))
 }

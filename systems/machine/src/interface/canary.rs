@@ -15,6 +15,7 @@ pub fn volatile_load(builder: &mut Builder, ty: Type, address: Address) -> Opera
     value
 }
 
+/// A naturally aligned, volatile access of that type.
 pub fn volatile(mut access: Instruction, ty: Type) -> Instruction {
     access.alignment_log2 = ty.bytes().ilog2() as u8;
     access.with_type(ty).with_flags(Flags::VOLATILE)

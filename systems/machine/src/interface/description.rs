@@ -6,6 +6,7 @@ use super::IntrinsicTable;
 use crate::compiled::RelocationKind;
 use crate::features::{FeatureTable, Features};
 
+/// How much higher than a unit the stand-in for its upper half is numbered. See [`Registers::halved`].
 const HALF_DISTANCE: u8 = 32;
 
 /// The facts of a target. All targets are little-endian.
@@ -83,7 +84,7 @@ pub struct Registers {
 
 impl Registers {
     pub fn name(&self, register: Register) -> Option<&'static str> {
-        self.names.iter().find(|entry| entry.1 == register).map(|entry| entry.0)
+        self.names.iter().find(|(_, named)| *named == register).map(|&(name, _)| name)
     }
 
     /// The stand-ins for the upper halves of some units.
@@ -102,14 +103,15 @@ impl Registers {
     /// The register that is the low bytes of a unit or of a stand-in.
     #[inline]
     pub fn view(&self, unit: Unit, bytes: u8) -> Register {
-        match self.upper_halves(self.halved).contains(unit) {
-            true => Register { unit: Unit(unit.0 - HALF_DISTANCE), bytes, offset: 4 },
-            false => unit.view(bytes),
+        if self.upper_halves(self.halved).contains(unit) {
+            Register { unit: Unit(unit.0 - HALF_DISTANCE), bytes, offset: 4 }
+        } else {
+            unit.view(bytes)
         }
     }
 
     pub fn named(&self, name: &str) -> Option<Register> {
-        self.names.iter().find(|entry| entry.0 == name).map(|entry| entry.1)
+        self.names.iter().find(|(known, _)| *known == name).map(|&(_, register)| register)
     }
 }
 

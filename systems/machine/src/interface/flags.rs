@@ -64,6 +64,7 @@ impl FlagMeanings {
     }
 }
 
+/// Which flags each instruction reads, and what it leaves in them.
 pub trait Flagging {
     /// The flags that an instruction with [`Effects::READS_FLAGS`] depends on.
     fn flags_read(&self, _reader: &Instruction) -> StatusFlags {

@@ -89,11 +89,10 @@ pub enum TailCallsAfterSled {
 impl SledForms {
     /// One sled of every kind, which branches over itself and whose runtime saves little more than the arguments.
     pub const fn skipped(sled: &'static [u8], scratch: &'static [Register]) -> Self {
-        let (entry, exit, tail_call) = (sled, sled, sled);
         Self {
-            entry,
-            exit,
-            tail_call,
+            entry: sled,
+            exit: sled,
+            tail_call: sled,
             exit_returns: false,
             tail_calls: TailCallsAfterSled::Direct,
             alignment_log2: 0,

@@ -34,7 +34,8 @@ impl Deref for TargetModule {
 /// The target and platform of a triple, or of the host. The error lists the targets that there are.
 pub fn find_target(targets: Targets, triple: Option<&str>) -> Result<(&'static dyn Target, Platform), String> {
     let name = || triple.map_or_else(|| target_lexicon::HOST.to_string(), str::to_owned);
-    if let Ok(parsed) = triple.map_or(Ok(target_lexicon::HOST), str::parse)
+    let parsed = triple.map_or(Ok(target_lexicon::HOST), str::parse);
+    if let Ok(parsed) = parsed
         && let Some(&target) = targets.iter().find(|target| (target.description().accepts)(&parsed))
     {
         let platform =

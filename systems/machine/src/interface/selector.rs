@@ -45,7 +45,8 @@ impl<'edit, 'world> Selector<'edit, 'world> {
 
     /// Likewise, if nothing else reads the operand, so that absorbing the instruction removes it.
     pub fn sole_producer(&self, operand: Operand, opcode: Opcode) -> Option<&Instruction> {
-        self.producer(operand, opcode).filter(|_| operand.value().is_some_and(|it| self.function.use_count(it) == 1))
+        let producer = self.producer(operand, opcode)?;
+        (self.function.use_count(operand.value()?) == 1).then_some(producer)
     }
 
     /// An operand as a value of type `ty`.
@@ -151,6 +152,7 @@ pub fn splat_bytes(lane: i64, ty: Type) -> SmallVec<[u8; 16]> {
     lane.iter().copied().cycle().take(ty.bytes() as usize).collect()
 }
 
+/// Whether a generic opcode stays as it is when a function is selected.
 pub fn outlives_selection(opcode: Opcode) -> bool {
     matches!(
         opcode,

@@ -16,7 +16,9 @@ impl Selector<'_, '_> {
     /// values that it records, stay last.
     pub fn finish_before_inputs(&mut self, opcode: Opcode, named: &[Operand], replaced: usize) {
         let mut instruction = Instruction::new(opcode, self.original.results(), named);
-        self.original.inputs()[replaced..].iter().for_each(|&input| instruction.push_input(input));
+        for &input in self.original.inputs()[replaced..].iter() {
+            instruction.push_input(input);
+        }
         self.finish_with(instruction);
     }
 
@@ -65,8 +67,8 @@ impl Selector<'_, '_> {
 
     /// Puts a barrier before an atomic operation that releases, and after one that acquires.
     pub fn surround_with(&mut self, barrier: Instruction) {
-        let (ordering, only_loads) =
-            (self.ordering(), matches!(self.original.opcode, G_ATOMIC_LOAD | G_ATOMIC_LOAD_PAIR));
+        let ordering = self.ordering();
+        let only_loads = matches!(self.original.opcode, G_ATOMIC_LOAD | G_ATOMIC_LOAD_PAIR);
         if !only_loads && !matches!(ordering, Ordering::Relaxed | Ordering::Acquire) {
             self.insert(barrier.clone());
         }

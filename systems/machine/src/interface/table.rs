@@ -19,20 +19,24 @@ macro_rules! opcode_table {
             clew_engine::Opcode::FIRST_OF_TARGET; pub(super) const: $($first $(, $name)*),*
         );
 
-        pub(super) static TABLE: $crate::Table<$forms, $details> = $crate::Table(&[$(
+        pub(super) static TABLE: $crate::Table<$forms, $details> = $crate::Table { rows: &[$(
             $operation.declare($forms::$first_form).row($first, stringify!($first), $first, $forms::$first_form),
             $($operation.declare($forms::$form).row($name, stringify!($name), $first, $forms::$form),)*
-        )*]);
+        )*] };
 
         pub(super) static OPCODES: &[clew_engine::OpcodeInfo] = &[$(TABLE.info($first), $(TABLE.info($name),)*)*];
     };
 }
 
 /// A target's opcodes, in the order of their numbers.
-pub struct Table<Form: 'static, Details: 'static>(pub &'static [Row<Form, Details>]);
+pub struct Table<Form: 'static, Details: 'static> {
+    pub rows: &'static [Row<Form, Details>],
+}
 
+/// The rows that each mnemonic of inline assembly may mean.
 pub type Mnemonics<Form, Details> = rustc_hash::FxHashMap<String, Vec<&'static Row<Form, Details>>>;
 
+/// One opcode of a table.
 pub struct Row<Form, Details> {
     pub opcode: Opcode,
     pub name: &'static str,
@@ -65,14 +69,14 @@ impl<Form: Copy + PartialEq, Details> Table<Form, Details> {
     /// The row of one of the target's opcodes; `None` for a generic one.
     #[inline]
     pub fn row(&self, opcode: Opcode) -> Option<&'static Row<Form, Details>> {
-        self.0.get(usize::from(opcode.0.checked_sub(Opcode::FIRST_OF_TARGET)?))
+        self.rows.get(usize::from(opcode.0.checked_sub(Opcode::FIRST_OF_TARGET)?))
     }
 
     /// The same operation in another form.
     #[inline]
     pub fn sibling(&self, opcode: Opcode, form: Form) -> Option<Opcode> {
         let family = self.row(opcode)?.family;
-        let from_first = self.0[usize::from(family.0 - Opcode::FIRST_OF_TARGET)..].iter();
+        let from_first = self.rows[usize::from(family.0 - Opcode::FIRST_OF_TARGET)..].iter();
         from_first.take_while(|row| row.family == family).find(|row| row.form == form).map(|row| row.opcode)
     }
 
@@ -84,10 +88,12 @@ impl<Form: Copy + PartialEq, Details> Table<Form, Details> {
         regular: fn(&Row<Form, Details>) -> String,
     ) -> Mnemonics<Form, Details> {
         let mut index = Mnemonics::default();
-        for row in self.0.iter().filter(|row| !row.declaration.effects.intersects(Effects::TERMINATOR | Effects::CALL))
-        {
-            let listed = irregular.iter().find(|entry| row.name.starts_with(entry.0));
-            for mnemonic in listed.map_or_else(|| regular(row), |entry| entry.1.into()).split_whitespace() {
+        for row in self.rows {
+            if row.declaration.effects.intersects(Effects::TERMINATOR | Effects::CALL) {
+                continue;
+            }
+            let listed = irregular.iter().find(|(start, _)| row.name.starts_with(start));
+            for mnemonic in listed.map_or_else(|| regular(row), |&(_, mnemonics)| mnemonics.into()).split_whitespace() {
                 index.entry(mnemonic.into()).or_default().push(row);
             }
         }
@@ -95,7 +101,7 @@ impl<Form: Copy + PartialEq, Details> Table<Form, Details> {
     }
 
     pub const fn info(&self, opcode: Opcode) -> OpcodeInfo {
-        let Row { name, declaration, .. } = &self.0[(opcode.0 - Opcode::FIRST_OF_TARGET) as usize];
+        let Row { name, declaration, .. } = &self.rows[(opcode.0 - Opcode::FIRST_OF_TARGET) as usize];
         let Declaration { effects, results, inputs, computes, features, .. } = declaration;
         OpcodeInfo {
             name,

@@ -12,6 +12,7 @@ use super::{
 use crate::compiled::MachineCode;
 use crate::{Selector, Subtarget};
 
+/// A machine that Clew compiles for.
 pub trait Target:
     Legality + Calling + Selection + Folding + Flagging + Moves + Framing + Outlining + Sleds + Encoding + Sync
 {
@@ -38,7 +39,7 @@ pub trait Legality {
 
     /// Whether `G_ATOMIC_LOAD_PAIR` or `G_ATOMIC_CMPXCHG_PAIR` can be selected at the pointer's width. Objects that
     /// share memory must agree on which sizes are native, so the second is supported exactly where it is in llc.
-    fn supports_atomic_pair(&self, _opcode: Opcode, _context: &Subtarget) -> bool {
+    fn supports_atomic_pair(&self, _opcode: Opcode, _subtarget: &Subtarget) -> bool {
         false
     }
 
@@ -51,8 +52,9 @@ pub trait Legality {
     fn register_class(&self, ty: Type) -> Option<RegisterClass>;
 }
 
+/// The calling conventions.
 pub trait Calling {
-    /// Reads the secret of stack protectors, afresh each time.
+    /// Reads the stack protector's canary, afresh each time.
     fn load_stack_guard(&self, builder: &mut Builder, subtarget: &Subtarget) -> clew_engine::Operand {
         super::load_global_stack_guard(builder, subtarget.pointer())
     }
@@ -69,7 +71,7 @@ pub trait Calling {
     fn vector_passing(&self, vector: Type, subtarget: &Subtarget) -> VectorPassing;
 
     /// Whether that function's processor passes a vector in a register that Clew doesn't use.
-    fn needs_wider_register(&self, _vector: Type, _context: &Subtarget) -> bool {
+    fn needs_wider_register(&self, _vector: Type, _subtarget: &Subtarget) -> bool {
         false
     }
 
@@ -94,6 +96,7 @@ pub trait Calling {
     );
 }
 
+/// Instruction selection.
 pub trait Selection {
     /// Replaces or erases one generic instruction. Blocks are selected from the end, users before definitions, so
     /// a pattern may absorb a generic definition, which is erased once unused. Generic instructions that this
@@ -171,6 +174,7 @@ pub trait Moves {
     }
 }
 
+/// Prologues, epilogues and the addresses of frame objects.
 pub trait Framing {
     /// Arranges the saved registers. `plan.size` isn't known yet.
     fn saved_area(&self, plan: &FramePlan) -> SavedArea;
@@ -199,7 +203,7 @@ pub trait Framing {
 
 /// Outlined bodies, which have no frame. A target that supplies nothing outlines nothing.
 pub trait Outlining {
-    fn body_linkage(&self, _context: &Subtarget) -> Option<BodyLinkage> {
+    fn body_linkage(&self, _subtarget: &Subtarget) -> Option<BodyLinkage> {
         None
     }
 
@@ -225,6 +229,7 @@ pub trait Sleds {
     fn sled_forms(&self) -> &'static SledForms;
 }
 
+/// Instructions as bytes.
 pub trait Encoding {
     /// Appends an instruction that is no direct branch.
     fn encode(&self, instruction: &Instruction, subtarget: &Subtarget, code: &mut MachineCode) -> Result<(), Fault>;

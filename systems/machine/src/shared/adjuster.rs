@@ -17,6 +17,7 @@ impl Adjuster<'_, '_, '_> {
         self.builder.emit(instruction.with_flags(self.flags));
     }
 
+    /// Emits a change of the unwind rules.
     pub fn state(&mut self, rule: Unwind) {
         self.emit(rule.instruction());
     }
@@ -35,7 +36,9 @@ impl Adjuster<'_, '_, '_> {
 
     /// Notes where the last instruction left the stack pointer.
     pub fn moved_to(&mut self, depth: u32) {
-        if std::mem::replace(&mut self.depth, depth) != depth && self.cfa_follows_stack {
+        let has_moved = depth != self.depth;
+        self.depth = depth;
+        if has_moved && self.cfa_follows_stack {
             self.state(Unwind::CfaOffset(depth as i32));
         }
     }

@@ -17,7 +17,7 @@ pub fn erase_repeated_comparison(function: &mut Function, entity: Entity) {
 pub fn flag_writer(function: &Function, comparison: Entity) -> Option<Entity> {
     const WINDOW: usize = 8;
     let read = function.instruction(comparison).read_units();
-    for entity in std::iter::successors(function.previous(comparison), |&it| function.previous(it)).take(WINDOW) {
+    for entity in std::iter::successors(function.previous(comparison), |&later| function.previous(later)).take(WINDOW) {
         let instruction = function.instruction(entity);
         if function.effects_of(instruction).intersects(Effects::WRITES_FLAGS | Effects::CALL) {
             return Some(entity);

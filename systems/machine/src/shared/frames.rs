@@ -7,13 +7,16 @@ use crate::{Description, FramePlan, Subtarget};
 
 /// The registers that the frame will need, which the allocator must leave alone.
 pub fn reserved_units(function: &Function, subtarget: &Subtarget) -> UnitSet {
-    let (plan, registers) = (frame_pointers(function, subtarget), &subtarget.machine.registers);
-    let reserved = [
-        (true, registers.stack_pointer),
-        (plan.has_frame_pointer, registers.frame_pointer),
-        (plan.has_base_pointer, registers.base_pointer),
-    ];
-    reserved.into_iter().filter(|it| it.0).fold(UnitSet::EMPTY, |units, it| units | UnitSet::single(it.1.unit))
+    let plan = frame_pointers(function, subtarget);
+    let registers = &subtarget.machine.registers;
+    let mut reserved = UnitSet::single(registers.stack_pointer.unit);
+    if plan.has_frame_pointer {
+        reserved.insert(registers.frame_pointer.unit);
+    }
+    if plan.has_base_pointer {
+        reserved.insert(registers.base_pointer.unit);
+    }
+    reserved
 }
 
 /// The part of the plan that is known before allocation.

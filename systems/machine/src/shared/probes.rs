@@ -12,11 +12,12 @@ const CALLERS_ALLOWANCE: u32 = 1024;
 
 /// The instruction that lowers the stack pointer to `limit`, if the function asks for probes.
 pub fn probe_down_to(subtarget: &Subtarget, limit: Operand) -> Result<Option<Instruction>, Fault> {
-    let refusal = || {
+    let Some(step) = subtarget.probe_step else { return Ok(None) };
+    let Some(probes) = subtarget.target.probe_stack(limit, step) else {
         let what = "stack probing (the attribute `probe-stack`) of a large or dynamic frame";
-        Fault::refusal(format!("{what} is not supported on {}", subtarget.machine.triple))
+        return Err(Fault::refusal(format!("{what} is not supported on {}", subtarget.machine.triple)));
     };
-    subtarget.probe_step.map(|step| subtarget.target.probe_stack(limit, step).ok_or_else(refusal)).transpose()
+    Ok(Some(probes))
 }
 
 /// The step with which a prologue must probe what lies below its saved registers, unless that is too little to matter.
@@ -26,5 +27,7 @@ pub fn prologue_probe_step(subtarget: &Subtarget, plan: &FramePlan, saved_bytes:
     if untouched < step && (subtarget.machine.registers.link.is_none() || untouched <= CALLERS_ALLOWANCE) {
         return Ok(None);
     }
-    Ok(probe_down_to(subtarget, Operand::None)?.and(Some(step)))
+    // This refuses the frame if the target can't probe.
+    probe_down_to(subtarget, Operand::None)?;
+    Ok(Some(step))
 }

@@ -12,7 +12,8 @@ pub fn lower_variadic_in_words(
     offset: i32,
     starts: &[Entity],
 ) {
-    let bytes = 4 * u64::from(registers.1.max(1));
+    let (_, count) = registers;
+    let bytes = 4 * u64::from(count.max(1));
     let unnamed = function.frame_mut().add(FrameObjectKind::Incoming { offset }, bytes, 4);
     let mut arrivals = function.instruction(live_in).clone();
     store_words(&mut function.after(live_in), registers, unnamed, &mut arrivals);

@@ -67,7 +67,8 @@ pub(super) fn with_offset(opcode: Opcode, offset: i64) -> Option<(Opcode, i64)> 
     match (row.form, scaled(offset, bytes, 0..4096)) {
         (Form::Pair, _) => Some((opcode, scaled(offset, bytes, -64..64)?)),
         (_, Some(count)) => Some((TABLE.sibling(opcode, Form::Scaled)?, count)),
-        _ => Some((TABLE.sibling(opcode, Form::Unscaled)?, offset)).filter(|_| (-256..256).contains(&offset)),
+        _ if (-256..256).contains(&offset) => Some((TABLE.sibling(opcode, Form::Unscaled)?, offset)),
+        _ => None,
     }
 }
 

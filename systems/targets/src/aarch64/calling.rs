@@ -44,7 +44,8 @@ impl Calling for AArch64 {
             // The stack stays aligned, however many arguments a tail call passes.
             places.stack.bytes = places.stack.bytes.next_multiple_of(16);
         }
-        let (results, stack_bytes) = (place_results(&signature.results), places.stack.bytes.next_multiple_of(8));
+        let results = place_results(&signature.results);
+        let stack_bytes = places.stack.bytes.next_multiple_of(8);
         Ok(Convention { extends_booleans: true, ..Convention::new(places.arguments, results, stack_bytes, preserved)? })
     }
 
@@ -78,8 +79,8 @@ impl Calling for AArch64 {
         let named = Places::of(signature, subtarget);
         let on_stack = FrameObjectKind::Incoming { offset: convention.stack_bytes as i32 };
         let on_stack = Operand::frame(function.frame_mut().add(on_stack, 8, 8));
-        let (vector_top, vector_offset) = save_unnamed(function, live_in, Type::I64.vector(2), named.taken[1]);
-        let (general_top, general_offset) = save_unnamed(function, live_in, Type::I64, named.taken[0]);
+        let (vector_top, vector_offset) = save_unnamed(function, live_in, Type::I64.vector(2), named.vector_count);
+        let (general_top, general_offset) = save_unnamed(function, live_in, Type::I64, named.general_count);
         let fields = [
             (0, Type::I64, on_stack),
             (8, Type::I64, general_top),
@@ -95,8 +96,9 @@ impl Calling for AArch64 {
 #[derive(Default)]
 struct Places {
     arguments: SmallVec<[ArgumentPlace; 8]>,
-    /// How many general and how many vector registers are used or passed over.
-    taken: [usize; 2],
+    /// How many general registers are used or passed over.
+    general_count: usize,
+    vector_count: usize,
     more: MoreRegisters,
     stack: ArgumentStack,
 }
@@ -129,9 +131,9 @@ impl Places {
         if !part.ty.is_integer() || is_whole && matches!(part.ty.bits(), 1 | 8 | 16) {
             return false;
         }
-        let unit = self.more.take(GENERAL_ARGUMENTS, &mut self.taken[0]);
-        self.arguments.extend(unit.map(|unit| ArgumentPlace::Register(unit.view(class_of(part.ty).bytes))));
-        unit.is_some()
+        let Some(unit) = self.more.take(GENERAL_ARGUMENTS, &mut self.general_count) else { return false };
+        self.arguments.push(ArgumentPlace::Register(unit.view(class_of(part.ty).bytes)));
+        true
     }
 
     fn add(&mut self, part: &Parameter, is_first_of_several: bool) {
@@ -140,7 +142,7 @@ impl Places {
         }
         let place = match part.passing {
             // With `inreg` it is an ordinary argument, if it comes early enough.
-            Passing::StructReturn if !part.is_in_register || self.taken[0] >= 2 => {
+            Passing::StructReturn if !part.is_in_register || self.general_count >= 2 => {
                 ArgumentPlace::Register(RESULT_POINTER.view(8))
             }
             Passing::Nest => ArgumentPlace::Register(STATIC_CHAIN.view(8)),
@@ -149,7 +151,8 @@ impl Places {
                 let mut alignment = register_bytes(part.ty).max(8);
                 // Several 64-bit integers start at an even register, or at a multiple of 16 on the stack.
                 if is_first_of_several && is_doubleword(part.ty) {
-                    (self.taken[0], alignment) = (self.taken[0].next_multiple_of(2), 16);
+                    self.general_count = self.general_count.next_multiple_of(2);
+                    alignment = 16;
                 }
                 if self.add_to_registers(part.ty, 1) {
                     return;
@@ -171,7 +174,7 @@ impl Places {
 
     /// Once an argument doesn't fit, no later one uses that file.
     fn add_to_registers(&mut self, ty: Type, count: usize) -> bool {
-        let taken = &mut self.taken[usize::from(!ty.is_integer())];
+        let taken = if ty.is_integer() { &mut self.general_count } else { &mut self.vector_count };
         let numbers = *taken..*taken + count;
         *taken = numbers.end.min(REGISTER_COUNT);
         let fits = numbers.end <= REGISTER_COUNT;

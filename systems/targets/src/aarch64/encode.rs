@@ -44,8 +44,10 @@ impl Encoding for AArch64 {
     fn encode_branch(&self, branch: &Instruction, form: usize, distance: i64, bytes: &mut Vec<u8>) {
         let mut append = |branch: &Instruction, distance: i64| {
             let Some(details) = TABLE.row(branch.opcode).map(|row| &row.declaration.details) else { return };
-            let operands = branch.inputs().iter().map(|&it| if it.block().is_some() { distance.into() } else { it });
-            let fields = details.inputs.iter().zip(operands).filter_map(|(&field, it)| filled(details, field, it));
+            let operands =
+                branch.inputs().iter().map(|&input| if input.block().is_some() { distance.into() } else { input });
+            let fields =
+                details.inputs.iter().zip(operands).filter_map(|(&field, operand)| filled(details, field, operand));
             bytes.extend(fields.fold(details.bits, |word, field| word | field).to_le_bytes());
         };
         if form == 0 {
@@ -122,13 +124,18 @@ impl Encoder<'_> {
         opcode: Opcode,
         registers: &[Operand],
     ) -> Option<()> {
-        matches!(symbol, Operand::Symbol { .. }).then(|| self.relocate(kind, symbol))?;
+        if !matches!(symbol, Operand::Symbol { .. }) {
+            return None;
+        }
+        self.relocate(kind, symbol);
         self.word(opcode, &registers[..1], &registers[1..])
     }
 
     fn expand(&mut self, pseudo: &Instruction, family: Opcode, form: Form) -> Option<()> {
         use elf::*;
-        let (result, input, scratch) = (pseudo.result(0), pseudo.input(0), SCRATCH.into());
+        let result = pseudo.result(0);
+        let input = pseudo.input(0);
+        let scratch = SCRATCH.into();
         match (family, form) {
             (MOVi32imm, Form::W) => self.integer(result.register()?, input.immediate()?, 32),
             (MOVi32imm, Form::X) => self.integer(result.register()?, input.immediate()?, 64),
@@ -180,8 +187,9 @@ impl Encoder<'_> {
 
     /// Lowers the stack pointer to `limit`.
     fn probes(&mut self, limit: Operand, step: i64) -> Option<()> {
-        let (pointer, nowhere, [step, shift]) =
-            (STACK_POINTER.into(), ZERO.view(8).into(), immediates::arithmetic(step)?);
+        let pointer = STACK_POINTER.into();
+        let nowhere = ZERO.view(8).into();
+        let [step, shift] = immediates::arithmetic(step)?;
         self.word(LDRXui, &[nowhere], &[pointer, 0.into()])?;
         self.word(SUBXri, &[pointer], &[pointer, step.into(), shift.into()])?;
         self.word(SUBSXrx64, &[nowhere], &[pointer, limit, Extension::unsigned(64).into()])?;
@@ -192,7 +200,8 @@ impl Encoder<'_> {
 
     /// A load of a pair is atomic only if its store succeeds, so an unexpected value is stored back.
     fn compare_exchange_pair(&mut self, pseudo: &Instruction) -> Option<()> {
-        let (old, status) = ([pseudo.result(0), pseudo.result(1)], SCRATCH.into());
+        let old = [pseudo.result(0), pseudo.result(1)];
+        let status = SCRATCH.into();
         let &[pointer, expected_low, expected_high, new_low, new_high] = pseudo.inputs().first_chunk()?;
         let start = self.code.bytes.len() as i64;
         let store = |encoder: &mut Self, [low, high]: [Operand; 2]| {
@@ -209,8 +218,11 @@ impl Encoder<'_> {
     }
 
     fn exclusive_loop(&mut self, pseudo: &Instruction, family: Opcode, form: Form) -> Option<()> {
-        let (old, pointer, operand) = (pseudo.result(0), pseudo.input(0), pseudo.input(1));
-        let (start, status) = (self.code.bytes.len() as i64, SCRATCH.into());
+        let old = pseudo.result(0);
+        let pointer = pseudo.input(0);
+        let operand = pseudo.input(1);
+        let start = self.code.bytes.len() as i64;
+        let status = SCRATCH.into();
         let bits = 8 << TABLE.row(pseudo.opcode)?.declaration.details.lane_log2;
         self.word(in_form(LDAXRB, form), &[old], &[pointer])?;
         let new = match family {
@@ -238,7 +250,8 @@ impl Encoder<'_> {
 fn filled(details: &Details, field: Field, operand: Operand) -> Option<u32> {
     let number = |view, position: u8, excluded| {
         let unit = operand.register()?.unit;
-        (unit != excluded && is_vector(unit) == details.resolve(view).0).then(|| u32::from(unit.0 & 31) << position)
+        let (wants_vector, _) = details.resolve(view);
+        (unit != excluded && is_vector(unit) == wants_vector).then(|| u32::from(unit.0 & 31) << position)
     };
     match field {
         Field::Register(view, position) => number(view, position, STACK_POINTER.unit),
@@ -250,11 +263,13 @@ fn filled(details: &Details, field: Field, operand: Operand) -> Option<u32> {
 
 fn filled_by_immediate(details: &Details, field: Field, value: i64) -> Option<u32> {
     let below = |value: i64, limit: i64, position: u8| (0..limit).contains(&value).then(|| (value as u32) << position);
-    let multiple = |step: i64, limit: i64, position| below(value / step, limit, position).filter(|_| value % step == 0);
+    let multiple =
+        |step: i64, limit: i64, position| if value % step == 0 { below(value / step, limit, position) } else { None };
     let signed = |value: i64, position: u8, bits: u8| {
         (clew_engine::sign_extend(value, bits.into()) == value).then(|| (value as u32 & ((1 << bits) - 1)) << position)
     };
-    let (width, lane_bits) = (i64::from(details.width()), 8 << details.lane_log2);
+    let width = i64::from(details.width());
+    let lane_bits = 8 << details.lane_log2;
     match field {
         Field::Unsigned(position, bits) => below(value, 1 << bits, position),
         Field::Signed(position, bits) => signed(value, position, bits),
@@ -300,7 +315,8 @@ fn relocation_for(details: &Details, field: Field, modifier: u8) -> Option<Reloc
 fn separate_multiply_from_access(bytes: &mut Vec<u8>, start: usize) {
     let (before, after) = bytes.split_at(start);
     let (Some(&previous), Some(&own)) = (before.last_chunk(), after.first_chunk()) else { return };
-    let (previous, own) = (u32::from_le_bytes(previous), u32::from_le_bytes(own));
+    let previous = u32::from_le_bytes(previous);
+    let own = u32::from_le_bytes(own);
     let is_access = previous & 0x0A00_0000 == 0x0800_0000;
     let has_addend = own >> 10 & 31 != 31;
     if is_access && own >> 24 == 0x9B && has_addend {

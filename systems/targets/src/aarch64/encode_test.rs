@@ -16,30 +16,34 @@ const SAMPLES: i64 = 24;
 #[ignore = "needs llvm-mc-22"]
 fn llvm_reads_back_each_opcode() {
     // The CRCs are no part of the base architecture, and the tests of inline assembly have them.
-    let rows = TABLE.0.iter().filter(|row| !row.declaration.details.is_pseudo && !row.name.starts_with("CRC"));
+    let rows = TABLE.rows.iter().filter(|row| !row.declaration.details.is_pseudo && !row.name.starts_with("CRC"));
     let samples = rows.flat_map(|row| (0..SAMPLES).map(move |seed| sample(row.opcode, &row.declaration.details, seed)));
-    let (mut code, instructions) = (MachineCode::default(), samples.collect::<Vec<_>>());
+    let mut code = MachineCode::default();
+    let instructions = samples.collect::<Vec<_>>();
     for instruction in &instructions {
         assert!(Encoder { code: &mut code }.instruction(instruction).is_some(), "{instruction:?}");
     }
     let (found, _) = disassemble(&DESCRIPTION, &code.bytes);
     assert_eq!(found.len(), instructions.len());
-    let mut wrong: Vec<_> = instructions.iter().map(as_llvm_has_it).zip(found).filter(|it| it.0 != it.1).collect();
-    wrong.dedup_by_key(|it| it.0.name.clone());
+    let mut wrong: Vec<_> =
+        instructions.iter().map(as_llvm_has_it).zip(found).filter(|(ours, theirs)| ours != theirs).collect();
+    wrong.dedup_by_key(|(ours, _)| ours.name.clone());
     assert!(wrong.is_empty(), "{wrong:?}");
 }
 
 #[test]
 #[ignore = "needs llvm-mc-22"]
 fn branches_reach_as_far_as_their_forms_say() {
-    let (target, register) = (Operand::Block(Block::new(0)), x(3).view(8).into());
+    let target = Operand::Block(Block::new(0));
+    let register = x(3).view(8).into();
     let branches = [
         (Instruction::new(B, &[], &[target]), "", ""),
         (Instruction::new(Bcc, &[], &[FlagTest::CARRY.into(), target]), "Bcc", "3 2"),
         (Instruction::new(CBZX, &[], &[register, target]), "CBNZX", "X3 2"),
         (Instruction::new(TBNZX, &[], &[register, 40.into(), target]), "TBZX", "X3 40 2"),
     ];
-    let (mut bytes, mut expected) = (Vec::new(), Vec::new());
+    let mut bytes = Vec::new();
+    let mut expected = Vec::new();
     for (branch, opposite, operands) in branches {
         for (index, form) in AArch64.branch_forms(&branch).iter().enumerate() {
             for distance in [form.reach.0, 0, form.reach.1] {
@@ -87,7 +91,8 @@ fn sample(opcode: clew_engine::Opcode, details: &Details, seed: i64) -> Instruct
 }
 
 fn immediate(opcode: clew_engine::Opcode, details: &Details, field: Field, noise: i64) -> i64 {
-    let (width, lane_bits) = (i64::from(details.width()), 8 << details.lane_log2);
+    let width = i64::from(details.width());
+    let lane_bits = 8 << details.lane_log2;
     match field {
         Field::Unsigned(10, 13) => {
             let run = (0x1F_i64 >> (noise % 5)) << (noise / 5 % (width - 4));

@@ -13,7 +13,8 @@ impl Folding for AArch64 {
     }
 
     fn pair(&self, first: &Instruction, second: &Instruction) -> Option<Instruction> {
-        let (row, other) = (TABLE.row(first.opcode)?, TABLE.row(second.opcode)?);
+        let row = TABLE.row(first.opcode)?;
+        let other = TABLE.row(second.opcode)?;
         if row.family != other.family || row.form == Form::Pair || other.form == Form::Pair {
             return None;
         }
@@ -26,7 +27,7 @@ impl Folding for AArch64 {
         let opcode = TABLE.sibling(first.opcode, Form::Pair)?;
         let (base, held) = match base.displaced(offset) {
             Some(object) => (object, 0),
-            None => (base, with_offset(opcode, offset)?.1),
+            None => with_offset(opcode, offset).map(|(_, held)| (base, held))?,
         };
         let operands = [low.operands()[0], high.operands()[0], base, held.into()];
         let (results, inputs) = operands.split_at_checked(2 * first.results().len())?;

@@ -2,7 +2,7 @@
 //! Above it is any room that tail calls need for their arguments.
 
 use clew_engine::generic::Unwind;
-use clew_engine::{Builder, Entity, Flags, Function, Instruction, Operand, Position, Register, Unit, UnitSet};
+use clew_engine::{Builder, Entity, Flags, Function, Instruction, Opcode, Operand, Position, Register, Unit, UnitSet};
 use clew_machine::shared::Adjuster;
 use clew_machine::{FramePlan, Framing, Moves, ProtectionForms, SavedArea, Subtarget};
 use smallvec::SmallVec;
@@ -28,7 +28,8 @@ impl Framing for AArch64 {
     }
 
     fn prologue(&self, builder: &mut Builder, _: &Subtarget, plan: &FramePlan) {
-        let (area, saves) = (i64::from(self.saved_area(plan).bytes), Save::all(plan));
+        let area = i64::from(self.saved_area(plan).bytes);
+        let saves = Save::all(plan);
         let mut frame = Adjuster { builder, flags: Flags::FRAME_SETUP, depth: 0, cfa_follows_stack: true };
         let room = i64::from(plan.spilled_argument_bytes);
         move_to(&mut frame, room);
@@ -53,22 +54,31 @@ impl Framing for AArch64 {
     }
 
     fn epilogue(&self, builder: &mut Builder, _: &Subtarget, plan: &FramePlan) {
-        let (area, saves) = (i64::from(self.saved_area(plan).bytes), Save::all(plan));
-        let (room, popped) = (i64::from(plan.spilled_argument_bytes), popped_bytes(builder));
-        let (depth, cfa_follows_stack) = (plan.size, !plan.has_frame_pointer);
+        let area = i64::from(self.saved_area(plan).bytes);
+        let saves = Save::all(plan);
+        let room = i64::from(plan.spilled_argument_bytes);
+        let popped = popped_bytes(builder);
+        let depth = plan.size;
+        let cfa_follows_stack = !plan.has_frame_pointer;
         let mut frame = Adjuster { builder, flags: Flags::FRAME_DESTROY, depth, cfa_follows_stack };
-        match plan.is_dynamic || plan.realignment.is_some() {
-            true => frame.emit(self.copy(STACK_POINTER, FRAME_POINTER)),
-            false => move_to(&mut frame, area),
+        if plan.is_dynamic || plan.realignment.is_some() {
+            frame.emit(self.copy(STACK_POINTER, FRAME_POINTER))
+        } else {
+            move_to(&mut frame, area)
         }
-        saves.iter().rev().for_each(|save| frame.emit(save.load(area - room)));
+        for save in saves.iter().rev() {
+            frame.emit(save.load(area - room));
+        }
         if !saves.is_empty() {
             frame.state(Unwind::Cfa(STACK_POINTER, room as i32));
         }
         // There is no red zone: from here on a signal may overwrite the saved area.
-        saves.iter().flat_map(Save::places).for_each(|(register, _)| frame.state(Unwind::Restored(register)));
+        for (register, _) in saves.iter().flat_map(Save::places) {
+            frame.state(Unwind::Restored(register));
+        }
         toggle_signature(&mut frame, plan, AUTHENTICATE_LINK);
-        (frame.depth, frame.cfa_follows_stack) = (room as u32, true);
+        frame.depth = room as u32;
+        frame.cfa_follows_stack = true;
         move_to(&mut frame, -popped);
     }
 
@@ -102,7 +112,9 @@ impl Framing for AArch64 {
             {
                 let mut steps = sum(result, base, offset + more);
                 let last = steps.pop();
-                steps.into_iter().for_each(|step| _ = builder.emit(step));
+                for step in steps {
+                    builder.emit(step);
+                }
                 last.map(|last| last.like(&original))
             }
             // Anywhere else it stays, for encoding to refuse.
@@ -120,7 +132,12 @@ fn allocate(frame: &mut Adjuster, plan: &FramePlan) {
         |result: Register, mask: i64| Instruction::new(ANDXri, &[result.into()], &[SCRATCH.into(), mask.into()]);
     if let Some(step) = plan.probe_step {
         let to_limit = sum(SCRATCH, STACK_POINTER, i64::from(frame.depth) - i64::from(plan.size));
-        to_limit.into_iter().chain(mask.map(|mask| round(SCRATCH, mask))).for_each(|it| frame.emit(it));
+        for step in to_limit {
+            frame.emit(step);
+        }
+        if let Some(mask) = mask {
+            frame.emit(round(SCRATCH, mask));
+        }
         return frame.probe(probe(SCRATCH.into(), step), SCRATCH, STACK_POINTER, plan.size);
     }
     move_to(frame, plan.size.into());
@@ -163,7 +180,9 @@ fn access_at(builder: &mut Builder, access: &Instruction, input: usize, base: Re
     resolved.opcode = opcode;
     resolved.inputs_mut()[input..][..2].copy_from_slice(&[base.into(), immediate.into()]);
     if held != offset {
-        sum(SCRATCH, base, offset - held).into_iter().for_each(|step| _ = builder.emit(step));
+        for step in sum(SCRATCH, base, offset - held) {
+            builder.emit(step);
+        }
         resolved.inputs_mut()[input] = SCRATCH.into();
     }
     resolved
@@ -171,7 +190,8 @@ fn access_at(builder: &mut Builder, access: &Instruction, input: usize, base: Re
 
 /// The one or two instructions of `result = base + offset`. Either register may be the stack pointer.
 fn sum(result: Register, base: Register, offset: i64) -> SmallVec<[Instruction; 2]> {
-    let (magnitude, results) = (offset.abs(), [result.into()]);
+    let magnitude = offset.abs();
+    let results = [result.into()];
     let [by_immediate, by_register] = if offset < 0 { [SUBXri, SUBXrx64] } else { [ADDXri, ADDXrx64] };
     let step = |from: Register, [value, shift]: [i64; 2]| {
         Instruction::new(by_immediate, &results, &[from.into(), value.into(), shift.into()])
@@ -210,7 +230,8 @@ impl Save {
             saved.insert(FRAME_POINTER.unit);
         }
         let units: SmallVec<[Unit; 24]> = (saved & record).iter().chain((saved & !record).iter()).collect();
-        let (mut saves, mut end) = (SmallVec::new(), 0_u64);
+        let mut saves = SmallVec::new();
+        let mut end = 0_u64;
         for file in units.chunk_by(|first, second| is_vector(*first) == is_vector(*second)) {
             for pair in file.chunks(2) {
                 let registers: SmallVec<[Register; 2]> = pair.iter().map(|&unit| saved_part(plan, unit)).collect();
@@ -233,21 +254,30 @@ impl Save {
     }
 
     fn store(&self, area: i64) -> Instruction {
-        let (opcode, updated, address) = self.access(1, [Form::PreIndexed, Form::PairPreIndexed], -area);
-        let inputs: SmallVec<[Operand; 4]> = self.registers.iter().map(|&it| it.into()).chain(address).collect();
+        let [_, store] = self.opcodes();
+        let (opcode, updated, address) = self.access(store, [Form::PreIndexed, Form::PairPreIndexed], -area);
+        let inputs: SmallVec<[Operand; 4]> =
+            self.registers.iter().map(|&register| register.into()).chain(address).collect();
         Instruction::new(opcode, updated.as_slice(), &inputs)
     }
 
     fn load(&self, area: i64) -> Instruction {
-        let (opcode, updated, address) = self.access(0, [Form::PostIndexed, Form::PairPostIndexed], area);
+        let [load, _] = self.opcodes();
+        let (opcode, updated, address) = self.access(load, [Form::PostIndexed, Form::PairPostIndexed], area);
         let mut load = Instruction::new(opcode, updated.as_slice(), &address);
-        self.registers.iter().for_each(|&register| load.push_result(register.into()));
+        for &register in self.registers.iter() {
+            load.push_result(register.into());
+        }
         load
     }
 
-    /// The load or the store of [`accesses`], the register that it updates, and its address.
-    fn access(&self, which: usize, moving: [Form; 2], by: i64) -> (clew_engine::Opcode, Option<Operand>, [Operand; 2]) {
-        let opcode = accesses(is_vector(self.registers[0].unit), self.bytes() as u32)[which];
+    /// The load and the store of one of the registers.
+    fn opcodes(&self) -> [Opcode; 2] {
+        accesses(is_vector(self.registers[0].unit), self.bytes() as u32)
+    }
+
+    /// The form of a load or store that reaches these registers, the register that it updates, and its address.
+    fn access(&self, opcode: Opcode, moving: [Form; 2], by: i64) -> (Opcode, Option<Operand>, [Operand; 2]) {
         let extra = self.registers.len() - 1;
         let (form, immediate) = match self.offset {
             0 => (moving[extra], [by, by / self.bytes()][extra]),
@@ -262,7 +292,9 @@ fn move_to(frame: &mut Adjuster, depth: i64) {
     let distance = i64::from(frame.depth as i32) - depth;
     let low = if distance.abs() < 1 << 24 { distance % 4096 } else { 0 };
     for part in [distance - low, low].into_iter().filter(|&part| part != 0) {
-        sum(STACK_POINTER, STACK_POINTER, part).into_iter().for_each(|step| frame.emit(step));
+        for step in sum(STACK_POINTER, STACK_POINTER, part) {
+            frame.emit(step);
+        }
         frame.moved_to(frame.depth.wrapping_sub(part as u32));
     }
 }

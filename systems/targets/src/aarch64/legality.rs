@@ -85,7 +85,8 @@ fn is_float_operation(opcode: Opcode) -> bool {
 }
 
 fn supports_vector(opcode: Opcode, ty: Type, result: Type) -> bool {
-    let (from, to) = (ty.lane().bits(), result.lane().bits());
+    let from = ty.lane().bits();
+    let to = result.lane().bits();
     match opcode {
         G_AND | G_OR | G_XOR | G_SHUFFLE | G_FPEXT | G_FPTRUNC => true,
         G_SITOFP | G_UITOFP | G_FPTOSI | G_FPTOUI => from == to,

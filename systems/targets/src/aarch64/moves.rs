@@ -11,7 +11,8 @@ use super::registers::{STACK_POINTER, ZERO, is_vector};
 impl Moves for AArch64 {
     fn copy(&self, destination: Register, source: Register) -> Instruction {
         let bytes = destination.bytes.min(source.bytes).max(4);
-        let (to, from) = (destination.unit.view(bytes).into(), source.unit.view(bytes).into());
+        let to = destination.unit.view(bytes).into();
+        let from = source.unit.view(bytes).into();
         let names_stack = destination.unit == STACK_POINTER.unit || source.unit == STACK_POINTER.unit;
         let bits = u32::from(bytes) * 8;
         match (is_vector(destination.unit), is_vector(source.unit)) {
@@ -36,7 +37,8 @@ impl Moves for AArch64 {
 
     fn transferred_register(&self, instruction: &Instruction) -> Option<Register> {
         let row = TABLE.row(instruction.opcode)?;
-        let (is_load, bytes) = (row.declaration.effects.contains(Effects::LOAD), row.declaration.details.memory_bytes);
+        let is_load = row.declaration.effects.contains(Effects::LOAD);
+        let bytes = row.declaration.details.memory_bytes;
         match (row.family, row.form) {
             (LDRDpool, _) => instruction.result(0).register(),
             (_, Form::Scaled | Form::Unscaled | Form::IndexX) => {
@@ -116,7 +118,8 @@ pub(super) fn move_piece(Piece { opcode, immediate, shift }: Piece, so_far: Oper
 }
 
 pub(super) fn inverted(branch: &Instruction) -> Option<Instruction> {
-    let (row, mut opposite) = (TABLE.row(branch.opcode)?, branch.clone());
+    let row = TABLE.row(branch.opcode)?;
+    let mut opposite = branch.clone();
     let family = match row.family {
         CBZW => CBNZW,
         CBNZW => CBZW,

@@ -43,7 +43,8 @@ const LIBRARY_ROUTINES: &[(&str, &str, bool)] = &[
 impl Calling for Arm {
     fn convention(&self, signature: &Signature, subtarget: &Subtarget) -> Result<Convention, String> {
         require_plain_c(signature, &[CallingConvention::ARM_AAPCS, CallingConvention::ARM_AAPCS_VFP])?;
-        let (places, results) = (Places::of(signature, subtarget), place_results(signature, subtarget));
+        let places = Places::of(signature, subtarget);
+        let results = place_results(signature, subtarget);
         Convention::new(places.arguments, results, places.stack.bytes, CALLEE_SAVED)
     }
 
@@ -68,7 +69,7 @@ impl Calling for Arm {
     }
 
     fn library_routine(&self, name: &str) -> Option<LibraryRoutine> {
-        let &(_, name, is_second_result) = LIBRARY_ROUTINES.iter().find(|routine| routine.0 == name)?;
+        let &(_, name, is_second_result) = LIBRARY_ROUTINES.iter().find(|&&(usual, ..)| usual == name)?;
         Some(LibraryRoutine { name, convention: CallingConvention::ARM_AAPCS, is_second_result })
     }
 
@@ -136,10 +137,13 @@ impl Places {
                 continue;
             }
             let members: SmallVec<[Member; 4]> = members(parts, subtarget).collect();
-            let (kind, alignment) = (kind_of(members[0]), members[0].alignment_of_part(0).min(8));
+            let kind = kind_of(members[0]);
+            let alignment = members[0].alignment_of_part(0).min(8);
             let is_uniform = members.iter().all(|&member| kind_of(member) == kind);
             if !has_float_registers(signature) {
-                members.iter().for_each(|&member| places.add_to_core(member));
+                for &member in members.iter() {
+                    places.add_to_core(member);
+                }
             } else if !is_uniform || !is_block(parts[0].origin, &members) {
                 for &member in &members {
                     places.add_member(member, kind_of(member));
@@ -187,9 +191,10 @@ impl Places {
     fn add_words(&mut self, words: u8, alignment: u64) {
         let first = self.next_core.next_multiple_of(alignment as u8 / 4);
         self.next_core = CORE_ARGUMENTS.min(first + words);
-        self.arguments.push(match first < CORE_ARGUMENTS {
-            true => ArgumentPlace::Register(core(first)),
-            false => self.stack.add(4 * u64::from(words), alignment),
+        self.arguments.push(if first < CORE_ARGUMENTS {
+            ArgumentPlace::Register(core(first))
+        } else {
+            self.stack.add(4 * u64::from(words), alignment)
         });
     }
 
@@ -198,18 +203,22 @@ impl Places {
         let alignment = alignment.max(4);
         self.next_core = self.next_core.next_multiple_of(alignment as u8 / 4);
         self.leave_registers_unless_split(4 * count as u64);
-        (0..count).for_each(|index| self.add_words(1, if index == 0 { alignment } else { 4 }));
+        for index in 0..count {
+            self.add_words(1, if index == 0 { alignment } else { 4 });
+        }
     }
 
     fn add_copy(&mut self, bytes: u32, alignment_log2: u8) {
-        let (bytes, alignment) = (u64::from(bytes.max(1)).next_multiple_of(4), 1_u64 << alignment_log2.max(2));
+        let bytes = u64::from(bytes.max(1)).next_multiple_of(4);
+        let alignment = 1_u64 << alignment_log2.max(2);
         // The registers count as the 16 bytes below the stack arguments, and the copy is aligned among them.
         let free_bytes = 4 * u64::from(CORE_ARGUMENTS - self.next_core) / alignment * alignment;
         self.next_core = CORE_ARGUMENTS - (free_bytes / 4) as u8;
         self.leave_registers_unless_split(bytes);
         let words = (bytes / 4).min((CORE_ARGUMENTS - self.next_core).into()) as u8;
         let rest = self.stack.add(bytes - 4 * u64::from(words), alignment);
-        let (first, offset) = (Unit(self.next_core), spill_offset(self.next_core));
+        let first = Unit(self.next_core);
+        let offset = spill_offset(self.next_core);
         self.arguments.push(if words == 0 { rest } else { ArgumentPlace::Split { first, words, offset } });
         self.next_core += words;
     }
@@ -242,7 +251,8 @@ fn take_floats(
 
 /// Each result takes the first register that is free, even one that an earlier result passed over.
 fn place_results(signature: &Signature, subtarget: &Subtarget) -> Option<SmallVec<[Register; 2]>> {
-    let (mut registers, mut floats) = (SmallVec::new(), FLOAT_ARGUMENTS);
+    let mut registers = SmallVec::new();
+    let mut floats = FLOAT_ARGUMENTS;
     let mut is_taken = [false; CORE_ARGUMENTS as usize];
     for member in members(&signature.results, subtarget) {
         let kind = Kind::of(member, subtarget);

@@ -32,19 +32,22 @@ impl Encoding for Arm {
     }
 
     fn encode_branch(&self, branch: &Instruction, _: usize, distance: i64, bytes: &mut Vec<u8>) {
-        let test = branch.input(1).immediate().filter(|_| branch.opcode == Bcc).unwrap_or(FlagTest::Always as i64);
+        let stated = if branch.opcode == Bcc { branch.input(1).immediate() } else { None };
+        let test = stated.unwrap_or(FlagTest::Always as i64);
         bytes.extend(branch_word(test as u32, distance).to_le_bytes());
     }
 
     fn encode_padding(&self, count: usize, bytes: &mut Vec<u8>) {
         bytes.resize(bytes.len() + count % 4, 0);
-        (0..count / 4).for_each(|_| bytes.extend(NOP.to_le_bytes()));
+        for _ in 0..count / 4 {
+            bytes.extend(NOP.to_le_bytes());
+        }
     }
 }
 
 /// Gives `None` if an operand doesn't fit.
 pub(super) fn encode(instruction: &Instruction, code: &mut MachineCode) -> Option<()> {
-    Encoder(code).any(instruction)
+    Encoder { code }.any(instruction)
 }
 
 fn branch_word(test: u32, distance: i64) -> u32 {
@@ -66,7 +69,8 @@ fn word_of(instruction: &Instruction) -> Option<u32> {
 
 #[inline]
 fn field_bits(field: Field, operand: Operand, form: Form) -> Option<u32> {
-    let unsigned = |bits: u8| operand.immediate().filter(|it| (0..1 << bits).contains(it)).map(|it| it as u32);
+    let unsigned =
+        |bits: u8| operand.immediate().filter(|value| (0..1 << bits).contains(value)).map(|value| value as u32);
     let adds_unless = |subtracts: bool| if subtracts { 0 } else { ADDS_OFFSET_BIT };
     Some(match field {
         Field::Core(position) => core_number(operand.register()?)? << position,
@@ -82,20 +86,22 @@ fn field_bits(field: Field, operand: Operand, form: Form) -> Option<u32> {
         Field::FloatByte => unsigned(8).map(|byte| byte >> 4 << 16 | byte & 0xf)?,
         Field::ClearedBits => {
             let cleared = !(operand.immediate()? as u32);
-            let (low, high) = (cleared.trailing_zeros(), cleared.checked_ilog2()?);
+            let low = cleared.trailing_zeros();
+            let high = cleared.checked_ilog2()?;
             (cleared.count_ones() == high - low + 1).then_some(high << 16 | low << 7)?
         }
         Field::ShiftByConstant => {
             Shift::of(unsigned(9)?.into()).map(|(shift, by)| shift.bits() | (by as u32 & 31) << 7)?
         }
-        Field::ShiftByRegister => Shift::of(unsigned(3)?.into())?.0.bits(),
+        Field::ShiftByRegister => Shift::of(unsigned(3)?.into()).map(|(shift, _)| shift.bits())?,
         Field::WordOffset => {
-            let offset = operand.immediate().filter(|&it| Mode::Word.reaches(it))?;
+            let offset = operand.immediate().filter(|&offset| Mode::Word.reaches(offset))?;
             adds_unless(offset < 0) | offset.unsigned_abs() as u32
         }
         Field::WordIndexShift => {
             let mode = unsigned(16)?;
-            adds_unless(mode & 1 << 12 != 0) | Shift::of((mode >> 13).into())?.0.bits() | (mode & 31) << 7
+            let (shift, _) = Shift::of((mode >> 13).into())?;
+            adds_unless(mode & 1 << 12 != 0) | shift.bits() | (mode & 31) << 7
         }
         Field::HalfIndex if operand == Operand::None => 1 << 22,
         Field::HalfIndex => core_number(operand.register()?)?,
@@ -124,11 +130,14 @@ fn list_bits(instruction: &Instruction) -> Option<u32> {
 }
 
 /// Appends words. Each method gives `None` if an operand doesn't fit.
-struct Encoder<'code>(&'code mut MachineCode);
+struct Encoder<'code> {
+    code: &'code mut MachineCode,
+}
 
 impl Encoder<'_> {
     fn any(&mut self, instruction: &Instruction) -> Option<()> {
-        let (result, source) = (instruction.result(0), instruction.input(0));
+        let result = instruction.result(0);
+        let source = instruction.input(0);
         match instruction.opcode {
             STMDB_UPD | LDMIA_UPD | LDMIA_RET | VSTMDDB_UPD | VLDMDIA_UPD => {
                 self.word(word_of(instruction)? | list_bits(instruction)?)
@@ -164,7 +173,7 @@ impl Encoder<'_> {
     }
 
     fn word(&mut self, word: u32) -> Option<()> {
-        self.0.bytes.extend(word.to_le_bytes());
+        self.code.bytes.extend(word.to_le_bytes());
         Some(())
     }
 
@@ -175,7 +184,7 @@ impl Encoder<'_> {
     /// Relocates the next word, and gives the addend for it to hold.
     fn relocate(&mut self, kind: elf::RelocationType, target: Operand, less: i64) -> Option<i64> {
         let Operand::Symbol { symbol, offset, .. } = target else { return None };
-        self.0.relocate(relocation(kind), symbol, i64::from(offset) - less);
+        self.code.relocate(relocation(kind), symbol, i64::from(offset) - less);
         (offset.unsigned_abs() <= MAX_SYMBOL_OFFSET).then_some(i64::from(offset) - less)
     }
 
@@ -200,11 +209,11 @@ impl Encoder<'_> {
         &mut self,
         register: Operand,
         symbol: Operand,
-        [low, high]: [(elf::RelocationType, i64); 2],
+        [(low_kind, low_less), (high_kind, high_less)]: [(elf::RelocationType, i64); 2],
     ) -> Option<()> {
-        let addend = self.relocate(low.0, symbol, low.1)?;
+        let addend = self.relocate(low_kind, symbol, low_less)?;
         self.emit(MOVi16, &[register], &[(addend & 0xffff).into()])?;
-        let addend = self.relocate(high.0, symbol, high.1)?;
+        let addend = self.relocate(high_kind, symbol, high_less)?;
         self.emit(MOVTi16, &[register], &[register, (addend & 0xffff).into()])
     }
 
@@ -214,7 +223,8 @@ impl Encoder<'_> {
     }
 
     fn double_constant(&mut self, double: Register, bits: i64) -> Option<()> {
-        let (low, high) = (bits as u32, (bits >> 32) as u32);
+        let low = bits as u32;
+        let high = (bits >> 32) as u32;
         if low == high {
             self.constant(SCRATCH.into(), low)?;
             return self.emit(VMOVDRR, &[double.into()], &[SCRATCH.into(), SCRATCH.into()]);
@@ -245,8 +255,11 @@ impl Encoder<'_> {
     }
 
     fn update(&mut self, update: &Instruction) -> Option<()> {
-        let (start, old, address) = (self.0.bytes.len(), update.result(0), update.input(0));
-        let (mut new, bytes) = (update.input(1), update.input(2).immediate()?);
+        let start = self.code.bytes.len();
+        let old = update.result(0);
+        let address = update.input(0);
+        let mut new = update.input(1);
+        let bytes = update.input(2).immediate()?;
         self.load_exclusive(bytes, old, address)?;
         if update.opcode == ATOMIC_LOAD_ADD {
             self.emit(ADDrr, &[update.result(1)], &[old, new])?;
@@ -256,7 +269,9 @@ impl Encoder<'_> {
     }
 
     fn compare_exchange(&mut self, exchange: &Instruction) -> Option<()> {
-        let (start, old, address) = (self.0.bytes.len(), exchange.result(0), exchange.input(0));
+        let start = self.code.bytes.len();
+        let old = exchange.result(0);
+        let address = exchange.input(0);
         let (new, bytes) = match exchange.opcode {
             CMP_SWAP => (exchange.input(2), exchange.input(3).immediate()?),
             _ => (exchange.input(3), 8),
@@ -280,7 +295,7 @@ impl Encoder<'_> {
         let registers = core_number(SCRATCH)? << 12 | core_number(register.register()?)?;
         self.word(exclusive_word(STORE_EXCLUSIVE, bytes, address)? | registers)?;
         self.emit(CMPri, &[], &[SCRATCH.into(), 0.into()])?;
-        self.word(branch_word(FlagTest::NotEqual as u32, start as i64 - self.0.bytes.len() as i64))
+        self.word(branch_word(FlagTest::NotEqual as u32, start as i64 - self.code.bytes.len() as i64))
     }
 }
 

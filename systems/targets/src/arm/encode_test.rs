@@ -18,10 +18,10 @@ const SAMPLES: i64 = 15;
 fn llvm_reads_back_each_opcode_that_is_one_word() {
     let apart: Vec<Opcode> = sequences()
         .iter()
-        .map(|it| it.0.opcode)
+        .map(|(instruction, ..)| instruction.opcode)
         .chain([B, Bcc, COMPILER_BARRIER, JOIN_SINGLES, UPPER_SINGLE])
         .collect();
-    let opcodes = TABLE.0.iter().map(|row| row.opcode).filter(|opcode| !apart.contains(opcode));
+    let opcodes = TABLE.rows.iter().map(|row| row.opcode).filter(|opcode| !apart.contains(opcode));
     let instructions: Vec<_> = opcodes.flat_map(|opcode| (0..SAMPLES).map(move |seed| sample(opcode, seed))).collect();
     let (found, _) = disassemble(&DESCRIPTION, &instructions.iter().flat_map(bytes_of).collect::<Vec<_>>());
     assert_eq!(found.len(), instructions.len());
@@ -59,7 +59,8 @@ fn branches_reach_as_far_as_their_form_says() {
 
 #[test]
 fn operands_that_have_no_encoding_are_refused() {
-    let (r0, d0) = (Operand::from(core(0)), Operand::from(double(0)));
+    let r0 = Operand::from(core(0));
+    let d0 = Operand::from(double(0));
     let refused = [
         instruction(ADDri, &[r0], &[r0, 0x101.into()]),
         instruction(ADDrr, &[r0], &[r0, d0]),
@@ -76,7 +77,7 @@ fn operands_that_have_no_encoding_are_refused() {
 
 #[test]
 fn any_amount_is_a_sum_of_four_immediates() {
-    for amount in (0..32).flat_map(|shift| [1, 0xff, 0x101, 0x1234_5679, u32::MAX].map(|it| it << shift)) {
+    for amount in (0..32).flat_map(|shift| [1, 0xff, 0x101, 0x1234_5679, u32::MAX].map(|bits| bits << shift)) {
         let parts: Vec<i64> = immediate_parts(amount).collect();
         assert!(parts.len() <= 4 && parts.iter().all(|&part| is_immediate(part)), "{amount:#x}: {parts:x?}");
         assert_eq!(parts.iter().sum::<i64>(), amount.into());
@@ -135,7 +136,9 @@ fn sequences() -> Vec<(Instruction, &'static str)> {
 }
 
 fn with_list(mut instruction: Instruction, registers: &[clew_engine::Register]) -> Instruction {
-    registers.iter().for_each(|&register| instruction.push_input(register.into()));
+    for &register in registers.iter() {
+        instruction.push_input(register.into());
+    }
     instruction
 }
 

@@ -42,7 +42,7 @@ impl Framing for Arm {
     fn epilogue(&self, builder: &mut Builder, _: &Subtarget, plan: &FramePlan) {
         let exit = plain_return(builder);
         let pops_padding =
-            has_padding_word(plan) && exit.is_some_and(|it| !builder.instruction(it).read_units().contains(R3));
+            has_padding_word(plan) && exit.is_some_and(|exit| !builder.instruction(exit).read_units().contains(R3));
         let bottom = self.saved_area(plan).bytes + if pops_padding { 4 } else { 0 };
         let cfa_follows_stack = !plan.has_frame_pointer;
         let mut frame = Adjuster { builder, flags: Flags::FRAME_DESTROY, depth: plan.size, cfa_follows_stack };
@@ -54,10 +54,14 @@ impl Framing for Arm {
         move_to(&mut frame, bottom);
         pop(&mut frame, VLDMDIA_UPD, &saved_doubles(plan));
         let mut core = saved_core(plan);
-        core.insert_many(0, pops_padding.then_some(R3.view(4)));
-        match exit.filter(|_| plan.spilled_argument_bytes == 0 && core.last() == Some(&LINK)) {
-            Some(exit) => return_by_popping(frame.builder, exit, core),
-            None => {
+        if pops_padding {
+            core.insert(0, R3.view(4));
+        }
+        match exit {
+            Some(exit) if plan.spilled_argument_bytes == 0 && core.last() == Some(&LINK) => {
+                return_by_popping(frame.builder, exit, core)
+            }
+            _ => {
                 pop(&mut frame, LDMIA_UPD, &core);
                 move_to(&mut frame, 0);
             }
@@ -75,11 +79,12 @@ impl Framing for Arm {
         let mut user = function.instruction(entity).clone();
         if let Some(mode) = Mode::of(user.opcode) {
             let position = input + mode.offset_distance();
-            let offset = offset + user.input(position).immediate().map_or(0, |it| mode.offset(it));
+            let offset = offset + user.input(position).immediate().map_or(0, |own| mode.offset(own));
             // A misaligned rest goes with the far part.
             let near = offset.signum() * (offset.abs() & mode.mask());
             let base = add_constant(&mut function.before(entity), SCRATCH, base, offset - near);
-            (user.inputs_mut()[input], user.inputs_mut()[position]) = (base.into(), mode.operand(near));
+            user.inputs_mut()[input] = base.into();
+            user.inputs_mut()[position] = mode.operand(near);
         } else if let (ADDri, Some(sum), Some(addend)) =
             (user.opcode, user.result(0).register(), user.input(1).immediate())
         {
@@ -110,9 +115,9 @@ fn saved_core(plan: &FramePlan) -> RegisterList {
 
 /// One instruction saves only consecutive d registers.
 fn saved_doubles(plan: &FramePlan) -> RegisterList {
-    let units = || (plan.saved & FLOAT_UNITS).iter().map(|unit| unit.0);
-    let span = units().next().zip(units().last());
-    span.into_iter().flat_map(|(first, last)| first..=last).map(|unit| Unit(unit).view(8)).collect()
+    let units = || (plan.saved & FLOAT_UNITS).iter();
+    let (Some(Unit(first)), Some(Unit(last))) = (units().next(), units().last()) else { return RegisterList::new() };
+    (first..=last).map(|unit| Unit(unit).view(8)).collect()
 }
 
 fn size_of(registers: &[Register]) -> u32 {
@@ -140,14 +145,19 @@ fn plain_return(builder: &Builder) -> Option<Entity> {
 fn return_by_popping(function: &mut Function, exit: Entity, mut registers: RegisterList) {
     registers.pop();
     registers.push(PROGRAM_COUNTER);
-    let (old, mut new) = (function.instruction(exit), popping(LDMIA_RET, &registers));
-    old.inputs().iter().filter(|input| matches!(input, Operand::Implicit(_))).for_each(|&input| new.push_input(input));
+    let old = function.instruction(exit);
+    let mut new = popping(LDMIA_RET, &registers);
+    for &input in old.inputs().iter().filter(|input| matches!(input, Operand::Implicit(_))) {
+        new.push_input(input);
+    }
     function.replace_equivalent(exit, new.like(old).with_flags(Flags::FRAME_DESTROY));
 }
 
 fn popping(opcode: Opcode, registers: &[Register]) -> Instruction {
     let mut pop = instruction(opcode, &[STACK_POINTER.into()], &[STACK_POINTER.into()]);
-    registers.iter().for_each(|&register| pop.push_result(register.into()));
+    for &register in registers.iter() {
+        pop.push_result(register.into());
+    }
     pop
 }
 
@@ -169,7 +179,9 @@ fn push(frame: &mut Adjuster, opcode: Opcode, registers: &[Register], has_paddin
     }
     let mut push = instruction(opcode, &[STACK_POINTER.into()], &[STACK_POINTER.into()]);
     let padding = has_padding.then_some(R3.view(4));
-    padding.iter().chain(registers).for_each(|&register| push.push_input(register.into()));
+    for &register in padding.iter().chain(registers) {
+        push.push_input(register.into());
+    }
     frame.emit(push);
     let mut depth = frame.depth;
     frame.moved_to(depth + size_of(padding.as_slice()) + size_of(registers));
@@ -190,5 +202,7 @@ fn pop(frame: &mut Adjuster, opcode: Opcode, registers: &[Register]) {
         frame.cfa_follows_stack = true;
         frame.state(Unwind::Cfa(STACK_POINTER, frame.depth as i32));
     }
-    registers.iter().filter(|it| it.unit != R3).for_each(|&register| frame.state(Unwind::Restored(register)));
+    for &register in registers.iter().filter(|register| register.unit != R3) {
+        frame.state(Unwind::Restored(register));
+    }
 }

@@ -29,7 +29,8 @@ impl Moves for Arm {
     }
 
     fn transferred_register(&self, instruction: &Instruction) -> Option<Register> {
-        TRANSFERS.transferred_register(instruction).filter(|_| !is_predicated(instruction))
+        let register = TRANSFERS.transferred_register(instruction)?;
+        if is_predicated(instruction) { None } else { Some(register) }
     }
 
     fn jump(&self, target: Block) -> Instruction {
@@ -37,7 +38,10 @@ impl Moves for Arm {
     }
 
     fn inverted_branch(&self, branch: &Instruction) -> Option<Instruction> {
-        let test = FlagTest::inverse_of(branch.input(1)).filter(|_| branch.opcode == Bcc)?;
+        if branch.opcode != Bcc {
+            return None;
+        }
+        let test = FlagTest::inverse_of(branch.input(1))?;
         let mut inverted = branch.clone();
         inverted.inputs_mut()[1] = test;
         Some(inverted)

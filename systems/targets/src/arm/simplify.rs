@@ -49,8 +49,12 @@ fn also_testing(
         [(ADDri, ADDSri), (SUBri, SUBSri), (RSBri, RSBSri), (ANDri, ANDSri), (ORRri, ORRSri), (EORri, EORSri)];
     let earlier = function.previous(comparison)?;
     let plain = function.instruction(earlier);
-    let row = TABLE.row(plain.opcode).filter(|_| plain.results() == [tested] && !is_predicated(plain))?;
-    let opcode = TABLE.sibling(FAMILIES.iter().find(|pair| pair.0 == row.family)?.1, row.form)?;
+    if plain.results() != [tested] || is_predicated(plain) {
+        return None;
+    }
+    let row = TABLE.row(plain.opcode)?;
+    let &(_, setting_flags) = FAMILIES.iter().find(|&&(family, _)| family == row.family)?;
+    let opcode = TABLE.sibling(setting_flags, row.form)?;
     let inputs = &plain.inputs()[..row.declaration.details.test_position()?];
     let is_resolved = !matches!(inputs[0], Operand::Frame { .. }) && !is_predicated(function.instruction(comparison));
     let both = instruction(opcode, plain.results(), inputs).like(plain);

@@ -36,9 +36,10 @@ impl Calling for Mips {
 
     fn vector_passing(&self, vector: Type, _: &Subtarget) -> VectorPassing {
         let lane_bits = vector.lane().bits();
-        match vector.lanes().is_power_of_two() && lane_bits.is_power_of_two() && lane_bits >= 8 {
-            true => VectorPassing::Words,
-            false => VectorPassing::Lanes(vector.lane()),
+        if vector.lanes().is_power_of_two() && lane_bits.is_power_of_two() && lane_bits >= 8 {
+            VectorPassing::Words
+        } else {
+            VectorPassing::Lanes(vector.lane())
         }
     }
 
@@ -81,7 +82,8 @@ impl Places {
                     places.add_copy(bytes, part.alignment_log2);
                     continue;
                 }
-                let (bytes, alignment) = (slot_bytes(part), member.alignment_of_part(index));
+                let bytes = slot_bytes(part);
+                let alignment = member.alignment_of_part(index);
                 let starts_pair = alignment == 8 || is_split_float_vector && index == 0;
                 let first = places.take(bytes / 4, bytes == 8 || part.ty.is_integer() && starts_pair);
                 let place = match (floats.next(), first) {
@@ -97,7 +99,8 @@ impl Places {
 
     /// Each part takes the first free register of its own file, and there is no room for those on the stack.
     fn of_fast(signature: &Signature, subtarget: &Subtarget) -> Self {
-        let (mut places, mut floats) = (Self::default(), FAST_FLOAT_ARGUMENTS);
+        let mut places = Self::default();
+        let mut floats = FAST_FLOAT_ARGUMENTS;
         let mut words = FAST_GENERAL_ARGUMENTS.into_iter();
         let has_odd_singles = !subtarget.features.contains(Features::NO_ODD_SINGLES);
         for part in &signature.parameters {
@@ -106,9 +109,10 @@ impl Places {
                 continue;
             }
             let bytes = slot_bytes(part);
-            let register = match part.ty.is_float() {
-                true => floats.take(bytes, 1, if has_odd_singles { bytes } else { 8 }).and_then(Iterator::last),
-                false => words.next().map(|unit| unit.view(4)),
+            let register = if part.ty.is_float() {
+                floats.take(bytes, 1, if has_odd_singles { bytes } else { 8 }).and_then(Iterator::last)
+            } else {
+                words.next().map(|unit| unit.view(4))
             };
             let on_stack = || places.stack.add(bytes.into(), bytes.into());
             places.arguments.push(register.map_or_else(on_stack, ArgumentPlace::Register));
@@ -139,11 +143,16 @@ impl Places {
 
 /// No vector of floats is returned in registers.
 fn place_results(signature: &Signature) -> Option<SmallVec<[Register; 2]>> {
-    let (mut floats, mut words) = (FLOAT_RESULTS.into_iter(), GENERAL_RESULTS.into_iter());
-    let place = |result: &Parameter| match result.ty.is_float() {
-        _ if result.split_from.is_some_and(is_float_vector) => None,
-        true => floats.next().map(|float| float.unit.view(slot_bytes(result))),
-        false => words.next(),
+    let mut floats = FLOAT_RESULTS.into_iter();
+    let mut words = GENERAL_RESULTS.into_iter();
+    let place = |result: &Parameter| {
+        if result.split_from.is_some_and(is_float_vector) {
+            None
+        } else if result.ty.is_float() {
+            floats.next().map(|float| float.unit.view(slot_bytes(result)))
+        } else {
+            words.next()
+        }
     };
     signature.results.iter().map(place).collect()
 }

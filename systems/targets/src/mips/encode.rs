@@ -44,10 +44,12 @@ impl Encoding for Mips {
     fn encode_branch(&self, branch: &Instruction, form: usize, distance: i64, bytes: &mut Vec<u8>) {
         let end = bytes.len() + usize::from(self.branch_forms(branch)[form].bytes);
         let mut code = MachineCode { bytes: std::mem::take(bytes), relocations: Vec::new() };
-        let mut encoder = Encoder(&mut code);
+        let mut encoder = Encoder { code: &mut code };
         let outcome = if form == 0 { encoder.branch(branch, distance) } else { encoder.far_branch(branch, distance) };
         // Only MIR can state a branch on what is no register, and that becomes a trap.
-        while outcome.is_none() && encoder.0.bytes.len() < end && encoder.emit(TRAP, &[], &[]).is_some() {}
+        if outcome.is_none() {
+            while encoder.code.bytes.len() < end && encoder.emit(TRAP, &[], &[]).is_some() {}
+        }
         *bytes = code.bytes;
     }
 
@@ -58,7 +60,7 @@ impl Encoding for Mips {
 
 /// Gives `None` if an operand doesn't fit.
 pub(super) fn encode(instruction: &Instruction, code: &mut MachineCode) -> Option<()> {
-    Encoder(code).any(instruction)
+    Encoder { code }.any(instruction)
 }
 
 /// The word of an instruction that is one, but for a branch's distance.
@@ -71,21 +73,25 @@ fn word_of(instruction: &Instruction) -> Option<u32> {
 
 #[inline]
 fn field_bits(field: Field, operand: Operand) -> Option<u32> {
-    let in_file = |floats: bool| number(operand.register().filter(|it| is_float(it.unit) == floats)?);
+    let in_file = |floats: bool| number(operand.register().filter(|register| is_float(register.unit) == floats)?);
     Some(match field {
         Field::General(at) => in_file(false)? << at,
         Field::Single(at) | Field::Double(at) | Field::Float(at) => in_file(true)? << at,
-        Field::Number(at, bits) => (operand.immediate().filter(|it| (0..1 << bits).contains(it))? as u32) << at,
-        Field::Signed => (operand.immediate().filter(|&it| is_short(it))? as u16).into(),
+        Field::Number(at, bits) => (operand.immediate().filter(|value| (0..1 << bits).contains(value))? as u32) << at,
+        Field::Signed => (operand.immediate().filter(|&value| is_short(value))? as u16).into(),
         Field::Tied | Field::Loose(_) | Field::GotOffset | Field::Other => 0,
     })
 }
 
-struct Encoder<'code>(&'code mut MachineCode);
+struct Encoder<'code> {
+    code: &'code mut MachineCode,
+}
 
 impl Encoder<'_> {
     fn any(&mut self, instruction: &Instruction) -> Option<()> {
-        let (result, first, second) = (instruction.result(0), instruction.input(0), instruction.input(1));
+        let result = instruction.result(0);
+        let first = instruction.input(0);
+        let second = instruction.input(1);
         match instruction.opcode {
             // The result is named in two fields.
             CLZ => self.word(word_of(instruction)? | field_bits(Field::General(16), result)?),
@@ -104,7 +110,7 @@ impl Encoder<'_> {
             UNSIGNED_REMAINDER => self.through_accumulator(instruction, DIVIDE | UNSIGNED, MOVE_FROM_HIGH),
             FIND_GLOBAL_POINTER => {
                 // The linker gives the distance from here, and the register holds the start, or the end of a sled there.
-                let since_start = self.0.bytes.strip_prefix(SLED).unwrap_or(&self.0.bytes).len();
+                let since_start = self.code.bytes.strip_prefix(SLED).unwrap_or(&self.code.bytes).len();
                 let displacement = second.displaced(since_start as i64)?;
                 self.halves(AT, displacement, [elf::R_MIPS_HI16, elf::R_MIPS_LO16])?;
                 self.emit(ADDu, &[result], &[AT, first])
@@ -133,7 +139,7 @@ impl Encoder<'_> {
     }
 
     fn word(&mut self, word: u32) -> Option<()> {
-        self.0.bytes.extend(word.to_le_bytes());
+        self.code.bytes.extend(word.to_le_bytes());
         Some(())
     }
 
@@ -145,8 +151,8 @@ impl Encoder<'_> {
     fn relocate(&mut self, kind: elf::RelocationType, target: Operand) -> Option<i64> {
         let Operand::Symbol { symbol, offset, modifier } = target else { return None };
         match (modifier, offset) {
-            (modifier::GOT_CALL, 0) => self.0.relocate_callee(relocation(kind), symbol),
-            _ => self.0.relocate(relocation(kind), symbol, offset.into()),
+            (modifier::GOT_CALL, 0) => self.code.relocate_callee(relocation(kind), symbol),
+            _ => self.code.relocate(relocation(kind), symbol, offset.into()),
         }
         Some(offset.into())
     }
@@ -158,13 +164,13 @@ impl Encoder<'_> {
     /// Ends in a jump that shares the branch's delay slot. If the condition fails, control skips to that slot.
     /// The link register finds the program counter, and waits in `$lo` meanwhile.
     fn far_branch(&mut self, branch: &Instruction, distance: i64) -> Option<()> {
-        let start = self.0.bytes.len();
+        let start = self.code.bytes.len();
         if let Some(inverted) = Mips.inverted_branch(branch) {
             self.branch(&inverted, FAR_BRANCH.bytes.into())?;
         }
         let link = number(LINK)?;
         self.word(MOVE_TO_LOW | link << 21)?;
-        let (high, low) = high_and_low(distance - (self.0.bytes.len() + 12 - start) as i64);
+        let (high, low) = high_and_low(distance - (self.code.bytes.len() + 12 - start) as i64);
         self.emit(LUi, &[AT], &[high.into()])?;
         self.word(LINK_TO_NEXT)?;
         self.emit(ADDiu, &[AT], &[AT, low.into()])?;
@@ -174,7 +180,8 @@ impl Encoder<'_> {
     }
 
     fn constant(&mut self, register: Operand, constant: u32) -> Option<()> {
-        let (high, low) = (i64::from(constant >> 16), i64::from(constant & 0xffff));
+        let high = i64::from(constant >> 16);
+        let low = i64::from(constant & 0xffff);
         if high != 0 {
             self.emit(LUi, &[register], &[high.into()])?;
         }
@@ -190,7 +197,8 @@ impl Encoder<'_> {
     }
 
     fn float_constant(&mut self, instruction: &Instruction) -> Option<()> {
-        let (result, bits) = (instruction.result(0), instruction.input(0).immediate()?);
+        let result = instruction.result(0);
+        let bits = instruction.input(0).immediate()?;
         let low = self.scratch_constant(bits as u32)?;
         self.emit(MTC1, &[result], &[low])?;
         if instruction.opcode == LoadImmDoubleFGR {
@@ -229,7 +237,10 @@ impl Encoder<'_> {
 
     /// A loop that starts again if another store came in between.
     fn atomic(&mut self, update: &Instruction) -> Option<()> {
-        let (start, old, address, operand) = (self.0.bytes.len(), update.result(0), update.input(0), update.input(1));
+        let start = self.code.bytes.len();
+        let old = update.result(0);
+        let address = update.input(0);
+        let operand = update.input(1);
         self.emit(LL, &[old], &[address, 0.into()])?;
         match update.opcode {
             ATOMIC_LOAD_ADD_I32 => self.emit(ADDu, &[AT], &[old, operand])?,
@@ -241,7 +252,7 @@ impl Encoder<'_> {
             }
         }
         self.emit(SC, &[AT], &[AT, address, 0.into()])?;
-        self.branch(&Instruction::new(BEQ, &[], &[AT, NOUGHT]), start as i64 - self.0.bytes.len() as i64)?;
+        self.branch(&Instruction::new(BEQ, &[], &[AT, NOUGHT]), start as i64 - self.code.bytes.len() as i64)?;
         self.emit(NOP, &[], &[])
     }
 }

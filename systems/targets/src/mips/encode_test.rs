@@ -83,15 +83,20 @@ fn branches_reach_as_far_as_their_form_says() {
 
 #[test]
 fn every_opcode_is_checked() {
-    let others = sequences().into_iter().map(|it| it.0.opcode).chain(branches().map(|it| it.0.opcode));
-    let checked: Vec<Opcode> = WORDS.iter().map(|it| it.0).chain(others).chain([COMPILER_BARRIER]).collect();
-    let missing: Vec<_> = TABLE.0.iter().filter(|row| !checked.contains(&row.opcode)).map(|row| row.name).collect();
+    let others = sequences()
+        .into_iter()
+        .map(|(instruction, ..)| instruction.opcode)
+        .chain(branches().map(|(instruction, ..)| instruction.opcode));
+    let checked: Vec<Opcode> =
+        WORDS.iter().map(|&(opcode, ..)| opcode).chain(others).chain([COMPILER_BARRIER]).collect();
+    let missing: Vec<_> = TABLE.rows.iter().filter(|row| !checked.contains(&row.opcode)).map(|row| row.name).collect();
     assert!(missing.is_empty(), "{missing:?}");
 }
 
 #[test]
 fn operands_that_have_no_encoding_are_refused() {
-    let (word, float) = (Operand::from(general(2)), Operand::from(double(0)));
+    let word = Operand::from(general(2));
+    let float = Operand::from(double(0));
     let refused = [
         Instruction::new(ADDiu, &[word], &[word, 0x8000.into()]),
         Instruction::new(ORi, &[word], &[word, (-1).into()]),
@@ -107,7 +112,9 @@ fn operands_that_have_no_encoding_are_refused() {
 
 /// Each branch, with its assembly and that of its opposite, up to the distance.
 fn branches() -> [(Instruction, &'static str, Option<&'static str>); 9] {
-    let (left, right, flag) = (general(7).into(), general(24).into(), CONDITION.into());
+    let left = general(7).into();
+    let right = general(24).into();
+    let flag = CONDITION.into();
     let branch =
         |opcode, tested: &[Operand]| Instruction::new(opcode, &[], &[tested, &[Block::new(0).into()]].concat());
     [
@@ -126,7 +133,8 @@ fn branches() -> [(Instruction, &'static str, Option<&'static str>); 9] {
 /// Pseudo instructions, and those with a relocation, whose field holds the addend.
 fn sequences() -> Vec<(Instruction, &'static str)> {
     let [v0, a0, a1, a2] = [2, 4, 5, 6].map(|number| Operand::from(general(number)));
-    let (single, wide) = (halves(double(3))[0].into(), double(3).into());
+    let single = halves(double(3))[0].into();
+    let wide = double(3).into();
     let one = |opcode, result, inputs: &[Operand]| Instruction::new(opcode, &[result], inputs);
     vec![
         (Instruction::new(BAL_BR, &[], &[symbol(0, 0)]), "bal -4"),
@@ -166,7 +174,8 @@ fn sample(opcode: Opcode, pattern: &str, seed: i64) -> (Instruction, String) {
     const RELATIONS: [&str; 8] = ["f", "un", "eq", "ueq", "olt", "ult", "ole", "ule"];
     let row = TABLE.row(opcode).expect("an opcode of the table");
     let operation = &row.declaration.details;
-    let (mut operands, mut texts) = (Vec::new(), Vec::new());
+    let mut operands = Vec::new();
+    let mut texts = Vec::new();
     for (&field, position) in operation.results.iter().chain(operation.inputs).zip(0..) {
         let number = ((4 * seed + 11 * position) % 30 + 1) as u8;
         let constant = |value: i64| (value.into(), value.to_string());
@@ -187,9 +196,10 @@ fn sample(opcode: Opcode, pattern: &str, seed: i64) -> (Instruction, String) {
     }
     let (results, inputs) = operands.split_at(operation.results.len());
     let fill = |line: String, (index, text): (usize, &String)| line.replace(&format!("<{index}>"), text);
-    let line = match pattern.contains(' ') {
-        true => texts.iter().enumerate().fold(pattern.to_owned(), fill),
-        false => format!("{pattern} {}", texts.join(", ")),
+    let line = if pattern.contains(' ') {
+        texts.iter().enumerate().fold(pattern.to_owned(), fill)
+    } else {
+        format!("{pattern} {}", texts.join(", "))
     };
     (Instruction::new(opcode, results, inputs), line)
 }

@@ -45,7 +45,8 @@ impl Framing for Mips {
     }
 
     fn epilogue(&self, builder: &mut Builder, _: &Subtarget, plan: &FramePlan) {
-        let (step, cfa_follows_stack) = (first_step(plan), !plan.has_frame_pointer);
+        let step = first_step(plan);
+        let cfa_follows_stack = !plan.has_frame_pointer;
         let frame = &mut Adjuster { builder, flags: Flags::FRAME_DESTROY, depth: plan.size, cfa_follows_stack };
         if plan.is_dynamic || plan.realignment.is_some() {
             compute(frame, ADDiu, STACK_POINTER, FRAME_POINTER, (-step).into());
@@ -54,7 +55,8 @@ impl Framing for Mips {
         }
         if plan.has_frame_pointer {
             frame.state(Unwind::Cfa(STACK_POINTER, step as i32));
-            (frame.depth, frame.cfa_follows_stack) = (step as u32, true);
+            frame.depth = step as u32;
+            frame.cfa_follows_stack = true;
         }
         for (register, depth) in saved(plan) {
             frame.emit(TRANSFERS.restore(register, STACK_POINTER.into(), step - depth));

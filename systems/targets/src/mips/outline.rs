@@ -15,7 +15,8 @@ impl Outlining for Mips {
     }
 
     fn body_reach(&self) -> Option<u64> {
-        Some(NEAR.reach.1.unsigned_abs())
+        let (_, forwards) = NEAR.reach;
+        Some(forwards.unsigned_abs())
     }
 
     fn call_as_jump(&self, call: &Instruction) -> Option<Instruction> {

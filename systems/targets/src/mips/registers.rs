@@ -31,7 +31,9 @@ pub(super) const GENERAL_CLASS: RegisterClass =
 
 pub(super) const REGISTERS: Registers = Registers {
     names: NAMES,
-    dwarf_number: |register| number(register).map(|it| it as u16 + if is_float(register.unit) { 32 } else { 0 }),
+    dwarf_number: |register| {
+        number(register).map(|number| number as u16 + if is_float(register.unit) { 32 } else { 0 })
+    },
     stack_pointer: STACK_POINTER,
     frame_pointer: FRAME_POINTER,
     base_pointer: BASE_POINTER,

@@ -92,7 +92,9 @@ impl Memory {
         after: &[Operand],
     ) -> Instruction {
         let mut instruction = Instruction::new(opcode, results, before);
-        self.operands().iter().chain(after).for_each(|&operand| instruction.push_input(operand));
+        for &operand in self.operands().iter().chain(after) {
+            instruction.push_input(operand);
+        }
         instruction
     }
 }

@@ -29,7 +29,7 @@ const VA_LIST: VaList = VaList {
     vector: Some(SavedArguments { offset_field: 4, base_field: 16, end: 6 * 8 + 8 * 16, aligns_pairs: false }),
 };
 const STATIC_CHAIN: Unit = R10;
-/// Where the C library keeps the stack protector's secret, from the thread pointer.
+/// Where the C library keeps the stack protector's canary, from the thread pointer.
 const STACK_GUARD_OFFSET: i64 = 0x28;
 
 impl Calling for X86_64 {
@@ -109,8 +109,8 @@ impl Calling for X86_64 {
         let on_stack = Operand::frame(frame.add(on_stack, 8, 8));
         // Saving the xmm registers whatever `al` says costs less than the branch that would skip them.
         let mut save = |units, ty, start| save_unnamed(function, live_in, convention, units, ty, (save_area, start));
-        let (xmm_offset, general_offset) =
-            (save(XMM_ARGUMENTS, Type::I64.vector(2), 6 * 8), save(GENERAL_ARGUMENTS, Type::I64, 0));
+        let xmm_offset = save(XMM_ARGUMENTS, Type::I64.vector(2), 6 * 8);
+        let general_offset = save(GENERAL_ARGUMENTS, Type::I64, 0);
         let fields = [
             (0, Type::I32, general_offset.into()),
             (4, Type::I32, xmm_offset.into()),
@@ -135,7 +135,8 @@ fn passing_in_registers_of(widest_bits: u32, vector: Type) -> VectorPassing {
 /// What a callee leaves as it was. The error names a convention that there isn't.
 fn preserved_by(signature: &Signature, results: &[Register]) -> Result<UnitSet, String> {
     use CallingConvention as Known;
-    let (but_scratch, xmm) = (general_class(8).units & !UnitSet::single(R11), xmm_class(16).units);
+    let but_scratch = general_class(8).units & !UnitSet::single(R11);
+    let xmm = xmm_class(16).units;
     let preserved = match signature.convention {
         Known::C | Known::FAST | Known::TAIL | Known::X86_64_SYSV => CALLEE_SAVED,
         Known::PRESERVE_MOST => but_scratch,
@@ -163,10 +164,12 @@ struct Places {
 impl Places {
     /// As in llc, bytes and 16-bit integers keep to the ordinary registers.
     fn add_to_more(&mut self, &Parameter { ty, .. }: &Parameter) -> bool {
-        let is_eligible = ty.is_integer() && ty.bits() > 16;
-        let unit = is_eligible.then(|| self.more.take(GENERAL_ARGUMENTS, &mut self.general_count)).flatten();
-        self.arguments.extend(unit.map(|unit| ArgumentPlace::Register(holding(unit, ty))));
-        unit.is_some()
+        if !ty.is_integer() || ty.bits() <= 16 {
+            return false;
+        }
+        let Some(unit) = self.more.take(GENERAL_ARGUMENTS, &mut self.general_count) else { return false };
+        self.arguments.push(ArgumentPlace::Register(holding(unit, ty)));
+        true
     }
 
     fn add(&mut self, parameter: &Parameter) {
@@ -212,7 +215,9 @@ fn holding(unit: Unit, ty: Type) -> Register {
 /// Floats that find no xmm register go on the x87 stack, as `x86_fp80` does.
 fn place_results(signature: &Signature) -> Option<SmallVec<[Register; 2]>> {
     let is_fast = matches!(signature.convention, CallingConvention::FAST | CallingConvention::TAIL);
-    let (mut general, mut x87, mut xmm_count) = (GENERAL_RESULTS.iter(), ST.into_iter(), 0);
+    let mut general = GENERAL_RESULTS.iter();
+    let mut x87 = ST.into_iter();
+    let mut xmm_count = 0;
     let place = |&Parameter { ty, .. }: &Parameter| {
         let xmm_limit = match ty {
             _ if ty.is_integer() => return general.next().map(|&unit| holding(unit, ty)),
@@ -240,7 +245,8 @@ fn save_unnamed(
     ty: Type,
     (save_area, start): (Operand, i64),
 ) -> i64 {
-    let is_named = |place: &&ArgumentPlace| matches!(place, ArgumentPlace::Register(it) if units.contains(&it.unit));
+    let is_named =
+        |place: &&ArgumentPlace| matches!(place, ArgumentPlace::Register(register) if units.contains(&register.unit));
     let named = convention.arguments.iter().filter(is_named).count();
     let offset = |index: usize| start + index as i64 * i64::from(ty.bytes());
     let mut arrivals = function.instruction(live_in).clone();

@@ -1,6 +1,6 @@
 //! Instructions to bytes, in the shortest encoding of each.
 
-use clew_engine::{Fault, Flags, Instruction, Operand, Register, sign_extend};
+use clew_engine::{Fault, Flags, Instruction, Operand, Register, Unit, sign_extend};
 use clew_machine::compiled::{MachineCode, RelocationKind};
 use clew_machine::{BranchForm, Encoding, Subtarget, Syntax};
 use object::elf;
@@ -125,8 +125,9 @@ pub(super) fn encode(instruction: &Instruction, code: &mut MachineCode) -> Optio
 
 /// The first operand, the second, and the immediate.
 fn operands(instruction: &Instruction, form: Form, operation: &Operation) -> Option<(Place, Place, Operand)> {
-    let register =
-        |operand: Operand| operand.register().filter(|it| it.unit.0 < 32 || ST.contains(it)).map(Place::Register);
+    let register = |operand: Operand| {
+        operand.register().filter(|register| register.unit.0 < 32 || ST.contains(register)).map(Place::Register)
+    };
     let memory = |input| Memory::of(instruction, input).map(Place::Memory);
     let (first, next) = match (form, operation.access) {
         (Form::Bare | Form::I, _) => (Place::Absent, 0),
@@ -155,33 +156,41 @@ impl Fields {
     fn choose_immediate(&mut self, operation: &Operation) -> Option<()> {
         if let Operand::Immediate(value) = &mut self.immediate {
             let is_widened = operation.size == 8 && operation.immediate != Immediate::Bytes(8);
-            (!is_widened || fits_32(*value)).then_some(())?;
+            if is_widened && !fits_32(*value) {
+                return None;
+            }
             *value = sign_extend(*value, u32::from(operation.size) * 8);
         }
         match (operation.immediate, self.immediate) {
-            (Immediate::Suffix(byte), _) => (self.immediate, self.immediate_bytes) = (i64::from(byte).into(), 1),
+            (Immediate::Suffix(byte), _) => {
+                self.immediate = i64::from(byte).into();
+                self.immediate_bytes = 1;
+            }
             (Immediate::Omitted, _) | (_, Operand::None) => {}
             (Immediate::Condition, test) => self.code += u16::from(FlagTest::of(test)?.0),
             (Immediate::Count, Operand::Immediate(1)) => self.code += 0x10,
             (Immediate::Count, _) => self.immediate_bytes = 1,
             (Immediate::Relative, _) => self.immediate_bytes = 4,
             (Immediate::Shrinking(_), Operand::Immediate(value)) if fits_8(value) => {
-                (self.code, self.immediate_bytes) = (self.code | 2, 1);
+                self.code |= 2;
+                self.immediate_bytes = 1;
             }
             (Immediate::Shrinking(bytes) | Immediate::Bytes(bytes), _) => {
                 self.immediate_bytes = bytes;
                 if let (Some(code), Place::Register(Register { unit: RAX, .. })) =
                     (operation.accumulator_code, self.place)
                 {
-                    (self.code, self.middle, self.place) = (code.into(), None, Place::Absent);
+                    self.code = code.into();
+                    self.middle = None;
+                    self.place = Place::Absent;
                 }
             }
         }
         Some(())
     }
 
-    fn write(&self, operation: &Operation, code: &mut MachineCode) -> Option<()> {
-        let bytes = &mut code.bytes;
+    /// Appends the prefixes for the segment, the operand size, SSE or `lock`, and REX.
+    fn write_prefixes(&self, operation: &Operation, bytes: &mut Vec<u8>) -> Option<()> {
         match self.place {
             Place::Memory(Memory { segment: Operand::Register(FS), .. }) => bytes.push(0x64),
             Place::Memory(Memory { segment, .. }) if segment != Operand::None => return None,
@@ -196,8 +205,17 @@ impl Fields {
         if let Some(rex) = self.rex(operation) {
             // Under that prefix, the numbers of `ah` to `bh` mean other registers.
             let is_high_byte = |place| matches!(place, Place::Register(Register { offset: 1, .. }));
-            (!is_high_byte(self.register) && !is_high_byte(self.place)).then(|| bytes.push(rex))?;
+            if is_high_byte(self.register) || is_high_byte(self.place) {
+                return None;
+            }
+            bytes.push(rex);
         }
+        Some(())
+    }
+
+    fn write(&self, operation: &Operation, code: &mut MachineCode) -> Option<()> {
+        let bytes = &mut code.bytes;
+        self.write_prefixes(operation, bytes)?;
         let [escape, last] = self.code.to_be_bytes();
         if escape > 0x0F {
             bytes.push(0x0F);
@@ -231,11 +249,12 @@ impl Fields {
     }
 
     fn write_memory(&self, middle: u8, memory: Memory, operation: &Operation, code: &mut MachineCode) -> Option<()> {
-        /// In r/m, `rsp` calls for a SIB byte and a bare `rbp` means `rip`; in SIB they mean no index and no base.
-        const SPECIAL: [u8; 2] = [RSP.0, RBP.0];
-        let [with_sib, without_base] = SPECIAL;
+        // In r/m, `rsp` calls for a SIB byte and a bare `rbp` means `rip`; in SIB they mean no index and no base.
+        let [Unit(with_sib), Unit(without_base)] = [RSP, RBP];
         if memory.base == Operand::Register(RIP) {
-            (memory.index == Operand::None).then_some(())?;
+            if memory.index != Operand::None {
+                return None;
+            }
             code.bytes.push(triple(0, middle, without_base));
             return self.write_displacement(memory, operation, code);
         }
@@ -243,7 +262,8 @@ impl Fields {
             Operand::None => Some(None),
             _ => operand.register().filter(|register| register.unit.0 < 16).map(|register| Some(register.unit.0)),
         };
-        let (base, index) = (number(memory.base)?, number(memory.index).filter(|&index| index != Some(RSP.0))?);
+        let base = number(memory.base)?;
+        let index = number(memory.index).filter(|&index| index != Some(RSP.0))?;
         let mode = match (base, memory.displacement) {
             (None, _) => 0,
             (Some(base), Operand::Immediate(0)) if base & 7 != without_base => 0,
@@ -338,7 +358,8 @@ fn encode_trap_with_kind(kind: Operand, code: &mut MachineCode) -> Option<()> {
 
 fn encode_probes(limit: Operand, step: Operand, code: &mut MachineCode) -> Option<()> {
     const JUMP_IF_ABOVE: u8 = 0x77;
-    let (start, pointer) = (code.bytes.len(), STACK_POINTER.into());
+    let start = code.bytes.len();
+    let pointer = STACK_POINTER.into();
     let touch = Memory::at(pointer, 0).instruction(TEST64mr, &[], &[], &[pointer]);
     encode(&touch, code)?;
     encode(&Instruction::new(SUB64ri32, &[pointer], &[pointer, step]), code)?;

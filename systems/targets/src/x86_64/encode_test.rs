@@ -19,7 +19,7 @@ const CALLEE: Operand = Operand::symbol(Symbol::External(0));
 fn llvm_reads_back_each_opcode_and_would_encode_it_alike() {
     let tested_apart =
         [JMP_1, JCC_1, TLS_addr64, TLS_base_addr64, PROBED_ALLOCA_64, UBSAN_UD1, MEMBARRIER, LCMPXCHG16B_SAVE_RBX];
-    let opcodes = TABLE.0.iter().map(|row| row.opcode).filter(|opcode| !tested_apart.contains(opcode));
+    let opcodes = TABLE.rows.iter().map(|row| row.opcode).filter(|opcode| !tested_apart.contains(opcode));
     let instructions: Vec<_> = opcodes.flat_map(|opcode| (0..SAMPLES).map(move |seed| sample(opcode, seed))).collect();
     let encodings: Vec<_> = instructions.iter().map(bytes_of).collect();
     let (statements, assembly) = disassemble(&DESCRIPTION, &encodings.concat());
@@ -29,11 +29,13 @@ fn llvm_reads_back_each_opcode_and_would_encode_it_alike() {
         let (mut found, mut bytes) = theirs.next().expect("an instruction for each of ours");
         if found.name == "LOCK_PREFIX" {
             let (locked, rest) = theirs.next().expect("an instruction after a prefix");
-            (found, bytes) = (locked, [bytes, rest].concat());
+            found = locked;
+            bytes = [bytes, rest].concat();
         }
         let is_locked = ours.iter().take_while(|byte| [0x64, 0x66, 0xF0].contains(byte)).any(|&byte| byte == 0xF0);
         let stated = Statement::of(instruction, &DESCRIPTION);
-        let locks_rightly = is_locked == ["LOCK_", "LXADD", "LCMPXCHG"].iter().any(|it| stated.name.starts_with(it));
+        let locks_rightly =
+            is_locked == ["LOCK_", "LXADD", "LCMPXCHG"].iter().any(|start| stated.name.starts_with(start));
         let is_alike = match instruction.opcode {
             // An assembler shortens a jump to a known place, and has another `movq` that needs no REX.
             TCRETURNdi64 | TAILJMPd64 => ours == [0xE9, 0, 0, 0, 0],
@@ -57,7 +59,8 @@ fn llvm_reads_back_each_opcode_and_would_encode_it_alike() {
 fn branches_reach_as_far_as_their_forms_say() {
     let target = Operand::Block(Block::new(0));
     let conditional = (0..16).map(|test| Instruction::new(JCC_1, &[], &[target, test.into()]));
-    let (mut bytes, mut expected) = (Vec::new(), Vec::new());
+    let mut bytes = Vec::new();
+    let mut expected = Vec::new();
     for branch in conditional.chain([Instruction::new(JMP_1, &[], &[target])]) {
         for (index, form) in X86_64.branch_forms(&branch).iter().enumerate() {
             for distance in [form.reach.0, 0, form.reach.1] {
@@ -84,7 +87,7 @@ fn sequences_and_padding_are_what_an_assembler_makes() {
         let mut padding = Vec::new();
         X86_64.encode_padding(count, &mut padding);
         let (statements, assembly) = disassemble(&DESCRIPTION, &padding);
-        assert!(padding.len() == count && statements.iter().all(|it| it.name.starts_with("NOOP")), "{assembly}");
+        assert!(padding.len() == count && statements.iter().all(|nop| nop.name.starts_with("NOOP")), "{assembly}");
     }
 }
 
@@ -114,7 +117,8 @@ fn bytes_of(instruction: &Instruction) -> Vec<u8> {
 }
 
 fn sample(opcode: clew_engine::Opcode, seed: usize) -> Instruction {
-    let (info, operation) = (opcode.info(OPCODES), operation(opcode).expect("an opcode of the table"));
+    let info = opcode.info(OPCODES);
+    let operation = operation(opcode).expect("an opcode of the table");
     let register = |bytes: u8, number: usize| {
         Operand::from(match bytes {
             16 => XMM[number % 16].view(bytes),
@@ -123,7 +127,8 @@ fn sample(opcode: clew_engine::Opcode, seed: usize) -> Instruction {
         })
     };
     let results: Vec<_> = info.results.iter().map(|_| register(operation.register_bytes[0], seed)).collect();
-    let (mut inputs, mut kinds) = (Vec::new(), info.inputs);
+    let mut inputs = Vec::new();
+    let mut kinds = info.inputs;
     while let [kind, rest @ ..] = kinds {
         kinds = rest;
         match (*kind, rest) {
@@ -140,7 +145,8 @@ fn sample(opcode: clew_engine::Opcode, seed: usize) -> Instruction {
 }
 
 fn sample_memory(seed: usize) -> Memory {
-    let (base, offset) = (Unit(seed as u8 % 16).view(8).into(), [0, 127, -128, 128, i32::MIN.into()][seed % 5]);
+    let base = Unit(seed as u8 % 16).view(8).into();
+    let offset = [0, 127, -128, 128, i32::MIN.into()][seed % 5];
     let index = [RAX, RBP, R8, R12, R13, RSI, R15][seed % 7].view(8).into();
     let indexed = Memory { index, scale: 1 << (seed % 4), ..Memory::at(base, offset) };
     match seed {
@@ -199,7 +205,8 @@ fn real_instruction(Statement { name, mut operands }: Statement) -> Statement {
 
 /// Whether LLVM's reading is ours, or one of its short forms: a byte immediate, a count of 1, or the accumulator.
 fn means(found: &Statement, ours: &Statement) -> bool {
-    let (stem, name) = (ours.name.trim_end_matches("32"), found.name.trim_end_matches("_Int"));
+    let stem = ours.name.trim_end_matches("32");
+    let name = found.name.trim_end_matches("_Int");
     let Some((last, rest)) = ours.operands.split_last() else { return found == ours };
     // LLVM reads an immediate that needs no extension as unsigned, and a scalar operation as one on the low lane.
     let unsigned = |text: &str, bits: u32| text.parse().map(|value| zero_extend(value, bits).to_string());

@@ -10,8 +10,12 @@ use super::opcodes::*;
 
 impl Folding for X86_64 {
     fn fold_load(&self, user: &Instruction, input: usize, load: &Instruction) -> Option<Instruction> {
-        let (Form::RM, bytes) = transfer(load).filter(|_| !load.flags.contains(Flags::VOLATILE))? else { return None };
-        let (memory, is_aligned) = (Memory::of(load, 0)?, load.opcode != MOVUPSrm);
+        if load.flags.contains(Flags::VOLATILE) {
+            return None;
+        }
+        let (Form::RM, bytes) = transfer(load)? else { return None };
+        let memory = Memory::of(load, 0)?;
+        let is_aligned = load.opcode != MOVUPSrm;
         let fold = |user: &Instruction, input: usize| {
             let opcode = memory_form(user.opcode, input)?;
             let read = operation(opcode)?.memory_bytes;
@@ -22,7 +26,8 @@ impl Folding for X86_64 {
         let mut folded = fold_mask_test(user, memory, bytes)
             .or_else(|| fold(user, input))
             .or_else(|| fold(&commuted(user)?, 1usize.checked_sub(input)?))?;
-        (folded.flags, folded.slot) = (user.flags, load.slot);
+        folded.flags = user.flags;
+        folded.slot = load.slot;
         Some(folded)
     }
 
@@ -76,7 +81,9 @@ fn memory_form(opcode: Opcode, input: usize) -> Option<Opcode> {
 
 /// The same operation with its first two inputs exchanged. Once allocated, the first is tied to the result.
 fn commuted(instruction: &Instruction) -> Option<Instruction> {
-    instruction.input(0).value().and(instruction.input(1).value())?;
+    if instruction.input(0).value().is_none() || instruction.input(1).value().is_none() {
+        return None;
+    }
     let mut commuted = instruction.clone();
     if let CMOV32rr | CMOV64rr = instruction.opcode {
         commuted.inputs_mut()[2] = FlagTest::of(instruction.input(2))?.inverse().into();
@@ -91,7 +98,8 @@ fn commuted(instruction: &Instruction) -> Option<Instruction> {
 fn fold_mask_test(user: &Instruction, memory: Memory, bytes: u8) -> Option<Instruction> {
     let (TEST32ri | TEST64ri32, Operand::Immediate(mask)) = (user.opcode, user.input(1)) else { return None };
     let mask = zero_extend(mask, u32::from(operation(user.opcode)?.size) * 8) as u64;
-    let (lowest, highest) = (mask.trailing_zeros() / 8, mask.checked_ilog2()? / 8);
+    let lowest = mask.trailing_zeros() / 8;
+    let highest = mask.checked_ilog2()? / 8;
     let (opcode, bits) = match highest - lowest {
         _ if highest >= bytes.into() => return None,
         0 => (TEST8mi, 8),

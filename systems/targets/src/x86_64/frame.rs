@@ -55,7 +55,9 @@ impl Framing for X86_64 {
 
     // A popped register's rule stays true: its slot is in the red zone, which signals leave alone.
     fn epilogue(&self, builder: &mut Builder, _: &Subtarget, plan: &FramePlan) {
-        let (saved, scratch, shift) = (self.saved_area(plan), scratch_register(builder), stack_shift(builder));
+        let saved = self.saved_area(plan);
+        let scratch = scratch_register(builder);
+        let shift = stack_shift(builder);
         let cfa_follows_stack = !plan.has_frame_pointer;
         let mut frame = Adjuster { builder, flags: Flags::FRAME_DESTROY, depth: plan.size, cfa_follows_stack };
         match scratch {
@@ -71,14 +73,18 @@ impl Framing for X86_64 {
             frame.emit(at_depth(&frame, depth).instruction(MOVUPSrm, &[register], &[], &[]));
         }
         move_to(&mut frame, pushes_end(plan));
-        pushed(plan).rev().for_each(|unit| pop(&mut frame, unit));
+        for unit in pushed(plan).rev() {
+            pop(&mut frame, unit);
+        }
         if plan.has_frame_pointer {
             frame.state(Unwind::Cfa(STACK_POINTER, frame.depth as i32));
         }
         let to_return_address = i64::from(frame.depth - WORD) + shift;
         if to_return_address != 0 || shift != 0 {
             // From here the rules are those of a function that has just been called.
-            pushed(plan).for_each(|unit| frame.state(Unwind::Restored(unit.view(8))));
+            for unit in pushed(plan) {
+                frame.state(Unwind::Restored(unit.view(8)));
+            }
             if to_return_address != 0 {
                 adjust(&mut frame, ADD64ri32, STACK_POINTER, to_return_address);
             }
@@ -91,7 +97,8 @@ impl Framing for X86_64 {
     }
 
     fn protection_forms(&self) -> Option<ProtectionForms> {
-        let (property, mark) = (object::elf::GNU_PROPERTY_X86_FEATURE_1_AND.0, Instruction::new(ENDBR64, &[], &[]));
+        let property = object::elf::GNU_PROPERTY_X86_FEATURE_1_AND.0;
+        let mark = Instruction::new(ENDBR64, &[], &[]);
         Some(ProtectionForms { property, call_mark: mark.clone(), jump_mark: mark, strip_link: None })
     }
 
@@ -134,9 +141,10 @@ fn allocate_with_probes(frame: &mut Adjuster, plan: &FramePlan, step: u32) {
         adjust(frame, AND64ri32, limit, -i64::from(alignment));
     }
     frame.probe(probe(limit.into(), step), limit, STACK_POINTER, plan.size);
-    let slot = match plan.has_frame_pointer {
-        true => Memory::at(FRAME_POINTER.into(), -i64::from(waiting - pushes_start(plan) - WORD)),
-        false => at_depth(frame, waiting),
+    let slot = if plan.has_frame_pointer {
+        Memory::at(FRAME_POINTER.into(), -i64::from(waiting - pushes_start(plan) - WORD))
+    } else {
+        at_depth(frame, waiting)
     };
     frame.emit(slot.instruction(MOV64rm, &[limit.into()], &[], &[]));
 }
@@ -169,8 +177,11 @@ fn saved_xmm(plan: &FramePlan) -> impl Iterator<Item = (Operand, u32)> {
 /// A register that needn't be preserved, and that the return or tail call after an epilogue doesn't read.
 fn scratch_register(builder: &Builder) -> Option<Unit> {
     let Position::Before(exit) = builder.position else { return None };
+    if !builder.effects(exit).contains(Effects::RETURN) {
+        return None;
+    }
     let taken = builder.instruction(exit).read_units() | builder.frame().preserved;
-    [RCX, RSI, RAX].into_iter().find(|&unit| builder.effects(exit).contains(Effects::RETURN) && !taken.contains(unit))
+    [RCX, RSI, RAX].into_iter().find(|&unit| !taken.contains(unit))
 }
 
 /// How far the tail call after an epilogue has moved the return address up the stack.

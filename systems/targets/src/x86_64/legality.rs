@@ -32,7 +32,7 @@ impl Legality for X86_64 {
             && match address.base {
                 Operand::Symbol { symbol, offset, .. } => {
                     let offset = address.offset.saturating_add(offset.into());
-                    is_addressable(symbol, offset, subtarget) && (!address.has_index() || is_static(subtarget))
+                    is_addressable(symbol, offset, subtarget) && (!address.has_index() || subtarget.is_static)
                 }
                 // Laying out the frame adds to the displacement, which must still fit.
                 Operand::Frame { offset, .. } if offset == 0 && address.offset == 0 => true,
@@ -50,11 +50,6 @@ impl Legality for X86_64 {
 pub(super) fn class_of(ty: Type) -> RegisterClass {
     let bytes = ty.bytes().next_power_of_two();
     if ty.is_integer() { general_class(bytes.clamp(4, 8) as u8) } else { xmm_class(bytes.clamp(4, 16) as u8) }
-}
-
-/// Whether every near symbol is in the lowest 2 GiB.
-pub(super) fn is_static(subtarget: &Subtarget) -> bool {
-    subtarget.is_static
 }
 
 /// Whether a 32-bit field reaches that far from a symbol. The code model leaves 16 MiB to spare.
@@ -99,7 +94,8 @@ fn supports_float(opcode: Opcode, ty: Type, result: Type) -> bool {
 }
 
 fn supports_vector(opcode: Opcode, ty: Type, result: Type) -> bool {
-    let (lane, result_lane) = (ty.lane(), result.lane());
+    let lane = ty.lane();
+    let result_lane = result.lane();
     match opcode {
         G_AND | G_OR | G_XOR | G_SHUFFLE => true,
         G_FADD | G_FSUB | G_FMUL | G_FDIV | G_FSQRT | G_FNEG | G_FABS | G_FCOPYSIGN | G_FCMP => true,

@@ -1,4 +1,5 @@
-//! x86-64 with the System V ABI and the small code model, using nothing newer than SSE2.
+//! x86-64 with the System V ABI and the small code model, using nothing newer than SSE2 unless a function's
+//! features or intrinsics ask for it.
 //!
 //! An integer of up to 32 bits lives in a 32-bit register whose bits above it are undefined. Floats and vectors
 //! live in the low bytes of an xmm register.

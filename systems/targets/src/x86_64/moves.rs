@@ -39,7 +39,10 @@ impl Moves for X86_64 {
     }
 
     fn inverted_branch(&self, branch: &Instruction) -> Option<Instruction> {
-        let test = FlagTest::of(branch.input(1)).filter(|_| branch.opcode == JCC_1)?;
+        if branch.opcode != JCC_1 {
+            return None;
+        }
+        let test = FlagTest::of(branch.input(1))?;
         Some(Instruction::new(JCC_1, &[], &[branch.input(0), test.inverse().into()]).like(branch))
     }
 
@@ -56,7 +59,9 @@ impl Moves for X86_64 {
         if let Operand::Implicit(register) = jump.input(0) {
             jump.inputs_mut()[0] = register.into();
         }
-        arguments.iter().for_each(|&argument| jump.push_input(argument));
+        for &argument in arguments.iter() {
+            jump.push_input(argument);
+        }
         Some(jump)
     }
 

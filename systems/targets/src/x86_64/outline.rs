@@ -26,7 +26,7 @@ impl Outlining for X86_64 {
 
     fn move_to_body(&self, mut instruction: Instruction) -> Option<Instruction> {
         let base = memory_input(&instruction).filter(|&input| instruction.input(input) == STACK_POINTER.into());
-        let names_stack = |input| instruction.input(input).register().is_some_and(|it| it.unit == RSP);
+        let names_stack = |input| instruction.input(input).register().is_some_and(|register| register.unit == RSP);
         if (0..instruction.inputs().len()).any(|input| names_stack(input) && Some(input) != base) {
             return None;
         }

@@ -46,10 +46,12 @@ fn replace(function: &mut Function, entity: Entity, better: Instruction) {
 
 /// The copy before an addition, and the `lea` that does the work of both.
 fn sum_of_copy(function: &Function, entity: Entity) -> Option<(Entity, Instruction)> {
-    let (addition, previous) = (function.instruction(entity), function.previous(entity)?);
-    let (copy, sum) = (function.instruction(previous), addition.result(0).register()?);
-    let copied = copy.result(0).register().filter(|_| matches!(copy.opcode, MOV32rr | MOV64rr))?;
-    if copied.unit != sum.unit || copied.bytes < sum.bytes {
+    let addition = function.instruction(entity);
+    let previous = function.previous(entity)?;
+    let copy = function.instruction(previous);
+    let sum = addition.result(0).register()?;
+    let copied = copy.result(0).register()?;
+    if !matches!(copy.opcode, MOV32rr | MOV64rr) || copied.unit != sum.unit || copied.bytes < sum.bytes {
         return None;
     }
     let base = copy.input(0).register()?.unit.view(8).into();
@@ -68,7 +70,8 @@ fn sum_of_copy(function: &Function, entity: Entity) -> Option<(Entity, Instructi
 
 /// The copy, addition or shift that an address computation amounts to.
 fn without_address(lea: &Instruction, flags_are_live: bool) -> Option<Instruction> {
-    let (memory, result) = (Memory::of(lea, 0)?, lea.result(0).register()?);
+    let memory = Memory::of(lea, 0)?;
+    let result = lea.result(0).register()?;
     let sized = |opcodes: [Opcode; 2]| opcodes[usize::from(result.bytes == 8)];
     let narrow = |operand: Operand| match operand {
         Operand::None => Some(None),

@@ -1,7 +1,9 @@
 //! Inline assembly.
 
 use clew_engine::generic::{Address, G_BITCAST, G_FENCE, G_STORE, G_ZEXT, IMPLICIT_DEF, INLINEASM, Ordering};
-use clew_engine::{Assembly, Binding, Fault, Flags, Instruction, Operand, Signature, Type, zero_extend};
+use clew_engine::{
+    Assembly, AssemblyOperand, Binding, Fault, Flags, Instruction, Operand, Signature, Type, zero_extend,
+};
 use clew_machine::Syntax;
 use clew_machine::assembly::{Constraint, Constraints, Given, is_blank};
 
@@ -26,7 +28,8 @@ struct Slot<'text> {
 impl Translator<'_, '_> {
     pub(super) fn inline_assembly(&mut self, statement: InlineAssembly, call: Call) -> Result<Typed> {
         let InlineAssembly { template, constraints: text, has_effects, is_intel } = statement;
-        let (constraints, position) = (Constraints::parse(&text), call.position);
+        let constraints = Constraints::parse(&text);
+        let position = call.position;
         let mismatch = || Fault::input(position, "the constraints don't match the operands of this inline assembly");
         let signature = self.signature_of(&call)?;
         let results = signature.results.iter().map(|result| result.ty);
@@ -41,12 +44,14 @@ impl Translator<'_, '_> {
             _ if is_blank(&template) => self.pass_through(&constraints, &slots, is_ordered),
             _ => Err(format!("inline assembly with instructions (`{}`) on this target", first_words(&template))),
         };
-        Ok(self.result(call.result.0, leaves.map_err(|construct| unsupported(position, construct))?))
+        let (result_type, _) = call.result;
+        Ok(self.result(result_type, leaves.map_err(|construct| unsupported(position, construct))?))
     }
 
     pub(super) fn signature_of(&self, call: &Call) -> Result<Signature> {
         let mut signature = Signature::default();
-        self.describe(&mut signature, call.result, &call.parameters, call.position).map(|()| signature)
+        self.describe(&mut signature, call.result, &call.parameters, call.position)?;
+        Ok(signature)
     }
 
     /// Pairs each constraint with a result or an argument, if they come out even.
@@ -69,7 +74,8 @@ impl Translator<'_, '_> {
     fn note_element_types(&self, slots: &mut [Slot], signature: &Signature, call: &Call) {
         let with_argument = slots.iter_mut().filter(|slot| !slot.constraint.is_result());
         for (slot, parameter) in with_argument.zip(&signature.parameters) {
-            let Some(element) = call.parameters[parameter.argument as usize].1.element_type else { continue };
+            let (_, attributes) = &call.parameters[parameter.argument as usize];
+            let Some(element) = attributes.element_type else { continue };
             let bytes = self.types.extent(element).map(|extent| extent.size).filter(|bytes| (1..=64).contains(bytes));
             slot.element = element.held().or(bytes.map(|bytes| Type::integer(bytes as u32 * 8)));
         }
@@ -95,21 +101,7 @@ impl Translator<'_, '_> {
         let assembly = constraints.settle(unsettled, &given, self.subtarget, syntax)?;
         let mut statement = Instruction::new(INLINEASM, &[], &[self.function.tables_mut().add_assembly(&assembly)]);
         for (slot, operand) in slots.iter().zip(&assembly.operands) {
-            match operand.binding {
-                Binding::Output | Binding::EarlyOutput => {
-                    statement.push_result(self.function.new_value(operand.ty).into())
-                }
-                Binding::Constant => statement.push_input(slot.constant().map_or(slot.argument, Operand::from)),
-                Binding::Memory if slot.constraint.is_indirect() => statement.push_input(slot.argument),
-                Binding::Memory => {
-                    let copy = self.frame_object(slot.ty.bytes().into(), 4);
-                    self.store_at(copy, slot.ty, slot.argument);
-                    statement.push_input(copy);
-                }
-                Binding::Input | Binding::Tied(_) => {
-                    statement.push_input(self.reinterpret(slot.ty, operand.ty, slot.argument))
-                }
-            }
+            self.add_operand(&mut statement, slot, operand);
         }
         let reads_memory = assembly.operands.iter().any(|operand| operand.binding == Binding::Memory);
         statement.flags.set(Flags::VOLATILE, is_ordered || reads_memory);
@@ -118,12 +110,30 @@ impl Translator<'_, '_> {
         let mut leaves = Leaves::new();
         let outputs = slots.iter().zip(&assembly.operands).filter(|(_, operand)| operand.binding.is_output());
         for ((slot, operand), result) in outputs.zip(results) {
-            match slot.constraint.is_indirect() {
-                true => self.store_output(slot, operand.ty, result),
-                false => leaves.push(self.reinterpret(operand.ty, slot.ty, result)),
+            if slot.constraint.is_indirect() {
+                self.store_output(slot, operand.ty, result)
+            } else {
+                leaves.push(self.reinterpret(operand.ty, slot.ty, result))
             }
         }
         Ok(leaves)
+    }
+
+    /// Gives a statement the result or the input that one of its operands has been settled as.
+    fn add_operand(&mut self, statement: &mut Instruction, slot: &Slot, operand: &AssemblyOperand) {
+        match operand.binding {
+            Binding::Output | Binding::EarlyOutput => statement.push_result(self.function.new_value(operand.ty).into()),
+            Binding::Constant => statement.push_input(slot.constant().map_or(slot.argument, Operand::from)),
+            Binding::Memory if slot.constraint.is_indirect() => statement.push_input(slot.argument),
+            Binding::Memory => {
+                let copy = self.frame_object(slot.ty.bytes().into(), 4);
+                self.store_at(copy, slot.ty, slot.argument);
+                statement.push_input(copy);
+            }
+            Binding::Input | Binding::Tied(_) => {
+                statement.push_input(self.reinterpret(slot.ty, operand.ty, slot.argument))
+            }
+        }
     }
 
     /// Without instructions, a statement only hides values from the optimiser or orders accesses.
@@ -145,25 +155,29 @@ impl Translator<'_, '_> {
                 (Some(input), true) => self.store_output(output, input.ty, input.argument),
                 (Some(input), false) => leaves.push(self.reinterpret(input.ty, output.ty, input.argument)),
                 (None, true) => {}
-                (None, false) => leaves.push(match slots {
-                    // GCC and LLVM give a lone output the register of a lone input, and some statements count on that.
-                    [_, input]
-                        if input.ty == output.ty
-                            && !input.constraint.is_output()
-                            && !input.constraint.is_indirect() =>
-                    {
-                        input.argument
-                    }
-                    _ => self.compute(IMPLICIT_DEF, output.ty, &[]),
-                }),
+                (None, false) => leaves.push(self.untied_output(output, slots)),
             }
         }
         Ok(leaves)
     }
 
+    /// What a statement without instructions leaves in an output. GCC and LLVM give a lone output the register of a
+    /// lone input, and some statements count on that.
+    fn untied_output(&mut self, output: &Slot, slots: &[Slot]) -> Operand {
+        if let [_, input] = slots
+            && input.ty == output.ty
+            && !input.constraint.is_output()
+            && !input.constraint.is_indirect()
+        {
+            return input.argument;
+        }
+        self.compute(IMPLICIT_DEF, output.ty, &[])
+    }
+
     /// The same bits as another type, cut short or followed by zeros.
     pub(super) fn reinterpret(&mut self, from: Type, to: Type, source: Operand) -> Operand {
-        let (from_bits, to_bits) = (Type::integer(from.bits()), Type::integer(to.bits()));
+        let from_bits = Type::integer(from.bits());
+        let to_bits = Type::integer(to.bits());
         if from == to {
             source
         } else if from_bits == to_bits {
@@ -182,7 +196,10 @@ impl Translator<'_, '_> {
 
 impl Slot<'_> {
     fn constant(&self) -> Option<i64> {
-        let value = self.argument.immediate().filter(|_| self.ty.is_integer())?;
+        if !self.ty.is_integer() {
+            return None;
+        }
+        let value = self.argument.immediate()?;
         Some(if self.ty == Type::I1 { zero_extend(value, 1) } else { value })
     }
 }

@@ -9,6 +9,7 @@ use super::statepoints::StatepointIntrinsic;
 use super::{Input, RecordKind, Translator};
 use crate::Result;
 
+/// What a call runs.
 pub enum Callee<'input> {
     /// The function at an address.
     Pointer(Input),

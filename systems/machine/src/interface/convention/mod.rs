@@ -129,11 +129,17 @@ pub struct MoreRegisters {
 impl MoreRegisters {
     /// The next register of all, given how many `ordinary` ones are taken. `None` leaves the argument to C's rules.
     pub fn take(&mut self, ordinary: &[Unit], taken: &mut usize) -> Option<Unit> {
-        let (None, Some(&unit), false) = (self.before.first(), ordinary.get(*taken), self.after.is_empty()) else {
-            return self.before.split_off_first().or_else(|| self.after.split_off_first()).copied();
-        };
-        *taken += 1;
-        Some(unit)
+        if let Some(&unit) = self.before.split_off_first() {
+            return Some(unit);
+        }
+        if self.after.is_empty() {
+            return None;
+        }
+        if let Some(&unit) = ordinary.get(*taken) {
+            *taken += 1;
+            return Some(unit);
+        }
+        self.after.split_off_first().copied()
     }
 }
 

@@ -31,7 +31,8 @@ pub enum ShortVectors {
 impl VectorPassing {
     /// LLVM's rule, for a target on which `is_register` tells the types of vector registers.
     pub fn by_registers(vector: Type, short: ShortVectors, is_register: impl Fn(Type) -> bool) -> Self {
-        let (lane, lanes) = (vector.lane(), vector.lanes());
+        let lane = vector.lane();
+        let lanes = vector.lanes();
         if let Some(register) = single_register(vector, short, &is_register) {
             return Self::Registers { register, count: 1 };
         }
@@ -56,13 +57,14 @@ impl VectorPassing {
 
 fn single_register(vector: Type, short: ShortVectors, is_register: &impl Fn(Type) -> bool) -> Option<Type> {
     const MAX_REGISTER_LANES: u32 = 64;
-    let (lane, lanes) = (vector.lane(), vector.lanes());
+    let lane = vector.lane();
+    let lanes = vector.lanes();
     if is_register(vector) || lanes == 1 || !lanes.is_power_of_two() {
         let padded = vector.vector(lanes.next_power_of_two());
         return is_register(padded).then_some(padded);
     }
-    let more_lanes = (lanes.ilog2()..=MAX_REGISTER_LANES.ilog2()).map(|log2| vector.vector(1 << log2));
-    let with_more_lanes = more_lanes.into_iter().find(|&padded| is_register(padded));
+    let mut more_lanes = (lanes.ilog2()..=MAX_REGISTER_LANES.ilog2()).map(|log2| vector.vector(1 << log2));
+    let with_more_lanes = more_lanes.find(|&padded| is_register(padded));
     let with_wider_lanes = [Type::I8, Type::I16, Type::I32, Type::I64]
         .into_iter()
         .filter(|wider| lane.is_integer() && wider.bits() > lane.bits())
@@ -82,9 +84,10 @@ pub fn is_register_lane(lane: Type) -> bool {
 /// Whether a value is its own only part.
 #[inline]
 pub fn is_passed_whole(ty: Type, subtarget: &Subtarget) -> bool {
-    match ty.is_vector() {
-        true => subtarget.target.vector_passing(ty, subtarget).keeps(ty, subtarget),
-        false => subtarget.fits(ty),
+    if ty.is_vector() {
+        subtarget.target.vector_passing(ty, subtarget).keeps(ty, subtarget)
+    } else {
+        subtarget.fits(ty)
     }
 }
 
@@ -130,8 +133,8 @@ pub fn members<'parts>(
     std::iter::from_fn(move || {
         let first = parts.first()?;
         let count = first.split_from.map_or(1, |whole| part_types(whole, subtarget).len());
-        let own;
-        (own, parts) = parts.split_at(count.min(parts.len()));
+        let (own, rest) = parts.split_at(count.min(parts.len()));
+        parts = rest;
         Some(Member { ty: first.split_from.unwrap_or(first.ty), parts: own })
     })
 }

@@ -16,7 +16,9 @@ pub(super) fn resolve(mnemonic: &str, arguments: &[Argument]) -> Option<Spelling
     match (mnemonic, arguments) {
         ("isb", []) => Some(("isb", vec![Immediate(FULL_SYSTEM)])),
         ("clrex", []) => Some(("clrex", vec![Immediate(FULL_SYSTEM)])),
-        (_, []) => HINTS.iter().find(|hint| hint.0 == mnemonic).map(|hint| ("hint", vec![Immediate(hint.1)])),
+        (_, []) => {
+            HINTS.iter().find(|&&(name, _)| name == mnemonic).map(|&(_, number)| ("hint", vec![Immediate(number)]))
+        }
         ("mov", [to @ Register(_, Some(_)), from]) => Some(("orr", vec![to.clone(), from.clone(), from.clone()])),
         ("mvn", [Register(_, Some(_)), _]) => Some(("not", arguments.into())),
         (_, &[Register(first, None), ..]) => {
@@ -30,7 +32,8 @@ pub(super) fn resolve(mnemonic: &str, arguments: &[Argument]) -> Option<Spelling
 fn with_zero(mnemonic: &str, arguments: &[Argument], bytes: u8) -> Option<Spelling> {
     let zero = || Register(ZERO.view(bytes), None);
     let zero_at = |position| [&arguments[..position], &[zero()], &arguments[position..]].concat();
-    let is_stack = |argument: &Argument| matches!(argument, Register(it, _) if it.unit == STACK_POINTER.unit);
+    let is_stack =
+        |argument: &Argument| matches!(argument, Register(register, _) if register.unit == STACK_POINTER.unit);
     let choice = |to: &Argument, from: Argument, test: i64| vec![to.clone(), from.clone(), from, Immediate(test ^ 1)];
     Some(match (mnemonic, arguments) {
         ("mov", [to, from]) if is_stack(to) || is_stack(from) => ("add", vec![to.clone(), from.clone(), Immediate(0)]),
@@ -71,7 +74,8 @@ fn bit_field(mnemonic: &str, arguments: &[Argument], bytes: u8) -> Option<Spelli
         (_, &[Immediate(lowest @ 0..64), Immediate(width @ 1..=64)]) => (lowest, width),
         _ => return None,
     };
-    let (extracted, inserted) = ([lowest, lowest + width - 1], [-lowest & (bits - 1), width - 1]);
+    let extracted = [lowest, lowest + width - 1];
+    let inserted = [-lowest & (bits - 1), width - 1];
     let (real, fields) = match mnemonic {
         "lsr" | "ubfx" | "uxtb" | "uxth" | "uxtw" => ("ubfm", extracted),
         "asr" | "sbfx" | "sxtb" | "sxth" | "sxtw" => ("sbfm", extracted),
@@ -90,7 +94,7 @@ fn bit_field(mnemonic: &str, arguments: &[Argument], bytes: u8) -> Option<Spelli
 pub(super) fn with_held_constant(mnemonic: &str, arguments: &[Argument]) -> Option<Spelling> {
     let [to, from, Immediate(value)] = arguments else { return None };
     let opposites = [("add", "sub"), ("sub", "add"), ("adds", "subs"), ("subs", "adds")];
-    let (same, opposite) = opposites.into_iter().find(|pair| pair.0 == mnemonic)?;
+    let (same, opposite) = opposites.into_iter().find(|&(same, _)| same == mnemonic)?;
     let [low, shift] = super::super::opcodes::immediates::arithmetic(value.checked_abs()?)?;
     let arguments = vec![to.clone(), from.clone(), Immediate(low), Argument::Shift(Shift::Left(shift))];
     Some((if *value < 0 { opposite } else { same }, arguments))

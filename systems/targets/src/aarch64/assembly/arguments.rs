@@ -68,13 +68,14 @@ pub(super) fn condition(name: &str) -> Option<i64> {
 }
 
 fn position(rows: &[&str], name: &str) -> Option<i64> {
-    rows.iter().position(|names| names.split_whitespace().any(|it| it == name)).map(|number| number as i64)
+    rows.iter().position(|names| names.split_whitespace().any(|known| known == name)).map(|number| number as i64)
 }
 
 fn plain(text: &str) -> Option<Argument> {
     let text = text.trim_matches(['{', '}', ' ']);
     if let Some((name, lanes)) = text.split_once('.') {
-        let (unit, &(_, form, bytes)) = (register(name)?.unit, ARRANGEMENTS.iter().find(|it| it.0 == lanes)?);
+        let unit = register(name)?.unit;
+        let &(_, form, bytes) = ARRANGEMENTS.iter().find(|&&(suffix, ..)| suffix == lanes)?;
         return (name.starts_with('v') && is_vector(unit)).then(|| Argument::Register(unit.view(bytes), Some(form)));
     }
     let named =
@@ -91,9 +92,8 @@ fn number(text: &str) -> Option<i64> {
 fn modifier(text: &str) -> Option<Argument> {
     let (name, amount) = text.split_at(text.bytes().take_while(u8::is_ascii_alphabetic).count());
     if let Some(kind) = position(&["lsl", "lsr", "asr", "ror"], name) {
-        return number(amount)
-            .filter(|amount| (0..64).contains(amount))
-            .map(|it| Argument::Shift(Shift::of(kind << 6 | it)));
+        let amount = number(amount).filter(|amount| (0..64).contains(amount))?;
+        return Some(Argument::Shift(Shift::of(kind << 6 | amount)));
     }
     let kind = position(&["uxtb", "uxth", "uxtw", "uxtx", "sxtb", "sxth", "sxtw", "sxtx"], name)?;
     let shift = if amount.is_empty() { 0 } else { number(amount).filter(|amount| (0..8).contains(amount))? };
@@ -103,17 +103,19 @@ fn modifier(text: &str) -> Option<Argument> {
 /// A name such as `pldl1keep`: the kind of access, the cache, and the policy.
 fn prefetch(name: &str) -> Option<i64> {
     let kind = position(&["pld", "pli", "pst"], name.get(..3)?)?;
-    Some(
-        kind << 3 | position(&["l1", "l2", "l3"], name.get(3..5)?)? << 1 | position(&["keep", "strm"], name.get(5..)?)?,
-    )
+    let cache = position(&["l1", "l2", "l3"], name.get(3..5)?)?;
+    let policy = position(&["keep", "strm"], name.get(5..)?)?;
+    Some(kind << 3 | cache << 1 | policy)
 }
 
 /// The sixteen bits of `op0`, `op1`, `CRn`, `CRm` and `op2`.
 fn system_register(name: &str) -> Option<i64> {
-    let spelled = SYSTEM_REGISTERS.iter().find(|it| it.0 == name).map_or(name, |it| it.1);
+    let spelled = SYSTEM_REGISTERS.iter().find(|&&(known, _)| known == name).map_or(name, |&(_, spelled)| spelled);
     let mut parts = spelled.strip_prefix('s')?.split('_').map(|part| part.trim_start_matches('c').parse::<u8>().ok());
-    let number = [2, 3, 4, 4, 3]
-        .into_iter()
-        .try_fold(0, |number, bits| Some(number << bits | i64::from(parts.next()?.filter(|part| part >> bits == 0)?)));
-    number.filter(|number| number >> 15 == 1 && parts.next().is_none())
+    let mut number = 0;
+    for bits in [2, 3, 4, 4, 3] {
+        let part = parts.next()?.filter(|part| part >> bits == 0)?;
+        number = number << bits | i64::from(part);
+    }
+    (number >> 15 == 1 && parts.next().is_none()).then_some(number)
 }

@@ -41,7 +41,8 @@ const IRREGULAR: &[(&str, &str)] = &[
 static MNEMONICS: LazyLock<Mnemonics<Form, Details>> = LazyLock::new(|| TABLE.by_mnemonic(IRREGULAR, mnemonics));
 
 fn mnemonics(row: &Row) -> String {
-    let (details, stem) = (&row.declaration.details, row.name.split(char::is_lowercase).next().unwrap_or_default());
+    let details = &row.declaration.details;
+    let stem = row.name.split(char::is_lowercase).next().unwrap_or_default();
     let size_letter = match row.form {
         _ if details.is_pseudo => return String::new(),
         _ if details.memory_bytes != 0 => return access_mnemonics(row),
@@ -144,7 +145,8 @@ fn fits(value: i64, bits: u32) -> bool {
 fn instruction(row: &Row, written: &[Argument]) -> Option<Instruction> {
     let details = &row.declaration.details;
     let arguments = in_field_order(row, written)?;
-    let (mut rest, mut operands) = (arguments.iter(), Vec::<Operand>::new());
+    let mut rest = arguments.iter();
+    let mut operands = Vec::<Operand>::new();
     for &field in details.results.iter().chain(details.inputs) {
         operands.push(match field {
             Field::Tied(_) => *operands.first()?,
@@ -169,9 +171,12 @@ fn operand(row: &Row, field: Field, argument: Option<&Argument>, previous: Optio
             (has_lanes && details.resolve(view) == (is_vector(register.unit), register.bytes))
                 .then_some(register.into())
         }
-        (Field::Unsigned(10, 13), Some(&Argument::Immediate(mask))) => immediates::logical(mask, details.width())
-            .filter(|_| sign_extend(mask, details.width() + 1) == mask)
-            .map(Operand::from),
+        (Field::Unsigned(10, 13), Some(&Argument::Immediate(mask))) => {
+            if sign_extend(mask, details.width() + 1) != mask {
+                return None;
+            }
+            immediates::logical(mask, details.width()).map(Operand::from)
+        }
         (
             Field::Unsigned(..)
             | Field::Signed(..)
@@ -218,8 +223,9 @@ fn in_field_order(row: &Row, written: &[Argument]) -> Option<Vec<Argument>> {
     let offset: &[Argument] = match row.form {
         _ if (*writes_back, !after.is_empty()) != (is_pre_indexed, is_post_indexed) => return None,
         Form::Unscaled | Form::PreIndexed | Form::PostIndexed => &[Immediate(offset)],
-        _ if size == 0 => (offset == 0 && row.declaration.effects.contains(Effects::SIDE_EFFECT)).then_some(&[])?,
-        _ => &[(offset % size == 0).then_some(Immediate(offset / size))?],
+        _ if size == 0 && offset == 0 && row.declaration.effects.contains(Effects::SIDE_EFFECT) => &[],
+        _ if size != 0 && offset % size == 0 => &[Immediate(offset / size)],
+        _ => return None,
     };
     let base = std::slice::from_ref(base);
     Some(if is_pre_indexed || is_post_indexed { [base, data, offset] } else { [data, base, offset] }.concat())

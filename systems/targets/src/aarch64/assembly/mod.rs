@@ -46,7 +46,7 @@ fn register(name: &str) -> Option<Register> {
         "x30" => Some(LINK),
         _ => REGISTERS
             .named(name)
-            .or_else(|| numbered('v').map(|it| it.view(16)).or(numbered('z').map(|it| it.view(32)))),
+            .or_else(|| numbered('v').map(|unit| unit.view(16)).or(numbered('z').map(|unit| unit.view(32)))),
     }
 }
 
@@ -59,7 +59,11 @@ fn spell(substitute: Substitute, modifier: Option<char>, _: bool) -> Option<Stri
         }
         (Substitute::Register(Register { unit, .. }), _) => {
             let letters = if is_vector(unit) { "vbhsdq" } else { "xw" };
-            format!("{}{}", letters.chars().find(|&it| modifier.is_none_or(|wanted| wanted == it))?, unit.0 & 31)
+            format!(
+                "{}{}",
+                letters.chars().find(|&letter| modifier.is_none_or(|wanted| wanted == letter))?,
+                unit.0 & 31
+            )
         }
         _ => return None,
     })

@@ -43,7 +43,8 @@ fn shifted_left(formula: Formula<Operand>, amount: i64) -> Formula<Operand> {
 
 /// The second operand of an arithmetic or logical instruction, in any of its forms.
 fn second(instruction: &Instruction) -> Outcome {
-    let (details, detail) = (details(instruction)?, immediate(instruction, 2));
+    let details = details(instruction)?;
+    let detail = immediate(instruction, 2);
     let bits = details.width();
     Some(match details.inputs.last()? {
         Field::Shift12 => Formula::constant(immediate(instruction, 1)? << (detail? & 12), bits),
@@ -140,8 +141,10 @@ pub(super) fn access(instruction: &Instruction) -> Outcome {
 }
 
 pub(super) fn bit_field(instruction: &Instruction) -> Outcome {
-    let (bits, is_signed) = (details(instruction)?.width(), matches!(instruction.opcode, SBFMWri | SBFMXri));
-    let (rotation, kept) = (immediate(instruction, 1)? & 63, (immediate(instruction, 2)? & 63) + 1);
+    let bits = details(instruction)?.width();
+    let is_signed = matches!(instruction.opcode, SBFMWri | SBFMXri);
+    let rotation = immediate(instruction, 1)? & 63;
+    let kept = (immediate(instruction, 2)? & 63) + 1;
     let field = || low(instruction, 0, kept as u32).extend(is_signed, bits);
     let right = if is_signed { Operator::ShiftRightSigned } else { Operator::ShiftRight };
     Some(match rotation {
@@ -155,7 +158,8 @@ pub(super) fn bit_field(instruction: &Instruction) -> Outcome {
 
 /// The processor takes the amount modulo the width.
 pub(super) fn shift(instruction: &Instruction) -> Outcome {
-    let (bits, source) = (details(instruction)?.width(), input(instruction, 0)?);
+    let bits = details(instruction)?.width();
+    let source = input(instruction, 0)?;
     let amount = low(instruction, 1, 8).apply_constant(Operator::And, i64::from(bits) - 1);
     Some(match instruction.opcode {
         LSLVWr | LSLVXr => source.apply(Operator::ShiftLeft, amount),

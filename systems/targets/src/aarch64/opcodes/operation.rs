@@ -215,8 +215,11 @@ impl Operation {
     }
 
     pub const fn declare(mut self, form: Form) -> Declaration<Details> {
-        let ((mut own, lane_log2), mut memory_bytes) = (form.shape(), 0);
-        self.bits |= if matches!(own, View::Vector(16)) { 1 << 30 } else { 0 };
+        let (mut own, lane_log2) = form.shape();
+        let mut memory_bytes = 0;
+        if matches!(own, View::Vector(16)) {
+            self.bits |= 1 << 30;
+        }
         match self.sizing {
             Sizing::Wide(bits) => self.bits |= if lane_log2 == 3 { bits } else { 0 },
             Sizing::Logarithm(position) => self.bits |= (lane_log2 as u32) << position,
@@ -224,7 +227,11 @@ impl Operation {
                 self.bits |= (lane_log2 as u32) << position | (lane_log2 as u32 / 3) << 31
             }
             Sizing::Marker(position) => self.bits |= 1 << (position + lane_log2),
-            Sizing::Access(bytes, view) => (self, own, memory_bytes) = (super::patterns::at(self, form), view, bytes),
+            Sizing::Access(bytes, view) => {
+                self = super::patterns::at(self, form);
+                own = view;
+                memory_bytes = bytes;
+            }
         }
         let Self { bits, results, inputs, effects, computes, features, is_pseudo, .. } = self;
         let details = Details { bits, results, inputs, is_pseudo, own, lane_log2, memory_bytes };
@@ -240,6 +247,12 @@ impl Operation {
 }
 
 impl Details {
+    /// How many bytes of a register a view names.
+    pub const fn bytes_of(&self, view: View) -> u8 {
+        let (_, bytes) = self.resolve(view);
+        bytes
+    }
+
     /// Whether a view is of the vector registers, and how many bytes it names.
     pub const fn resolve(&self, view: View) -> (bool, u8) {
         match view {
@@ -253,15 +266,15 @@ impl Details {
 
     /// The width of the form's registers.
     pub const fn width(&self) -> u32 {
-        self.resolve(View::Own).1 as u32 * 8
+        self.bytes_of(View::Own) as u32 * 8
     }
 
     const fn kinds(&self, mut fields: &[Field]) -> OperandKinds {
         let mut kinds = OperandKinds::EMPTY;
         while let [field, rest @ ..] = fields {
             kinds = kinds.and(&[match *field {
-                Field::Register(view, _) | Field::Base(view, _) => OperandKind::Register(self.resolve(view).1),
-                Field::Tied(view) => OperandKind::Tied(self.resolve(view).1),
+                Field::Register(view, _) | Field::Base(view, _) => OperandKind::Register(self.bytes_of(view)),
+                Field::Tied(view) => OperandKind::Tied(self.bytes_of(view)),
                 _ => OperandKind::Other,
             }]);
             fields = rest;

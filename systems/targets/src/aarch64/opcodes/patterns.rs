@@ -142,9 +142,10 @@ pub(super) const fn at(operation: Operation, form: Form) -> Operation {
     let is_load = operation.effects.contains(Effects::LOAD);
     macro_rules! fields {
         ([$($updated:expr)?] [$($data:expr),*] $($address:expr),*) => {
-            match is_load {
-                true => (&[$($updated,)? $($data),*], &[$($address),*]),
-                false => (&[$($updated)?], &[$($data,)* $($address),*]),
+            if is_load {
+                (&[$($updated,)? $($data),*], &[$($address),*])
+            } else {
+                (&[$($updated)?], &[$($data,)* $($address),*])
             }
         };
     }
@@ -162,7 +163,8 @@ pub(super) const fn at(operation: Operation, form: Form) -> Operation {
         Sizing::Access(8 | 16, _) => 2,
         _ => 0,
     };
-    let (single, pair) = (operation.bits | 0x3800_0000, operation.bits & 0x0440_0000 | pair_size << 30 | 0x2800_0000);
+    let single = operation.bits | 0x3800_0000;
+    let pair = operation.bits & 0x0440_0000 | pair_size << 30 | 0x2800_0000;
     let bits = match form {
         Form::Unscaled => single,
         Form::IndexW => single | 0x20_4800,

@@ -37,7 +37,8 @@ pub(super) fn branch(selector: &mut Selector) {
 
 /// The branch on zero, or on one bit and which.
 fn test_without_flags(selector: &Selector) -> Option<(Opcode, Option<u32>)> {
-    let (bits, condition) = (selector.ty().bits(), selector.input(0).condition()?);
+    let bits = selector.ty().bits();
+    let condition = selector.input(0).condition()?;
     let constant = selector.input(1).value().and(selector.input(2).immediate())?;
     let mask = zero_extend(constant, bits);
     let on_bit = |opcode, bit: u32| Some((sized(opcode, bit + 1), Some(bit)));
@@ -53,7 +54,8 @@ fn test_without_flags(selector: &Selector) -> Option<(Opcode, Option<u32>)> {
 }
 
 pub(super) fn select(selector: &mut Selector) {
-    let (ty, arms) = (selector.result_type(), [selector.input(3), selector.input(4)]);
+    let ty = selector.result_type();
+    let arms = [selector.input(3), selector.input(4)];
     let ty = if ty.is_integer() { Type::integer(ty.bits().next_multiple_of(32)) } else { ty };
     let (opcode, arms, is_inverted) = match [1, 0].map(|arm| adjusted(selector, arms[arm], ty)) {
         _ if !ty.is_integer() => (if ty.bits() > 32 { FCSELDrrr } else { FCSELSrrr }, arms, false),
@@ -72,7 +74,9 @@ fn adjusted(selector: &Selector, arm: Operand, ty: Type) -> Option<(Opcode, Oper
         _ if !ty.is_integer() => return None,
         Operand::Immediate(1) => (CSINCWr, 0.into()),
         Operand::Immediate(-1) => (CSINVWr, 0.into()),
-        _ => match absorbed(selector, arm, ty).map(|it| (it.opcode, it.input(0), it.input(1)))? {
+        _ => match absorbed(selector, arm, ty)
+            .map(|definition| (definition.opcode, definition.input(0), definition.input(1)))?
+        {
             (G_ADD, from, Operand::Immediate(1)) => (CSINCWr, from),
             (G_XOR, from, Operand::Immediate(-1)) => (CSINVWr, from),
             (G_SUB, Operand::Immediate(0), from) => (CSNEGWr, from),
@@ -84,7 +88,9 @@ fn adjusted(selector: &Selector, arm: Operand, ty: Type) -> Option<(Opcode, Oper
 
 /// Compares the instruction's second input with its third.
 fn set_flags(selector: &mut Selector) -> FlagTest {
-    let (ty, left, right) = (selector.ty(), selector.input(1), selector.input(2));
+    let ty = selector.ty();
+    let left = selector.input(1);
+    let right = selector.input(2);
     let mut condition = selector.input(0).condition().unwrap_or(Equal);
     let comparison = match condition {
         _ if ty.is_float() => return compare_floats(selector, condition),
@@ -94,7 +100,9 @@ fn set_flags(selector: &mut Selector) -> FlagTest {
             Arithmetic::COMPARE.of(selector, ty, right, left)
         }
         _ => {
-            let nearby = right.immediate().and_then(|it| with_nearby_constant(condition, sign_extend(it, ty.bits())));
+            let nearby = right
+                .immediate()
+                .and_then(|constant| with_nearby_constant(condition, sign_extend(constant, ty.bits())));
             let (tested, right) = nearby.unwrap_or((condition, right));
             condition = tested;
             Arithmetic::COMPARE.of(selector, ty, left, right)
@@ -123,7 +131,8 @@ fn with_nearby_constant(condition: Condition, constant: i64) -> Option<(Conditio
 }
 
 fn compare_floats(selector: &mut Selector, condition: Condition) -> FlagTest {
-    let (form, left) = (float_form(selector.ty()), selector.input_register(1));
+    let form = float_form(selector.ty());
+    let left = selector.input_register(1);
     let takes_two_steps = matches!(condition, OrderedNotEqual | UnorderedEqual);
     if selector.input(2) == Operand::Immediate(0) && !takes_two_steps {
         selector.effect(in_form(FCMPSri, form), &[left]);

@@ -1,6 +1,6 @@
 //! Constants, and the addresses of symbols.
 
-use clew_engine::generic::{G_ADD, IMPLICIT_DEF};
+use clew_engine::generic::IMPLICIT_DEF;
 use clew_engine::{Instruction, Operand, Type, UnitSet, zero_extend};
 use clew_machine::{Selector, splat_bytes};
 use clew_module::TlsModel;
@@ -12,7 +12,8 @@ use super::super::registers::{LINK, x};
 use super::operands::{finish, pending};
 
 pub(super) fn constant(selector: &mut Selector) {
-    let (ty, value) = (selector.ty(), selector.input(0));
+    let ty = selector.ty();
+    let value = selector.input(0);
     match value {
         Operand::Frame { .. } => selector.finish(ADDXri, &[value, 0.into(), Shift::NONE]),
         Operand::Symbol { symbol, offset, .. } if is_addressable(symbol, offset.into(), selector.subtarget) => {
@@ -21,7 +22,7 @@ pub(super) fn constant(selector: &mut Selector) {
         Operand::Symbol { offset: 0, .. } => selector.finish(LOADgot, &[modified(value, modifier::GOT)]),
         Operand::Symbol { symbol, offset, .. } => {
             let start = selector.register(Operand::symbol(symbol), Type::I64);
-            finish_with_offset(selector, start, offset);
+            selector.finish_displaced(start, offset);
         }
         Operand::Immediate(value) if ty.is_integer() => {
             finish(selector, move_integer(value, ty.bits().next_multiple_of(32)));
@@ -35,21 +36,18 @@ pub(super) fn constant(selector: &mut Selector) {
     }
 }
 
-fn finish_with_offset(selector: &mut Selector, start: Operand, offset: i32) {
-    let sum = if offset == 0 { start } else { selector.emit(G_ADD, Type::I64, &[start, i64::from(offset).into()]) };
-    selector.finish_as(sum);
-}
-
 /// Ends with those bytes at the low end of a vector register.
 pub(super) fn from_bytes(selector: &mut Selector, bytes: &[u8]) {
     let mut padded = [0; 16];
     padded[..bytes.len()].copy_from_slice(bytes);
     let whole = i128::from_le_bytes(padded);
-    let (low, high) = (whole as i64, (whole >> 64) as i64);
+    let low = whole as i64;
+    let high = (whole >> 64) as i64;
     let last = match bytes.len() {
         ..=4 => scalar(low, 32),
         8 => scalar(low, 64),
-        _ => Some(low).filter(|_| low == high).and_then(repeated),
+        _ if low == high => repeated(low),
+        _ => None,
     };
     let pooled = if bytes.len() == 8 { LDRDpool } else { LDRQpool };
     let last = last.unwrap_or_else(|| pending(pooled, &[selector.pooled(bytes)]));
@@ -97,13 +95,14 @@ pub(super) fn thread_local_address(selector: &mut Selector) {
             .into_iter()
             .fold(thread, |sum, part| selector.emit(ADDXri, Type::I64, &[sum, named(part), Shift::NONE])),
     };
-    finish_with_offset(selector, start, offset);
+    selector.finish_displaced(start, offset);
 }
 
 /// Calls a variable's resolver, which preserves all other registers. The source has no such call, so this is no
 /// call site.
 fn ask_descriptor(selector: &mut Selector, variable: Operand) -> Operand {
-    let (distance, clobbers) = (selector.temporary(Type::I64), UnitSet::of(&[x(1), LINK.unit]));
+    let distance = selector.temporary(Type::I64);
+    let clobbers = UnitSet::of(&[x(1), LINK.unit]);
     let result = Selector::pinned(distance, x(0).view(8));
     selector.insert(Instruction::new(TLSDESC_CALLSEQ, &[result], &[variable, Operand::Clobbers(clobbers)]));
     distance

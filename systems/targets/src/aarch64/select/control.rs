@@ -16,8 +16,12 @@ pub(super) fn call(selector: &mut Selector) {
         // No epilogue touches it, and branch target identification lets a function be entered through it.
         (callee, true) => (TCRETURNri, selector.fixed(callee, Type::I64, SECOND_SCRATCH)),
     };
-    let (target, needs_shift) = ([target, 0.into()], is_tail_call && selector.input(1).immediate().is_none());
-    selector.finish_before_inputs(opcode, &target[..1 + usize::from(needs_shift)], 1);
+    if is_tail_call && selector.input(1).immediate().is_none() {
+        // A tail call states how far it moves the stack pointer, even if that is nowhere.
+        selector.finish_before_inputs(opcode, &[target, 0.into()], 1);
+    } else {
+        selector.finish_before_inputs(opcode, &[target], 1);
+    }
 }
 
 pub(super) fn leave(selector: &mut Selector) {
@@ -25,7 +29,8 @@ pub(super) fn leave(selector: &mut Selector) {
 }
 
 pub(super) fn jump_through_table(selector: &mut Selector) {
-    let (index, table) = (selector.input(0), selector.input(1));
+    let index = selector.input(0);
+    let table = selector.input(1);
     let base = selector.register(table, Type::I64);
     let entry = Address { base, index: selector.register(index, Type::I64), scale: 4, offset: 0 };
     let distance =

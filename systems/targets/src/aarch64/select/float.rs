@@ -39,8 +39,10 @@ pub(super) fn float_form(ty: Type) -> Form {
 }
 
 pub(super) fn select(selector: &mut Selector) -> Result<(), Fault> {
-    let (ty, result) = (selector.ty(), selector.result_type());
-    let (form, is_wide) = (float_form(ty), result.bits() > 32);
+    let ty = selector.ty();
+    let result = selector.result_type();
+    let form = float_form(ty);
+    let is_wide = result.bits() > 32;
     let opcode = match (selector.original.opcode, ty, result) {
         (G_FMA | G_FMULADD, ..) => {
             fuse(selector);
@@ -71,8 +73,9 @@ pub(super) fn finish_on_inputs(selector: &mut Selector, opcode: Opcode) {
 fn fuse(selector: &mut Selector) {
     let ty = selector.ty();
     let [(left, first), (right, second), (addend, negates_addend)] = [0, 1, 2].map(|index| {
-        let negation = absorbed(selector, selector.input(index), ty).filter(|it| it.opcode == G_FNEG);
-        let (operand, is_negated) = negation.map_or((selector.input(index), false), |it| (it.input(0), true));
+        let negation = absorbed(selector, selector.input(index), ty).filter(|definition| definition.opcode == G_FNEG);
+        let (operand, is_negated) =
+            negation.map_or((selector.input(index), false), |negation| (negation.input(0), true));
         (selector.register(operand, ty), is_negated)
     });
     let opcode = match (first != second, negates_addend) {
@@ -92,7 +95,8 @@ pub(super) fn from_integer(selector: &mut Selector) {
 }
 
 pub(super) fn bitcast(selector: &mut Selector) {
-    let (from, to) = (selector.ty(), selector.result_type());
+    let from = selector.ty();
+    let to = selector.result_type();
     if from.is_integer() == to.is_integer() {
         let same = selector.input_register(0);
         return selector

@@ -10,8 +10,11 @@ use super::compare::boolean;
 use super::operands::*;
 
 pub(super) fn select(selector: &mut Selector) -> Result<(), Fault> {
-    let (opcode, ty) = (selector.original.opcode, selector.ty());
-    let (left, right, bits) = (selector.input(0), selector.input(1), ty.bits());
+    let opcode = selector.original.opcode;
+    let ty = selector.ty();
+    let left = selector.input(0);
+    let right = selector.input(1);
+    let bits = ty.bits();
     let last = match opcode {
         G_ADD => fused_product(selector, MADDWrrr, left, right)
             .or_else(|| fused_product(selector, MADDWrrr, right, left))
@@ -23,7 +26,7 @@ pub(super) fn select(selector: &mut Selector) -> Result<(), Fault> {
             masked_field(selector).unwrap_or_else(|| logical(selector, [ANDWri, ANDWrs, BICWrs], ty, [left, right]))
         }
         G_OR => joined(selector).unwrap_or_else(|| logical(selector, [ORRWri, ORRWrs, ORNWrs], ty, [left, right])),
-        G_XOR if right.immediate().is_some_and(|it| sign_extend(it, bits) == -1) => {
+        G_XOR if right.immediate().is_some_and(|constant| sign_extend(constant, bits) == -1) => {
             with_shifted(selector, ORNWrs, ty, 0.into(), left)
         }
         G_XOR => logical(selector, [EORWri, EORWrs, EONWrs], ty, [left, right]),
@@ -50,7 +53,7 @@ pub(super) fn select(selector: &mut Selector) -> Result<(), Fault> {
 }
 
 fn fused_product(selector: &mut Selector, opcode: Opcode, addend: Operand, other: Operand) -> Option<Instruction> {
-    let multiplication = absorbed(selector, other, selector.ty()).filter(|it| it.opcode == G_MUL)?;
+    let multiplication = absorbed(selector, other, selector.ty()).filter(|definition| definition.opcode == G_MUL)?;
     let factors = [multiplication.input(0), multiplication.input(1)];
     Some(product(selector, opcode, factors, addend))
 }
@@ -60,16 +63,15 @@ fn product(selector: &mut Selector, opcode: Opcode, factors: [Operand; 2], adden
     let narrow = |is_signed: bool, factor: Operand| match factor {
         Operand::Immediate(value) if is_signed => i32::try_from(value).is_ok().then_some(factor),
         Operand::Immediate(value) => u32::try_from(value).is_ok().then_some(factor),
-        _ => extended(selector, factor, ty)
-            .filter(|it| it.1.from_bits == 32 && it.1.is_signed == is_signed)
-            .map(|it| it.0),
+        _ => {
+            let (inner, extension) = extended(selector, factor, ty)?;
+            (extension.from_bits == 32 && extension.is_signed == is_signed).then_some(inner)
+        }
     };
-    let long = [(SMADDLrrr, true), (UMADDLrrr, false)]
-        .into_iter()
-        .filter(|_| opcode == MADDWrrr && ty == Type::I64)
-        .find_map(|(opcode, is_signed)| {
-            Some((opcode, Type::I32, [narrow(is_signed, factors[0])?, narrow(is_signed, factors[1])?]))
-        });
+    let as_long =
+        |(long, is_signed)| Some((long, Type::I32, [narrow(is_signed, factors[0])?, narrow(is_signed, factors[1])?]));
+    let has_long_form = opcode == MADDWrrr && ty == Type::I64;
+    let long = if has_long_form { [(SMADDLrrr, true), (UMADDLrrr, false)].into_iter().find_map(as_long) } else { None };
     let (opcode, factor_type, factors) = long.unwrap_or((sized(opcode, ty.bits()), ty, factors));
     let [left, right] = factors.map(|factor| selector.register(factor, factor_type));
     pending(opcode, &[left, right, source(selector, addend, ty)])
@@ -77,7 +79,8 @@ fn product(selector: &mut Selector, opcode: Opcode, factors: [Operand; 2], adden
 
 /// `width` bits of `from`, taken at bit `start` and put at bit 0; or for a negative `start`, taken at 0 and moved up.
 fn field(is_signed: bool, bits: u32, from: Operand, start: i64, width: i64) -> Instruction {
-    let (opcode, bits) = (sized(if is_signed { SBFMWri } else { UBFMWri }, bits), i64::from(bits));
+    let opcode = sized(if is_signed { SBFMWri } else { UBFMWri }, bits);
+    let bits = i64::from(bits);
     let last = if start < 0 { width.min(bits + start) } else { bits.min(start + width) } - 1;
     pending(opcode, &[from, start.rem_euclid(bits).into(), last.into()])
 }
@@ -107,10 +110,14 @@ fn joined(selector: &Selector) -> Option<Instruction> {
 }
 
 fn shift_by_constant(selector: &mut Selector, amount: i64) -> Instruction {
-    let (opcode, ty, from) = (selector.original.opcode, selector.ty(), selector.input_register(0));
-    let (bits, width) = (ty.bits(), i64::from(ty.bits()));
+    let opcode = selector.original.opcode;
+    let ty = selector.ty();
+    let from = selector.input_register(0);
+    let bits = ty.bits();
+    let width = i64::from(ty.bits());
     // The shifted value as the low bits of another, extended.
-    let narrow = extended(selector, from, ty).map(|(inner, it)| (inner, it.is_signed, i64::from(it.from_bits)));
+    let narrow = extended(selector, from, ty)
+        .map(|(inner, extension)| (inner, extension.is_signed, i64::from(extension.from_bits)));
     let masked = || {
         let (inner, mask) = with_constant(selector, from, G_AND, ty)?;
         Some((inner, false, low_mask_bits(mask, ty)?.into()))
@@ -132,13 +139,17 @@ fn shift_by_constant(selector: &mut Selector, amount: i64) -> Instruction {
 }
 
 fn shift_by_register(selector: &mut Selector) -> Instruction {
-    let (ty, from, mut amount) = (selector.ty(), selector.input_register(0), selector.input_register(1));
+    let ty = selector.ty();
+    let from = selector.input_register(0);
+    let mut amount = selector.input_register(1);
     // The processor takes the amount modulo the width.
     let modulus = i64::from(ty.bits()) - 1;
     if let Some((inner, _)) = extended(selector, amount, ty) {
         amount = inner;
     }
-    if let Some((inner, _)) = with_constant(selector, amount, G_AND, ty).filter(|it| it.1 & modulus == modulus) {
+    if let Some((inner, mask)) = with_constant(selector, amount, G_AND, ty)
+        && mask & modulus == modulus
+    {
         amount = inner;
     }
     let opcode = match selector.original.opcode {
@@ -155,7 +166,8 @@ fn shift_by_register(selector: &mut Selector) -> Instruction {
 }
 
 fn divide(selector: &mut Selector) -> Instruction {
-    let (opcode, ty) = (selector.original.opcode, selector.ty());
+    let opcode = selector.original.opcode;
+    let ty = selector.ty();
     let [dividend, divisor] = [0, 1].map(|index| selector.input_register(index));
     let division = sized(if matches!(opcode, G_SDIV | G_SREM) { SDIVWr } else { UDIVWr }, ty.bits());
     if matches!(opcode, G_SDIV | G_UDIV) {
@@ -174,7 +186,8 @@ fn high_product(selector: &mut Selector) -> Instruction {
 }
 
 fn extend(selector: &mut Selector) -> Instruction {
-    let (from, width) = (selector.input_register(0), selector.ty().bits());
+    let from = selector.input_register(0);
+    let width = selector.ty().bits();
     match (selector.original.opcode, width) {
         (G_ZEXT, 32) => pending(ORRWrs, &[zero(32), from, Shift::NONE]),
         (G_ZEXT, _) => field(false, 32, from, 0, width.into()),
@@ -183,13 +196,15 @@ fn extend(selector: &mut Selector) -> Instruction {
 }
 
 fn absolute(selector: &mut Selector) -> Instruction {
-    let (from, bits) = (selector.input_register(0), selector.ty().bits());
+    let from = selector.input_register(0);
+    let bits = selector.ty().bits();
     define(selector, pending(sized(SUBSWri, bits), &[from, 0.into(), Shift::NONE]), zero(bits));
     pending(sized(CSNEGWr, bits), &[from, from, FlagTest::NEGATIVE.inverse().into()])
 }
 
 fn rearrange(selector: &mut Selector) -> Instruction {
-    let (mut from, ty) = (selector.input_register(0), selector.ty());
+    let mut from = selector.input_register(0);
+    let ty = selector.ty();
     let opcode = match selector.original.opcode {
         G_BSWAP if ty == Type::I16 => REV16Wr,
         G_BSWAP => REVWr,
@@ -205,7 +220,8 @@ fn rearrange(selector: &mut Selector) -> Instruction {
 
 /// Only vectors have a count of ones. Moving a scalar there clears the lanes above it.
 fn count_ones(selector: &mut Selector) -> Instruction {
-    let (from, bytes) = (selector.input_register(0), Type::I8.vector(8));
+    let from = selector.input_register(0);
+    let bytes = Type::I8.vector(8);
     let moved = selector.emit(float_move(true, false, selector.ty().bits()), bytes, &[from]);
     let counts = selector.emit(CNTv8i8, bytes, &[moved]);
     pending(FMOVSWr, &[selector.emit(ADDVv8i8v, bytes, &[counts])])
@@ -213,7 +229,8 @@ fn count_ones(selector: &mut Selector) -> Instruction {
 
 /// Defines the first of two results, and gives the instruction that makes the second from the flags.
 fn with_flags(selector: &mut Selector) -> Instruction {
-    let (opcode, ty) = (selector.original.opcode, selector.ty());
+    let opcode = selector.original.opcode;
+    let ty = selector.ty();
     let adds = matches!(opcode, G_UADDO | G_SADDO | G_ADD_PAIR);
     let (second, right) = match opcode {
         G_ADD_PAIR | G_SUB_PAIR => {

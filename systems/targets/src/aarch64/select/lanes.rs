@@ -12,7 +12,8 @@ use super::operands::source;
 use super::vector::{arranged, bytewise};
 
 pub(super) fn build(selector: &mut Selector) {
-    let (ty, lanes) = (selector.ty(), SmallVec::<[Operand; 16]>::from_slice(selector.original.inputs()));
+    let ty = selector.ty();
+    let lanes = SmallVec::<[Operand; 16]>::from_slice(selector.original.inputs());
     let is_constant = |lane: &Operand| matches!(lane, Operand::Immediate(_) | Operand::Undefined);
     if lanes.iter().all(is_constant) {
         let bytes =
@@ -26,16 +27,17 @@ pub(super) fn build(selector: &mut Selector) {
         |lane: Operand| lane == Operand::Undefined || if has_constants { is_constant(&lane) } else { lane == first };
     let mut vector = if has_constants {
         let constants: SmallVec<[Operand; 16]> =
-            lanes.iter().map(|&it| if is_set(it) { it } else { 0.into() }).collect();
+            lanes.iter().map(|&lane| if is_set(lane) { lane } else { 0.into() }).collect();
         selector.emit(G_BUILD_VECTOR, ty, &constants)
     } else {
         let scalar = selector.register(first, ty.lane());
-        match ty.lane().is_float() {
-            true => selector.emit(arranged(DUPv8i8lane, ty), ty, &[scalar, 0.into()]),
-            false => selector.emit(arranged(DUPv8i8gpr, ty), ty, &[scalar]),
+        if ty.lane().is_float() {
+            selector.emit(arranged(DUPv8i8lane, ty), ty, &[scalar, 0.into()])
+        } else {
+            selector.emit(arranged(DUPv8i8gpr, ty), ty, &[scalar])
         }
     };
-    for (index, &lane) in (0..).zip(&lanes).filter(|it| !is_set(*it.1)) {
+    for (index, &lane) in (0..).zip(&lanes).filter(|&(_, &lane)| !is_set(lane)) {
         vector = with_lane(selector, vector, index.into(), lane);
     }
     selector.finish_as(vector);
@@ -49,15 +51,19 @@ pub(super) fn insert(selector: &mut Selector) {
 
 fn with_lane(selector: &mut Selector, vector: Operand, index: Operand, lane: Operand) -> Operand {
     let ty = selector.ty();
-    let (form, scalar) = (Form::of_lanes(ty.lane().bytes(), 16), source(selector, lane, ty.lane()));
-    match ty.lane().is_float() {
-        true => selector.emit(in_form(INSvi32lane, form), ty, &[vector, index, scalar, 0.into()]),
-        false => selector.emit(in_form(INSvi8gpr, form), ty, &[vector, index, scalar]),
+    let form = Form::of_lanes(ty.lane().bytes(), 16);
+    let scalar = source(selector, lane, ty.lane());
+    if ty.lane().is_float() {
+        selector.emit(in_form(INSvi32lane, form), ty, &[vector, index, scalar, 0.into()])
+    } else {
+        selector.emit(in_form(INSvi8gpr, form), ty, &[vector, index, scalar])
     }
 }
 
 pub(super) fn extract(selector: &mut Selector) {
-    let (lane, vector, index) = (selector.ty().lane(), selector.input_register(0), selector.input(1));
+    let lane = selector.ty().lane();
+    let vector = selector.input_register(0);
+    let index = selector.input(1);
     match index {
         Operand::Immediate(0) => selector.finish(float_move(lane.is_float(), true, lane.bits()), &[vector]),
         _ if lane.is_float() => selector.finish(in_form(DUPi32, Form::of_lanes(lane.bytes(), 16)), &[vector, index]),
@@ -67,7 +73,8 @@ pub(super) fn extract(selector: &mut Selector) {
 
 /// Of at least four integers that fill 8 or 16 bytes.
 pub(super) fn reduce(selector: &mut Selector) {
-    let (ty, vector) = (selector.ty(), selector.input_register(0));
+    let ty = selector.ty();
+    let vector = selector.input_register(0);
     let opcode = Opcode(selector.input(1).immediate().unwrap_or_default() as u16);
     let across = match opcode {
         G_ADD => Some(ADDVv8i8v),

@@ -14,7 +14,8 @@ const AFTER_LOADS: i64 = 0b1001;
 const AFTER_ACCESSES: i64 = 0b1011;
 
 pub(super) fn access(selector: &mut Selector) {
-    let (ty, address) = (selector.ty(), Address::of(&selector.original));
+    let ty = selector.ty();
+    let address = Address::of(&selector.original);
     let [load, store] = accesses(!ty.is_integer(), ty.bytes());
     let is_wide = selector.result_type().bits() > 32;
     let (opcode, stored) = match (selector.original.opcode, ty.bytes()) {
@@ -31,7 +32,9 @@ pub(super) fn access(selector: &mut Selector) {
     };
     let addressed = at(selector, opcode, address);
     let mut access = Instruction::new(addressed.opcode, selector.original.results(), stored.as_slice());
-    addressed.inputs().iter().for_each(|&input| access.push_input(input));
+    for &input in addressed.inputs().iter() {
+        access.push_input(input);
+    }
     selector.finish_with(access);
 }
 
@@ -41,10 +44,9 @@ fn at(selector: &mut Selector, opcode: Opcode, address: Address) -> Instruction 
     match (base.displaced(offset), with_offset(opcode, offset)) {
         _ if address.has_index() => {
             let [base, index] = [base, index].map(|operand| selector.register(operand, Type::I64));
-            let (form, index, is_signed) = match extended(selector, index, Type::I64).filter(|it| it.1.from_bits == 32)
-            {
-                Some((narrow, extension)) => (Form::IndexW, narrow, extension.is_signed),
-                None => (Form::IndexX, index, false),
+            let (form, index, is_signed) = match extended(selector, index, Type::I64) {
+                Some((narrow, extension)) if extension.from_bits == 32 => (Form::IndexW, narrow, extension.is_signed),
+                _ => (Form::IndexX, index, false),
             };
             pending(in_form(opcode, form), &[base, index, i64::from(is_signed).into(), i64::from(scale > 1).into()])
         }
@@ -59,7 +61,8 @@ fn at(selector: &mut Selector, opcode: Opcode, address: Address) -> Instruction 
 }
 
 pub(super) fn address(selector: &mut Selector) {
-    let (ty, address) = (selector.ty(), Address::of(&selector.original));
+    let ty = selector.ty();
+    let address = Address::of(&selector.original);
     let last = match address.base.displaced(address.offset) {
         _ if address.has_index() => {
             let (index, modifier) = scaled(selector, address.index, address.scale.trailing_zeros().into(), ty);
@@ -72,7 +75,8 @@ pub(super) fn address(selector: &mut Selector) {
 }
 
 pub(super) fn atomic(selector: &mut Selector) -> Result<(), Fault> {
-    let (opcode, ty) = (selector.original.opcode, selector.ty());
+    let opcode = selector.original.opcode;
+    let ty = selector.ty();
     let pointer = selector.register(selector.input(0), Type::I64);
     let is_relaxed = selector.original.inputs().last() == Some(&Ordering::Relaxed.operand());
     let operand = |selector: &mut Selector, index| source(selector, selector.input(index), ty);
@@ -92,14 +96,17 @@ pub(super) fn atomic(selector: &mut Selector) -> Result<(), Fault> {
         }
         _ => return Err(selector.unsupported()),
     };
-    selector.original.results().iter().for_each(|&result| last.push_result(result));
+    for &result in selector.original.results().iter() {
+        last.push_result(result);
+    }
     selector.finish_with(last.with_flags(Flags::VOLATILE));
     Ok(())
 }
 
 /// With LSE2 an aligned `ldp` is atomic, though it orders nothing.
 pub(super) fn load_pair(selector: &mut Selector) {
-    let (pointer, ordering) = (selector.register(selector.input(0), Type::I64), Ordering::of(selector.input(1)));
+    let pointer = selector.register(selector.input(0), Type::I64);
+    let ordering = Ordering::of(selector.input(1));
     if ordering == Some(Ordering::SequentiallyConsistent) {
         // Only an acquiring load waits for earlier releasing stores.
         let first = selector.temporary(Type::I64);

@@ -34,7 +34,11 @@ pub(super) fn source(selector: &mut Selector, operand: Operand, ty: Type) -> Ope
 }
 
 /// The definition of an operand, if nothing is lost by doing its work here.
-pub(super) fn absorbed<'it>(selector: &'it Selector, operand: Operand, ty: Type) -> Option<&'it Instruction> {
+pub(super) fn absorbed<'function>(
+    selector: &'function Selector,
+    operand: Operand,
+    ty: Type,
+) -> Option<&'function Instruction> {
     let function = &*selector.function;
     let (entity, definition) = function.producer(operand)?;
     let is_own =
@@ -44,7 +48,7 @@ pub(super) fn absorbed<'it>(selector: &'it Selector, operand: Operand, ty: Type)
 
 /// The source and the constant of an [`absorbed`] operation.
 pub(super) fn with_constant(selector: &Selector, operand: Operand, opcode: Opcode, ty: Type) -> Option<(Operand, i64)> {
-    let definition = absorbed(selector, operand, ty).filter(|it| it.opcode == opcode)?;
+    let definition = absorbed(selector, operand, ty).filter(|definition| definition.opcode == opcode)?;
     Some((definition.input(0).value()?.into(), sign_extend(definition.input(1).immediate()?, ty.bits())))
 }
 
@@ -70,7 +74,10 @@ pub(super) fn extended(selector: &Selector, operand: Operand, ty: Type) -> Optio
         _ => return None,
     };
     let fits = matches!(from_bits, 8 | 16 | 32) && from_bits < ty.bits();
-    Some((definition.input(0).value()?.into(), Extension { from_bits, is_signed, shift: 0 })).filter(|_| fits)
+    if !fits {
+        return None;
+    }
+    Some((definition.input(0).value()?.into(), Extension { from_bits, is_signed, shift: 0 }))
 }
 
 /// How many bits a mask keeps, if they are the lowest.
@@ -82,28 +89,54 @@ pub(super) fn low_mask_bits(mask: i64, ty: Type) -> Option<u32> {
 /// An addition or subtraction, with an immediate, a shifted register and an extended one.
 #[derive(Clone, Copy)]
 pub(super) struct Arithmetic {
-    forms: [Opcode; 3],
+    with_immediate: Opcode,
+    with_shifted: Opcode,
+    with_extended: Opcode,
     /// What takes the negated immediate. It sets the flags alike, as that is never 0 nor the least integer.
     opposite: Opcode,
     is_commutative: bool,
 }
 
 impl Arithmetic {
-    pub const ADD: Self = Self { forms: [ADDWri, ADDWrs, ADDWrx], opposite: SUBWri, is_commutative: true };
-    pub const ADD_FOR_FLAGS: Self =
-        Self { forms: [ADDSWri, ADDSWrs, ADDSWrx], opposite: SUBSWri, is_commutative: true };
-    pub const SUBTRACT: Self = Self { forms: [SUBWri, SUBWrs, SUBWrx], opposite: ADDWri, is_commutative: false };
-    pub const COMPARE: Self = Self { forms: [SUBSWri, SUBSWrs, SUBSWrx], opposite: ADDSWri, is_commutative: false };
+    pub const ADD: Self = Self {
+        with_immediate: ADDWri,
+        with_shifted: ADDWrs,
+        with_extended: ADDWrx,
+        opposite: SUBWri,
+        is_commutative: true,
+    };
+    pub const ADD_FOR_FLAGS: Self = Self {
+        with_immediate: ADDSWri,
+        with_shifted: ADDSWrs,
+        with_extended: ADDSWrx,
+        opposite: SUBSWri,
+        is_commutative: true,
+    };
+    pub const SUBTRACT: Self = Self {
+        with_immediate: SUBWri,
+        with_shifted: SUBWrs,
+        with_extended: SUBWrx,
+        opposite: ADDWri,
+        is_commutative: false,
+    };
+    pub const COMPARE: Self = Self {
+        with_immediate: SUBSWri,
+        with_shifted: SUBSWrs,
+        with_extended: SUBSWrx,
+        opposite: ADDSWri,
+        is_commutative: false,
+    };
 
     pub fn of(self, selector: &mut Selector, ty: Type, mut left: Operand, mut right: Operand) -> Instruction {
-        let is_free = |it: Operand| it.immediate().is_some() || modified_operand(selector, it, ty).is_some();
+        let is_free =
+            |operand: Operand| operand.immediate().is_some() || modified_operand(selector, operand, ty).is_some();
         if self.is_commutative && !is_free(right) && is_free(left) {
             (left, right) = (right, left);
         }
         if let Some(constant) = right.immediate().map(|constant| sign_extend(constant, ty.bits()))
             && let Some([value, shift]) = immediates::arithmetic(constant.wrapping_abs())
         {
-            let opcode = sized(if constant < 0 { self.opposite } else { self.forms[0] }, ty.bits());
+            let opcode = sized(if constant < 0 { self.opposite } else { self.with_immediate }, ty.bits());
             return pending(opcode, &[selector.register(left, ty), value.into(), shift.into()]);
         }
         let (right, modifier) = modified_operand(selector, right, ty).unwrap_or((right, Modifier::NONE));
@@ -119,8 +152,8 @@ impl Arithmetic {
         by: Modifier,
     ) -> Instruction {
         let (opcode, left, detail) = match by {
-            Modifier::Shift(shift) => (self.forms[1], source(selector, left, ty), shift.into()),
-            Modifier::Extension(extension) => (self.forms[2], selector.register(left, ty), extension.into()),
+            Modifier::Shift(shift) => (self.with_shifted, source(selector, left, ty), shift.into()),
+            Modifier::Extension(extension) => (self.with_extended, selector.register(left, ty), extension.into()),
         };
         pending(sized(opcode, ty.bits()), &[left, source(selector, right, ty), detail])
     }
@@ -149,26 +182,34 @@ fn modified_operand(selector: &Selector, operand: Operand, ty: Type) -> Option<(
 
 /// An operand shifted left.
 pub(super) fn scaled(selector: &Selector, operand: Operand, shift: i64, ty: Type) -> (Operand, Modifier) {
-    match extended(selector, operand, ty).filter(|_| shift <= Extension::MAX_SHIFT) {
-        Some((inner, extension)) => (inner, Modifier::Extension(Extension { shift, ..extension })),
-        None => (operand, Modifier::Shift(Shift::Left(shift))),
+    match extended(selector, operand, ty) {
+        Some((inner, extension)) if shift <= Extension::MAX_SHIFT => {
+            (inner, Modifier::Extension(Extension { shift, ..extension }))
+        }
+        _ => (operand, Modifier::Shift(Shift::Left(shift))),
     }
 }
 
 /// A bitwise operation with an immediate, with a shifted register, and with the complement of one.
 pub(super) fn logical(selector: &mut Selector, forms: [Opcode; 3], ty: Type, operands: [Operand; 2]) -> Instruction {
-    let ([mut left, mut right], bits) = (operands, ty.bits());
-    let complemented = |selector: &Selector, it| with_constant(selector, it, G_XOR, ty).filter(|it| it.1 == -1);
-    let is_free = |it: Operand| {
-        it.immediate().is_some() || shifted(selector, it, ty).is_some() || complemented(selector, it).is_some()
+    let [with_immediate, with_register, with_complement] = forms;
+    let [mut left, mut right] = operands;
+    let bits = ty.bits();
+    let complemented =
+        |selector: &Selector, operand| with_constant(selector, operand, G_XOR, ty).filter(|&(_, mask)| mask == -1);
+    let is_free = |operand: Operand| {
+        operand.immediate().is_some()
+            || shifted(selector, operand, ty).is_some()
+            || complemented(selector, operand).is_some()
     };
     if !is_free(right) && is_free(left) {
         (left, right) = (right, left);
     }
     if let Some(encoded) = right.immediate().and_then(|constant| immediates::logical(constant, bits)) {
-        return pending(sized(forms[0], bits), &[selector.register(left, ty), encoded.into()]);
+        return pending(sized(with_immediate, bits), &[selector.register(left, ty), encoded.into()]);
     }
-    let (opcode, right) = complemented(selector, right).map_or((forms[1], right), |(inner, _)| (forms[2], inner));
+    let (opcode, right) =
+        complemented(selector, right).map_or((with_register, right), |(inner, _)| (with_complement, inner));
     with_shifted(selector, opcode, ty, left, right)
 }
 

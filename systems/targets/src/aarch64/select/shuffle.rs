@@ -29,7 +29,8 @@ struct Shuffle {
 }
 
 pub(super) fn shuffle(selector: &mut Selector) {
-    let (source, result) = (selector.ty(), selector.result_type());
+    let source = selector.ty();
+    let result = selector.result_type();
     let vectors =
         [0, 1].map(|index| (selector.input(index) != Operand::Undefined).then(|| selector.input_register(index)));
     let lane = |index: &Operand| {
@@ -41,10 +42,11 @@ pub(super) fn shuffle(selector: &mut Selector) {
     let Some((first, lane)) = used.next() else {
         return selector.finish(clew_engine::generic::IMPLICIT_DEF, &[]);
     };
-    let second = used.map(|it| it.0).find(|&vector| vector != first).unwrap_or(first);
+    let second = used.map(|(vector, _)| vector).find(|&vector| vector != first).unwrap_or(first);
     let direct = shuffle.within(first, lane).or_else(|| shuffle.across([first, second]));
     let last = direct.or_else(|| shuffle.across([second, first])).unwrap_or_else(|| {
-        let (first_table, first_lookup) = (shuffle.table(selector, first), bytewise(TBLv8i8One, result));
+        let first_table = shuffle.table(selector, first);
+        let first_lookup = bytewise(TBLv8i8One, result);
         if second == first {
             return pending(first_lookup, &[first, first_table]);
         }
@@ -64,7 +66,8 @@ impl Shuffle {
 
     /// What reads one vector, of which `lane` is used.
     fn within(&self, vector: Operand, lane: u32) -> Option<Instruction> {
-        let (result, count) = (self.result, 16 / self.result.lane().bytes());
+        let result = self.result;
+        let count = 16 / self.result.lane().bytes();
         if self.is([vector; 2], count, |index| index) {
             return Some(pending(bytewise(ORRv8i8, result), &[vector; 2]));
         }
@@ -85,12 +88,14 @@ impl Shuffle {
         }
         // Longer registers than the result needs can still make its lanes.
         [8, 16].into_iter().filter(|&bytes| bytes >= self.result.bytes()).find_map(|bytes| {
-            let (count, form) = (bytes / lane_bytes, Form::of_lanes(lane_bytes, bytes));
+            let count = bytes / lane_bytes;
+            let form = Form::of_lanes(lane_bytes, bytes);
             if let Some(start) = (1..count).find(|start| self.is(vectors, count, |index| start + index)) {
                 let inputs = [vectors[0], vectors[1], i64::from(start * lane_bytes).into()];
                 return Some(pending(in_form(EXTv8i8, Form::of_lanes(1, bytes)), &inputs));
             }
-            let (opcode, _) = PERMUTATIONS.iter().find(|it| self.is(vectors, count, |index| it.1(index, count)))?;
+            let (opcode, _) =
+                PERMUTATIONS.iter().find(|(_, place)| self.is(vectors, count, |index| place(index, count)))?;
             Some(pending(in_form(*opcode, form), &vectors))
         })
     }
@@ -98,11 +103,16 @@ impl Shuffle {
     /// For each byte of the result, its place in `vector`, or one that is out of range.
     fn table(&self, selector: &mut Selector, vector: Operand) -> Operand {
         let size = self.result.lane().bytes();
-        let bytes = |&lane: &Option<(Operand, u32)>| {
-            (0..size)
-                .map(move |byte| lane.filter(|it| it.0 == vector).map_or(-1, |it| i64::from(it.1 * size + byte)).into())
-        };
-        let places: SmallVec<[Operand; 16]> = self.lanes.iter().flat_map(bytes).collect();
+        let mut places = SmallVec::<[Operand; 16]>::new();
+        for &lane in &self.lanes {
+            for byte in 0..size {
+                let place = match lane {
+                    Some((source, index)) if source == vector => i64::from(index * size + byte),
+                    _ => -1,
+                };
+                places.push(place.into());
+            }
+        }
         selector.emit(G_BUILD_VECTOR, Type::I8.vector(self.result.bytes()), &places)
     }
 }

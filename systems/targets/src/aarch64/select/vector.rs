@@ -20,7 +20,8 @@ pub(super) fn bytewise(opcode: Opcode, ty: Type) -> Opcode {
 }
 
 pub(super) fn select(selector: &mut Selector) -> Result<(), Fault> {
-    let (opcode, ty) = (selector.original.opcode, selector.ty());
+    let opcode = selector.original.opcode;
+    let ty = selector.ty();
     match opcode {
         G_BUILD_VECTOR => lanes::build(selector),
         G_EXTRACT_ELEMENT => lanes::extract(selector),
@@ -83,7 +84,8 @@ fn direct(opcode: Opcode, ty: Type, result: Type) -> Option<Opcode> {
 }
 
 fn shift(selector: &mut Selector) {
-    let (ty, source) = (selector.ty(), selector.input_register(0));
+    let ty = selector.ty();
+    let source = selector.input_register(0);
     let [by_constant, by_register] = match selector.original.opcode {
         G_SHL => [SHLv8i8_shift, USHLv8i8],
         G_LSHR => [USHRv8i8_shift, USHLv8i8],
@@ -106,7 +108,8 @@ fn compare(selector: &mut Selector) {
 }
 
 fn mask_of(selector: &mut Selector, condition: Condition, [left, right]: [Operand; 2]) -> Operand {
-    let (ty, mask) = (selector.ty(), selector.ty().as_integer());
+    let ty = selector.ty();
+    let mask = selector.ty().as_integer();
     let opcode = match condition {
         Equal => CMEQv8i8,
         SignedGreater => CMGTv8i8,

@@ -9,7 +9,10 @@ type Computed = Option<Formula<Operand>>;
 
 /// The moves, and the arithmetic and logic that don't read the carry.
 pub(super) fn data_processing(instruction: &Instruction) -> Computed {
-    let row = TABLE.row(instruction.opcode).filter(|_| !is_predicated(instruction))?;
+    if is_predicated(instruction) {
+        return None;
+    }
+    let row = TABLE.row(instruction.opcode)?;
     let first = || input(instruction, 0);
     let operand = |position| flexible_operand(instruction, row.form, position);
     let inverted = |formula: Formula<Operand>| formula.apply_constant(Operator::Xor, -1);
@@ -66,12 +69,18 @@ pub(super) fn got_entry(instruction: &Instruction) -> Computed {
 
 pub(super) fn float_constant(instruction: &Instruction) -> Computed {
     let bytes = if instruction.opcode == FCONSTD { 8 } else { 4 };
-    let byte = instruction.input(0).immediate().filter(|_| !is_predicated(instruction))?;
+    if is_predicated(instruction) {
+        return None;
+    }
+    let byte = instruction.input(0).immediate()?;
     Some(Formula::constant(expand_float(byte, bytes), 8 * u32::from(bytes)))
 }
 
 pub(super) fn new_top_half(instruction: &Instruction) -> Computed {
-    let top = instruction.input(1).immediate().filter(|_| !is_predicated(instruction))?;
+    if is_predicated(instruction) {
+        return None;
+    }
+    let top = instruction.input(1).immediate()?;
     Some(input(instruction, 0).apply_constant(Operator::And, 0xffff).apply_constant(Operator::Or, top << 16))
 }
 
@@ -82,8 +91,11 @@ pub(super) fn extension(instruction: &Instruction) -> Computed {
 }
 
 pub(super) fn unsigned_field(instruction: &Instruction) -> Computed {
-    let number = |index| instruction.input(index).immediate().filter(|it| (0..32).contains(it));
-    let (start, last) = number(1).zip(number(2)).filter(|_| !is_predicated(instruction))?;
+    let number = |index| instruction.input(index).immediate().filter(|number| (0..32).contains(number));
+    if is_predicated(instruction) {
+        return None;
+    }
+    let (start, last) = number(1).zip(number(2))?;
     let source = input(instruction, 0);
     let lowered = if start == 0 { source } else { source.apply_constant(Operator::ShiftRight, start) };
     Some(lowered.apply_constant(Operator::And, (2 << last) - 1))

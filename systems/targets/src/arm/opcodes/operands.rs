@@ -93,7 +93,9 @@ pub(in super::super) fn immediate_parts(mut amount: u32) -> impl Iterator<Item =
 
 /// The bits of the float of that size that `vmov` makes of a byte.
 pub(in super::super) fn expand_float(byte: i64, bytes: u8) -> i64 {
-    let (sign, is_small, rest) = (byte >> 7 & 1, byte & 0x40 != 0, byte & 0x3f);
+    let sign = byte >> 7 & 1;
+    let is_small = byte & 0x40 != 0;
+    let rest = byte & 0x3f;
     match bytes {
         4 => sign << 31 | (if is_small { 0x1f << 25 } else { 1 << 30 }) | rest << 19,
         _ => sign << 63 | (if is_small { 0xff << 54 } else { 1 << 62 }) | rest << 48,

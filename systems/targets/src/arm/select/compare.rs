@@ -17,7 +17,9 @@ pub(super) fn branch(selector: &mut Selector) {
     let target = selector.input(3);
     let branch = |&test: &FlagTest| predicated(test, Bcc, &[], &[target]);
     if let [earlier @ .., last] = compare(selector, false) {
-        earlier.iter().for_each(|test| selector.insert(branch(test)));
+        for test in earlier.iter() {
+            selector.insert(branch(test));
+        }
         selector.finish_with(branch(last));
     }
 }
@@ -41,17 +43,16 @@ fn choose(selector: &mut Selector, if_so: Operand, if_not: Operand) {
     }
     let mut outcome = selector.register(kept, ty);
     for &test in compare(selector, is_inverted) {
-        let (kept, result) = (outcome, selector.temporary(ty));
+        let kept = outcome;
+        let result = selector.temporary(ty);
         let conditional_move = match moved {
             _ if ty.is_float() => predicated(test, by_precision(VMOVScc, ty), &[result], &[kept, moved]),
             Operand::Immediate(constant) => {
                 let (plain, operand) = integer_constant(constant);
-                let opcode = if plain == MOVi {
-                    MOVCCi
-                } else if plain == MVNi {
-                    MVNCCi
-                } else {
-                    MOVCCi16
+                let opcode = match plain {
+                    MOVi => MOVCCi,
+                    MVNi => MVNCCi,
+                    _ => MOVCCi16,
                 };
                 predicated(test, opcode, &[result], &[kept, operand])
             }
@@ -66,7 +67,7 @@ fn choose(selector: &mut Selector, if_so: Operand, if_not: Operand) {
 /// Whether a conditional move can make the operand itself.
 fn is_movable(selector: &Selector, operand: Operand) -> bool {
     match operand {
-        Operand::Immediate(constant) => integer_constant(constant).0 != MOVi32imm,
+        Operand::Immediate(constant) => !matches!(integer_constant(constant), (MOVi32imm, _)),
         _ => Flexible::absorbing(selector, operand).is_some(),
     }
 }
@@ -74,8 +75,9 @@ fn is_movable(selector: &Selector, operand: Operand) -> bool {
 /// Sets the flags for the condition and operands that the instruction's inputs start with, or for its inverse.
 fn compare(selector: &mut Selector, is_inverted: bool) -> Tests {
     let stated = selector.input(0).condition().unwrap_or(Equal);
-    let (condition, left, right) =
-        (if is_inverted { stated.inverse() } else { stated }, selector.input(1), selector.input(2));
+    let condition = if is_inverted { stated.inverse() } else { stated };
+    let left = selector.input(1);
+    let right = selector.input(2);
     let condition = if condition.is_float() {
         compare_floats(selector, left, right);
         condition
@@ -95,9 +97,13 @@ fn compare_integers(selector: &mut Selector, condition: Condition, left: Operand
         _ => (condition, right),
     };
     // Adding the magnitude sets the same flags, since 0 and the least integer never come here.
-    if let Some(negated) = right.immediate().filter(|&it| !tests_bits && !is_immediate(it) && is_immediate(-it)) {
+    if !tests_bits
+        && let Some(constant) = right.immediate()
+        && !is_immediate(constant)
+        && is_immediate(-constant)
+    {
         let left = word(selector, left);
-        selector.insert(instruction(CMNri, &[], &[left, (-negated).into()]));
+        selector.insert(instruction(CMNri, &[], &[left, (-constant).into()]));
         return condition;
     }
     let (comparison, is_swapped) = either_way(selector, [if tests_bits { TSTri } else { CMPri }; 2], &[], left, right);
@@ -108,7 +114,7 @@ fn compare_integers(selector: &mut Selector, condition: Condition, left: Operand
 /// The same test against a neighbouring constant, if only that one fits an instruction.
 fn with_cheaper_constant(condition: Condition, constant: i32) -> (Condition, Operand) {
     let fits = |constant: i32| is_immediate(constant.into()) || is_immediate(-i64::from(constant));
-    let unsigned_step = |step| (constant as u32).checked_add_signed(step).map(|it| it as i32);
+    let unsigned_step = |step| (constant as u32).checked_add_signed(step).map(|sum| sum as i32);
     let (other, neighbour) = match condition {
         SignedLess => (SignedLessOrEqual, constant.checked_sub(1)),
         SignedGreaterOrEqual => (SignedGreater, constant.checked_sub(1)),
@@ -149,10 +155,15 @@ impl WideComparison {
     /// Recognises what lowering makes of one: the low words' answer if the high words are equal, and else theirs.
     fn of(selector: &Selector, condition: Condition) -> Option<Self> {
         let tests_boolean = matches!(condition, SomeBitsShared | NoBitsShared) && selector.input(2) == 1.into();
-        let choice = selector.producer(selector.input(1), G_SELECT_CMP).filter(|_| tests_boolean)?;
-        let at_word = |index| selector.producer(choice.input(index), G_ICMP).filter(|it| it.ty == Type::I32);
-        let (low, high) = (at_word(3)?, at_word(4)?);
-        let operands = |it: &Instruction| [it.input(1), it.input(2)];
+        if !tests_boolean {
+            return None;
+        }
+        let choice = selector.producer(selector.input(1), G_SELECT_CMP)?;
+        let at_word =
+            |index| selector.producer(choice.input(index), G_ICMP).filter(|comparison| comparison.ty == Type::I32);
+        let low = at_word(3)?;
+        let high = at_word(4)?;
+        let operands = |comparison: &Instruction| [comparison.input(1), comparison.input(2)];
         let order = high.input(0).condition()?;
         let is_ordering = order.is_signed()
             || matches!(order, UnsignedLess | UnsignedLessOrEqual | UnsignedGreater | UnsignedGreaterOrEqual);
@@ -174,7 +185,8 @@ impl WideComparison {
         let [low, high] =
             [([SUBSri, RSBSri], self.low), ([SBCSri, RSCSri], self.high)].map(|(families, [left, right])| {
                 let difference = selector.temporary(Type::I32);
-                either_way(selector, families, &[difference], left, right).0
+                let (subtraction, _) = either_way(selector, families, &[difference], left, right);
+                subtraction
             });
         selector.insert(low);
         selector.insert(high);

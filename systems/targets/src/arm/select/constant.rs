@@ -77,7 +77,8 @@ pub(super) fn thread_local_address(selector: &mut Selector) {
 fn ask_loader(selector: &mut Selector, entry: Operand) -> Operand {
     let routine = Operand::symbol(selector.function.tables_mut().external("__tls_get_addr"));
     let clobbers = Operand::Clobbers(!(CALLEE_SAVED | UnitSet::single(STACK_POINTER.unit)));
-    let (address, in_first) = (selector.temporary(Type::I32), |operand| Selector::pinned(operand, R0.view(4)));
+    let address = selector.temporary(Type::I32);
+    let in_first = |operand| Selector::pinned(operand, R0.view(4));
     let call = instruction(TLS_CALL, &[in_first(address)], &[routine, clobbers, in_first(entry)]);
     selector.insert(call.with_flags(Flags::VOLATILE));
     // A value that arrives in a fixed register can't take the place of the original's.

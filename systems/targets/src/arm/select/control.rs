@@ -22,8 +22,10 @@ pub(super) fn leave(selector: &mut Selector) {
 }
 
 pub(super) fn jump_through_table(selector: &mut Selector) {
-    let (index, table) = (word(selector, selector.input(0)), selector.input(1));
-    let (start, distance) = (word(selector, table), selector.temporary(Type::I32));
+    let index = word(selector, selector.input(0));
+    let table = selector.input(1);
+    let start = word(selector, table);
+    let distance = selector.temporary(Type::I32);
     selector.insert(indexed_access(LDRi12, distance, start, index, 2));
     finish(selector, BR_JTadd, &[start, distance, table]);
 }

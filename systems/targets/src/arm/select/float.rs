@@ -42,7 +42,8 @@ pub(super) fn from_integer(selector: &mut Selector) {
 
 /// `G_BITCAST`, `G_JOIN` and `G_HALF`.
 pub(super) fn move_bits(selector: &mut Selector) {
-    let (source, to_float) = (selector.input_register(0), selector.result_type().is_float());
+    let source = selector.input_register(0);
+    let to_float = selector.result_type().is_float();
     match selector.original.opcode {
         G_BITCAST => finish(selector, if to_float { VMOVSR } else { VMOVRS }, &[source]),
         G_JOIN => {

@@ -26,12 +26,13 @@ impl Flexible {
             return Self::immediate(constant);
         }
         let producer = absorbable(selector, operand)?;
-        let (source, amount) = (producer.input(0), producer.input(1).immediate().filter(|it| (1..32).contains(it))?);
+        let source = producer.input(0);
+        let amount = producer.input(1).immediate().filter(|amount| (1..32).contains(amount))?;
         let (shift, amount) = match producer.opcode {
             G_ROTL => (Shift::Rotate, 32 - amount),
             opcode => (shift_of(opcode)?, amount),
         };
-        source.value().map(|_| Self::shifted(source, shift, amount))
+        Some(Self::shifted(source.value()?.into(), shift, amount))
     }
 
     pub fn immediate(constant: i64) -> Option<Self> {
@@ -61,7 +62,7 @@ impl Flexible {
 }
 
 /// The 32-bit instruction of this block that defines an operand for this use alone.
-fn absorbable<'it>(selector: &'it Selector, operand: Operand) -> Option<&'it Instruction> {
+fn absorbable<'function>(selector: &'function Selector, operand: Operand) -> Option<&'function Instruction> {
     let function = &*selector.function;
     let (entity, producer) = function.producer(operand)?;
     let is_near = function.block_of(entity) == function.block_of(selector.entity);
@@ -70,7 +71,9 @@ fn absorbable<'it>(selector: &'it Selector, operand: Operand) -> Option<&'it Ins
 
 /// The first two inputs of such an instruction, if it has that opcode.
 fn absorbed(selector: &Selector, operand: Operand, opcode: Opcode) -> Option<(Operand, Operand)> {
-    absorbable(selector, operand).filter(|it| it.opcode == opcode).map(|it| (it.input(0), it.input(1)))
+    absorbable(selector, operand)
+        .filter(|producer| producer.opcode == opcode)
+        .map(|producer| (producer.input(0), producer.input(1)))
 }
 
 fn shift_of(opcode: Opcode) -> Option<Shift> {
@@ -84,7 +87,9 @@ fn shift_of(opcode: Opcode) -> Option<Shift> {
 }
 
 pub(super) fn select(selector: &mut Selector) -> Result<(), Fault> {
-    let (opcode, mut left, mut right) = (selector.original.opcode, selector.input(0), selector.input(1));
+    let opcode = selector.original.opcode;
+    let mut left = selector.input(0);
+    let mut right = selector.input(1);
     let is_commutative = selector.function.info(opcode).effects.contains(Effects::COMMUTATIVE);
     if is_commutative && left.immediate().is_some() {
         (left, right) = (right, left);
@@ -94,7 +99,7 @@ pub(super) fn select(selector: &mut Selector) -> Result<(), Fault> {
         G_SUB => subtract(selector, left, right),
         G_AND => and(selector, left, right),
         G_OR => binary(selector, [ORRri; 2], left, right),
-        G_XOR if right.immediate().is_some_and(|it| it as i32 == -1) => {
+        G_XOR if right.immediate().is_some_and(|mask| mask as i32 == -1) => {
             let source = Flexible::of(selector, left);
             selector.finish_with(source.after(None, FlagTest::Always, MVNi, selector.original.results()));
         }
@@ -176,7 +181,8 @@ fn add_constant(selector: &mut Selector, left: Operand, constant: i32) {
         }
         _ => (ADDri, i64::from(constant)),
     };
-    let (left, right) = (word(selector, left), Flexible::of(selector, amount.into()));
+    let left = word(selector, left);
+    let right = Flexible::of(selector, amount.into());
     selector.finish_with(right.apply(family, selector.original.results(), left));
 }
 
@@ -190,7 +196,9 @@ fn subtract(selector: &mut Selector, left: Operand, right: Operand) {
 
 fn and(selector: &mut Selector, left: Operand, right: Operand) {
     let Some(mask) = right.immediate().map(|mask| mask as u32) else {
-        let inverted = |of, kept| absorbed(selector, of, G_XOR).filter(|it| it.1 == (-1).into()).map(|it| (kept, it.0));
+        let inverted = |of, kept| {
+            absorbed(selector, of, G_XOR).and_then(|(cleared, mask)| (mask == (-1).into()).then_some((kept, cleared)))
+        };
         return match inverted(right, left).or_else(|| inverted(left, right)) {
             Some((kept, cleared)) => clear_bits(selector, kept, cleared),
             None => binary(selector, [ANDri; 2], left, right),
@@ -211,13 +219,14 @@ fn and(selector: &mut Selector, left: Operand, right: Operand) {
 }
 
 fn clear_bits(selector: &mut Selector, kept: Operand, cleared: Operand) {
-    let (kept, cleared) = (word(selector, kept), Flexible::of(selector, cleared));
+    let kept = word(selector, kept);
+    let cleared = Flexible::of(selector, cleared);
     selector.finish_with(cleared.apply(BICri, selector.original.results(), kept));
 }
 
 fn multiply(selector: &mut Selector, left: Operand, right: Operand) {
     // One less than a power of two is a reversed subtraction from the shifted value.
-    match right.immediate().map(|factor| (factor as u32).wrapping_add(1)).filter(|it| it.is_power_of_two()) {
+    match right.immediate().map(|factor| (factor as u32).wrapping_add(1)).filter(|power| power.is_power_of_two()) {
         Some(power) => {
             let source = word(selector, left);
             let shifted = Flexible::shifted(source, Shift::Left, power.ilog2().into());
@@ -236,14 +245,15 @@ fn unsigned_high_product(selector: &mut Selector) {
 fn shift(selector: &mut Selector, source: Operand, amount: Operand) {
     let opcode = selector.original.opcode;
     let kind = shift_of(opcode).unwrap_or(Shift::Rotate);
-    let Some(amount) = amount.immediate().map(|it| if opcode == G_ROTL { it.wrapping_neg() & 31 } else { it & 31 })
-    else {
-        let (source, mut amount) = (word(selector, source), word(selector, amount));
+    let Some(amount) = amount.immediate() else {
+        let source = word(selector, source);
+        let mut amount = word(selector, amount);
         if opcode == G_ROTL {
             amount = emit(selector, RSBri, Type::I32, &[amount, 0.into()]);
         }
         return finish(selector, MOVsr, &[source, amount, kind.by(0)]);
     };
+    let amount = if opcode == G_ROTL { amount.wrapping_neg() & 31 } else { amount & 31 };
     let raised = absorbed(selector, source, G_SHL).and_then(|(source, by)| Some((source, by.immediate()?)));
     match raised.filter(|&(_, by)| matches!(opcode, G_LSHR | G_ASHR) && (1..=amount).contains(&by)) {
         Some((source, by)) => {
@@ -263,14 +273,17 @@ fn shift(selector: &mut Selector, source: Operand, amount: Operand) {
 
 /// A 64-bit sum or difference. Adding a negative constant is subtracting its magnitude.
 fn pair(selector: &mut Selector) {
-    let (mut is_sum, mut right) = (selector.original.opcode == G_ADD_PAIR, [selector.input(2), selector.input(3)]);
+    let mut is_sum = selector.original.opcode == G_ADD_PAIR;
+    let mut right = [selector.input(2), selector.input(3)];
     if let [Operand::Immediate(low @ ..0), Operand::Immediate(-1)] = right {
-        (is_sum, right) = (!is_sum, [(-low).into(), 0.into()]);
+        is_sum = !is_sum;
+        right = [(-low).into(), 0.into()];
     }
     let families = if is_sum { [[ADDSri; 2], [ADCri; 2]] } else { [[SUBSri, RSBSri], [SBCri, RSCri]] };
     let [low, high] = [0, 1].map(|half| {
         let result = selector.original.result(half);
-        either_way(selector, families[half], &[result], selector.input(half), right[half]).0
+        let (instruction, _) = either_way(selector, families[half], &[result], selector.input(half), right[half]);
+        instruction
     });
     selector.insert(low);
     selector.finish_with(high);

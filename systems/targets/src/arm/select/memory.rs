@@ -14,7 +14,8 @@ use super::operands::{emit, finish, word};
 const INNER_SHAREABLE: i64 = 11;
 
 pub(super) fn load(selector: &mut Selector) {
-    let (ty, address) = (selector.ty(), Address::of(&selector.original));
+    let ty = selector.ty();
+    let address = Address::of(&selector.original);
     if is_misaligned_float(selector) {
         let words: Vec<Operand> = (0..i64::from(ty.bytes() / 4))
             .map(|index| {
@@ -35,7 +36,9 @@ pub(super) fn load(selector: &mut Selector) {
 }
 
 pub(super) fn store(selector: &mut Selector) {
-    let (ty, mut address, value) = (selector.ty(), Address::of(&selector.original), selector.input(4));
+    let ty = selector.ty();
+    let mut address = Address::of(&selector.original);
+    let value = selector.input(4);
     let (opcode, register) = if is_misaligned_float(selector) || ty == Type::F32 && value.immediate().is_some() {
         if ty == Type::F64 {
             let low = float_word(selector, value, 0);
@@ -87,7 +90,9 @@ fn insert_access(selector: &mut Selector, opcode: Opcode, register: Operand, add
 
 /// The access, with whatever its addressing mode lacks computed first.
 fn access_at(selector: &mut Selector, opcode: Opcode, register: Operand, address: Address) -> Instruction {
-    let (mode, mut base, mut offset) = (Mode::of(opcode).unwrap_or(Mode::Word), address.base, address.offset);
+    let mode = Mode::of(opcode).unwrap_or(Mode::Word);
+    let mut base = address.base;
+    let mut offset = address.offset;
     if address.has_index() {
         let takes_scale =
             mode == Mode::Word && address.scale.count_ones() == 1 || mode == Mode::Half && address.scale == 1;
@@ -135,7 +140,9 @@ pub(super) fn atomic(selector: &mut Selector) -> Result<(), Fault> {
 }
 
 fn atomic_access(selector: &mut Selector) -> Option<Instruction> {
-    let (ty, old, address) = (selector.ty(), selector.original.result(0), word(selector, selector.input(0)));
+    let ty = selector.ty();
+    let old = selector.original.result(0);
+    let address = word(selector, selector.input(0));
     let size = i64::from(ty.bytes()).into();
     let old_pair = [0, 1].map(|half| Selector::pinned(selector.original.result(half.into()), core(half)));
     Some(match selector.original.opcode {

@@ -24,5 +24,5 @@ pub(super) fn word(selector: &mut Selector, operand: Operand) -> Operand {
 
 /// The member of a floating-point family for that type.
 pub(super) fn by_precision(single: Opcode, ty: Type) -> Opcode {
-    TABLE.sibling(single, Form::D).filter(|_| ty == Type::F64).unwrap_or(single)
+    if ty == Type::F64 { TABLE.sibling(single, Form::D).unwrap_or(single) } else { single }
 }

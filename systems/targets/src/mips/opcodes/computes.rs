@@ -11,7 +11,8 @@ type Computed = Option<Formula<Operand>>;
 /// Arithmetic, logic and constant shifts. With zero, an addition or an `or` is a move.
 pub(super) fn binary(instruction: &Instruction) -> Computed {
     let is_zero = |index| [ZERO.into(), 0.into()].contains(&instruction.input(index));
-    let (left, right) = (word(instruction.input(0))?, word(instruction.input(1))?);
+    let left = word(instruction.input(0))?;
+    let right = word(instruction.input(1))?;
     Some(match instruction.opcode {
         ADDu | ADDiu | OR | ORi if is_zero(1) => left,
         ADDu | ADDiu | OR | ORi if is_zero(0) => right,

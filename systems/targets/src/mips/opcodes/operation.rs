@@ -49,7 +49,8 @@ impl Operation {
         if let (Form::D, Some(bits)) = (form, self.bits) {
             self.bits = Some(bits | DOUBLE_FORMAT);
         }
-        let (results, inputs) = (kinds(self.results, form), kinds(self.inputs, form));
+        let results = kinds(self.results, form);
+        let inputs = kinds(self.inputs, form);
         Declaration {
             effects: self.effects,
             results,
@@ -62,7 +63,8 @@ impl Operation {
 }
 
 const fn kinds(mut fields: &[Field], form: Form) -> OperandKinds {
-    let (mut kinds, bytes) = (OperandKinds::EMPTY, if matches!(form, Form::D) { 8 } else { 4 });
+    let mut kinds = OperandKinds::EMPTY;
+    let bytes = if matches!(form, Form::D) { 8 } else { 4 };
     while let [field, rest @ ..] = fields {
         kinds = kinds.and(&[field.kind(bytes)]);
         fields = rest;

@@ -26,7 +26,8 @@ const EQUAL: i64 = 2;
 const LESS: i64 = 4;
 
 pub(super) fn branch(selector: &mut Selector) {
-    let ((condition, left, right), target) = (comparison(selector), selector.input(3));
+    let (condition, left, right) = comparison(selector);
+    let target = selector.input(3);
     if condition.is_equality() {
         let inputs = [word(selector, left), word(selector, right), target];
         return selector.finish(if condition == Equal { BEQ } else { BNE }, &inputs);
@@ -51,7 +52,8 @@ pub(super) fn branch(selector: &mut Selector) {
 }
 
 pub(super) fn value(selector: &mut Selector) {
-    if comparison(selector).0.is_float() {
+    let (condition, ..) = comparison(selector);
+    if condition.is_float() {
         return choose(selector, 1.into(), 0.into());
     }
     let answer = match compare(selector) {
@@ -77,7 +79,7 @@ fn choose(selector: &mut Selector, if_so: Operand, if_not: Operand) {
     let (outcome, if_set) = compare(selector);
     let (tested, [on_words, on_floats]) = match outcome {
         Outcome::Flag => (CONDITION.into(), [[MOVF_I, MOVT_I], [MOVF_S, MOVT_S]]),
-        Outcome::Word(it) | Outcome::Bit(it) => (it, [[MOVZ_I_I, MOVN_I_I], [MOVZ_I_S, MOVN_I_S]]),
+        Outcome::Word(register) | Outcome::Bit(register) => (register, [[MOVZ_I_I, MOVN_I_I], [MOVZ_I_S, MOVN_I_S]]),
     };
     let opcode = (if ty.is_float() { on_floats } else { on_words })[usize::from(if_set != is_inverted)];
     selector.finish(by_precision(opcode, ty), &[moved, tested, kept]);
@@ -115,7 +117,8 @@ fn compare(selector: &mut Selector) -> (Outcome, bool) {
 fn as_less(condition: Condition, left: Operand, right: Operand) -> (Operand, Operand, bool) {
     let order = condition.unsigned();
     // The successor of -1 wraps when it is read as unsigned.
-    let successor = right.immediate().map(|it| i64::from(it as i32) + 1).filter(|&it| it != 0 && is_short(it));
+    let successor =
+        right.immediate().map(|constant| i64::from(constant as i32) + 1).filter(|&next| next != 0 && is_short(next));
     match (order, successor) {
         (UnsignedLess | UnsignedGreaterOrEqual, _) => (left, right, order == UnsignedLess),
         (_, Some(successor)) => (left, successor.into(), order == UnsignedLessOrEqual),
@@ -135,7 +138,8 @@ fn compare_floats(selector: &mut Selector, condition: Condition, left: Operand, 
         UnorderedLessOrEqual => Some(UNORDERED | LESS | EQUAL),
         _ => None,
     };
-    let (ty, asked) = (selector.ty(), relations(condition).or(relations(condition.inverse())).unwrap_or(0));
+    let ty = selector.ty();
+    let asked = relations(condition).or(relations(condition.inverse())).unwrap_or(0);
     let inputs = [selector.register(left, ty), selector.register(right, ty), asked.into()];
     selector.effect(by_precision(FCMP_S32, ty), &inputs);
     relations(condition).is_some()

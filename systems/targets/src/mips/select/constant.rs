@@ -68,8 +68,11 @@ fn global_pointer(selector: &mut Selector) -> Operand {
     let function = &mut *selector.function;
     let Some(live_in) = function.first(function.entry()) else { return Operand::Undefined };
     let mut arrivals = function.instruction(live_in).clone();
-    let known: Option<Value> =
-        arrivals.results().iter().find(|it| it.register() == Some(CALLEE)).and_then(|it| it.value());
+    let known: Option<Value> = arrivals
+        .results()
+        .iter()
+        .find(|arrival| arrival.register() == Some(CALLEE))
+        .and_then(|arrival| arrival.value());
     if let Some((user, _)) = known.and_then(|own_address| function.users(own_address).next()) {
         return function.instruction(user).result(0);
     }
@@ -105,7 +108,8 @@ fn ask_loader(selector: &mut Selector, variable: Symbol) -> Operand {
     let routine = selector.function.tables_mut().external("__tls_get_addr");
     let [callee, table] = linked_callee(selector, routine);
     let clobbers = Operand::Clobbers(!(CALLEE_SAVED | UnitSet::single(STACK_POINTER.unit)));
-    let (returned, address) = (selector.temporary(Type::I32), selector.temporary(Type::I32));
+    let returned = selector.temporary(Type::I32);
+    let address = selector.temporary(Type::I32);
     let inputs = [clobbers, callee, table, Selector::pinned(entry, FIRST_ARGUMENT)];
     let call = Instruction::new(TLS_CALL, &[Selector::pinned(returned, FIRST_RESULT)], &inputs);
     insert_with_home_area(selector, call.with_flags(Flags::VOLATILE));

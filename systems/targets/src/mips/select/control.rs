@@ -27,7 +27,8 @@ pub(super) fn leave(selector: &mut Selector) {
 }
 
 pub(super) fn jump_through_table(selector: &mut Selector) {
-    let (index, table) = (word(selector, selector.input(0)), selector.input(1));
+    let index = word(selector, selector.input(0));
+    let table = selector.input(1);
     let start = word(selector, table);
     let offset = selector.emit(SLL, Type::I32, &[index, 2.into()]);
     let entry = selector.emit(ADDu, Type::I32, &[start, offset]);

@@ -39,12 +39,14 @@ pub(super) fn from_integer(selector: &mut Selector) {
 
 /// `G_BITCAST`, `G_JOIN` and `G_HALF`. Two singles are joined and parted by way of the general registers.
 pub(super) fn move_bits(selector: &mut Selector) {
-    let (source, to_float) = (selector.input_register(0), selector.result_type().is_float());
+    let source = selector.input_register(0);
+    let to_float = selector.result_type().is_float();
     match selector.original.opcode {
         G_JOIN => {
-            let halves = match selector.ty().is_float() {
-                true => [source, selector.input_register(1)].map(|single| selector.emit(MFC1, Type::I32, &[single])),
-                false => [source, word(selector, selector.input(1))],
+            let halves = if selector.ty().is_float() {
+                [source, selector.input_register(1)].map(|single| selector.emit(MFC1, Type::I32, &[single]))
+            } else {
+                [source, word(selector, selector.input(1))]
             };
             selector.finish(BuildPairF64, &halves);
         }

@@ -9,11 +9,13 @@ use super::super::opcodes::*;
 use super::operands::word;
 
 pub(super) fn select(selector: &mut Selector) -> Result<(), Fault> {
-    let (opcode, mut left, mut right) = (selector.original.opcode, selector.input(0), selector.input(1));
+    let opcode = selector.original.opcode;
+    let mut left = selector.input(0);
+    let mut right = selector.input(1);
     if selector.function.info(opcode).effects.contains(Effects::COMMUTATIVE) && left.immediate().is_some() {
         (left, right) = (right, left);
     }
-    let constant = right.immediate().map(|it| it as i32);
+    let constant = right.immediate().map(|constant| constant as i32);
     let value = match (opcode, constant) {
         (G_ADD, _) => binary(selector, ADDu, left, right),
         (G_SUB, Some(constant)) => binary(selector, ADDu, left, i64::from(constant.wrapping_neg()).into()),
@@ -58,7 +60,7 @@ pub(super) fn select(selector: &mut Selector) -> Result<(), Fault> {
 
 /// Emits an operation on two registers, or its relative that holds the right operand as a constant.
 pub(super) fn binary(selector: &mut Selector, opcode: Opcode, left: Operand, right: Operand) -> Operand {
-    let (opcode, right) = match right.immediate().and_then(|it| with_constant(opcode, (it as i32).into())) {
+    let (opcode, right) = match right.immediate().and_then(|constant| with_constant(opcode, (constant as i32).into())) {
         Some((relative, constant)) => (relative, constant.into()),
         None => (opcode, word(selector, right)),
     };

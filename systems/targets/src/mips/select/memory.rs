@@ -19,7 +19,8 @@ pub(super) fn load(selector: &mut Selector) {
 }
 
 pub(super) fn store(selector: &mut Selector) {
-    let (ty, value) = (selector.ty(), selector.input(4));
+    let ty = selector.ty();
+    let value = selector.input(4);
     let (opcode, register) = match value {
         Operand::Immediate(_) if ty == Type::F32 => (SW, word(selector, value)),
         _ if ty.is_float() => (TRANSFERS.store_of(ty), selector.register(value, ty)),
@@ -76,7 +77,9 @@ fn barrier() -> Instruction {
 }
 
 fn atomic_access(selector: &mut Selector) -> Option<Instruction> {
-    let (ty, old, address) = (selector.ty(), selector.original.result(0), word(selector, selector.input(0)));
+    let ty = selector.ty();
+    let old = selector.original.result(0);
+    let address = word(selector, selector.input(0));
     if selector.original.opcode == G_ATOMIC_LOAD {
         return Some(access(TRANSFERS.load_of(ty), old, address, 0));
     }

@@ -34,22 +34,23 @@ fn argument(text: &str, is_intel: bool, bytes: &mut Vec<u8>) -> Option<Argument>
     if let Some(register) = named(text, is_intel) {
         return Some(Argument::Register(register));
     }
-    if let Some(value) = if is_intel { evaluate(text) } else { text.strip_prefix('$').and_then(evaluate) } {
+    let number = if is_intel { Some(text) } else { text.strip_prefix('$') };
+    if let Some(value) = number.and_then(evaluate) {
         return Some(Argument::Immediate(value));
     }
-    let sized =
-        |&(word, size): &(&str, u8)| Some((text.strip_prefix(word)?.trim_start().strip_prefix("ptr")?, Some(size)));
-    let (text, size) = SIZES.iter().filter(|_| is_intel).find_map(sized).unwrap_or((text, None));
+    let (text, size) = if is_intel { without_size(text) } else { (text, None) };
     let text = match text.split_once(':') {
         Some((segment, rest)) => {
-            bytes.push(SEGMENTS.iter().find(|it| it.0 == segment.trim().trim_start_matches('%'))?.1);
+            let segment = segment.trim().trim_start_matches('%');
+            let &(_, prefix) = SEGMENTS.iter().find(|&&(name, _)| name == segment)?;
+            bytes.push(prefix);
             rest
         }
         None => text,
     };
     let memory = if is_intel { intel_address(text.trim())? } else { att_address(text.trim())? };
-    let sizes =
-        [memory.base, memory.index].map(|part| part.register().map(|it| if is_xmm(it.unit) { 0 } else { it.bytes }));
+    let sizes = [memory.base, memory.index]
+        .map(|part| part.register().map(|register| if is_xmm(register.unit) { 0 } else { register.bytes }));
     match sizes {
         [None | Some(8), None | Some(8)] => {}
         [None | Some(4), None | Some(4)] => bytes.push(SHORT_ADDRESS),
@@ -58,14 +59,30 @@ fn argument(text: &str, is_intel: bool, bytes: &mut Vec<u8>) -> Option<Argument>
     Some(Argument::Memory(memory, size))
 }
 
+/// What follows a size such as `dword ptr`, and that size.
+fn without_size(text: &str) -> (&str, Option<u8>) {
+    for (word, size) in SIZES {
+        if let Some(rest) = text.strip_prefix(word).and_then(|rest| rest.trim_start().strip_prefix("ptr")) {
+            return (rest, Some(size));
+        }
+    }
+    (text, None)
+}
+
+/// A register, which only Intel's dialect may name without a `%`.
 fn named(text: &str, is_intel: bool) -> Option<Register> {
-    register(text.trim().strip_prefix('%').or(is_intel.then_some(text.trim()))?)
+    let text = text.trim();
+    match text.strip_prefix('%') {
+        Some(name) => register(name),
+        None if is_intel => register(text),
+        None => None,
+    }
 }
 
 /// `displacement(base, index, scale)`, of which any part may be missing.
 fn att_address(text: &str) -> Option<Memory> {
     let parts = text.strip_suffix(')').and_then(|text| text.rsplit_once('('));
-    let Some((displacement, inside)) = parts.filter(|it| it.1.trim_start().starts_with(['%', ','])) else {
+    let Some((displacement, inside)) = parts.filter(|(_, inside)| inside.trim_start().starts_with(['%', ','])) else {
         return Some(Memory::at(Operand::None, evaluate(text)?));
     };
     let mut parts = inside.split(',').map(str::trim);
@@ -73,7 +90,8 @@ fn att_address(text: &str) -> Option<Memory> {
         None | Some("") => Some(Operand::None),
         Some(name) => named(name, false).map(Operand::from),
     };
-    let (base, index) = (next_register()?, next_register()?);
+    let base = next_register()?;
+    let index = next_register()?;
     let scale = parts.next().map_or(Some(1), evaluate)?;
     parts.next().is_none().then_some(Memory { index, scale, ..Memory::at(base, outer_displacement(displacement)?) })
 }
@@ -97,9 +115,12 @@ fn intel_address(text: &str) -> Option<Memory> {
             (Some(base), _) if memory.base == Operand::None => memory.base = base.into(),
             (None, None) => memory.displacement = memory.displacement.immediate()?.checked_add(evaluate(term)?)?.into(),
             _ if memory.index != Operand::None => return None,
-            (Some(stack), _) if stack.unit == RSP => (memory.base, memory.index) = (stack.into(), memory.base),
+            // The stack pointer can't be an index, so it changes places with the base.
+            (Some(stack), _) if stack.unit == RSP => {
+                memory = Memory { base: stack.into(), index: memory.base, ..memory }
+            }
             (Some(index), _) => memory.index = index.into(),
-            (_, Some((index, scale))) => (memory.index, memory.scale) = (index.into(), scale),
+            (_, Some((index, scale))) => memory = Memory { index: index.into(), scale, ..memory },
         }
     }
     Some(memory)

@@ -14,7 +14,7 @@ use super::arguments::{Argument, parse};
 type Row = clew_machine::Row<Form, Details>;
 
 const PREFIXES: [(&str, u8); 6] =
-    [("lock", 0xF0), ("rep", 0xF3), ("repe", 0xF3), ("repz", 0xF3), ("repne", 0xF2), ("repnz", 0xF2)];
+    [("lock", LOCK), ("rep", 0xF3), ("repe", 0xF3), ("repz", 0xF3), ("repne", 0xF2), ("repnz", 0xF2)];
 
 /// The names of each condition, by its number.
 const CONDITIONS: [&str; 16] = [
@@ -63,7 +63,7 @@ static MNEMONICS: LazyLock<Mnemonics<Form, Details>> = LazyLock::new(|| TABLE.by
 /// An opcode that stands for others has none.
 fn mnemonic(row: &Row) -> String {
     let Details { operation, layout } = &row.declaration.details;
-    if row.name.contains('_') || operation.prefix == PREFIXES[0].1 || *layout == Layout::Nothing {
+    if row.name.contains('_') || operation.prefix == LOCK || *layout == Layout::Nothing {
         return String::new();
     }
     let stem = row.name.split(char::is_lowercase).next().unwrap_or_default();
@@ -86,8 +86,8 @@ pub(super) fn assemble<'text>(
     is_intel: bool,
     bytes: &mut Vec<u8>,
 ) -> Result<Assembled<'text>, Refusal> {
-    if let Some(prefix) = PREFIXES.iter().find(|prefix| prefix.0 == mnemonic) {
-        bytes.push(prefix.1);
+    if let Some(&(_, prefix)) = PREFIXES.iter().find(|&&(name, _)| name == mnemonic) {
+        bytes.push(prefix);
         return Ok(Assembled::Prefix(text));
     }
     let target = Block::new(0).into();
@@ -97,15 +97,18 @@ pub(super) fn assemble<'text>(
         None => {}
     }
     let readings = readings(mnemonic, is_intel);
-    readings.first().ok_or(Refusal::Mnemonic)?;
+    if readings.is_empty() {
+        return Err(Refusal::Mnemonic);
+    }
     let arguments = parse(text, is_intel, bytes).ok_or(Refusal::Operands)?;
-    let encoded = |reading: &Reading| spellings(reading.stem, &arguments).iter().find_map(|it| shortest(reading, it));
+    let encoded =
+        |reading: &Reading| spellings(reading.stem, &arguments).iter().find_map(|spelling| shortest(reading, spelling));
     bytes.extend(readings.iter().find_map(encoded).ok_or(Refusal::Operands)?);
     Ok(Assembled::Done)
 }
 
 fn condition(name: &str) -> Option<i64> {
-    CONDITIONS.iter().position(|names| names.split(' ').any(|it| it == name)).map(|number| number as i64)
+    CONDITIONS.iter().position(|names| names.split(' ').any(|known| known == name)).map(|number| number as i64)
 }
 
 /// The readings that name some opcode: as it stands, and without one suffix or two.
@@ -119,7 +122,7 @@ fn readings(mnemonic: &str, is_intel: bool) -> Vec<Reading<'_>> {
         Reading { stem, condition, ..Reading::default() }
     };
     let mut readings = vec![plain(mnemonic)];
-    if let Some((stem, size)) = suffixed(mnemonic).filter(|_| !is_intel) {
+    if !is_intel && let Some((stem, size)) = suffixed(mnemonic) {
         readings.push(match (stem, suffixed(stem)) {
             ("crc32", _) => Reading { source_size: size, ..plain(stem) },
             (_, Some(("movz", source_size))) => Reading { size, source_size, ..plain("movzx") },
@@ -147,24 +150,31 @@ fn spellings(stem: &str, arguments: &[Argument]) -> Vec<Vec<Argument>> {
 
 /// The shortest encoding, unless the operands leave their size open.
 fn shortest(reading: &Reading, arguments: &[Argument]) -> Option<Vec<u8>> {
-    let encoded = |row: &&Row| {
-        let (operation, mut code) = (&row.declaration.details.operation, MachineCode::default());
-        encode(&instruction(row, reading, arguments)?, &mut code)?;
-        Some(((operation.size, operation.memory_bytes), code.bytes))
-    };
-    let candidates: Vec<_> = MNEMONICS.get(reading.stem)?.iter().filter_map(encoded).collect();
+    let mut candidates = Vec::new();
+    for row in MNEMONICS.get(reading.stem)? {
+        let mut code = MachineCode::default();
+        if let Some(instruction) = instruction(row, reading, arguments)
+            && encode(&instruction, &mut code).is_some()
+        {
+            candidates.push((&row.declaration.details.operation, code.bytes));
+        }
+    }
     // `movd` and `movq` share opcodes, but with memory each has its own size.
-    let is_wanted = |sizes: (u8, u8)| candidates.len() == 1 || reading.stem != "movd" || sizes.0 == 4;
-    let mut wanted = candidates.iter().filter(|it| is_wanted(it.0));
-    let shortest = wanted.clone().min_by_key(|it| it.1.len())?;
-    wanted.all(|it| it.0 == shortest.0).then(|| shortest.1.clone())
+    if reading.stem == "movd" && candidates.len() > 1 {
+        candidates.retain(|(operation, _)| operation.size == 4);
+    }
+    let (chosen, bytes) = candidates.iter().min_by_key(|(_, bytes)| bytes.len())?;
+    let has_same_size = |other: &Operation| other.size == chosen.size && other.memory_bytes == chosen.memory_bytes;
+    candidates.iter().all(|(other, _)| has_same_size(other)).then(|| bytes.clone())
 }
 
 /// The instruction of one opcode, if the operands are of its kinds and sizes.
 fn instruction(row: &Row, reading: &Reading, mut arguments: &[Argument]) -> Option<Instruction> {
     let operation = &row.declaration.details.operation;
     let size = if operation.size == 0 { operation.register_bytes[0] } else { operation.size };
-    if reading.size.is_some_and(|it| it != size) || reading.source_size.is_some_and(|it| it != operation.memory_bytes) {
+    if reading.size.is_some_and(|stated| stated != size)
+        || reading.source_size.is_some_and(|stated| stated != operation.memory_bytes)
+    {
         return None;
     }
     if row.name.ends_with("CL") && row.form != Form::Bare {
@@ -175,17 +185,25 @@ fn instruction(row: &Row, reading: &Reading, mut arguments: &[Argument]) -> Opti
         [rest @ .., Argument::Immediate(value)] if operation.has_trailing_input => {
             // Only AVX has more than eight predicates.
             let is_comparison = matches!(row.family, CMPSSrri | CMPSDrri | CMPPSrri | CMPPDrri);
-            arguments = (!is_comparison || (0..8).contains(value)).then_some(rest)?;
+            if is_comparison && !(0..8).contains(value) {
+                return None;
+            }
+            arguments = rest;
             Some(immediate(*value, operation)?)
         }
         _ => None,
     };
+    if form_of(arguments) != Some(row.form) {
+        return None;
+    }
     let mut instruction = Instruction::new(row.opcode, &[], &[]);
-    for (position, &argument) in arguments.iter().enumerate().filter(|_| form_of(arguments) == Some(row.form)) {
+    for (position, &argument) in arguments.iter().enumerate() {
         match argument {
             Argument::Register(register) => {
                 let bytes = operation.register_bytes[position];
-                (register.bytes == bytes && is_xmm(register.unit) == (bytes == 16)).then_some(())?;
+                if register.bytes != bytes || is_xmm(register.unit) != (bytes == 16) {
+                    return None;
+                }
                 if position == 0 && operation.access != Access::Read {
                     instruction.push_result(register.into());
                 }
@@ -195,11 +213,17 @@ fn instruction(row: &Row, reading: &Reading, mut arguments: &[Argument]) -> Opti
             }
             Argument::Immediate(value) => instruction.push_input(immediate(value, operation)?),
             Argument::Memory(_, Some(size)) if operation.size != 0 && size != operation.memory_bytes => return None,
-            Argument::Memory(memory, _) => memory.operands().into_iter().for_each(|it| instruction.push_input(it)),
+            Argument::Memory(memory, _) => {
+                for part in memory.operands() {
+                    instruction.push_input(part);
+                }
+            }
         }
     }
-    trailing.into_iter().for_each(|operand| instruction.push_input(operand));
-    (form_of(arguments) == Some(row.form)).then_some(instruction)
+    if let Some(trailing) = trailing {
+        instruction.push_input(trailing);
+    }
+    Some(instruction)
 }
 
 fn form_of(arguments: &[Argument]) -> Option<Form> {

@@ -133,7 +133,8 @@ pub(super) fn not(instruction: &Instruction) -> Outcome {
 
 /// The amount is an immediate or `cl`, and the processor takes it modulo the width.
 fn shift(instruction: &Instruction, operator: Operator) -> Outcome {
-    let (bits, source) = (bits(instruction)?, input(instruction, 0)?);
+    let bits = bits(instruction)?;
+    let source = input(instruction, 0)?;
     let mask = i64::from(bits) - 1;
     let amount = match instruction.input(1) {
         Operand::None => return None,

@@ -12,6 +12,7 @@ pub(super) use operands::FlagTest;
 use operation::Access::*;
 use operation::Layout::*;
 pub(super) use operation::{Access, Details, Form, Immediate, Layout, Operation};
+pub(super) use patterns::LOCK;
 use patterns::*;
 
 opcode_table! {

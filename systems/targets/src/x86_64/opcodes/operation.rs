@@ -237,7 +237,8 @@ impl Operation {
     }
 
     const fn inputs_in(self, form: Form) -> OperandKinds {
-        let ([first, second], none) = (self.register_bytes, OperandKinds::EMPTY);
+        let [first, second] = self.register_bytes;
+        let none = OperandKinds::EMPTY;
         let inputs = match (form, self.access) {
             (Form::M | Form::MR | Form::MI, _) => none.and(MEMORY),
             (Form::Bare | Form::I, _) | (_, Access::Write) => none,

@@ -12,7 +12,7 @@ pub(super) const PS: u8 = 0;
 pub(super) const PD: u8 = 0x66;
 pub(super) const SS: u8 = 0xF3;
 pub(super) const SD: u8 = 0xF2;
-const LOCK: u8 = 0xF0;
+pub(crate) const LOCK: u8 = 0xF0;
 
 pub(super) const TAIL_CALL: Effects = Effects::CALL.union(Effects::RETURN).union(Effects::BARRIER);
 

@@ -40,8 +40,11 @@ pub(super) fn value(selector: &mut Selector) {
 }
 
 pub(super) fn branch(selector: &mut Selector) {
-    let (verdict, mut target) = (set_flags(selector), selector.input(3));
-    if let Some(jump) = selector.function.next(selector.entity).filter(|_| verdict.holds_if_none) {
+    let verdict = set_flags(selector);
+    let mut target = selector.input(3);
+    if verdict.holds_if_none
+        && let Some(jump) = selector.function.next(selector.entity)
+    {
         let otherwise = selector.function.instruction(jump).input(0);
         selector.function.set_equivalent_input(jump, 0, std::mem::replace(&mut target, otherwise));
     }
@@ -52,7 +55,8 @@ pub(super) fn branch(selector: &mut Selector) {
 }
 
 pub(super) fn select(selector: &mut Selector) {
-    let (ty, mut arms) = (selector.result_type(), [selector.input(3), selector.input(4)]);
+    let ty = selector.result_type();
+    let mut arms = [selector.input(3), selector.input(4)];
     if ty.is_integer() {
         let arms = arms.map(|arm| selector.register(arm, ty));
         let (opcode, inputs) = choose(selector, ty, arms);
@@ -83,7 +87,8 @@ pub(super) fn select(selector: &mut Selector) {
 
 /// Compares, and gives the conditional move that completes the choice between two registers.
 fn choose(selector: &mut Selector, ty: Type, [if_holds, if_not]: [Operand; 2]) -> (clew_engine::Opcode, [Operand; 3]) {
-    let (verdict, opcode) = (set_flags(selector), by_width(ty, [CMOV32rr, CMOV64rr]));
+    let verdict = set_flags(selector);
+    let opcode = by_width(ty, [CMOV32rr, CMOV64rr]);
     let (taken, mut kept) = if verdict.holds_if_none { (if_not, if_holds) } else { (if_holds, if_not) };
     if let Some(test) = verdict.other_test {
         kept = selector.emit(opcode, ty, &[kept, taken, test.into()]);
@@ -110,7 +115,8 @@ fn set_flags(selector: &mut Selector) -> Verdict {
 }
 
 fn compare_integers(selector: &mut Selector, condition: Condition, mut left: Operand, mut right: Operand) -> FlagTest {
-    let (mut ty, mut test) = (selector.ty(), flag_test(condition));
+    let mut ty = selector.ty();
+    let mut test = flag_test(condition);
     if let Operand::Immediate(mut value) = right {
         // Comparing with zero is shorter, and often needless.
         (test, value) = match (condition, sign_extend(value, ty.bits())) {
@@ -121,17 +127,23 @@ fn compare_integers(selector: &mut Selector, condition: Condition, mut left: Ope
             (_, value) => (test, value),
         };
         // A narrow load can only be folded into a comparison of its own width.
-        let loaded = selector.sole_producer(left, G_LOAD).map(|load| load.ty).filter(|it| it.bits() < ty.bits());
-        if let Some(loaded) = loaded.filter(|it| !condition.is_signed() && zero_extend(value, it.bits()) == value) {
-            (ty, value) = (loaded, sign_extend(value, loaded.bits()));
+        if let Some(loaded) = selector.sole_producer(left, G_LOAD).map(|load| load.ty)
+            && loaded.bits() < ty.bits()
+            && !condition.is_signed()
+            && zero_extend(value, loaded.bits()) == value
+        {
+            ty = loaded;
+            value = sign_extend(value, loaded.bits());
         }
         // A 16-bit immediate stalls the decoder.
         if ty == Type::I16 && !fits_8(value) {
-            let (is_signed, source) = (condition.is_signed(), selector.register(left, ty));
+            let is_signed = condition.is_signed();
+            let source = selector.register(left, ty);
             if is_signed || selector.producer(left, G_LOAD).is_none_or(|load| load.ty != ty) {
                 left = selector.emit(if is_signed { MOVSX32rr16 } else { MOVZX32rr16 }, Type::I32, &[source]);
             }
-            (ty, value) = (Type::I32, if is_signed { value } else { zero_extend(value, 16) });
+            ty = Type::I32;
+            value = if is_signed { value } else { zero_extend(value, 16) };
         }
         right = value.into();
     }
@@ -180,10 +192,19 @@ fn test_bits(selector: &mut Selector, left: Operand, right: Operand) -> FlagTest
 fn variable_bit(selector: &Selector, left: Operand, right: Operand) -> Option<(Operand, Operand)> {
     let is_variable = |shift: &&Instruction| shift.ty == selector.ty() && shift.input(1).value().is_some();
     let shift = |operand, opcode| selector.sole_producer(operand, opcode).filter(is_variable);
-    let one_shifted =
-        |mask, bits| shift(mask, G_SHL).filter(|it| it.input(0) == 1.into()).map(|it| (bits, it.input(1)));
-    let shifted_down = shift(left, G_LSHR).filter(|_| right == 1.into()).map(|it| (it.input(0), it.input(1)));
-    shifted_down.or_else(|| one_shifted(left, right)).or_else(|| one_shifted(right, left))
+    if right == 1.into()
+        && let Some(shifted_down) = shift(left, G_LSHR)
+    {
+        return Some((shifted_down.input(0), shifted_down.input(1)));
+    }
+    for (mask, bits) in [(left, right), (right, left)] {
+        if let Some(shifted_up) = shift(mask, G_SHL)
+            && shifted_up.input(0) == 1.into()
+        {
+            return Some((bits, shifted_up.input(1)));
+        }
+    }
+    None
 }
 
 /// An unordered comparison sets the zero, parity and carry flags.

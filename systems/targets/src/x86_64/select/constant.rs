@@ -12,7 +12,8 @@ use super::super::registers::{CALLER_SAVED, FS, RAX};
 use super::memory::{compute_at, finish_at};
 
 pub(super) fn constant(selector: &mut Selector) {
-    let (ty, value) = (selector.ty(), selector.input(0));
+    let ty = selector.ty();
+    let value = selector.input(0);
     match value {
         Operand::Frame { .. } => finish_at(selector, LEA64r, Memory::at(value, 0)),
         Operand::Symbol { symbol, offset, .. } => symbol_address(selector, symbol, offset),
@@ -60,11 +61,13 @@ pub(super) fn loading_bytes(selector: &mut Selector, bytes: &[u8]) -> (Opcode, S
 }
 
 fn symbol_address(selector: &mut Selector, symbol: Symbol, offset: i32) {
-    let (subtarget, address) = (selector.subtarget, selector.input(0));
+    let subtarget = selector.subtarget;
+    let address = selector.input(0);
     if is_addressable(symbol, offset.into(), subtarget) {
-        match subtarget.is_static && offset >= 0 {
-            true => selector.finish(MOV32ri, &[address]),
-            false => finish_at(selector, LEA64r, Memory::relative(address)),
+        if subtarget.is_static && offset >= 0 {
+            selector.finish(MOV32ri, &[address])
+        } else {
+            finish_at(selector, LEA64r, Memory::relative(address))
         }
     } else if offset == 0 {
         finish_at(selector, MOV64rm_GOT, Memory::got_entry(symbol, modifier::GOT));
@@ -86,7 +89,8 @@ pub(super) fn thread_local_address(selector: &mut Selector) {
             within(compute_at(selector, MOV64rm, Type::I64, thread_pointer), modifier::THREAD_OFFSET)
         }
         TlsModel::InitialExec => {
-            let (base, sum) = (compute_at(selector, MOV64rm, Type::I64, thread_pointer), selector.temporary(Type::I64));
+            let base = compute_at(selector, MOV64rm, Type::I64, thread_pointer);
+            let sum = selector.temporary(Type::I64);
             let entry = Memory::got_entry(symbol, modifier::GOT_THREAD_OFFSET);
             selector.insert(entry.instruction(ADD64rm, &[sum], &[base], &[]));
             Memory::at(sum, offset.into())
@@ -106,7 +110,8 @@ pub(super) fn thread_local_address(selector: &mut Selector) {
 /// Calls `__tls_get_addr`. The source has no such call, so this is no call site.
 fn ask_loader(selector: &mut Selector, opcode: Opcode, entry: Memory) -> Operand {
     let routine = Operand::symbol(selector.function.tables_mut().external("__tls_get_addr"));
-    let (address, clobbers) = (selector.temporary(Type::I64), CALLER_SAVED & !UnitSet::single(RAX));
+    let address = selector.temporary(Type::I64);
+    let clobbers = CALLER_SAVED & !UnitSet::single(RAX);
     let results = [Selector::pinned(address, RAX.view(8))];
     let call = entry.instruction(opcode, &results, &[], &[routine, Operand::Clobbers(clobbers)]);
     // Volatile keeps the fold stage from taking it for a load.

@@ -26,7 +26,9 @@ pub(super) fn call(selector: &mut Selector) {
     if is_tail_call && selector.input(1).immediate().is_none() {
         call.push_input(0.into());
     }
-    selector.original.inputs()[1..].iter().for_each(|&input| call.push_input(input));
+    for &input in selector.original.inputs()[1..].iter() {
+        call.push_input(input);
+    }
     selector.finish_with(call);
 }
 
@@ -40,7 +42,9 @@ fn jump_register(selector: &Selector) -> Register {
 fn binds_eagerly(callee: Symbol, subtarget: &Subtarget) -> bool {
     match callee {
         _ if subtarget.is_near(callee) => false,
-        Symbol::Global(id) => subtarget.referent(id).as_function().is_some_and(|it| it.attributes.binds_eagerly),
+        Symbol::Global(id) => {
+            subtarget.referent(id).as_function().is_some_and(|function| function.attributes.binds_eagerly)
+        }
         _ => subtarget.library_calls_use_got(),
     }
 }
@@ -53,7 +57,8 @@ pub(super) fn leave(selector: &mut Selector) {
 }
 
 pub(super) fn jump_through_table(selector: &mut Selector) {
-    let (index, table) = (selector.input(0), selector.input(1));
+    let index = selector.input(0);
+    let table = selector.input(1);
     let start = selector.register(table, Type::I64);
     let entry = memory(selector, Address { base: start, index, scale: 4, offset: 0 });
     let distance = compute_at(selector, MOVSX64rm32, Type::I64, entry);

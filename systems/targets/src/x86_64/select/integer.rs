@@ -14,7 +14,8 @@ const SUB: [Opcode; 2] = [SUB32rr, SUB64rr];
 const MUL: [Opcode; 2] = [MUL32r, MUL64r];
 
 pub(super) fn select(selector: &mut Selector) -> Result<(), Fault> {
-    let (ty, opcode) = (selector.ty(), selector.original.opcode);
+    let ty = selector.ty();
+    let opcode = selector.original.opcode;
     let is_commutative = selector.function.info(opcode).effects.contains(Effects::COMMUTATIVE);
     if is_commutative && selector.input(0).immediate().is_some() {
         selector.original.inputs_mut().swap(0, 1);
@@ -141,7 +142,9 @@ fn shift(selector: &mut Selector, by_constant: Opcode, by_cl: Opcode) {
 }
 
 fn rotate(selector: &mut Selector) {
-    let (ty, is_left, source) = (selector.ty(), selector.original.opcode == G_ROTL, selector.input_register(0));
+    let ty = selector.ty();
+    let is_left = selector.original.opcode == G_ROTL;
+    let source = selector.input_register(0);
     let by_cl = if is_left { [ROL8rCL, ROL16rCL, ROL32rCL, ROL64rCL] } else { [ROR8rCL, ROR16rCL, ROR32rCL, ROR64rCL] };
     let by_constant = by_size(ty, [ROL8ri, ROL16ri, ROL32ri, ROL64ri]);
     match with_amount(selector, selector.input(1), by_constant, by_size(ty, by_cl)) {
@@ -153,7 +156,9 @@ fn rotate(selector: &mut Selector) {
 }
 
 fn funnel_shift(selector: &mut Selector) {
-    let (ty, high, low) = (selector.ty(), selector.input_register(0), selector.input_register(1));
+    let ty = selector.ty();
+    let high = selector.input_register(0);
+    let low = selector.input_register(1);
     let (by_constant, by_cl, [kept, other]) = match selector.original.opcode {
         G_FSHL => ([SHLD32rri8, SHLD64rri8], [SHLD32rrCL, SHLD64rrCL], [high, low]),
         _ => ([SHRD32rri8, SHRD64rri8], [SHRD32rrCL, SHRD64rrCL], [low, high]),
@@ -183,7 +188,11 @@ fn divide(selector: &mut Selector) {
     let is_partner = |other: &Instruction| {
         other.opcode == partner && other.ty == selector.ty() && other.inputs() == selector.original.inputs()
     };
-    match selector.function.previous(selector.entity).filter(|&it| is_partner(selector.function.instruction(it))) {
+    match selector
+        .function
+        .previous(selector.entity)
+        .filter(|&earlier| is_partner(selector.function.instruction(earlier)))
+    {
         Some(earlier) => {
             let other = selector.original.result(0);
             divide_into(&mut Selector::new(selector.function, selector.subtarget, earlier), other);
@@ -198,9 +207,11 @@ fn divide(selector: &mut Selector) {
 
 /// Divides, with whichever of the quotient and remainder wasn't asked for in `other`.
 fn divide_into(selector: &mut Selector, other: Operand) {
-    let (ty, opcode) = (selector.ty(), selector.original.opcode);
+    let ty = selector.ty();
+    let opcode = selector.original.opcode;
     let [rax, rdx] = [RAX, RDX].map(|unit| unit.view(ty.bytes() as u8));
-    let (divisor, low) = (selector.input_register(1), selector.fixed(selector.input(0), ty, rax));
+    let divisor = selector.input_register(1);
+    let low = selector.fixed(selector.input(0), ty, rax);
     let (opcodes, high) = if let G_SDIV | G_SREM = opcode {
         let sign = Selector::pinned(selector.temporary(ty), rdx);
         selector.insert(Instruction::new(by_width(ty, [CDQ, CQO]), &[sign], &[low]));
@@ -238,7 +249,8 @@ fn pair(selector: &mut Selector, without_carry: Opcode, with_carry: Opcode) {
 }
 
 fn with_overflow(selector: &mut Selector) {
-    let (opcode, outcome) = (selector.original.opcode, selector.original.result(0));
+    let opcode = selector.original.opcode;
+    let outcome = selector.original.result(0);
     let operation = |(opcode, inputs): Binary| Instruction::new(opcode, &[outcome], &inputs);
     let operation = match opcode {
         G_UADDO | G_SADDO => operation(on_inputs(selector, ADD)),
@@ -256,13 +268,15 @@ fn with_overflow(selector: &mut Selector) {
 }
 
 fn absolute(selector: &mut Selector) {
-    let (ty, source) = (selector.ty(), selector.input_register(0));
+    let ty = selector.ty();
+    let source = selector.input_register(0);
     let negated = selector.emit(by_width(ty, [NEG32r, NEG64r]), ty, &[source]);
     selector.finish(by_width(ty, [CMOV32rr, CMOV64rr]), &[negated, source, FlagTest::SIGN.into()]);
 }
 
 fn count_zeros(selector: &mut Selector) {
-    let (ty, source) = (selector.ty(), selector.input_register(0));
+    let ty = selector.ty();
+    let source = selector.input_register(0);
     let bits = i64::from(ty.bits());
     if selector.original.opcode == G_CTTZ {
         let if_zero = selector.register(bits.into(), ty);

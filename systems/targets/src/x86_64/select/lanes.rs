@@ -12,7 +12,8 @@ use super::{by_size, by_width, shuffle};
 
 /// The scalar that is in every lane of a vector, if that shows.
 pub(super) fn repeated_lane(selector: &Selector, vector: Operand) -> Option<Operand> {
-    let only = |operands: &[Operand]| operands.first().copied().filter(|first| operands.iter().all(|it| it == first));
+    let only =
+        |operands: &[Operand]| operands.first().copied().filter(|first| operands.iter().all(|other| other == first));
     if let Some(build) = selector.producer(vector, G_BUILD_VECTOR) {
         return only(build.inputs());
     }
@@ -20,21 +21,23 @@ pub(super) fn repeated_lane(selector: &Selector, vector: Operand) -> Option<Oper
     let index = only(shuffle.inputs().get(2..)?)?;
     match selector.producer(shuffle.input(0), G_BUILD_VECTOR) {
         Some(build) => build.inputs().get(usize::try_from(index.immediate()?).ok()?).copied(),
-        None => selector
-            .producer(shuffle.input(0), G_INSERT_ELEMENT)
-            .filter(|it| it.input(2) == index)
-            .map(|it| it.input(1)),
+        None => {
+            let insertion = selector.producer(shuffle.input(0), G_INSERT_ELEMENT)?;
+            (insertion.input(2) == index).then_some(insertion.input(1))
+        }
     }
 }
 
 pub(super) fn build(selector: &mut Selector) -> Operand {
-    let (lane, lanes) = (selector.ty().lane(), SmallVec::<[Operand; 16]>::from_slice(selector.original.inputs()));
-    if lanes.iter().all(|it| matches!(it, Operand::Immediate(_) | Operand::Undefined)) {
-        let bytes: Vec<u8> = lanes.iter().flat_map(|it| splat_bytes(it.immediate().unwrap_or(0), lane)).collect();
+    let lane = selector.ty().lane();
+    let lanes = SmallVec::<[Operand; 16]>::from_slice(selector.original.inputs());
+    if lanes.iter().all(|scalar| matches!(scalar, Operand::Immediate(_) | Operand::Undefined)) {
+        let bytes: Vec<u8> =
+            lanes.iter().flat_map(|scalar| splat_bytes(scalar.immediate().unwrap_or(0), lane)).collect();
         let (opcode, inputs) = loading_bytes(selector, &bytes);
         return whole(selector, opcode, &inputs);
     }
-    if lanes.iter().all(|&it| it == lanes[0]) {
+    if lanes.iter().all(|&scalar| scalar == lanes[0]) {
         let scalar = in_low_lane(selector, lanes[0]);
         return shuffle::broadcast(selector, scalar, lane.bytes() as u8, 0);
     }
@@ -66,7 +69,9 @@ fn lane_index(selector: &Selector, input: usize) -> Option<i64> {
 }
 
 pub(super) fn extract(selector: &mut Selector) -> Option<Operand> {
-    let (lane, index, mut vector) = (selector.ty().lane(), lane_index(selector, 1)?, selector.input_register(0));
+    let lane = selector.ty().lane();
+    let index = lane_index(selector, 1)?;
+    let mut vector = selector.input_register(0);
     if lane.bits() <= 16 {
         let offset = index * i64::from(lane.bytes());
         let word = selector.emit(PEXTRWrri, Type::I32, &[vector, (offset / 2).into()]);
@@ -83,7 +88,9 @@ pub(super) fn extract(selector: &mut Selector) -> Option<Operand> {
 }
 
 pub(super) fn insert(selector: &mut Selector) -> Option<Operand> {
-    let (lane, index, scalar) = (selector.ty().lane(), lane_index(selector, 2)?, selector.input(1));
+    let lane = selector.ty().lane();
+    let index = lane_index(selector, 2)?;
+    let scalar = selector.input(1);
     if selector.input(0) == Operand::Undefined && index == 0 {
         return Some(in_low_lane(selector, scalar));
     }

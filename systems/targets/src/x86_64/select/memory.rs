@@ -7,7 +7,7 @@ use clew_machine::{Legality, Selector};
 
 use super::super::X86_64;
 use super::super::address::{Memory, fits_32};
-use super::super::legality::is_static;
+
 use super::super::opcodes::*;
 use super::super::registers::{BASE_POINTER, RAX, RBX, RCX, RDI, RDX, RSI};
 use super::{by_size, by_width};
@@ -36,7 +36,7 @@ pub(super) fn memory(selector: &mut Selector, mut address: Address) -> Memory {
     let Address { base, index, scale, offset } = address;
     let indexed = |base, displacement| Memory { index, scale, displacement, ..Memory::at(base, 0) };
     match (base, base.displaced(offset)) {
-        (Operand::Symbol { .. }, Some(symbol)) if address.has_index() && is_static(selector.subtarget) => {
+        (Operand::Symbol { .. }, Some(symbol)) if address.has_index() && selector.subtarget.is_static => {
             indexed(Operand::None, symbol)
         }
         (Operand::Symbol { .. }, Some(symbol)) => Memory::relative(symbol),
@@ -68,7 +68,8 @@ pub(super) fn address(selector: &mut Selector) {
 }
 
 pub(super) fn load(selector: &mut Selector) {
-    let (ty, address) = (selector.ty(), Address::of(&selector.original));
+    let ty = selector.ty();
+    let address = Address::of(&selector.original);
     let source = memory(selector, address);
     let opcode = match ty.bytes() {
         _ if selector.original.opcode == G_SEXTLOAD => match selector.result_type().bits() {
@@ -100,7 +101,9 @@ fn load_part(selector: &mut Selector, opcode: Opcode, ty: Type, source: Memory) 
 }
 
 pub(super) fn store(selector: &mut Selector) {
-    let (ty, address, value) = (selector.ty(), Address::of(&selector.original), selector.input(4));
+    let ty = selector.ty();
+    let address = Address::of(&selector.original);
+    let value = selector.input(4);
     let is_scalar_constant = value.immediate().is_some() && !ty.is_vector() && ty.bits() <= 64;
     let (opcode, value) = match ty.bytes() {
         _ if ty.is_integer() || is_scalar_constant => with_source(selector, STORES, value),
@@ -127,7 +130,8 @@ pub(super) fn store(selector: &mut Selector) {
 /// One of the opcodes that write a register to memory, or its sibling that takes `source` as an immediate.
 fn with_source(selector: &mut Selector, opcodes: [Opcode; 4], source: Operand) -> (Opcode, Operand) {
     let ty = selector.ty().as_integer();
-    let (opcode, immediate) = (by_size(ty, opcodes), source.immediate().map(|value| sign_extend(value, ty.bits())));
+    let opcode = by_size(ty, opcodes);
+    let immediate = source.immediate().map(|value| sign_extend(value, ty.bits()));
     match (immediate, TABLE.sibling(opcode, Form::MI)) {
         (Some(value), Some(opcode)) if fits_32(value) => (opcode, value.into()),
         _ => (opcode, selector.register(source, ty)),
@@ -137,7 +141,8 @@ fn with_source(selector: &mut Selector, opcodes: [Opcode; 4], source: Operand) -
 /// Plain loads acquire and plain stores release, so those only need keeping in their place.
 pub(super) fn atomic(selector: &mut Selector) -> Result<(), Fault> {
     let is_sequential = |ordering| Ordering::of(ordering) == Some(Ordering::SequentiallyConsistent);
-    let (ty, result) = (selector.ty(), selector.original.result(0));
+    let ty = selector.ty();
+    let result = selector.original.result(0);
     if selector.original.opcode == G_FENCE {
         selector.finish(if is_sequential(selector.input(0)) { MFENCE } else { MEMBARRIER }, &[]);
         return Ok(());
@@ -170,7 +175,8 @@ pub(super) fn atomic(selector: &mut Selector) -> Result<(), Fault> {
 
 /// One aligned load into an xmm register, whose halves are then taken out.
 pub(super) fn load_pair(selector: &mut Selector) {
-    let (pair, place) = (Type::I64.vector(2), memory(selector, Address::at(selector.input(0), 0)));
+    let pair = Type::I64.vector(2);
+    let place = memory(selector, Address::at(selector.input(0), 0));
     let whole = selector.temporary(pair);
     selector.insert(place.instruction(MOVAPSrm, &[whole], &[], &[]).with_flags(Flags::VOLATILE));
     selector.effect(MEMBARRIER, &[]);
@@ -196,7 +202,8 @@ pub(super) fn compare_exchange_pair(selector: &mut Selector) {
 }
 
 fn read_modify_write(selector: &mut Selector, place: Memory) -> Option<Instruction> {
-    let (ty, old) = (selector.ty(), selector.original.value()?);
+    let ty = selector.ty();
+    let old = selector.original.value()?;
     let (opcodes, operand) = match (AtomicOperation::of(selector.input(3))?, selector.input(1)) {
         (AtomicOperation::Exchange, operand) => (Some(EXCHANGES), operand),
         (AtomicOperation::Add, operand) => (None, operand),

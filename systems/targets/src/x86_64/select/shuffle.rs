@@ -10,29 +10,38 @@ use super::vector::{UNPACK_LOW, whole};
 
 /// Where each byte of the result comes from, if that matters. The second source's bytes count from 16.
 #[derive(Clone, Copy)]
-struct Mask([Option<u8>; 16]);
+struct Mask {
+    sources: [Option<u8>; 16],
+}
 
 pub(super) fn shuffle(selector: &mut Selector) -> Operand {
-    let (ty, mut mask) = (selector.ty(), Mask([None; 16]));
+    let ty = selector.ty();
+    let mut mask = Mask { sources: [None; 16] };
     let mut picks = SmallVec::<[Option<(usize, u8)>; 16]>::new();
     for index in &selector.original.inputs()[2..] {
-        let index = index.immediate().and_then(|it| u32::try_from(it).ok()).filter(|&it| it < 2 * ty.lanes());
+        let index =
+            index.immediate().and_then(|index| u32::try_from(index).ok()).filter(|&index| index < 2 * ty.lanes());
         let pick = index.map(|index| ((index / ty.lanes()) as usize, (index % ty.lanes()) as u8));
         picks.push(pick.filter(|&(source, _)| selector.input(source) != Operand::Undefined));
     }
     let width = ty.lane().bytes() as u8;
-    for (bytes, pick) in mask.0.chunks_mut(width.into()).zip(&picks) {
+    for (bytes, pick) in mask.sources.chunks_mut(width.into()).zip(&picks) {
         for (byte, offset) in bytes.iter_mut().zip(0..) {
             *byte = pick.map(|(source, lane)| source as u8 * 16 + lane * width + offset);
         }
     }
     let sources = [0, 1].map(|input| selector.input_register(input));
-    let native = match [0, 1].map(|source| mask.0.iter().flatten().any(|byte| byte / 16 == source)) {
+    let native = match [0, 1].map(|source| mask.sources.iter().flatten().any(|byte| byte / 16 == source)) {
         [true, true] => of_two(selector, mask, sources),
-        [_, uses_second] => of_one(selector, Mask(mask.0.map(|it| Some(it? % 16))), sources[usize::from(uses_second)]),
+        [_, uses_second] => of_one(
+            selector,
+            Mask { sources: mask.sources.map(|byte| Some(byte? % 16)) },
+            sources[usize::from(uses_second)],
+        ),
     };
     native.unwrap_or_else(|| {
-        let (result, mut builder) = (selector.result_type(), selector.function.before(selector.entity));
+        let result = selector.result_type();
+        let mut builder = selector.function.before(selector.entity);
         let mut extract = |(source, lane): (usize, u8)| {
             builder.convert(G_EXTRACT_ELEMENT, ty, ty.lane(), &[sources[source], i64::from(lane).into()])
         };
@@ -45,7 +54,8 @@ pub(super) fn shuffle(selector: &mut Selector) -> Operand {
 pub(super) fn broadcast(selector: &mut Selector, source: Operand, width: u8, lane: u8) -> Operand {
     let shuffled =
         |selector: &mut Selector, opcode, control: u8| whole(selector, opcode, &[source, i64::from(control).into()]);
-    let (half, everywhere) = (usize::from(lane * width / 8), 0b01_01_01_01);
+    let half = usize::from(lane * width / 8);
+    let everywhere = 0b01_01_01_01;
     match width {
         1 => {
             let doubled = whole(selector, [PUNPCKLBWrr, PUNPCKHBWrr][half], &[source, source]);
@@ -75,7 +85,7 @@ fn of_one(selector: &mut Selector, mask: Mask, source: Operand) -> Option<Operan
             return Some(whole(selector, PSLLDQri, &[source, i64::from(distance).into()]));
         }
     }
-    let first = mask.0.iter().flatten().copied().next()?;
+    let first = mask.sources.iter().flatten().copied().next()?;
     if mask.matches(|_| first) {
         return Some(broadcast(selector, source, 1, first));
     }
@@ -118,15 +128,17 @@ fn of_two(selector: &mut Selector, mask: Mask, sources: [Operand; 2]) -> Option<
 /// The interleaving of the low or high halves of the sources, taken in that order, if the mask is one.
 fn unpack(selector: &mut Selector, mask: Mask, sources: [Operand; 2], order: [u8; 2]) -> Option<Operand> {
     let by_half = [(0, UNPACK_LOW), (8, [PUNPCKHBWrr, PUNPCKHWDrr, PUNPCKHDQrr, PUNPCKHQDQrr])];
-    let mut candidates = by_half
-        .into_iter()
-        .flat_map(|(start, opcodes)| [1, 2, 4, 8].into_iter().zip(opcodes).map(move |it| (start, it)));
-    let (_, (_, opcode)) = candidates.find(|&(start, (width, _))| {
-        mask.matches(|byte| {
-            order[usize::from(byte / width % 2)] * 16 + start + byte / (2 * width) * width + byte % width
-        })
-    })?;
-    Some(whole(selector, opcode, &order.map(|source| sources[usize::from(source)])))
+    for (start, opcodes) in by_half {
+        for (width, opcode) in [1, 2, 4, 8].into_iter().zip(opcodes) {
+            let source_of = |byte: u8| {
+                order[usize::from(byte / width % 2)] * 16 + start + byte / (2 * width) * width + byte % width
+            };
+            if mask.matches(source_of) {
+                return Some(whole(selector, opcode, &order.map(|source| sources[usize::from(source)])));
+            }
+        }
+    }
+    None
 }
 
 /// The group of `size` lanes that all these come from, or `default` if none matters.
@@ -143,16 +155,20 @@ fn control(lanes: &[Option<u8>]) -> Operand {
 
 impl Mask {
     fn matches(self, source_of: impl Fn(u8) -> u8) -> bool {
-        self.0.iter().zip(0..).all(|(source, byte)| source.is_none_or(|source| source == source_of(byte)))
+        self.sources.iter().zip(0..).all(|(source, byte)| source.is_none_or(|source| source == source_of(byte)))
     }
 
     /// The mask in lanes of that many bytes, if it keeps them whole.
     fn lanes(self, width: u8) -> Option<SmallVec<[Option<u8>; 8]>> {
         let lane = |bytes: &[Option<u8>]| {
-            let is_in_order = bytes.iter().zip(0..).all(|(byte, offset)| byte.is_none_or(|it| it % width == offset));
-            let lane = common_group(bytes, width, 0).filter(|_| is_in_order)?;
+            let is_in_order =
+                bytes.iter().zip(0..).all(|(byte, offset)| byte.is_none_or(|source| source % width == offset));
+            if !is_in_order {
+                return None;
+            }
+            let lane = common_group(bytes, width, 0)?;
             Some(bytes.iter().any(Option::is_some).then_some(lane))
         };
-        self.0.chunks(width.into()).map(lane).collect()
+        self.sources.chunks(width.into()).map(lane).collect()
     }
 }

@@ -21,7 +21,8 @@ const EXCHANGED_HALVES: Operand = Operand::Immediate(0b10_11_00_01);
 const PACKED_HALVES: Operand = Operand::Immediate(0b11_10_10_00);
 
 pub(super) fn select(selector: &mut Selector) -> Result<(), Fault> {
-    let (lane, opcode) = (selector.ty().lane(), selector.original.opcode);
+    let lane = selector.ty().lane();
+    let opcode = selector.original.opcode;
     if let Some(native) = single_instruction(opcode, lane) {
         finish_on_inputs(selector, native);
         return Ok(());
@@ -29,12 +30,19 @@ pub(super) fn select(selector: &mut Selector) -> Result<(), Fault> {
     let value = match opcode {
         G_MUL => multiply(selector),
         G_SHL | G_LSHR | G_ASHR => shift(selector),
-        G_ICMP => compare(selector, comparison(selector).0, [selector.input(1), selector.input(2)]),
-        G_FCMP => float::compare_into_mask(selector, comparison(selector).0, [selector.input(1), selector.input(2)]),
+        G_ICMP | G_FCMP => {
+            let (condition, left, right) = comparison(selector);
+            if opcode == G_ICMP {
+                compare(selector, condition, [left, right])
+            } else {
+                float::compare_into_mask(selector, condition, [left, right])
+            }
+        }
         G_ZEXT | G_SEXT => extend(selector),
         G_TRUNC => truncate(selector),
         G_SITOFP => {
-            let (source, result) = (selector.input_register(0), selector.result_type().lane());
+            let source = selector.input_register(0);
+            let result = selector.result_type().lane();
             whole(selector, by_width(result, [CVTDQ2PSrr, CVTDQ2PDrr]), &[source])
         }
         G_BUILD_VECTOR => lanes::build(selector),
@@ -105,7 +113,9 @@ fn multiply(selector: &mut Selector) -> Operand {
 
 /// SSE2 shifts all lanes by one amount, and has no shift of bytes, nor a signed one of 64 bits.
 fn shift(selector: &mut Selector) -> Operand {
-    let (lane, opcode, source) = (selector.ty().lane(), selector.original.opcode, selector.input_register(0));
+    let lane = selector.ty().lane();
+    let opcode = selector.original.opcode;
+    let source = selector.input_register(0);
     let is_native = lane != Type::I8 && (lane != Type::I64 || opcode != G_ASHR);
     let by_constant = match opcode {
         G_SHL => by_size(lane, [PSLLWri, PSLLWri, PSLLDri, PSLLQri]),
@@ -113,7 +123,7 @@ fn shift(selector: &mut Selector) -> Operand {
         _ => by_size(lane, [PSRLWri, PSRLWri, PSRLDri, PSRLQri]),
     };
     let Operand::Immediate(amount) = selector.input(1) else {
-        let uniform = lanes::repeated_lane(selector, selector.input(1)).filter(|_| is_native);
+        let uniform = if is_native { lanes::repeated_lane(selector, selector.input(1)) } else { None };
         let (Some(amount), Some(by_register)) = (uniform, TABLE.sibling(by_constant, Form::RR)) else {
             return shift_each_lane(selector, source);
         };
@@ -136,12 +146,15 @@ fn shift(selector: &mut Selector) -> Operand {
 }
 
 fn shift_each_lane(selector: &mut Selector, source: Operand) -> Operand {
-    let (ty, opcode, amounts) = (selector.ty(), selector.original.opcode, selector.input_register(1));
-    let (lane, scalar) = (ty.lane(), Type::integer(ty.lane().bits().max(32)));
+    let ty = selector.ty();
+    let opcode = selector.original.opcode;
+    let amounts = selector.input_register(1);
+    let lane = ty.lane();
+    let scalar = Type::integer(ty.lane().bits().max(32));
     let mut builder = selector.function.before(selector.entity);
     let shift_lane = |index: i64| {
         let [mut value, amount] =
-            [source, amounts].map(|it| builder.convert(G_EXTRACT_ELEMENT, ty, lane, &[it, index.into()]));
+            [source, amounts].map(|vector| builder.convert(G_EXTRACT_ELEMENT, ty, lane, &[vector, index.into()]));
         if lane != scalar && opcode != G_SHL {
             value = builder.convert(if opcode == G_ASHR { G_SEXT } else { G_ZEXT }, lane, scalar, &[value]);
         }
@@ -153,7 +166,8 @@ fn shift_each_lane(selector: &mut Selector, source: Operand) -> Operand {
 
 /// SSE2 has equality and signed "greater", on lanes of up to 32 bits.
 fn compare(selector: &mut Selector, condition: Condition, [left, right]: [Operand; 2]) -> Operand {
-    let (ty, lane) = (selector.ty(), selector.ty().lane());
+    let ty = selector.ty();
+    let lane = selector.ty().lane();
     match condition {
         Equal | SignedGreater | UnsignedGreater => {}
         SignedLess | UnsignedLess => return compare(selector, condition.swapped(), [right, left]),
@@ -188,14 +202,16 @@ fn compare(selector: &mut Selector, condition: Condition, [left, right]: [Operan
     }
     let equal = whole(selector, PCMPEQDrr, &operands);
     let halves = [(equal, HIGH_HALVES), (mask, LOW_HALVES), (mask, HIGH_HALVES)];
-    let [high_equal, low_greater, high_greater] = halves.map(|(it, control)| whole(selector, PSHUFDri, &[it, control]));
+    let [high_equal, low_greater, high_greater] =
+        halves.map(|(source, control)| whole(selector, PSHUFDri, &[source, control]));
     let decided_low = whole(selector, PANDrr, &[high_equal, low_greater]);
     whole(selector, PORrr, &[decided_low, high_greater])
 }
 
 /// Doubles the lanes as often as needed, by interleaving them with zeros or with their signs.
 fn extend(selector: &mut Selector) -> Operand {
-    let (mut lane, mut value) = (selector.ty().lane(), selector.input_register(0));
+    let mut lane = selector.ty().lane();
+    let mut value = selector.input_register(0);
     let mut fill = selector.register(0.into(), WHOLE);
     let is_signed = selector.original.opcode == G_SEXT;
     if is_signed {
@@ -216,13 +232,14 @@ fn extend(selector: &mut Selector) -> Operand {
 
 /// Halves the lanes as often as needed. The packs saturate, so each lane is first brought into range.
 fn truncate(selector: &mut Selector) -> Operand {
-    let (mut bits, mut value) = (selector.ty().lane().bits(), selector.input_register(0));
+    let mut bits = selector.ty().lane().bits();
+    let mut value = selector.input_register(0);
     while bits > selector.result_type().lane().bits() {
         value = match bits {
             64 => whole(selector, PSHUFDri, &[value, PACKED_HALVES]),
             32 => {
-                let extended =
-                    [PSLLDri, PSRADri].iter().fold(value, |it, &shift| whole(selector, shift, &[it, 16.into()]));
+                let raised = whole(selector, PSLLDri, &[value, 16.into()]);
+                let extended = whole(selector, PSRADri, &[raised, 16.into()]);
                 whole(selector, PACKSSDWrr, &[extended, extended])
             }
             _ => {

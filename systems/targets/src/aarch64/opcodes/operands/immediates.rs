@@ -22,13 +22,15 @@ pub(in super::super::super) fn logical(value: i64, bits: u32) -> Option<i64> {
     let normalised = value.rotate_right(rotation);
     let ones = normalised.trailing_ones();
     let period = ones + normalised.leading_zeros();
-    let (immr, imms) = (rotation.wrapping_neg() & (period - 1), ((2 * period).wrapping_neg() | (ones - 1)) & 0x3F);
+    let immr = rotation.wrapping_neg() & (period - 1);
+    let imms = ((2 * period).wrapping_neg() | (ones - 1)) & 0x3F;
     (value.rotate_right(period) == value).then_some(((period / 64) << 12 | immr << 6 | imms).into())
 }
 
 /// The value that [`logical`] encodes so.
 pub(in super::super::super) fn logical_value(encoded: i64, bits: u32) -> Option<i64> {
-    let (immr, imms) = (encoded as u32 >> 6 & 0x3F, encoded as u32 & 0x3F);
+    let immr = encoded as u32 >> 6 & 0x3F;
+    let imms = encoded as u32 & 0x3F;
     let period = 1 << (encoded as u32 >> 6 & 0x40 | !imms & 0x3F).checked_ilog2()?;
     let run = u64::MAX >> (63 - (imms & (period - 1)));
     let repeated = (0..64).step_by(period as usize).fold(0, |all, start| all | run << start);
@@ -43,7 +45,8 @@ pub(in super::super::super) fn float(value: i64, bits: u32) -> Option<i64> {
 
 /// The bits of the float that [`float`] encodes so.
 pub(in super::super::super) fn float_value(byte: i64, bits: u32) -> i64 {
-    let (dropped, top_exponent_bit) = (dropped_fraction_bits(bits), 1 << (bits - 2));
+    let dropped = dropped_fraction_bits(bits);
+    let top_exponent_bit = 1 << (bits - 2);
     let exponent = if byte & 0x40 == 0 { top_exponent_bit } else { top_exponent_bit - (0x40 << dropped) };
     (byte >> 7 & 1) << (bits - 1) | exponent | (byte & 0x3F) << dropped
 }
@@ -76,14 +79,14 @@ pub(in super::super::super) fn pieces(value: i64, bits: u32) -> SmallVec<[Piece;
     let (value, bits) =
         if zero_extend(value, bits) as u64 >> 32 == 0 { (zero_extend(value, 32), 32) } else { (value, 64) };
     let halfwords = || (0..i64::from(bits)).step_by(16).map(|shift| (value >> shift & 0xFFFF, shift));
-    let count = |filler| halfwords().filter(|it| it.0 != filler).count();
+    let count = |filler| halfwords().filter(|&(halfword, _)| halfword != filler).count();
     let (first, filler) = if count(0xFFFF) < count(0) { (MOVNWi, 0xFFFF) } else { (MOVZWi, 0) };
     if count(filler) > 1
         && let Some(immediate) = logical(value, bits)
     {
         return smallvec![Piece { opcode: sized(ORRWri, bits), immediate, shift: 0 }];
     }
-    let mut others = halfwords().filter(|it| it.0 != filler);
+    let mut others = halfwords().filter(|&(halfword, _)| halfword != filler);
     let (halfword, shift) = others.next().unwrap_or((filler, 0));
     let mut pieces = smallvec![Piece { opcode: sized(first, bits), immediate: halfword ^ filler, shift }];
     pieces.extend(others.map(|(immediate, shift)| Piece { opcode: sized(MOVKWi, bits), immediate, shift }));
@@ -98,7 +101,8 @@ mod tests {
     fn exactly_the_architectures_logical_immediates_are_encoded() {
         for (bits, expected) in [(32, 1302), (64, 5334)] {
             let values = (0..1 << if bits == 32 { 12 } else { 13 }).filter_map(|encoded| logical_value(encoded, bits));
-            let values: std::collections::BTreeSet<i64> = values.filter(|&it| it != zero_extend(-1, bits)).collect();
+            let values: std::collections::BTreeSet<i64> =
+                values.filter(|&value| value != zero_extend(-1, bits)).collect();
             assert_eq!(values.len(), expected);
             for value in values.iter().flat_map(|&value| [value, value ^ 0x10, value ^ 0x8000_0001]) {
                 let decoded = logical(value, bits).and_then(|encoded| logical_value(encoded, bits));

@@ -18,7 +18,8 @@ use super::compare::comparison;
 pub(super) const WHOLE: Type = Type::I32.vector(4);
 
 pub(super) fn select(selector: &mut Selector) -> Result<(), Fault> {
-    let (ty, result) = (selector.ty(), selector.result_type());
+    let ty = selector.ty();
+    let result = selector.result_type();
     let sign = -1 << (ty.lane().bits().min(64) - 1);
     match selector.original.opcode {
         G_FADD => finish_on_inputs(selector, by_format(ty, [ADDSSrr, ADDSDrr, ADDPSrr, ADDPDrr])),
@@ -54,7 +55,8 @@ pub(super) fn binary(
     opcode: Opcode,
     inputs: [Operand; 2],
 ) -> (Opcode, SmallVec<[Operand; 7]>) {
-    let (ty, [left, right]) = (selector.ty(), inputs);
+    let ty = selector.ty();
+    let [left, right] = inputs;
     let mut inputs = smallvec![selector.register(left, ty)];
     let from_memory =
         TABLE.sibling(opcode, Form::RM).and_then(|opcode| Some((opcode, operation(opcode)?.memory_bytes)));
@@ -91,7 +93,8 @@ pub(super) fn finish_unary(selector: &mut Selector, opcode: Opcode) {
 }
 
 pub(super) fn from_integer(selector: &mut Selector) {
-    let (mut ty, mut source) = (selector.ty(), selector.input_register(0));
+    let mut ty = selector.ty();
+    let mut source = selector.input_register(0);
     if selector.original.opcode == G_UITOFP {
         ty = Type::I64;
         source = selector.emit(MOV32rr, ty, &[source]);
@@ -101,7 +104,9 @@ pub(super) fn from_integer(selector: &mut Selector) {
 }
 
 pub(super) fn bitcast(selector: &mut Selector) {
-    let (from, to, source) = (selector.ty(), selector.result_type(), selector.input_register(0));
+    let from = selector.ty();
+    let to = selector.result_type();
+    let source = selector.input_register(0);
     if from.is_integer() == to.is_integer() {
         return selector.finish_as(source);
     }
@@ -110,7 +115,8 @@ pub(super) fn bitcast(selector: &mut Selector) {
 
 /// A choice between floats of the type that is compared.
 pub(super) fn select_by_mask(selector: &mut Selector) {
-    let (ty, (condition, left, right)) = (selector.ty(), comparison(selector));
+    let ty = selector.ty();
+    let (condition, left, right) = comparison(selector);
     let arms = [selector.input(3), selector.input(4)];
     // `minsd a, b` is exactly `a < b ? a : b`, and `maxsd` likewise.
     let (ordered, [first, second]) = match condition {

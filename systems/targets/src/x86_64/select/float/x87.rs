@@ -27,8 +27,11 @@ pub(in super::super) fn select(selector: &mut Selector) -> Result<(), Fault> {
         G_FPEXT | G_FPTRUNC | G_SITOFP | G_FPTOSI => None,
         _ => return Err(selector.unsupported()),
     };
-    let (scratch, count) = (Scratch::new(selector), selector.original.inputs().len());
-    (0..count).for_each(|input| scratch.push(selector, selector.input(input), selector.ty()));
+    let scratch = Scratch::new(selector);
+    let count = selector.original.inputs().len();
+    for input in 0..count {
+        scratch.push(selector, selector.input(input), selector.ty());
+    }
     if let Some(operation) = operation {
         selector.effect(operation, if count == 2 { &[Operand::Register(ST[1])] } else { &[] });
     }
@@ -39,7 +42,9 @@ pub(in super::super) fn select(selector: &mut Selector) -> Result<(), Fault> {
 /// Sets the flags as `ucomisd` would.
 pub(in super::super) fn compare(selector: &mut Selector, [left, right]: [Operand; 2]) {
     let scratch = Scratch::new(selector);
-    [right, left].into_iter().for_each(|operand| scratch.push(selector, operand, Type::F80));
+    for operand in [right, left] {
+        scratch.push(selector, operand, Type::F80);
+    }
     selector.effect(UCOM_FIPr, &[ST[1].into()]);
     selector.effect(ST_FPrr, &[ST[0].into()]);
 }
