@@ -200,7 +200,7 @@ impl<'text> Assembler<'text> {
             if let Part::Branch { form, .. } = &mut self.parts[index]
                 && (!reaches || grows_all && forms.len() > 1)
             {
-                *form = *form + 1;
+                *form += 1;
                 has_grown = true;
             }
         }
