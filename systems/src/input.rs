@@ -4,10 +4,10 @@ use std::sync::{Arc, Mutex};
 
 use clew_collect::Warnings;
 use clew_engine::Fault;
-use clew_machine::{Options, TargetModule};
+use clew_machine::{Emit, Options, TargetModule};
 use clew_mir::read::{MirFile, is_mir};
-use clew_module::Source;
-use clew_read::Declarations;
+use clew_module::{Error, Source};
+use clew_read::{Declarations, Places, is_bitcode};
 
 pub(crate) struct Input {
     pub module: Arc<TargetModule>,
@@ -20,8 +20,12 @@ pub(crate) struct Input {
 
 impl Input {
     pub fn read(source: &Source, options: &Arc<Options>) -> Result<Self, Fault> {
-        clew_read::require_text(source)?;
-        let (mir, module, declarations) = if is_mir(source) {
+        if !is_bitcode(source) {
+            clew_read::require_text(source)?;
+        } else if options.emit == Emit::Mir {
+            return Err(Fault::refusal("MIR holds its module as text, and this is bitcode: make text with `llvm-dis`"));
+        }
+        let (mir, module, declarations) = if !is_bitcode(source) && is_mir(source) {
             let (mir, module, declarations) = MirFile::read(source, options, clew_targets::ALL)?;
             (Some(mir), module, declarations)
         } else if options.start_after.is_some() {
@@ -32,4 +36,18 @@ impl Input {
         };
         Ok(Self { module: Arc::new(module), declarations, mir, options: options.clone(), warnings: Mutex::default() })
     }
+}
+
+/// What puts a fault in the terms that an error has for it. Text has lines to show, but bitcode needs its place in words.
+pub(crate) fn restater(source: &Source) -> impl Fn(Fault) -> Fault {
+    let places = is_bitcode(source).then(|| Places::of(source));
+    move |fault| match &places {
+        Some(places) => places.restate(fault),
+        None => fault,
+    }
+}
+
+/// Ties a fault to the source that it is about.
+pub(crate) fn error_in(source: &Source, fault: Fault) -> Error {
+    Error::from_fault(restater(source)(fault), source)
 }

@@ -16,14 +16,15 @@ impl Warnings {
         self.found.extend(other.found);
     }
 
-    /// In the order of the text, and once for each place, though a pass may have copied a call.
-    pub fn placed_in(mut self, source: &Source) -> Vec<Warning> {
+    /// In the order of the text, and once for each place, though a pass may have copied a call. `restate` gets each
+    /// before it is tied to the source.
+    pub fn placed_in(mut self, source: &Source, restate: impl Fn(Fault) -> Fault) -> Vec<Warning> {
         self.found.sort_by_key(|(_, fault)| fault.text);
         self.found.dedup_by_key(|(kind, fault)| (*kind, fault.text));
         let mut lines = LineCounter::default();
         self.found
             .into_iter()
-            .map(|(kind, fault)| Warning::new(kind, Error::on_line(fault, source, &mut lines)))
+            .map(|(kind, fault)| Warning::new(kind, Error::on_line(restate(fault), source, &mut lines)))
             .collect()
     }
 }

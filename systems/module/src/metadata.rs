@@ -114,6 +114,8 @@ pub struct Metadata {
     pub source: Source,
     /// Turns a string as the source has it into its bytes.
     pub decode: fn(&[u8]) -> Cow<'_, [u8]>,
+    /// Strings that the source doesn't have as they are. Their places count on from its end.
+    pub made_text: Vec<u8>,
     pub records: Vec<Record>,
     /// In the chunks that they were read in.
     pub fields: Vec<Vec<(Key, Item)>>,
@@ -121,6 +123,7 @@ pub struct Metadata {
 }
 
 /// The node that each number in the text stands for.
+#[derive(Default)]
 pub struct Numbering {
     dense: Vec<Option<MetadataId>>,
     /// Numbers far above the count of nodes.
@@ -196,7 +199,11 @@ impl Metadata {
     /// The string of a text item, unescaped.
     pub fn text(&self, item: Item) -> Option<Cow<'_, [u8]>> {
         let Item::Text { start, length } = item else { return None };
-        Some((self.decode)(&self.source.text()[start as usize..][..length as usize]))
+        let (start, length, source) = (start as usize, length as usize, self.source.text());
+        Some(match start.checked_sub(source.len()) {
+            Some(start) => Cow::Borrowed(&self.made_text[start..][..length]),
+            None => (self.decode)(&source[start..][..length]),
+        })
     }
 }
 

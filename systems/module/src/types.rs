@@ -10,6 +10,9 @@ type Result<Value> = std::result::Result<Value, Fault>;
 /// How deep types, constants and metadata may nest. It keeps recursion well within a thread's stack.
 pub const MAX_NESTING: u32 = 200;
 
+/// Address spaces from here on stand for segments and short pointers, which need code of their own.
+pub const FIRST_SPECIAL_ADDRESS_SPACE: u64 = 256;
+
 /// The most scalars and vectors that an aggregate value may hold. Memory has no such limit.
 const MAX_LEAVES: u64 = 1 << 12;
 const MAX_SIZE: u64 = 1 << 48;
@@ -30,6 +33,25 @@ pub enum IrType {
 }
 
 impl IrType {
+    /// The integer of that width.
+    pub fn integer(bits: u64, position: TextOffset) -> Result<Self> {
+        if !(1..=u64::from(Type::MAX_BITS)).contains(&bits) {
+            return Err(Fault::input(position, format!("an integer has 1 to {} bits", Type::MAX_BITS)));
+        }
+        Ok(Self::Number(Type::integer(bits as u32)))
+    }
+
+    /// A vector of this scalar.
+    pub fn vector(self, lanes: u64, position: TextOffset) -> Result<Self> {
+        if !(1..=u64::from(Type::MAX_LANES)).contains(&lanes) {
+            return Err(Fault::input(position, format!("a vector has 1 to {} lanes", Type::MAX_LANES)));
+        }
+        if self.held().is_none_or(Type::is_vector) {
+            return Err(Fault::input(position, "a vector holds integers, floats or pointers"));
+        }
+        Ok(self.reshaped(|lane| lane.vector(lanes as u32)))
+    }
+
     /// The machine type of a scalar or vector.
     #[inline]
     pub fn held(self) -> Option<Type> {
@@ -158,6 +180,13 @@ impl<'module> Types<'module> {
             self.measure(IrType::Compound(index as u32), 0, position)?;
         }
         Ok(())
+    }
+
+    /// A struct that is a type of its own, whatever its shape. What it holds must be defined already.
+    pub fn add_identified(&mut self, name: &[u8], shape: Shape, position: TextOffset) -> Result<IrType> {
+        let ty = IrType::Compound(self.push(shape, Some(name.into())));
+        self.measure(ty, 0, position)?;
+        Ok(ty)
     }
 
     /// The unnamed type of that shape.

@@ -18,6 +18,9 @@ use walkdir::WalkDir;
 use crate::runner::panic_message;
 use crate::{Compiler, write_whole_file};
 
+/// Those of the files that a folder stands for.
+const EXTENSIONS: [&str; 3] = ["ll", "bc", "mir"];
+
 /// Files to compile, each with an output of its own. [`Compiler::compile_batch`] compiles them.
 #[derive(Clone, Debug)]
 pub struct Batch {
@@ -52,7 +55,7 @@ impl Batch {
     /// Finds the files and names their outputs in `folder`, writing nothing.
     ///
     /// An input is a file, a folder, or `@` and the name of a file that lists files and folders, quoted as for a
-    /// shell. A folder stands for every `.ll` and `.mir` file below it, and they keep their places relative to it.
+    /// shell. A folder stands for every `.ll`, `.bc` and `.mir` file below it, and they keep their places relative to it.
     /// It is an error if two inputs would write one output, or if an output would replace an input.
     pub fn plan(
         inputs: impl IntoIterator<Item = impl AsRef<Path>>,
@@ -153,13 +156,16 @@ fn files_at(path: &Path) -> Result<Vec<(PathBuf, PathBuf)>, Error> {
     let mut files = Vec::new();
     for entry in WalkDir::new(path).sort_by_file_name() {
         let file = entry.map_err(|error| Error::new(format!("cannot list {}: {error}", path.display())))?.into_path();
-        if file.extension().is_some_and(|extension| extension == "ll" || extension == "mir") && !file.is_dir() {
+        // This follows links, so one that dangles, as an editor's lock does, is no file.
+        if file.extension().is_some_and(|extension| EXTENSIONS.iter().any(|known| extension == *known))
+            && file.is_file()
+        {
             let relative = file.strip_prefix(path).unwrap_or(&file).to_owned();
             files.push((file, relative));
         }
     }
     if files.is_empty() {
-        return Err(Error::new(format!("there is no .ll or .mir file below {}", path.display())));
+        return Err(Error::new(format!("there is no .ll, .bc or .mir file below {}", path.display())));
     }
     Ok(files)
 }

@@ -8,7 +8,7 @@ use clew_module::{Error, Source};
 use super::{Compiler, compile_function};
 use crate::explain;
 use crate::explain::{Draft, InputLines, Trace};
-use crate::input::Input;
+use crate::input::{Input, error_in};
 use crate::runner::Runner;
 
 impl Compiler {
@@ -17,7 +17,7 @@ impl Compiler {
     /// `function` is a symbol, or a name in the source, which may stand for several. Without one, all that the module
     /// defines are explained, in its order. The error for an unknown name gives the nearest.
     pub fn explain(&self, source: &Source, function: Option<&str>) -> Result<Vec<explain::Function>, Error> {
-        self.try_explain(source, function).map_err(|fault| Error::from_fault(fault, source))
+        self.try_explain(source, function).map_err(|fault| error_in(source, fault))
     }
 
     /// Follows the instructions of the first function of that name through the stages.
@@ -28,7 +28,7 @@ impl Compiler {
             runner.begin(&input, explain::functions_named(&input.module, function).map_err(Fault::refusal)?[0])?;
             explain::trace(&mut runner, &InputLines::of(source))
         };
-        trace().map_err(|fault| Error::from_fault(fault, source))
+        trace().map_err(|fault| error_in(source, fault))
     }
 
     fn try_explain(&self, source: &Source, function: Option<&str>) -> Result<Vec<explain::Function>, Fault> {

@@ -20,7 +20,7 @@ pub use pool::Pool;
 use rayon::iter::{IntoParallelIterator, ParallelIterator};
 pub use session::Session;
 
-use crate::input::Input;
+use crate::input::{Input, error_in, restater};
 use crate::pipeline::{Additions, Pipeline};
 use crate::runner::Runner;
 
@@ -75,7 +75,7 @@ impl Compiler {
 
     /// Compiles one module of IR or MIR. The bytes never depend on the number of threads.
     pub fn compile(&self, source: &Source) -> Result<Output, Error> {
-        self.try_compile(source).map_err(|fault| Error::from_fault(fault, source))
+        self.try_compile(source).map_err(|fault| error_in(source, fault))
     }
 
     fn try_compile(&self, source: &Source) -> Result<Output, Fault> {
@@ -90,7 +90,8 @@ impl Compiler {
                 clew_emit::write_object(&input.module, &self.options, functions, &mut timings, None)?
             }
         };
-        let warnings = input.warnings.into_inner().unwrap_or_else(PoisonError::into_inner).placed_in(source);
+        let warnings =
+            input.warnings.into_inner().unwrap_or_else(PoisonError::into_inner).placed_in(source, restater(source));
         Ok(Output { bytes, warnings, timings, _module: input.module })
     }
 

@@ -9,7 +9,7 @@ use super::explain::{compile_and_draft, write_with_omissions};
 use super::{Compiler, compile_function};
 use crate::explain;
 use crate::explain::{Draft, InputLines};
-use crate::input::Input;
+use crate::input::{Input, error_in};
 use crate::runner::Runner;
 
 /// A function that can be looked at and edited between systems. [`Compiler::open`] starts one.
@@ -47,7 +47,7 @@ impl Compiler {
             explain::prepare(&mut runner.function());
             Ok(Session { compiler: self.clone(), source: source.clone(), input, runner, outcome: None })
         };
-        open().map_err(|fault| Error::from_fault(fault, source))
+        open().map_err(|fault| error_in(source, fault))
     }
 }
 
@@ -184,6 +184,6 @@ impl Session {
     }
 
     fn attempt<Finding>(&mut self, work: impl FnOnce(&mut Self) -> Result<Finding, Fault>) -> Result<Finding, Error> {
-        work(self).map_err(|fault| Error::from_fault(fault, &self.source))
+        work(self).map_err(|fault| error_in(&self.source, fault))
     }
 }

@@ -7,7 +7,6 @@ use clew_engine::{Absence, Effects, Entity, Fate, Flags, Function, NumberedValue
 use clew_machine::Definition;
 use clew_machine::compiled::{CompiledFunction, Placed, Placement, Term};
 use clew_mir::write::brief_instruction_texts;
-
 use rustc_hash::FxHashMap;
 
 use super::{Cause, InputLines, Kind};

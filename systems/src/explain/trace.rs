@@ -185,9 +185,9 @@ impl Tracer<'_> {
 
     fn add_life(&mut self, function: &Function, entity: Entity) -> usize {
         let location = function.location(entity);
-        let line = (location.text != TextOffset::default()).then(|| self.lines.number(location.text));
+        let has_place = location.text != TextOffset::default();
         self.trace.lives.push(Life {
-            input: line.map(|line| (line, self.lines.text(line))),
+            input: if has_place { self.lines.line(location.text) } else { None },
             source_line: location.point.map_or(0, |point| point.line),
             steps: Vec::new(),
         });

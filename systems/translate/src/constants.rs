@@ -85,6 +85,15 @@ impl Constant {
         if let Self::Lanes(lanes) = self { &lanes[index as usize] } else { self }
     }
 
+    /// The scalar of that many bits with these words, lowest first, in its shortest form.
+    pub fn from_words(mut words: Vec<u64>, bits: u32) -> Self {
+        if let Some(highest) = words.last_mut() {
+            *highest = sign_extend(*highest as i64, bits % 64) as u64;
+        }
+        let lowest = words[0] as i64;
+        if words[1..].iter().all(|&word| word as i64 == lowest >> 63) { Self::Bits(lowest) } else { Self::Wide(words) }
+    }
+
     /// A vector, which must have a lane.
     pub fn from_lanes(lanes: Vec<Self>) -> Self {
         let is_splat = lanes[0].bits().is_some() && lanes.iter().all(|lane| *lane == lanes[0]);

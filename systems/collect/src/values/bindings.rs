@@ -8,7 +8,6 @@ use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
 
 use super::dataflow::{Analysis, Arrival, States};
-
 use super::events::{Digest, Event, Held, Location, Locations, ValueId, location_of};
 use super::machine::{Machine, Source};
 use super::obstacle::Obstacle;

@@ -5,7 +5,6 @@ use clew_machine::compiled::{CallArgument, CallSite, CallTarget, DebugRecords, P
 use clew_machine::shared::{called_body, is_added_call};
 
 use super::describe::{Describer, Facts, Holdings, Reach};
-
 use super::events::{Callee, Input, Locations, ValueId, location_of, units_of};
 use super::machine::Source;
 use super::obstacle::Obstacle;

@@ -4,10 +4,10 @@
 //! here stands in the way of what comes later. If no register is free, a bundle that the instruction doesn't need
 //! gives its own up until its next use in the block.
 
-use clew_machine::RegisterClass;
 use std::ops::Range;
 
 use clew_engine::{Fault, Unit, UnitSet};
+use clew_machine::RegisterClass;
 use rustc_hash::FxHashMap;
 
 use super::assign::{Assigner, Piece};

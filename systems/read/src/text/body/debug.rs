@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use super::BodyReader;
 use crate::Result;
-use crate::metadata::expression_words;
+use crate::text::metadata::expression_words;
 
 impl BodyReader<'_, '_> {
     /// Reads a statement that starts with `#dbg_`.

@@ -1,13 +1,11 @@
 //! Reads metadata: chunks of definitions in parallel, each knowing only numbers, which are linked at the end.
 
-mod names;
 mod nodes;
 
 use clew_engine::{Fault, MetadataId, TextOffset};
 use clew_module::Source;
 use clew_module::metadata::{Content, Item, Metadata, Node, Numbering, Record};
 use memchr::memmem;
-pub use names::{dwarf_constant, operation_name};
 use nodes::{Chunk, INLINE};
 pub(super) use nodes::{expression_words, node_number};
 use rayon::iter::{IndexedParallelIterator, IntoParallelRefIterator, IntoParallelRefMutIterator, ParallelIterator};
@@ -93,7 +91,14 @@ impl Chunks {
             }));
             fields.push(chunk.fields);
         }
-        let metadata = Metadata { source: source.clone(), decode: crate::unescape, records, fields, numbering };
+        let metadata = Metadata {
+            source: source.clone(),
+            decode: crate::text::unescape,
+            made_text: Vec::new(),
+            records,
+            fields,
+            numbering,
+        };
         Ok((metadata, lists))
     }
 }

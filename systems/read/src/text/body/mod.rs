@@ -10,19 +10,18 @@ mod memory;
 mod operands;
 mod values;
 
-use bevy_ecs::prelude::{Res, ResMut};
-use clew_engine::{Edit, Fault, GlobalId};
+use clew_engine::{Fault, Function, GlobalId};
 use clew_machine::{BranchHints, Definition, Subtarget};
 use clew_module::metadata::Metadata;
 use clew_module::types::IrType;
 use clew_translate::accept::unsupported;
 use clew_translate::{Surroundings, Translator, Typed};
 
-use crate::attributes::Groups;
-use crate::cursor::Cursor;
-use crate::module::Declarations;
-use crate::parser::{Names, Parser};
-use crate::{Result, operators};
+use crate::text::attributes::Groups;
+use crate::text::cursor::Cursor;
+use crate::text::module::Spellings;
+use crate::text::parser::{Names, Parser};
+use crate::text::{Result, operators};
 
 /// About how much text an instruction takes.
 const BYTES_PER_INSTRUCTION: usize = 96;
@@ -36,28 +35,28 @@ struct BodyReader<'load, 'world> {
     locals: locals::LocalNames<'load>,
 }
 
-/// The `load` system.
-pub fn load_function(
-    mut function: Edit,
-    subtarget: Res<Subtarget>,
-    definition: Res<Definition>,
-    declarations: Res<Declarations>,
-    mut hints: ResMut<BranchHints>,
+/// Fills the function from its text.
+pub(crate) fn load_body(
+    function: &mut Function,
+    subtarget: &Subtarget,
+    definition: &Definition,
+    hints: &mut BranchHints,
+    spellings: &Spellings,
 ) -> Result<()> {
-    let (module, spellings) = (&*definition.module, &*declarations.0);
+    let module = &*definition.module;
     let body = definition.item().body.clone().ok_or_else(|| Fault::internal("the function has no body"))?;
     let is_address_taken =
         |id: GlobalId| spellings.addressed.get_or_init(|| addresses::addressed_globals(module)).contains(&id);
     let surroundings = Surroundings {
-        subtarget: &subtarget,
-        definition: &definition,
-        hints: &mut hints,
+        subtarget,
+        definition,
+        hints,
         is_address_taken: &is_address_taken,
         expected_instructions: body.len() / BYTES_PER_INSTRUCTION,
     };
     let mut reader = BodyReader {
         input: Cursor::new(module.source.text(), body.clone()),
-        translator: Translator::new(&mut function, surroundings),
+        translator: Translator::new(function, surroundings),
         names: Names { globals: &module.global_names, labels: &spellings.labels },
         groups: &spellings.groups,
         metadata: &module.metadata,

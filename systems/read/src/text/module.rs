@@ -1,9 +1,8 @@
 //! Reads a module: everything but the bodies of its functions.
 
 use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
-use bevy_ecs::resource::Resource;
 use clew_engine::{Fault, GlobalId, TextOffset};
 use clew_machine::{Options, TargetModule, Targets};
 use clew_module::Source;
@@ -19,25 +18,19 @@ use super::globals::GlobalReader;
 use super::parser::{Names, Parser, TakenLabel, TakenLabels};
 use super::scan::{self, Entity, GlobalForm, Outline};
 
-/// What reading a body needs to know of the module's text, and nothing else does. Clones share it.
-#[derive(Resource, Clone)]
-pub struct Declarations(pub(super) Arc<Spellings>);
-
-pub(super) struct Spellings {
-    pub labels: TakenLabels,
-    pub groups: Groups,
+/// What reading a body needs to know of the module's text, and nothing else does.
+pub(crate) struct Spellings {
+    pub(super) labels: TakenLabels,
+    pub(super) groups: Groups,
     /// For each definition, where the name of each parameter is, or would be.
-    pub parameter_names: FxHashMap<GlobalId, Vec<TextOffset>>,
+    pub(super) parameter_names: FxHashMap<GlobalId, Vec<TextOffset>>,
     /// The globals whose address may be taken, found when a body first asks.
-    pub addressed: OnceLock<FxHashSet<GlobalId>>,
+    pub(super) addressed: OnceLock<FxHashSet<GlobalId>>,
 }
 
 /// Refuses, with advice, a file that is neither IR nor MIR as a whole.
 pub fn require_text(source: &Source) -> Result<()> {
     let text = source.text();
-    if text.starts_with(b"BC\xc0\xde") || text.starts_with(b"\xde\xc0\x17\x0b") {
-        return Err(Fault::refusal("this is LLVM bitcode: turn it into text with `llvm-dis`, or give clang `-S`"));
-    }
     if text.starts_with(b"\x7fELF") {
         return Err(Fault::refusal("this is an ELF file, not LLVM IR: make IR with `clang -S -emit-llvm`"));
     }
@@ -49,19 +42,19 @@ pub fn require_text(source: &Source) -> Result<()> {
 }
 
 /// Reads a source that is a module of LLVM IR.
-pub fn read_module(source: &Source, options: &Options, targets: Targets) -> Result<(TargetModule, Declarations)> {
+pub(crate) fn read_module(source: &Source, options: &Options, targets: Targets) -> Result<(TargetModule, Spellings)> {
     let text = source.text();
     let content = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
     read_module_in(source, text.len() - content.len()..text.len(), options, targets)
 }
 
 /// Reads the module that is in a range of a source.
-pub fn read_module_in(
+pub(crate) fn read_module_in(
     source: &Source,
     range: Range<usize>,
     options: &Options,
     targets: Targets,
-) -> Result<(TargetModule, Declarations)> {
+) -> Result<(TargetModule, Spellings)> {
     let text = source.text();
     if u32::try_from(text.len()).is_err() {
         return Err(Fault::refusal("a file must be smaller than 4 GiB"));
@@ -113,7 +106,7 @@ pub fn read_module_in(
         attachments,
     })?;
     let spellings = Spellings { labels, groups: outline.groups, parameter_names, addressed: OnceLock::new() };
-    Ok((module, Declarations(Arc::new(spellings))))
+    Ok((module, spellings))
 }
 
 fn number_globals(outline: &Outline) -> Result<FxHashMap<Box<[u8]>, GlobalId>> {

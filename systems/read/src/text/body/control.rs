@@ -6,7 +6,7 @@ use clew_translate::constants::TypedConstant;
 use clew_translate::{Case, ClauseKind, Target, Typed};
 
 use super::BodyReader;
-use crate::{Result, operators};
+use crate::text::{Result, operators};
 
 impl BodyReader<'_, '_> {
     /// Reads a phi after its first word, which is at `position`, and gives its place in the source program.

@@ -5,9 +5,9 @@ use std::sync::LazyLock;
 use clew_module::metadata::llvm_op;
 use rustc_hash::FxHashMap;
 
-pub(super) const LOCAL_TO_UNIT: i64 = 1 << 2;
-pub(super) const DEFINITION: i64 = 1 << 3;
-pub(super) const OPTIMIZED: i64 = 1 << 4;
+pub(crate) const LOCAL_TO_UNIT: i64 = 1 << 2;
+pub(crate) const DEFINITION: i64 = 1 << 3;
+pub(crate) const OPTIMIZED: i64 = 1 << 4;
 
 const LLVM_OPERATIONS: [(&str, u64); 8] = [
     ("DW_OP_LLVM_fragment", llvm_op::FRAGMENT),
@@ -20,6 +20,9 @@ const LLVM_OPERATIONS: [(&str, u64); 8] = [
     ("DW_OP_LLVM_extract_bits_zext", llvm_op::EXTRACT_BITS_ZEXT),
 ];
 
+/// The tags and languages that Clew knows: the standard's, then the GNU tags and the first vendor languages.
+const NAMED_RANGES: [std::ops::Range<u16>; 3] = [0..0x100, 0x4100..0x4110, 0x8000..0x8002];
+
 static DWARF_CONSTANTS: LazyLock<FxHashMap<&[u8], u64>> = LazyLock::new(|| {
     let mut table: FxHashMap<_, _> = LLVM_OPERATIONS.iter().map(|&(name, value)| (name.as_bytes(), value)).collect();
     let mut add =
@@ -30,8 +33,7 @@ static DWARF_CONSTANTS: LazyLock<FxHashMap<&[u8], u64>> = LazyLock::new(|| {
         add(gimli::DwCc(value).static_string(), value.into());
         add(gimli::DwVirtuality(value).static_string(), value.into());
     }
-    // The standard's values, then those of the GNU tags and of the first vendor languages.
-    for value in (0..0x100).chain(0x4100..0x4110).chain(0x8000..0x8002) {
+    for value in NAMED_RANGES.into_iter().flatten() {
         add(gimli::DwTag(value).static_string(), value);
         add(gimli::DwLang(value).static_string(), value);
     }
@@ -43,6 +45,34 @@ pub fn dwarf_constant(name: &[u8]) -> Option<u64> {
     DWARF_CONSTANTS.get(name).copied()
 }
 
+/// Whether Clew knows a tag by its number. The next three are alike.
+pub(crate) fn is_tag(number: u64) -> bool {
+    u16::try_from(number).is_ok_and(|tag| is_named(tag) && gimli::DwTag(tag).static_string().is_some())
+}
+
+pub(crate) fn is_language(number: u64) -> bool {
+    u16::try_from(number).is_ok_and(|language| is_named(language) && gimli::DwLang(language).static_string().is_some())
+}
+
+pub(crate) fn is_encoding(number: u64) -> bool {
+    u8::try_from(number).is_ok_and(|encoding| gimli::DwAte(encoding).static_string().is_some())
+}
+
+pub(crate) fn is_convention(number: u64) -> bool {
+    u8::try_from(number).is_ok_and(|convention| gimli::DwCc(convention).static_string().is_some())
+}
+
+fn is_named(tag_or_language: u16) -> bool {
+    NAMED_RANGES.iter().any(|range| range.contains(&tag_or_language))
+}
+
+/// The `DW_LANG` code for the number of one of DWARF 6's language names.
+pub(crate) fn language_of_name(number: u64) -> Option<u64> {
+    const NAMES: &str = "Ada BLISS C C_plus_plus Cobol Crystal D Dylan Fortran Go Haskell Java Julia Kotlin Modula2 Modula3 \
+        ObjC ObjC_plus_plus OCaml OpenCL_C Pascal PLI Python RenderScript Rust Swift UPC Zig";
+    language(NAMES.split(' ').nth(number.checked_sub(1)? as usize)?.as_bytes())
+}
+
 /// The name of an operation of a `DIExpression`.
 pub fn operation_name(operation: u64) -> Option<&'static str> {
     match u8::try_from(operation) {
@@ -51,7 +81,7 @@ pub fn operation_name(operation: u64) -> Option<&'static str> {
     }
 }
 
-pub(super) fn keyword(word: &[u8]) -> Option<u64> {
+pub(crate) fn keyword(word: &[u8]) -> Option<u64> {
     if let Some(name) = word.strip_prefix(b"DIFlag") {
         return flag(name);
     }
@@ -79,7 +109,7 @@ fn language(name: &[u8]) -> Option<u64> {
 }
 
 /// Whether a field of a type that Clew drops is known to leave the meaning of its values alone.
-pub(super) fn is_harmless_in_type(field: &[u8]) -> bool {
+pub(crate) fn is_harmless_in_type(field: &[u8]) -> bool {
     matches!(
         field,
         // Tags for BPF's type format.

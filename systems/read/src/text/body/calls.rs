@@ -6,9 +6,9 @@ use clew_translate::attributes::Attributes;
 use clew_translate::{Bundled, Call, Callee, InlineAssembly, TailCall, Typed};
 
 use super::BodyReader;
-use crate::attributes::{read_function_attribute, read_passed};
-use crate::cursor::Cursor;
-use crate::{Result, operators};
+use crate::text::attributes::{read_function_attribute, read_passed};
+use crate::text::cursor::Cursor;
+use crate::text::{Result, operators};
 
 impl<'load> BodyReader<'load, '_> {
     /// Reads a call, after its first word.

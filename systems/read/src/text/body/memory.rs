@@ -6,7 +6,7 @@ use clew_translate::operators::{AtomicOperation, Ordering};
 use clew_translate::{Access, Typed};
 
 use super::BodyReader;
-use crate::{Result, operators};
+use crate::text::{Result, operators};
 
 impl BodyReader<'_, '_> {
     pub(super) fn allocate(&mut self) -> Result<Typed> {

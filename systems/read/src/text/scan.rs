@@ -50,8 +50,7 @@ pub(super) fn scan(text: &[u8], range: Range<usize>) -> Result<Outline<'_>> {
             b'@' => outline.globals.push((assignment(&mut cursor)?, GlobalForm::Assigned)),
             b'%' => outline.types.push(assignment(&mut cursor)?),
             b'$' => outline.comdats.push(comdat(&mut cursor)?),
-            // An entry of a ThinLTO summary.
-            b'^' => drop(assignment(&mut cursor)?),
+            b'^' => skip_summary_entry(&mut cursor)?,
             _ => outline.keyword_entity(&mut cursor)?,
         }
     }
@@ -104,6 +103,15 @@ fn assignment<'text>(cursor: &mut Cursor<'text>) -> Result<Entity<'text>> {
     let start = cursor.offset();
     skip_to_entity(cursor)?;
     Ok(Entity { name, position, text: start..cursor.offset() })
+}
+
+/// Passes over an entry of a ThinLTO summary, which says nothing about the code.
+fn skip_summary_entry(cursor: &mut Cursor) -> Result<()> {
+    cursor.name(b'^')?;
+    cursor.expect(b'=')?;
+    cursor.word();
+    cursor.expect(b':')?;
+    cursor.skip_token()
 }
 
 fn comdat(cursor: &mut Cursor) -> Result<Comdat> {

@@ -3,15 +3,12 @@
 use std::ops::{Deref, DerefMut};
 
 use clew_engine::{Fault, GlobalId, TextOffset, Type};
-use clew_module::types::{IrType, MAX_NESTING, Shape, Types};
+use clew_module::types::{FIRST_SPECIAL_ADDRESS_SPACE, IrType, MAX_NESTING, Shape, Types};
 use clew_translate::accept::unsupported;
 use rustc_hash::FxHashMap;
 
 use super::Result;
 use super::cursor::{Cursor, decimal};
-
-/// Address spaces from here on stand for segments and short pointers, which need code of their own.
-const FIRST_SPECIAL_ADDRESS_SPACE: u64 = 256;
 
 /// What the names in a module stand for.
 #[derive(Clone, Copy)]
@@ -127,15 +124,12 @@ impl<'read, 'module> Parser<'read, 'module> {
             b"label" => IrType::Label,
             b"metadata" => IrType::Metadata,
             b"token" => IrType::Token,
-            _ => IrType::Number(match (float_type(word), integer_width(word)) {
-                (Some(float), _) => float,
-                (_, Some(bits)) if (1..=u64::from(Type::MAX_BITS)).contains(&bits) => Type::integer(bits as u32),
-                (_, Some(_)) => return Err(self.error(format!("an integer has 1 to {} bits", Type::MAX_BITS))),
-                _ if is_type_keyword(word) => {
-                    return Err(unsupported(self.position(), format_args!("the type `{}`", word.escape_ascii())));
-                }
-                _ => return Err(self.expected("a type")),
-            }),
+            _ if let Some(float) = float_type(word) => IrType::Number(float),
+            _ if let Some(bits) = integer_width(word) => IrType::integer(bits, self.position())?,
+            _ if is_type_keyword(word) => {
+                return Err(unsupported(self.position(), format_args!("the type `{}`", word.escape_ascii())));
+            }
+            _ => return Err(self.expected("a type")),
         };
         self.advance(word.len());
         Ok(ty)
@@ -190,13 +184,7 @@ impl<'read, 'module> Parser<'read, 'module> {
             return Err(unsupported(position, "a scalable vector"));
         }
         let (lanes, lane) = self.sequence(b'>')?;
-        if !(1..=u64::from(Type::MAX_LANES)).contains(&lanes) {
-            return Err(Fault::input(position, format!("a vector has 1 to {} lanes", Type::MAX_LANES)));
-        }
-        if lane.held().is_none_or(Type::is_vector) {
-            return Err(Fault::input(position, "a vector holds integers, floats or pointers"));
-        }
-        Ok(lane.reshaped(|lane| lane.vector(lanes as u32)))
+        lane.vector(lanes, position)
     }
 
     fn sequence(&mut self, closing: u8) -> Result<(u64, IrType)> {

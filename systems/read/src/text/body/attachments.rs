@@ -8,7 +8,7 @@ use clew_translate::{Attachments, Mention, require_kind};
 
 use super::BodyReader;
 use crate::Result;
-use crate::metadata::numbered_node;
+use crate::text::metadata::numbered_node;
 
 impl<'load> BodyReader<'load, '_> {
     #[inline]

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::BodyReader;
 use crate::Result;
-use crate::cursor::decimal;
+use crate::text::cursor::decimal;
 
 pub(super) struct LocalNames<'text> {
     /// By number, for those below `dense_limit`.

@@ -6,7 +6,7 @@ use clew_translate::{Input, Typed};
 use smallvec::SmallVec;
 
 use super::BodyReader;
-use crate::{Result, operators};
+use crate::text::{Result, operators};
 
 impl BodyReader<'_, '_> {
     pub(super) fn binary(&mut self, operator: BinaryOperator) -> Result<Typed> {

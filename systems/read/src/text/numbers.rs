@@ -32,7 +32,7 @@ fn long_integer(digits: &[u8], is_negative: bool, bits: u32) -> Option<Constant>
         words.iter_mut().for_each(|word| *word = !*word);
         multiply_add(&mut words, 1, 1);
     }
-    Some(from_words(words, bits))
+    Some(Constant::from_words(words, bits))
 }
 
 /// Returns what is carried out of the highest word.
@@ -41,19 +41,6 @@ fn multiply_add(words: &mut [u64], factor: u64, mut carry: u64) -> u64 {
         (*word, carry) = word.carrying_mul(factor, carry);
     }
     carry
-}
-
-/// The constant with these words, lowest first, in its shortest form.
-fn from_words(mut words: Vec<u64>, bits: u32) -> Constant {
-    if let Some(highest) = words.last_mut() {
-        *highest = sign_extend(*highest as i64, bits % 64) as u64;
-    }
-    let lowest = words[0] as i64;
-    if words[1..].iter().all(|&word| word as i64 == lowest >> 63) {
-        Constant::Bits(lowest)
-    } else {
-        Constant::Wide(words)
-    }
 }
 
 /// Reads a float in decimal or in one of LLVM's hexadecimal forms.
@@ -74,9 +61,13 @@ fn float_literal(text: &str, ty: Type) -> Option<Constant> {
         None => None,
     };
     let bits = match ty {
-        Type::F80 => return hexadecimal("0xK").map(|bits| from_words(vec![bits as u64, (bits >> 64) as u64], 80)),
+        Type::F80 => {
+            return hexadecimal("0xK").map(|bits| Constant::from_words(vec![bits as u64, (bits >> 64) as u64], 80));
+        }
         // This form alone has its low word first.
-        Type::F128 => return hexadecimal("0xL").map(|bits| from_words(vec![(bits >> 64) as u64, bits as u64], 128)),
+        Type::F128 => {
+            return hexadecimal("0xL").map(|bits| Constant::from_words(vec![(bits >> 64) as u64, bits as u64], 128));
+        }
         Type::F64 => double()?,
         Type::F32 => narrow(double()?, 8, 23)?,
         _ => match hexadecimal("0xH") {

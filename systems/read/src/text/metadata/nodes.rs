@@ -4,10 +4,10 @@ use clew_engine::{Fault, MetadataId, SourceAtom, SourcePoint, TextOffset};
 use clew_module::metadata::{Content, Item, Key, Kind, Record};
 use clew_module::types::MAX_NESTING;
 
-use super::names;
-use crate::cursor::{Cursor, decimal, short_number};
-use crate::parser::{float_type, is_type_keyword};
-use crate::{Result, numbers};
+use crate::names;
+use crate::text::cursor::{Cursor, decimal, short_number};
+use crate::text::parser::{float_type, is_type_keyword};
+use crate::text::{Result, numbers};
 
 /// Marks a reference that isn't yet linked as an index in its chunk, rather than a number.
 pub(super) const INLINE: u32 = 1 << 31;

@@ -5,7 +5,7 @@ use clew_module::Module;
 use rustc_hash::FxHashSet;
 
 use crate::Result;
-use crate::cursor::Cursor;
+use crate::text::cursor::Cursor;
 
 /// The globals that code or data names without arguments. Debug information doesn't count.
 pub(super) fn addressed_globals(module: &Module) -> FxHashSet<GlobalId> {

@@ -1,0 +1,386 @@
+//! The bitstream container: blocks, abbreviations and records.
+//!
+//! The crates for this format allocate each record and copy each blob. This reads into a buffer that the caller
+//! reuses, and gives a blob as its place in the source.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use clew_engine::{Fault, TextOffset};
+use rustc_hash::FxHashMap;
+
+use crate::Result;
+
+/// A position counts in these, since a record takes at least that much and each needs a position of its own.
+pub(super) const BITS_PER_POSITION: usize = 4;
+
+/// More than any writer uses. Literals take no bits, so without a limit a short record could stand for any number.
+const MAX_ABBREVIATED_OPERANDS: u64 = 64;
+const CHAR6: &[u8; 64] = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._";
+
+const END_BLOCK: u64 = 0;
+const ENTER_BLOCK: u64 = 1;
+const DEFINE_ABBREVIATION: u64 = 2;
+const UNABBREVIATED: u64 = 3;
+
+#[cold]
+pub(super) fn damaged(position: TextOffset, problem: impl std::fmt::Display) -> Fault {
+    Fault::input(position, format!("the bitcode is damaged: {problem}"))
+}
+
+/// Where the contents of a block are.
+#[derive(Clone)]
+pub(super) struct Block {
+    pub id: u64,
+    /// In bits.
+    pub span: Range<usize>,
+    abbreviation_width: u32,
+}
+
+/// The abbreviations that every block of a kind starts with.
+#[derive(Clone, Default)]
+pub(super) struct BlockInfo(FxHashMap<u64, Arc<Vec<Abbreviation>>>);
+
+#[derive(Clone)]
+struct Abbreviation {
+    /// The first is the record's code.
+    scalars: Vec<Encoding>,
+    tail: Tail,
+}
+
+#[derive(Clone, Copy)]
+enum Encoding {
+    Literal(u64),
+    Fixed(u32),
+    Variable(u32),
+    Char6,
+}
+
+#[derive(Clone, Copy)]
+enum Tail {
+    None,
+    Array(Encoding),
+    Blob,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Record {
+    pub code: u64,
+    pub operands: Vec<u64>,
+    /// In bytes of the source.
+    pub blob: Range<usize>,
+    pub position: TextOffset,
+}
+
+pub(super) enum Entry {
+    /// It is in the caller's buffer.
+    Record,
+    /// The stream has passed over it.
+    Block(Block),
+    End,
+}
+
+/// Reads the entries of one block.
+pub(super) struct Stream<'input> {
+    bytes: &'input [u8],
+    /// In bits, as is `end`.
+    at: usize,
+    end: usize,
+    abbreviation_width: u32,
+    inherited: &'input [Abbreviation],
+    own: Vec<Abbreviation>,
+}
+
+impl Block {
+    /// What holds the outermost blocks, which are in that range of bytes.
+    pub fn top_level(bytes: Range<usize>) -> Self {
+        Self { id: u64::MAX, span: bytes.start * 8..bytes.end * 8, abbreviation_width: 2 }
+    }
+
+    pub fn bytes(&self) -> Range<usize> {
+        self.span.start / 8..self.span.end / 8
+    }
+
+    pub fn position(&self) -> TextOffset {
+        TextOffset((self.span.start / BITS_PER_POSITION) as u32)
+    }
+
+    pub fn holds(&self, position: TextOffset) -> bool {
+        self.span.contains(&(position.0 as usize * BITS_PER_POSITION))
+    }
+}
+
+impl BlockInfo {
+    pub fn read(bytes: &[u8], block: &Block) -> Result<Self> {
+        const SET_BLOCK: u64 = 1;
+        let (none, mut record, mut current) = (Self::default(), Record::default(), None);
+        let (mut stream, mut info) = (Stream::new(bytes, block, &none), FxHashMap::<u64, Arc<Vec<_>>>::default());
+        loop {
+            let entry = stream.next(&mut record)?;
+            if let Some(id) = current {
+                Arc::make_mut(info.entry(id).or_default()).append(&mut stream.own);
+            }
+            match entry {
+                Entry::Record if record.code == SET_BLOCK => current = Some(record.get(0)?),
+                Entry::Record | Entry::Block(_) => {}
+                Entry::End => return Ok(Self(info)),
+            }
+        }
+    }
+}
+
+impl Record {
+    /// An operand that must be there.
+    #[inline]
+    pub fn get(&self, index: usize) -> Result<u64> {
+        self.operands.get(index).copied().ok_or_else(|| self.damaged("a record is too short"))
+    }
+
+    /// An operand that older versions, or short forms, leave out.
+    #[inline]
+    pub fn optional(&self, index: usize) -> u64 {
+        self.operands.get(index).copied().unwrap_or(0)
+    }
+
+    /// The operands from one on.
+    #[inline]
+    pub fn rest(&self, first: usize) -> &[u64] {
+        self.operands.get(first..).unwrap_or_default()
+    }
+
+    /// The operands from one on, as characters.
+    pub fn text(&self, first: usize) -> Vec<u8> {
+        self.rest(first).iter().map(|&character| character as u8).collect()
+    }
+
+    #[cold]
+    pub fn damaged(&self, problem: impl std::fmt::Display) -> Fault {
+        damaged(self.position, problem)
+    }
+}
+
+/// The value of an operand that has its sign in its lowest bit.
+#[inline]
+pub(super) fn signed(operand: u64) -> i64 {
+    match (operand & 1, (operand >> 1) as i64) {
+        (0, magnitude) => magnitude,
+        (_, 0) => i64::MIN,
+        (_, magnitude) => -magnitude,
+    }
+}
+
+impl<'input> Stream<'input> {
+    pub fn new(bytes: &'input [u8], block: &Block, info: &'input BlockInfo) -> Self {
+        let inherited = info.0.get(&block.id).map_or(&[][..], |list| list);
+        let Block { span, abbreviation_width, .. } = block.clone();
+        Self { bytes, at: span.start, end: span.end, abbreviation_width, inherited, own: Vec::new() }
+    }
+
+    /// A stream for the plain bits in a range of bytes, such as a blob has.
+    pub fn over(&self, bytes: Range<usize>) -> Self {
+        Self { at: bytes.start * 8, end: bytes.end * 8, inherited: &[], own: Vec::new(), ..*self }
+    }
+
+    /// Reads up to the next record, block or end, taking in abbreviations on the way.
+    #[inline]
+    pub fn next(&mut self, record: &mut Record) -> Result<Entry> {
+        loop {
+            record.position = self.position();
+            record.operands.clear();
+            record.blob = 0..0;
+            let entry = match self.fixed(self.abbreviation_width) {
+                END_BLOCK => Entry::End,
+                ENTER_BLOCK => Entry::Block(self.block()?),
+                DEFINE_ABBREVIATION => {
+                    let abbreviation = self.abbreviation()?;
+                    self.own.push(abbreviation);
+                    continue;
+                }
+                UNABBREVIATED => self.unabbreviated(record).map(|()| Entry::Record)?,
+                id => self.abbreviated(id as usize - 4, record).map(|()| Entry::Record)?,
+            };
+            if self.at > self.end {
+                return Err(record.damaged("a block ends too soon"));
+            }
+            return Ok(entry);
+        }
+    }
+
+    /// Reads the next record, passing over blocks. False at the end.
+    #[inline]
+    pub fn next_record(&mut self, record: &mut Record) -> Result<bool> {
+        loop {
+            match self.next(record)? {
+                Entry::Record => return Ok(true),
+                Entry::Block(_) => {}
+                Entry::End => return Ok(false),
+            }
+        }
+    }
+
+    pub fn remaining_bits(&self) -> usize {
+        self.end.saturating_sub(self.at)
+    }
+
+    #[inline]
+    fn position(&self) -> TextOffset {
+        TextOffset((self.at / BITS_PER_POSITION) as u32)
+    }
+
+    /// At least 57 bits from here on. Past the end of the source they are zeros.
+    #[inline(always)]
+    fn peek(&self) -> u64 {
+        let rest = self.bytes.get(self.at / 8..).unwrap_or_default();
+        let word = rest.first_chunk().copied().unwrap_or_else(|| padded(rest));
+        u64::from_le_bytes(word) >> (self.at % 8)
+    }
+
+    /// Reads up to 32 bits.
+    #[inline(always)]
+    fn fixed(&mut self, width: u32) -> u64 {
+        let value = self.peek() & ((1 << width) - 1);
+        self.at += width as usize;
+        value
+    }
+
+    /// Reads chunks of 2 to 32 bits, the highest of which says that another follows.
+    #[inline(always)]
+    pub fn variable(&mut self, width: u32) -> u64 {
+        let (more, mut value, mut shift) = (1 << (width - 1), 0, 0);
+        loop {
+            let chunk = self.fixed(width);
+            value |= (chunk & (more - 1)) << shift;
+            shift += width - 1;
+            if chunk & more == 0 || shift >= u64::BITS {
+                return value;
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn scalar(&mut self, encoding: Encoding) -> u64 {
+        match encoding {
+            Encoding::Literal(value) => value,
+            Encoding::Fixed(width) => self.fixed(width),
+            Encoding::Variable(width) => self.variable(width),
+            Encoding::Char6 => CHAR6[self.fixed(6) as usize].into(),
+        }
+    }
+
+    /// Reads how many items follow, each of which takes at least a bit.
+    #[inline]
+    fn count(&mut self, width: u32) -> Result<usize> {
+        let count = self.variable(width);
+        if count > self.remaining_bits() as u64 {
+            return Err(damaged(self.position(), "a list is longer than its block"));
+        }
+        Ok(count as usize)
+    }
+
+    fn block(&mut self) -> Result<Block> {
+        let (position, id, abbreviation_width) = (self.position(), self.variable(8), self.variable(4));
+        self.at = self.at.next_multiple_of(32);
+        let words = self.fixed(32) as usize;
+        let span = self.at..self.at + words * 32;
+        if span.end > self.end {
+            return Err(damaged(position, "a block is cut short"));
+        }
+        if !(2..=32).contains(&abbreviation_width) {
+            return Err(damaged(position, "a block's header is impossible"));
+        }
+        self.at = span.end;
+        Ok(Block { id, span, abbreviation_width: abbreviation_width as u32 })
+    }
+
+    #[inline]
+    fn unabbreviated(&mut self, record: &mut Record) -> Result<()> {
+        record.code = self.variable(6);
+        let count = self.count(6)?;
+        record.operands.extend((0..count).map(|_| self.variable(6)));
+        Ok(())
+    }
+
+    #[inline]
+    fn abbreviated(&mut self, index: usize, record: &mut Record) -> Result<()> {
+        let (inherited, own) = (self.inherited, std::mem::take(&mut self.own));
+        let abbreviation = inherited.get(index).or_else(|| own.get(index - inherited.len()));
+        let outcome = match abbreviation {
+            Some(abbreviation) => self.expand(abbreviation, record),
+            None => Err(record.damaged("a record names an abbreviation that there isn't")),
+        };
+        self.own = own;
+        outcome
+    }
+
+    #[inline]
+    fn expand(&mut self, Abbreviation { scalars, tail }: &Abbreviation, record: &mut Record) -> Result<()> {
+        record.code = self.scalar(scalars[0]);
+        record.operands.extend(scalars[1..].iter().map(|&encoding| self.scalar(encoding)));
+        match *tail {
+            Tail::None => {}
+            Tail::Array(encoding) => {
+                let count = self.count(6)?;
+                record.operands.extend((0..count).map(|_| self.scalar(encoding)));
+            }
+            Tail::Blob => {
+                let length = self.count(6)?;
+                let start = self.at.next_multiple_of(32) / 8;
+                record.blob = start..start + length;
+                self.at = (record.blob.end * 8).next_multiple_of(32);
+            }
+        }
+        Ok(())
+    }
+
+    fn abbreviation(&mut self) -> Result<Abbreviation> {
+        let position = self.position();
+        self.try_abbreviation().ok_or_else(|| damaged(position, "an abbreviation is impossible"))
+    }
+
+    fn try_abbreviation(&mut self) -> Option<Abbreviation> {
+        let (count, mut scalars) = (self.variable(5), Vec::new());
+        if count > MAX_ABBREVIATED_OPERANDS || self.at > self.end {
+            return None;
+        }
+        let mut tail = Tail::None;
+        for left in (0..count).rev() {
+            match (self.operand_encoding()?, left) {
+                (Ok(encoding), _) => scalars.push(encoding),
+                (Err(Tail::Blob), 0) => tail = Tail::Blob,
+                (Err(Tail::Array(_)), 1) => {
+                    let element =
+                        self.operand_encoding()?.ok().filter(|element| !matches!(element, Encoding::Literal(_)));
+                    tail = Tail::Array(element?);
+                    break;
+                }
+                _ => return None,
+            }
+        }
+        (!scalars.is_empty()).then_some(Abbreviation { scalars, tail })
+    }
+
+    /// The encoding of one operand of an abbreviation, or the start of its tail. `None` if it is neither.
+    fn operand_encoding(&mut self) -> Option<Result<Encoding, Tail>> {
+        if self.fixed(1) == 1 {
+            return Some(Ok(Encoding::Literal(self.variable(8))));
+        }
+        let kind = self.fixed(3);
+        let width = if matches!(kind, 1 | 2) { self.variable(5) } else { 0 };
+        Some(match (kind, width) {
+            (1 | 2, 0) => Ok(Encoding::Literal(0)),
+            (1, 1..=32) => Ok(Encoding::Fixed(width as u32)),
+            (2, 2..=32) => Ok(Encoding::Variable(width as u32)),
+            (3, _) => Err(Tail::Array(Encoding::Char6)),
+            (4, _) => Ok(Encoding::Char6),
+            (5, _) => Err(Tail::Blob),
+            _ => return None,
+        })
+    }
+}
+
+#[cold]
+fn padded(rest: &[u8]) -> [u8; 8] {
+    let mut word = [0; 8];
+    word[..rest.len()].copy_from_slice(rest);
+    word
+}
