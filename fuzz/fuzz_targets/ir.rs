@@ -1,4 +1,4 @@
-//! Any bytes as IR.
+//! Any bytes as IR, which is bitcode if they start as that does.
 
 #![no_main]
 

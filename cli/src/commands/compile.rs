@@ -23,7 +23,7 @@ const EXAMPLES: &str = "Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Arguments {
-    /// A .ll or .mir file, or - for standard input; with --out-dir, any files, folders and @response files
+    /// A .ll, .bc or .mir file, or - for standard input; with --out-dir, any files, folders and @response files
     #[arg(value_name = "IN", required = true)]
     inputs: Vec<PathBuf>,
     /// Where to write, or - for standard output [default: NAME.o for an object, standard output for text]

@@ -49,7 +49,7 @@ fn a_bad_plan_is_refused_before_anything_is_written() {
     project.succeed("mkdir empty && echo '\"open' > unclosed");
     for (inputs, status, phrase) in [
         ("other ir/a.ll ir/deep/er/a.ll", 1, "ir/a.ll and ir/deep/er/a.ll would both be written to out/a.o"),
-        ("other empty", 1, "no .ll or .mir file below empty"),
+        ("other empty", 1, "no .ll, .bc or .mir file below empty"),
         ("other @missing", 1, "cannot read missing"),
         ("other @unclosed", 1, "quote is not closed"),
         ("other -", 2, "standard input"),

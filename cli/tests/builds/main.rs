@@ -2,6 +2,7 @@
 
 mod assembly;
 mod batch;
+mod bitcode;
 mod call_graph;
 mod cc;
 mod conventions;

@@ -37,6 +37,24 @@ fn aarch64_statements_get_their_operands() {
     expect_result(&AARCH64, body, "", 142 * 16 + 6);
 }
 
+#[test]
+#[cfg_attr(not(target_arch = "x86_64"), ignore = "needs a cross gcc and qemu-user")]
+fn an_indirect_output_is_as_wide_as_its_element_type() {
+    let body = r#"
+        %slot = alloca i64
+        store i64 4294967296, ptr %slot
+        call void asm "", "=*imr,0"(ptr elementtype(i32) %slot, i64 %b)
+        %r = load i64, ptr %slot"#;
+    expect_result(&X86_64, body, "", (1 << 32) + 7);
+}
+
+/// Old code counts on the two getting one register.
+#[test]
+#[cfg_attr(not(target_arch = "x86_64"), ignore = "needs a cross gcc and qemu-user")]
+fn a_blank_statement_passes_its_one_input_to_its_one_output() {
+    expect_result(&X86_64, r##"%r = call i64 asm "#", "=l,l"(i64 %b)"##, "", 7);
+}
+
 const WIDE: &str = r#"
     define internal <4 x i64> @product(<4 x i64> %x, <4 x i64> %y) #0 {
       %z = mul <4 x i64> %x, %y

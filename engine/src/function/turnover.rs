@@ -11,7 +11,9 @@ use crate::{DebugRef, Frame, Instruction, OpcodeInfo, SourceLocation};
 
 /// Finds the entities of a function.
 #[derive(Resource)]
-struct Parts(QueryState<Entity, Or<(With<Instruction>, With<SourceLocation>, With<DebugRef>)>>);
+struct Parts(QueryState<Entity, IsPart>);
+
+type IsPart = Or<(With<Instruction>, With<SourceLocation>, With<DebugRef>)>;
 
 /// Gives a world the hooks and the indexes, unless it has them.
 pub(super) fn install(world: &mut World) -> Ids {

@@ -1,6 +1,7 @@
 //! Tests of the LLVM IR reader, through the library.
 
 mod acceptance;
+mod bitcode;
 mod errors;
 mod fuzz;
 mod records;

@@ -24,7 +24,7 @@ const EXAMPLES: &str = "Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Arguments {
-    /// A .ll or .mir file, or - for standard input
+    /// A .ll, .bc or .mir file, or - for standard input
     #[arg(value_name = "IN")]
     input: PathBuf,
     /// The function's symbol, or its name in the source [default: sum up the module]

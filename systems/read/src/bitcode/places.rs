@@ -33,8 +33,8 @@ struct Body {
     block: Block,
     /// An index among the globals.
     function: usize,
-    /// In the order of their positions: each instruction and debug record that has a location.
-    points: OnceLock<Vec<(TextOffset, SourcePoint)>>,
+    /// In the order of their positions: each instruction and debug record, with its location.
+    points: OnceLock<Vec<(TextOffset, Option<SourcePoint>)>>,
 }
 
 impl Places {
@@ -86,7 +86,7 @@ impl Places {
             _ = index.read_points(self.source.text(), body, linked, &mut points);
             points
         });
-        let (_, point) = points[points.binary_search_by_key(&position, |&(start, _)| start).ok()?];
+        let point = points[..points.partition_point(|&(start, _)| start <= position)].last()?.1?;
         file_and_line(metadata.node(point.scope), point.line.into())
     }
 
@@ -130,7 +130,7 @@ impl Index {
         bytes: &[u8],
         body: usize,
         linked: &Linked,
-        points: &mut Vec<(TextOffset, SourcePoint)>,
+        points: &mut Vec<(TextOffset, Option<SourcePoint>)>,
     ) -> Result<()> {
         let slots = VisibleSlots { shared: &linked.shared_slots, own: &linked.body_slots[body] };
         let mut statements = Statements::new(Stream::new(bytes, &self.bodies[body].block, &self.info))?;
@@ -138,12 +138,11 @@ impl Index {
         while statements.next(&mut statement)? {
             for record in statement.debug_records.as_slice() {
                 let location = linked.metadata.node(slots.node(record.get(0)?, record.position)?);
-                points.extend(location.plain_location().map(|(point, _)| (record.position, point)));
+                points.push((record.position, location.point()));
             }
-            if let Some(location) = statement.location {
-                let position = statement.instruction.position;
-                points.push((position, location.point(slots, &linked.metadata, position)?));
-            }
+            let position = statement.instruction.position;
+            let point = statement.location.map(|location| location.point(slots, &linked.metadata, position));
+            points.push((position, point.transpose()?));
         }
         Ok(())
     }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use clew_engine::Fault;
+use clew_engine::{Fault, TextOffset};
 use clew_module::types::IrType;
 use clew_translate::constants::Piece;
 use clew_translate::{Input, LocalId, LocalName, Reference, Target, Typed};
@@ -157,7 +157,8 @@ impl BodyReader<'_, '_> {
 
     #[inline]
     pub(super) fn target(&mut self, block: u64) -> Result<Target> {
-        let position = self.position;
+        // An edge must not have the position of its branch, by which the branch's atom is found.
+        let position = TextOffset(self.position.0 + 1);
         let label = self.labels.get_mut(block as usize).ok_or_else(|| damaged(position, "a block is missing"))?;
         Ok(Target {
             label: *label.get_or_insert_with(|| self.translator.new_local(LocalName::Number(block), position)),
