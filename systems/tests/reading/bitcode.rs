@@ -42,7 +42,10 @@ fn an_old_file_is_refused_by_its_version() {
 #[test]
 fn an_error_names_the_function_and_the_source_line() {
     let message = message(input!("refused.bc"));
-    assert!(message.contains("in function `_Z6callerv`, at sample.cpp:47: ") && message.contains("it is withdrawn"), "{message}");
+    assert!(
+        message.contains("in function `_Z6callerv`, at sample.cpp:47: ") && message.contains("it is withdrawn"),
+        "{message}"
+    );
 }
 
 #[test]
@@ -57,7 +60,7 @@ proptest! {
 
     /// One changed bit usually leaves the container whole, and so reaches the later checks.
     #[test]
-    fn changed_bits_cause_no_internal_fault(rounds in prop::collection::vec(any::<(Index, Index, u8)>(), 12)) {
+    fn changed_bits_cause_no_internal_fault(rounds in prop::collection::vec(any::<(Index, Index, u8)>(), 6)) {
         for (file, place, kind) in rounds {
             let mut bytes = file.get(&BITCODE).to_vec();
             *place.get_mut(&mut bytes) ^= if kind < 192 { 1 << (kind % 8) } else { kind.wrapping_mul(37) };

@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 
 use super::attributes::placed;
 use super::constants::ConstantReader;
-use super::outline::{Outline, code};
+use super::outline::{FUNCTION_COMDAT, Outline, VARIABLE_COMDAT, code};
 use super::stream::Record;
 use crate::Result;
 
@@ -33,8 +33,8 @@ struct Layout {
 #[rustfmt::skip]
 const fn layout(code: u64) -> Layout {
     let (linkage, visibility, is_dso_local, partition_length, thread_local, unnamed_address, alignment, comdat) = match code {
-        code::VARIABLE => (5, 8, 15, 17, Some(9), Some(10), Some(6), Some(13)),
-        code::FUNCTION => (5, 9, 17, 20, None,    Some(11), Some(7), Some(14)),
+        code::VARIABLE => (5, 8, 15, 17, Some(9), Some(10), Some(6), Some(VARIABLE_COMDAT)),
+        code::FUNCTION => (5, 9, 17, 20, None,    Some(11), Some(7), Some(FUNCTION_COMDAT)),
         code::ALIAS    => (5, 6, 10, 12, Some(8), Some(9),  None,    None),
         _              => (5, 6, 7,  9,  None,    None,     None,    None),
     };
@@ -144,9 +144,7 @@ impl GlobalReader<'_, '_> {
         if let Some(name) = numbered(&self.outline.sections, field(layout.alignment.map(|place| place + 1)), record)? {
             global.section = section_name(name, position)?;
         }
-        if numbered(&self.outline.comdats, field(layout.comdat), record)?.is_some() {
-            global.comdat = Some(field(layout.comdat) as usize - 1);
-        }
+        global.comdat = numbered(&self.outline.comdat_indexes, field(layout.comdat), record)?.copied();
         if record.optional(layout.partition_length) != 0 {
             return Err(unsupported(position, "`partition`"));
         }

@@ -17,6 +17,10 @@ const WRAPPER_MAGIC: &[u8] = b"\xde\xc0\x17\x0b";
 pub(super) const VERSIONS: RangeInclusive<u32> = 15..=22;
 const MAX_BYTES: usize = u32::MAX as usize / (8 / BITS_PER_POSITION);
 
+/// Where the record of a function, and of a variable, has one more than the number of its comdat.
+pub(super) const FUNCTION_COMDAT: usize = 14;
+pub(super) const VARIABLE_COMDAT: usize = 13;
+
 /// The ids of the kinds of block.
 pub(super) mod block {
     pub const INFO: u64 = 0;
@@ -81,7 +85,10 @@ pub(super) struct Outline<'input> {
     pub file_name: Setting,
     pub sections: Vec<Vec<u8>>,
     pub collectors: Vec<Vec<u8>>,
+    /// In the order of text, which is that of their first functions and then of their first variables.
     pub comdats: Vec<Record>,
+    /// The index of each of those, by its number in the bitcode.
+    pub comdat_indexes: Vec<usize>,
     /// By [`GlobalId`].
     pub globals: Vec<Record>,
     /// The id of each global, by its number as a value.
@@ -111,6 +118,7 @@ impl<'input> Outline<'input> {
         let module = outline.read_top_level()?;
         outline.read_module(&module)?;
         outline.order_globals(&module)?;
+        outline.order_comdats();
         let (mut kinds, mut record) = (FxHashMap::default(), Record::default());
         for mut stream in outline.streams(block::METADATA_KINDS) {
             while stream.next_record(&mut record)? {
@@ -220,6 +228,29 @@ impl<'input> Outline<'input> {
             _ => {}
         }
         Ok(())
+    }
+
+    fn order_comdats(&mut self) {
+        let mut first_users = vec![usize::MAX; self.comdats.len()];
+        let users = |(code, place): (u64, usize)| {
+            self.globals.iter().filter(move |record| record.code == code).map(move |record| record.optional(place))
+        };
+        for (user, number) in [(code::FUNCTION, FUNCTION_COMDAT), (code::VARIABLE, VARIABLE_COMDAT)]
+            .into_iter()
+            .flat_map(users)
+            .enumerate()
+        {
+            if let Some(first) = first_users.get_mut((number as usize).wrapping_sub(1)) {
+                *first = user.min(*first);
+            }
+        }
+        let mut numbered: Vec<(usize, Record)> = std::mem::take(&mut self.comdats).into_iter().enumerate().collect();
+        numbered.sort_by_key(|&(number, _)| first_users[number]);
+        self.comdat_indexes = vec![0; numbered.len()];
+        for (number, record) in numbered {
+            self.comdat_indexes[number] = self.comdats.len();
+            self.comdats.push(record);
+        }
     }
 
     /// Gives each global its id, and each definition its block.
