@@ -1,18 +1,24 @@
 //! Writing expectations as text, and splicing them into their file.
 
+use std::collections::BTreeMap;
 use std::io::Write;
 
 use clew_systems::Error;
 
-use crate::ScenarioFile;
-use crate::format::{Expectation, dialect};
+use crate::execute::Platform;
+use crate::file::{ScenarioFile, is_taken_on};
+use crate::format::{Expectation, Step, dialect};
 
-/// How long a step may be and still stay on one line.
+/// How long an expectation may be and still stay on one line.
 const LINE_WIDTH: usize = 110;
 
+/// By the index of a step: what is true instead, on each target where its expectation doesn't hold.
+pub(crate) type Corrections = BTreeMap<usize, Vec<(&'static Platform, Expectation)>>;
+
 /// The step that expects this, on one line if that is short.
-pub(crate) fn step_text(expectation: &Expectation) -> String {
-    Some(text_to_depth(expectation, 0)).filter(|line| line.len() <= LINE_WIDTH).unwrap_or_else(|| spread(expectation))
+fn step_text(expectation: &Expectation) -> String {
+    let line = text_to_depth(expectation, 0);
+    if line.len() <= LINE_WIDTH { line } else { spread(expectation) }
 }
 
 /// The step that expects this, with a line for each item.
@@ -26,19 +32,40 @@ fn text_to_depth(expectation: &Expectation, depth: usize) -> String {
     format!("Expect({text})")
 }
 
-/// Rewrites some steps, given in order, and nothing else. Comments inside a step move to just above it.
-pub(crate) fn rewrite(file: &ScenarioFile, changes: &[(usize, Expectation)]) -> Result<(), Error> {
+/// Rewrites the corrected steps, and nothing else. Comments inside a step move to just above it.
+pub(crate) fn rewrite(file: &ScenarioFile, corrections: &Corrections) -> Result<(), Error> {
     let mut text = file.text.clone();
     let line_end = if text.contains("\r\n") { "\r\n" } else { "\n" };
-    for (step, expectation) in changes.iter().rev() {
-        let span = file.step_spans[*step].clone();
-        let line = &file.text[file.text[..span.start].rfind('\n').map_or(0, |end| end + 1)..span.start];
+    for (&step, corrected) in corrections.iter().rev() {
+        let span = file.step_spans[step].clone();
+        let line_start = file.text[..span.start].rfind('\n').map_or(0, |end| end + 1);
+        let line = &file.text[line_start..span.start];
         let indent = &line[..line.len() - line.trim_start().len()];
-        let new = step_text(expectation);
+        let new = corrected_steps(file, &file.scenario.steps[step], corrected);
         let lines: Vec<&str> = comments(&file.text[span.clone()]).into_iter().chain(new.lines()).collect();
         text.replace_range(span, &lines.join(&format!("{line_end}{indent}")));
     }
     replace_file(file, &text).map_err(|error| Error::new(format!("cannot write {}: {error}", file.path.display())))
+}
+
+/// The text that replaces a step: one step for each group of its targets that agree on what is true.
+fn corrected_steps(file: &ScenarioFile, step: &Step, corrected: &[(&Platform, Expectation)]) -> String {
+    let stated = step.expectation().expect("only expectations are corrected");
+    let mut groups: Vec<(&Expectation, Vec<&str>)> = Vec::new();
+    for platform in file.platforms.iter().filter(|platform| is_taken_on(step, platform)) {
+        let correction = corrected.iter().find(|(other, _)| other == platform);
+        let truth = correction.map_or(stated, |(_, actual)| actual);
+        match groups.iter_mut().find(|(shared, _)| *shared == truth) {
+            Some((_, targets)) => targets.push(platform.name),
+            None => groups.push((truth, vec![platform.name])),
+        }
+    }
+    if let ([(truth, _)], Step::Expect(_)) = (&groups[..], step) {
+        return step_text(truth);
+    }
+    let steps: Vec<_> =
+        groups.iter().map(|(truth, targets)| format!("On({targets:?}, {})", step_text(truth))).collect();
+    steps.join(",\n")
 }
 
 fn replace_file(file: &ScenarioFile, text: &str) -> std::io::Result<()> {
@@ -59,22 +86,31 @@ fn comments(mut ron: &str) -> Vec<&str> {
             [b'"', ..] | [b'r', b'"' | b'#', ..] => string_length(ron),
             _ => first.len_utf8(),
         };
-        let token;
-        (token, ron) = ron.split_at(length);
-        comments.extend(token.starts_with('/').then(|| token.trim_end()));
+        let (token, rest) = ron.split_at(length);
+        if token.starts_with('/') {
+            comments.push(token.trim_end());
+        }
+        ron = rest;
     }
     comments
 }
 
 /// Block comments nest.
 fn block_comment_length(ron: &str) -> usize {
-    let (mut length, mut depth) = (2, 1);
+    let mut length = "/*".len();
+    let mut depth = 1;
     while depth > 0 && length < ron.len() {
-        (depth, length) = match ron.as_bytes()[length..] {
-            [b'/', b'*', ..] => (depth + 1, length + 2),
-            [b'*', b'/', ..] => (depth - 1, length + 2),
-            _ => (depth, length + 1),
-        };
+        match ron.as_bytes()[length..] {
+            [b'/', b'*', ..] => {
+                depth += 1;
+                length += 2;
+            }
+            [b'*', b'/', ..] => {
+                depth -= 1;
+                length += 2;
+            }
+            _ => length += 1,
+        }
     }
     length
 }

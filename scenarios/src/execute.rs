@@ -15,9 +15,10 @@ use crate::spelling::unknown_name;
 const TIME_LIMIT: Duration = Duration::from_secs(60);
 
 /// A machine that scenarios can be written for.
+#[derive(PartialEq)]
 pub(crate) struct Platform {
     /// What a scenario calls it, and qemu too.
-    name: &'static str,
+    pub name: &'static str,
     /// The prefix of its cross compiler, and the name of its system root.
     pub triple: &'static str,
 }
@@ -50,7 +51,8 @@ impl From<io::Error> for Mishap {
 impl Platform {
     /// The platform with that name or triple.
     pub fn named(name: &str) -> Result<&'static Self, String> {
-        let unknown = || unknown_name("target", name, &PLATFORMS.iter().map(|it| it.name).collect::<Vec<_>>());
+        let unknown =
+            || unknown_name("target", name, &PLATFORMS.iter().map(|platform| platform.name).collect::<Vec<_>>());
         PLATFORMS.iter().find(|platform| platform.name == name || platform.triple == name).ok_or_else(unknown)
     }
 
@@ -61,7 +63,8 @@ impl Platform {
     pub fn execute(&self, object: &[u8], scenario: &Scenario) -> Result<Execution, Mishap> {
         let folder = tempfile::tempdir()?;
         self.link(object, scenario, folder.path())?;
-        let (program, output) = (folder.path().join("program"), folder.path().join("output"));
+        let program = folder.path().join("program");
+        let output = folder.path().join("output");
         let mut command = Command::new(&program);
         if !self.is_host() {
             command = Command::new(format!("qemu-{}", self.name));
@@ -89,8 +92,10 @@ impl Platform {
             command.arg("-no-pie");
         }
         let linked = command.arg("-lm").output().map_err(|error| not_started(&command, error))?;
-        let complaint = || Mishap::Failed(format!("linking failed:\n{}", String::from_utf8_lossy(&linked.stderr)));
-        linked.status.success().then_some(()).ok_or_else(complaint)
+        if !linked.status.success() {
+            return Err(Mishap::Failed(format!("linking failed:\n{}", String::from_utf8_lossy(&linked.stderr))));
+        }
+        Ok(())
     }
 }
 

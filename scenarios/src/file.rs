@@ -9,7 +9,7 @@ use ron::value::RawValue;
 use serde::Deserialize;
 
 use crate::execute::Platform;
-use crate::format::{Expectation, Input, Scenario, VERSION, dialect};
+use crate::format::{Expectation, Input, Scenario, Step, VERSION, dialect};
 use crate::spelling::unknown_name;
 
 const BYTE_ORDER_MARK: char = '\u{feff}';
@@ -19,7 +19,8 @@ pub struct ScenarioFile {
     pub(crate) path: PathBuf,
     pub(crate) text: String,
     pub(crate) scenario: Scenario,
-    pub(crate) platform: &'static Platform,
+    /// Its targets, in the order that it lists them.
+    pub(crate) platforms: Vec<&'static Platform>,
     /// Where each step is in `text`.
     pub(crate) step_spans: Vec<Range<usize>>,
 }
@@ -32,6 +33,8 @@ struct Outline<'text> {
     version: &'text RawValue,
     #[serde(borrow)]
     target: Option<&'text RawValue>,
+    #[serde(borrow)]
+    targets: Option<&'text RawValue>,
     #[serde(borrow, default)]
     steps: Vec<&'text RawValue>,
 }
@@ -69,22 +72,28 @@ impl ScenarioFile {
 
         // Another version may differ in any way, so its number is the first thing to report.
         let outline = dialect().from_str::<Outline>(content);
-        if let Some(version) = outline.as_ref().ok().map(|outline| outline.version)
-            && let Some(number) = version.into_rust::<u32>().ok().filter(|&number| number != VERSION)
+        if let Ok(Outline { version, .. }) = outline
+            && let Ok(number) = version.into_rust::<u32>()
+            && number != VERSION
         {
             let message = format!("this is version {number} of the scenario format, and Clew reads version {VERSION}");
             return Err(fault(span_of(version).start, message));
         }
         let scenario: Scenario = dialect().from_str(content).map_err(malformed)?;
         let outline = outline.map_err(malformed)?;
-        let platform = Platform::named(&scenario.target);
-        let platform = platform.map_err(|message| fault(outline.target.map_or(0, |it| span_of(it).start), message))?;
+        let targets_start = span_of(outline.targets.or(outline.target).unwrap_or(outline.version)).start;
+        let platforms = platforms_of(&scenario).map_err(|message| fault(targets_start, message))?;
         let step_spans: Vec<_> = outline.steps.into_iter().map(span_of).collect();
-        if scenario.expectations().next().is_none() {
-            let message = "the scenario expects nothing; add an `Expect` step".to_owned();
-            return Err(fault(step_spans.last().unwrap_or(&span(content)).start, message));
+        for (step, span) in scenario.steps.iter().zip(&step_spans) {
+            check_targets_of(step, &platforms).map_err(|message| fault(span.start, message))?;
         }
-        Ok(Self { path: path.to_owned(), text, scenario, platform, step_spans })
+        let last_step_start = step_spans.last().unwrap_or(&span(content)).start;
+        let file = Self { path: path.to_owned(), text, scenario, platforms, step_spans };
+        if let Some(idle) = file.platforms.iter().find(|platform| file.expectations_on(platform).next().is_none()) {
+            let message = format!("the scenario expects nothing{}; add an `Expect` step", file.mention(idle));
+            return Err(error_at(path, &file.text, last_step_start, message));
+        }
+        Ok(file)
     }
 
     /// What the scenario says that it shows.
@@ -92,9 +101,39 @@ impl ScenarioFile {
         &self.scenario.about
     }
 
+    /// The names of its targets.
+    pub fn targets(&self) -> impl ExactSizeIterator<Item = &'static str> {
+        self.platforms.iter().map(|platform| platform.name)
+    }
+
     /// Whether it runs code for another machine than this one, which takes a cross compiler and qemu.
     pub fn needs_emulator(&self) -> bool {
-        !self.platform.is_host() && self.scenario.expectations().any(Expectation::runs_code)
+        self.targets().any(|target| self.needs_emulator_on(target))
+    }
+
+    /// Whether it does so on one of its [targets](Self::targets).
+    pub fn needs_emulator_on(&self, target: &str) -> bool {
+        self.platform(target)
+            .is_some_and(|platform| !platform.is_host() && self.expectations_on(platform).any(Expectation::runs_code))
+    }
+
+    pub(crate) fn platform(&self, target: &str) -> Option<&'static Platform> {
+        self.platforms.iter().copied().find(|platform| platform.name == target)
+    }
+
+    /// The steps that are taken on a target, without their `On`, each with its index in the file.
+    pub(crate) fn steps_on(&self, platform: &Platform) -> impl Iterator<Item = (usize, &Step)> {
+        let taken = self.scenario.steps.iter().enumerate().filter(move |(_, step)| is_taken_on(step, platform));
+        taken.map(|(index, step)| (index, step.action()))
+    }
+
+    pub(crate) fn expectations_on(&self, platform: &Platform) -> impl Iterator<Item = &Expectation> {
+        self.steps_on(platform).filter_map(|(_, step)| step.expectation())
+    }
+
+    /// The words that tell a target from the scenario's others in a message.
+    fn mention(&self, platform: &Platform) -> String {
+        if self.platforms.len() > 1 { format!(" on {}", platform.name) } else { String::new() }
     }
 
     pub(crate) fn source(&self) -> Result<Source, Error> {
@@ -107,8 +146,51 @@ impl ScenarioFile {
     }
 
     /// An error that points at a step.
-    pub(crate) fn error_at_step(&self, step: usize, message: &str) -> Error {
-        error_at(&self.path, &self.text, self.step_spans[step].start, format!("step {}: {message}", step + 1))
+    pub(crate) fn error_at_step(&self, platform: &Platform, step: usize, message: &str) -> Error {
+        let message = format!("step {}{}: {message}", step + 1, self.mention(platform));
+        error_at(&self.path, &self.text, self.step_spans[step].start, message)
+    }
+}
+
+pub(crate) fn is_taken_on(step: &Step, platform: &Platform) -> bool {
+    match step {
+        Step::On(targets, _) => targets.iter().any(|target| Platform::named(target) == Ok(platform)),
+        _ => true,
+    }
+}
+
+fn platforms_of(scenario: &Scenario) -> Result<Vec<&'static Platform>, String> {
+    match (&scenario.target, &scenario.targets) {
+        (Some(target), None) => platforms_named(std::slice::from_ref(target)),
+        (None, Some(targets)) => platforms_named(targets),
+        _ => Err("a scenario has either `target` or `targets`".to_owned()),
+    }
+}
+
+fn platforms_named(targets: &[String]) -> Result<Vec<&'static Platform>, String> {
+    if targets.is_empty() {
+        return Err("the list of targets is empty".to_owned());
+    }
+    let mut platforms = Vec::new();
+    for target in targets {
+        let platform = Platform::named(target)?;
+        if platforms.contains(&platform) {
+            return Err(format!("the target `{}` is listed twice", platform.name));
+        }
+        platforms.push(platform);
+    }
+    Ok(platforms)
+}
+
+/// A step that no target takes would never be checked.
+fn check_targets_of(step: &Step, platforms: &[&Platform]) -> Result<(), String> {
+    let Step::On(targets, action) = step else { return Ok(()) };
+    if matches!(**action, Step::On(..)) {
+        return Err("one `On` can't hold another".to_owned());
+    }
+    match platforms_named(targets)?.into_iter().find(|named| !platforms.contains(named)) {
+        Some(stranger) => Err(format!("`{}` is not among the scenario's targets", stranger.name)),
+        None => Ok(()),
     }
 }
 

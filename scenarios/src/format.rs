@@ -15,11 +15,13 @@ pub(crate) struct Scenario {
     #[serde(rename = "version")]
     _version: u32,
     pub about: String,
-    pub target: String,
+    /// A scenario has either this or `targets`.
+    pub target: Option<String>,
+    pub targets: Option<Vec<String>>,
     #[serde(default)]
     pub options: Settings,
     pub input: Input,
-    /// The function that the steps are about; otherwise the first that the module defines.
+    /// The function that the first steps are about; otherwise the first that the module defines.
     pub function: Option<String>,
     /// C source that is linked with the object when an expectation runs the code.
     pub driver: Option<String>,
@@ -62,6 +64,10 @@ pub(crate) enum Input {
 
 #[derive(Deserialize)]
 pub(crate) enum Step {
+    /// A step that is taken only on these targets.
+    On(Vec<String>, Box<Step>),
+    /// Turns to another function.
+    Function(String),
     RunThrough(Stage),
     RunUpTo(String),
     Run(String),
@@ -195,9 +201,14 @@ impl Expectation {
     }
 }
 
-impl Scenario {
-    pub fn expectations(&self) -> impl Iterator<Item = &Expectation> {
-        self.steps.iter().filter_map(|step| if let Step::Expect(expectation) = step { Some(expectation) } else { None })
+impl Step {
+    /// The step without its `On`.
+    pub fn action(&self) -> &Self {
+        if let Self::On(_, step) = self { step } else { self }
+    }
+
+    pub fn expectation(&self) -> Option<&Expectation> {
+        if let Self::Expect(expectation) = self.action() { Some(expectation) } else { None }
     }
 }
 

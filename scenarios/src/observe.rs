@@ -6,91 +6,81 @@ use clew_engine::{Anchor, DebugOperand, DebugRef, Entity, Fate, Function};
 use clew_systems::explain::{self, Cause};
 use clew_systems::inspect::Binary;
 use clew_systems::inspect::stack_maps::Location;
-use clew_systems::report::{FunctionReport, Variable};
-use clew_systems::{Error, Names, Session, Source};
+use clew_systems::report::{Argument, FunctionReport, Variable};
+use clew_systems::{Error, Names, Source};
 
 use crate::format::{CallSite, Callee, Expectation, GraphNode, Recorded, RefValue, StackMapRecord};
-use crate::play::{Player, Stop};
+use crate::play::{Player, Stop, listing};
 
 /// Stands for a value that isn't described.
 const UNKNOWN: &str = "?";
 /// How many restatements deep a ref is followed.
 const MAX_DEPTH: usize = 8;
 
-impl Player<'_> {
-    /// The expectation of the same kind that would hold.
-    pub(crate) fn observe(&mut self, expected: &Expectation) -> Result<Expectation, Stop> {
-        let session = &mut self.session;
-        Ok(match expected {
-            Expectation::Instructions(_) => Expectation::Instructions(listing(session)),
-            Expectation::Contains(text) | Expectation::Lacks(text) => match session.mir().contains(text) {
-                true => Expectation::Contains(text.clone()),
-                false => Expectation::Lacks(text.clone()),
-            },
-            Expectation::Count(text, _) => {
-                let count = session.instructions().iter().filter(|(_, line)| line.contains(text)).count();
-                Expectation::Count(text.clone(), count)
+/// The expectation of the same kind that would hold.
+pub(crate) fn observe(player: &mut Player, expected: &Expectation) -> Result<Expectation, Stop> {
+    let session = &mut player.session;
+    Ok(match expected {
+        Expectation::Instructions(_) => Expectation::Instructions(listing(session)),
+        Expectation::Contains(text) | Expectation::Lacks(text) => {
+            if session.mir().contains(text) {
+                Expectation::Contains(text.clone())
+            } else {
+                Expectation::Lacks(text.clone())
             }
-            Expectation::CallSites(_) => Expectation::CallSites(session.inspect(call_sites)),
-            Expectation::CallLines(_) => Expectation::CallLines(session.inspect(call_lines)),
-            Expectation::Numbers(_) => Expectation::Numbers(session.inspect(numbers)),
-            Expectation::Refs(_) => Expectation::Refs(session.inspect(refs)),
-            Expectation::CallValues(_) => Expectation::CallValues(call_values(&session.report()?)),
-            Expectation::ReturnOffsets(_) => {
-                Expectation::ReturnOffsets(session.report()?.call_sites.iter().map(|site| site.return_offset).collect())
+        }
+        Expectation::Count(text, _) => {
+            let count = session.instructions().iter().filter(|(_, line)| line.contains(text)).count();
+            Expectation::Count(text.clone(), count)
+        }
+        Expectation::CallSites(_) => Expectation::CallSites(session.inspect(call_sites)),
+        Expectation::CallLines(_) => Expectation::CallLines(session.inspect(call_lines)),
+        Expectation::Numbers(_) => Expectation::Numbers(session.inspect(numbers)),
+        Expectation::Refs(_) => Expectation::Refs(session.inspect(refs)),
+        Expectation::CallValues(_) => Expectation::CallValues(call_values(&session.report()?)),
+        Expectation::ReturnOffsets(_) => {
+            Expectation::ReturnOffsets(session.report()?.call_sites.iter().map(|site| site.return_offset).collect())
+        }
+        Expectation::Locations(named) => Expectation::Locations(each_variable(named, &session.report()?, locations)?),
+        Expectation::DuringCall(call, named) => {
+            Expectation::DuringCall(*call, during_call(*call, named, &session.report()?)?)
+        }
+        Expectation::Gaps(named) => Expectation::Gaps(gaps(named, &session.explain()?)?),
+        Expectation::ArgumentGaps(_) => Expectation::ArgumentGaps(argument_gaps(&session.explain()?)),
+        Expectation::CallGraph(_) => Expectation::CallGraph(call_graph(&session.object()?)?),
+        Expectation::StackMaps(_) => Expectation::StackMaps(stack_maps(&session.object()?)?),
+        Expectation::Output(_) => {
+            let execution = player.execute()?;
+            if execution.status != 0 && !player.expects_exit_status() {
+                return Err(Stop::Misstep(format!("the program exited with status {}", execution.status)));
             }
-            Expectation::Locations(named) => {
-                Expectation::Locations(each_variable(named, &session.report()?, locations)?)
-            }
-            Expectation::DuringCall(call, named) => {
-                Expectation::DuringCall(*call, during_call(*call, named, &session.report()?)?)
-            }
-            Expectation::Gaps(named) => Expectation::Gaps(gaps(named, &session.explain()?)?),
-            Expectation::ArgumentGaps(_) => Expectation::ArgumentGaps(argument_gaps(&session.explain()?)),
-            Expectation::CallGraph(_) => Expectation::CallGraph(call_graph(&session.object()?)?),
-            Expectation::StackMaps(_) => Expectation::StackMaps(stack_maps(&session.object()?)?),
-            Expectation::Output(_) => match self.execute()? {
-                execution if execution.status == 0 || self.expects_exit_status() => {
-                    Expectation::Output(execution.output)
-                }
-                execution => return Err(Stop::Misstep(format!("the program exited with status {}", execution.status))),
-            },
-            Expectation::ExitStatus(_) => Expectation::ExitStatus(self.execute()?.status),
-            Expectation::Error { .. } => return Err(Stop::Misstep("the step before this one gave no error".into())),
-        })
-    }
+            Expectation::Output(execution.output)
+        }
+        Expectation::ExitStatus(_) => Expectation::ExitStatus(player.execute()?.status),
+        Expectation::Error { .. } => return Err(Stop::Misstep("the step before this one gave no error".into())),
+    })
 }
 
 /// The expectation that `error` meets: `message` and `at` as they are, where they fit.
 pub(crate) fn observe_error(error: &Error, source: &Source, message: &str, at: Option<&str>) -> Expectation {
     let text = String::from_utf8_lossy(source.text());
-    let position = error.position().filter(|position| position.0 == source.name());
-    let rest_of_line =
-        position.and_then(|(_, line, column)| Some(text.lines().nth(line - 1)?.chars().skip(column - 1)));
-    let rest_of_line: String = rest_of_line.into_iter().flatten().collect();
+    let rest_of_line: String = match error.position() {
+        Some((file, line, column)) if file == source.name() => {
+            text.lines().nth(line - 1).unwrap_or_default().chars().skip(column - 1).collect()
+        }
+        _ => String::new(),
+    };
     Expectation::Error {
         message: if error.message().contains(message) { message } else { error.message() }.to_owned(),
         at: at.map(|at| if rest_of_line.starts_with(at) { at.to_owned() } else { rest_of_line }),
     }
 }
 
-/// The instructions, with a label for each block if there are several.
-pub(crate) fn listing(session: &mut Session) -> Vec<String> {
-    let mut texts = session.instructions().into_iter().map(|(_, text)| text);
-    let sizes: Vec<usize> = session.inspect(|it| it.blocks().map(|block| it.instructions(block).count()).collect());
-    let mut lines = Vec::new();
-    for (number, &size) in sizes.iter().enumerate() {
-        lines.extend((sizes.len() > 1).then(|| format!("bb.{number}:")));
-        lines.extend(texts.by_ref().take(size));
-    }
-    lines
-}
-
 fn call_sites(function: &Function) -> Vec<CallSite> {
     let names = Names::of(function);
     let site = |info: &clew_engine::CallSiteInfo| CallSite {
         callee: info.callee.map_or(Callee::Indirect, |symbol| Callee::Direct(names.symbol(function, symbol))),
-        args: info.arguments.iter().map(|it| (it.argument, names.register(it.register))).collect(),
+        args: info.arguments.iter().map(|forwarded| (forwarded.argument, names.register(forwarded.register))).collect(),
         types: info.callee_types.to_vec(),
     };
     function.calls().filter_map(|call| function.call_site(call)).map(site).collect()
@@ -101,13 +91,18 @@ fn call_lines(function: &Function) -> Vec<u32> {
 }
 
 fn numbers(function: &Function) -> BTreeMap<u32, String> {
-    function.all_instructions().filter_map(|it| Some((function.number(it)?, opcode_name(function, it)))).collect()
+    function
+        .all_instructions()
+        .filter_map(|entity| Some((function.number(entity)?, opcode_name(function, entity))))
+        .collect()
 }
 
 fn refs(function: &Function) -> Vec<(String, RefValue)> {
     let names = Names::of(function);
-    let assignments =
-        all_refs(function).filter_map(|it| if let DebugRef::Assignment(it) = it { Some(it) } else { None });
+    let assignments = all_refs(function).filter_map(|debug_ref| match debug_ref {
+        DebugRef::Assignment(assignment) => Some(assignment),
+        _ => None,
+    });
     let value = |operands: &[DebugOperand]| match operands {
         [only] => resolve(function, *only, MAX_DEPTH),
         several => RefValue::From(several.iter().map(|&operand| resolve(function, operand, MAX_DEPTH)).collect()),
@@ -135,7 +130,8 @@ fn resolve(function: &Function, operand: DebugOperand, depth: usize) -> RefValue
         value = *by;
     }
     let deeper = |operand| resolve(function, operand, depth - 1);
-    let arrives = |it: &DebugRef| matches!(it, DebugRef::Arrival { number, .. } if *number == value.number);
+    let arrives =
+        |debug_ref: &DebugRef| matches!(debug_ref, DebugRef::Arrival { number, .. } if *number == value.number);
     match (function.fate(value), function.numbered(value.number)) {
         (Some(Fate::Restated(formula)), _) => match (formula.evaluate(), formula.as_copy()) {
             (Some(constant), _) => RefValue::Constant(constant),
@@ -155,7 +151,7 @@ fn opcode_name(function: &Function, entity: Entity) -> String {
 }
 
 fn call_values(report: &FunctionReport) -> Vec<BTreeMap<String, String>> {
-    let value = |it: &clew_systems::report::Argument| (it.register.clone(), it.value.clone().unwrap_or(UNKNOWN.into()));
+    let value = |argument: &Argument| (argument.register.clone(), argument.value.clone().unwrap_or(UNKNOWN.into()));
     report.call_sites.iter().map(|site| site.arguments.iter().map(value).collect()).collect()
 }
 
@@ -180,7 +176,9 @@ fn stack_maps(object: &[u8]) -> Result<Vec<StackMapRecord>, Stop> {
     };
     let maps = Binary::parse(object)?.stack_maps()?;
     let records = maps.functions().iter().flat_map(|function| &function.records);
-    Ok(records.map(|it| StackMapRecord { id: it.id, locations: it.locations.iter().map(recorded).collect() }).collect())
+    Ok(records
+        .map(|record| StackMapRecord { id: record.id, locations: record.locations.iter().map(recorded).collect() })
+        .collect())
 }
 
 fn locations(variable: &Variable) -> Vec<String> {
@@ -198,7 +196,7 @@ fn during_call(
     let site = report.call_sites.get(call).ok_or_else(|| Stop::Misstep(format!("there is no call {call}")))?;
     each_variable(named, report, |variable| {
         let location =
-            variable.locations.iter().find(|it| it.start < site.return_offset && site.return_offset <= it.end);
+            variable.locations.iter().find(|span| span.start < site.return_offset && site.return_offset <= span.end);
         location.map_or(UNKNOWN, |location| &location.value).to_owned()
     })
 }
@@ -212,7 +210,7 @@ fn gaps(
         let mut causes: Vec<String> =
             variable.spans.iter().filter_map(|span| span.cause.as_ref()).map(heading).collect();
         causes.dedup();
-        (full_name(&variable.name, variable.inlined_from.as_ref().map(|from| &from.0)), causes)
+        (full_name(&variable.name, variable.inlined_from.as_ref().map(|(callee, _)| callee)), causes)
     };
     only_named(named, function.variables.iter().map(causes))
 }
@@ -235,7 +233,8 @@ fn each_variable<Description>(
     report: &FunctionReport,
     describe: impl Fn(&Variable) -> Description,
 ) -> Result<BTreeMap<String, Description>, Stop> {
-    only_named(named, report.variables.iter().map(|it| (full_name(&it.name, it.inlined_from.as_ref()), describe(it))))
+    let entry = |variable: &Variable| (full_name(&variable.name, variable.inlined_from.as_ref()), describe(variable));
+    only_named(named, report.variables.iter().map(entry))
 }
 
 fn full_name(variable: &str, inlined_from: Option<&String>) -> String {

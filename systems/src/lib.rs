@@ -27,4 +27,5 @@ pub mod engine {
         FrameSlot, Function, InstrNumber, Instruction, LoopId, Loops, Opcode, Operand, Parameter, Passing, Position,
         Register, Signature, SourceLocation, SourcePoint, Symbol, SystemEntry, Type, Value, bevy_ecs, generic,
     };
+    pub use clew_machine::compiled::{Placed, Placement, SectionAccess, SectionPiece, Sections};
 }

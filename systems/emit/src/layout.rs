@@ -4,11 +4,11 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use clew_engine::{CallingConvention, Fault, GlobalId, Symbol};
-use clew_machine::compiled::{CompiledFunction, Relocation, Temperature};
+use clew_machine::compiled::{CompiledFunction, MachineCode, Relocation, RelocationKind, Temperature};
 use clew_machine::{Options, RelocationModel, TargetModule};
 use clew_module::{Global, Item, Linkage, Visibility};
 use object::elf;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::image::{Definition, Fixup, Group, GroupId, Header, Image, ObjectSymbol, Place, SymbolId};
 use super::sections::{Contents, group_of, symbol_name};
@@ -34,6 +34,11 @@ impl PlacedFunction {
     pub fn size(&self) -> u32 {
         self.fragments[0].end
     }
+
+    /// The size of its code and its outlined bodies.
+    pub fn size_with_bodies(&self) -> u32 {
+        self.fragments[self.fragments.len() - 1].end
+    }
 }
 
 /// The image's symbol for each that the code or data of one global can name.
@@ -48,6 +53,18 @@ pub(super) struct Symbols {
 }
 
 impl Symbols {
+    /// Whether [`Self::get`] knows a symbol.
+    pub fn has(&self, module: &TargetModule, symbol: Symbol) -> bool {
+        match symbol {
+            Symbol::Global(id) => id.index() < module.globals.len(),
+            Symbol::BlockAddress(index) => (index as usize) < module.block_addresses.len(),
+            Symbol::External(index) => (index as usize) < self.externals.len(),
+            Symbol::Pool(index) => (index as usize) < self.pool.len(),
+            Symbol::JumpTable(index) => (index as usize) < self.jump_tables.len(),
+            Symbol::Fragment(index) => (index as usize) < self.fragments.len(),
+        }
+    }
+
     pub fn get(&self, module: &TargetModule, symbol: Symbol) -> SymbolId {
         match symbol {
             Symbol::Global(id) => global_symbol(id),
@@ -72,13 +89,16 @@ pub(super) fn lay_out<'module>(
 ) -> Result<(Image<'module>, Vec<PlacedFunction>), Fault> {
     let mut layout = Layout::new(module, options)?;
     layout.image.section(Contents::Code.header());
-    let functions: Vec<_> = functions.into_iter().map(|(id, compiled)| layout.place(id, compiled)).collect();
+    let mut placed = Vec::with_capacity(functions.len());
+    for (id, compiled) in functions {
+        placed.push(layout.place(id, compiled)?);
+    }
     layout.define_lost_block_addresses();
     data::place_data(&mut layout.image, module, options)?;
     layout.define_local_aliases();
     layout.add_groups();
     notes::add_notes(&mut layout.image, module);
-    Ok((layout.image, functions))
+    Ok((layout.image, placed))
 }
 
 struct Layout<'module, 'options> {
@@ -110,13 +130,14 @@ impl<'module, 'options> Layout<'module, 'options> {
         })
     }
 
-    fn place(&mut self, id: GlobalId, mut compiled: CompiledFunction) -> PlacedFunction {
+    fn place(&mut self, id: GlobalId, mut compiled: CompiledFunction) -> Result<PlacedFunction, Fault> {
         let global = self.module.global(id);
         let fragments: Vec<_> = compiled.fragments().collect();
-        let code = std::mem::take(&mut compiled.code);
-        let start = self.place_code(id, code.bytes, &compiled);
+        let MachineCode { bytes, relocations } = std::mem::take(&mut compiled.code);
+        let size = bytes.len() as u32;
+        let start = self.place_code(id, bytes, &compiled);
         let symbols = Symbols {
-            externals: compiled.externals.iter().map(|name| self.external(name)).collect(),
+            externals: self.externals(global, &compiled)?,
             pool: compiled.pool.drain(..).map(|bytes| self.constant(global, bytes)).collect(),
             jump_tables: compiled.jump_tables.drain(..).map(|table| self.jump_table(global, start, &table)).collect(),
             fragments: self.define_fragments(id, start, &fragments),
@@ -125,24 +146,54 @@ impl<'module, 'options> Layout<'module, 'options> {
             let symbol = symbols.get(self.module, Symbol::BlockAddress(index));
             self.image[symbol].definition = Definition::At(start.plus(offset));
         }
-        self.add_mapping_symbols(
-            start,
-            prefix_of(global).len() as u64,
-            &code.relocations,
-            fragments[fragments.len() - 1].end,
-        );
-        let callee_fetches =
-            code.relocations.iter().filter(|it| it.is_callee).map(|it| (it.offset, it.symbol)).collect();
-        for relocation in code.relocations {
-            let symbol = match relocation.symbol {
-                Symbol::Global(id) if let Some(alias) = self.local_alias(id) => alias,
-                symbol => symbols.get(self.module, symbol),
-            };
-            let offset = start.plus(relocation.offset).offset;
-            let fixup = Fixup { offset, kind: relocation.kind, symbol, addend: relocation.addend, field_bytes: None };
-            self.image.relocate(start.section, fixup);
+        self.add_mapping_symbols(start, prefix_of(global).len() as u64, &relocations, size);
+        let mut callee_fetches = Vec::new();
+        for relocation in relocations {
+            if relocation.is_callee {
+                callee_fetches.push((relocation.offset, relocation.symbol));
+            }
+            self.relocate_code(start, &symbols, relocation);
         }
-        PlacedFunction { id, start, fragments, symbols, callee_fetches, compiled }
+        Ok(PlacedFunction { id, start, fragments, symbols, callee_fetches, compiled })
+    }
+
+    fn relocate_code(&mut self, start: Place, symbols: &Symbols, relocation: Relocation) {
+        let symbol = match relocation.symbol {
+            Symbol::Global(id) if let Some(alias) = self.local_alias(id) => alias,
+            symbol => symbols.get(self.module, symbol),
+        };
+        let mut kind = relocation.kind;
+        // The code expects an external's whole address in the GOT. For a local symbol, such as a piece defines,
+        // `R_MIPS_GOT16` would give only its page.
+        if matches!(relocation.symbol, Symbol::External(_))
+            && self.image.machine.elf.machine == elf::EM_MIPS.0
+            && kind.0 == elf::R_MIPS_GOT16.0
+            && self.image[symbol].binding == elf::STB_LOCAL
+        {
+            kind = RelocationKind(elf::R_MIPS_GOT_DISP.0);
+        }
+        let offset = start.plus(relocation.offset).offset;
+        let fixup = Fixup { offset, kind, symbol, addend: relocation.addend, field_bytes: None };
+        self.image.relocate(start.section, fixup);
+    }
+
+    /// The symbol for each [`Symbol::External`]. One that a piece of the function defines is a local one of its own.
+    fn externals(&mut self, owner: &Global, compiled: &CompiledFunction) -> Result<Vec<SymbolId>, Fault> {
+        let labels = compiled.pieces.iter().flat_map(|piece| &piece.labels);
+        let defined: FxHashSet<Symbol> = labels.map(|&(_, symbol)| symbol).collect();
+        let mut symbols = Vec::with_capacity(compiled.externals.len());
+        for (name, index) in compiled.externals.iter().zip(0..) {
+            if name.is_empty() || name.contains('\0') {
+                return Err(Fault::input(owner.position, "the name of a symbol can't be empty or hold a zero byte"));
+            }
+            symbols.push(if defined.contains(&Symbol::External(index)) {
+                let label = ObjectSymbol::local(name.as_bytes().to_vec(), elf::STT_OBJECT, Definition::Undefined);
+                self.image.add_symbol(label)
+            } else {
+                self.external(name)
+            });
+        }
+        Ok(symbols)
     }
 
     fn place_code(&mut self, id: GlobalId, bytes: Vec<u8>, compiled: &CompiledFunction) -> Place {
@@ -153,8 +204,10 @@ impl<'module, 'options> Layout<'module, 'options> {
         });
         let section = self.image.section(Contents::Code.header_of(id, global, family, self.options.function_sections));
         let alignment = global.alignment.map_or(1, u64::from).max(1 << compiled.alignment_log2);
-        let (end, prefix, mut lead) = (self.image[section].size, prefix_of(global), Vec::new());
-        let prefix_end = end + prefix.len() as u64;
+        // The prefix ends where the code starts, so the padding goes before it.
+        let prefix = prefix_of(global);
+        let prefix_end = self.image[section].size + prefix.len() as u64;
+        let mut lead = Vec::new();
         self.module.target.encode_padding((prefix_end.next_multiple_of(alignment) - prefix_end) as usize, &mut lead);
         lead.extend_from_slice(prefix);
         self.image.append(section, lead, 1);
@@ -191,7 +244,8 @@ impl<'module, 'options> Layout<'module, 'options> {
     fn define_local_aliases(&mut self) {
         for (&id, &alias) in &self.local_aliases {
             let ObjectSymbol { kind, definition, .. } = self.image[global_symbol(id)];
-            (self.image[alias].kind, self.image[alias].definition) = (kind, definition);
+            self.image[alias].kind = kind;
+            self.image[alias].definition = definition;
         }
     }
 

@@ -1,4 +1,4 @@
-//! Writes ELF objects, MIR and reports.
+//! Writes ELF objects and reports.
 //!
 //! [`layout`] puts the module's code and data in an [`image::Image`], each table writer adds its sections to that,
 //! and [`elf`] turns it into bytes.
@@ -21,6 +21,7 @@ pub mod report;
 mod sections;
 mod sleds;
 pub mod stack_maps;
+mod user_sections;
 
 use clew_engine::{Fault, GlobalId, Timings};
 use clew_machine::compiled::CompiledFunction;
@@ -39,6 +40,7 @@ pub fn write_object(
     omissions: Option<&mut Omissions>,
 ) -> Result<Vec<u8>, Fault> {
     let (mut image, functions) = timings.measure(STAGE, "layout", || layout::lay_out(module, options, functions))?;
+    user_sections::add_user_sections(&mut image, module, options, &functions)?;
     if options.call_graph_section {
         timings.measure(STAGE, "call_graph", || call_graph::add_call_graph(&mut image, module, &functions));
     }

@@ -8,6 +8,7 @@ use object::elf;
 use super::image::{Header, Image};
 use super::layout::PlacedFunction;
 
+pub(super) const SECTION_NAMES: [&str; 2] = ["xray_instr_map", "xray_fn_idx"];
 /// The version in which addresses count from the fields that hold them.
 const VERSION: u8 = 2;
 const ENTRY_WORDS: usize = 4;
@@ -21,12 +22,15 @@ pub(super) fn add_sled_tables(image: &mut Image, module: &TargetModule, function
 }
 
 fn add_function(image: &mut Image, function: &PlacedFunction, request: &XRay) {
-    let (sleds, word, code) = (&function.compiled.sleds, image.pointer_bytes(), function.start.section);
-    let [map, index] = ["xray_instr_map", "xray_fn_idx"].map(|name| {
+    let sleds = &function.compiled.sleds;
+    let word = image.pointer_bytes();
+    let code = function.start.section;
+    let [map, index] = SECTION_NAMES.map(|name| {
         let header = Header::new(name, elf::SHT_PROGBITS, elf::SHF_ALLOC);
         image.section(Header { group: image[code].header.group, link_order: Some(code), ..header })
     });
-    let (word_bytes, first) = (usize::from(word), image.allocate(map, 0, 1));
+    let word_bytes = usize::from(word);
+    let first = image.allocate(map, 0, 1);
     for &(offset, kind) in sleds {
         let mut bytes = vec![0; 2 * word_bytes];
         bytes.extend([kind_code(kind, request), (request.instrumentation == Instrumentation::Always).into(), VERSION]);

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use bevy_ecs::prelude::{Schedule, World};
 use clew_collect::{Reasons, Warnings};
 use clew_engine::{BudgetNotes, Fault, Function, GlobalId, Stage, TextOffset, Timings};
-use clew_machine::compiled::{CompiledFunction, Placement};
+use clew_machine::compiled::{CompiledFunction, Placement, Sections};
 use clew_machine::{BranchHints, Definition, Options, Subtarget};
 use clew_passes::analysis::Verification;
 use schedules::{Failure, Progress};
@@ -49,7 +49,6 @@ impl Runner {
         world.insert_resource(Options::clone(&input.options));
         world.insert_resource(input.declarations.clone());
         world.init_resource::<BranchHints>();
-        world.init_resource::<Placement>();
         world.init_resource::<BudgetNotes>();
         world.init_resource::<Warnings>();
         pipeline.additions.for_each_world.iter().for_each(|prepare| prepare(&mut world));
@@ -80,6 +79,8 @@ impl Runner {
         (self.next, self.stage, self.entered, self.is_foreign) = (0, Stage::Load, None, document.is_some());
         self.position = document.map_or(definition.global().position, |(_, position)| position);
         let opcodes = subtarget.machine.opcodes;
+        self.world.insert_resource(Sections::new(subtarget.machine.pointer.bytes() as u8));
+        self.world.insert_resource(Placement::default());
         self.world.insert_resource(subtarget);
         self.world.insert_resource(Names(definition.clone()));
         self.world.insert_resource(definition);
@@ -173,7 +174,13 @@ impl Runner {
             self.notes.push(format!("{}: {note}", self.definition().global().display_name()));
         }
         self.world.remove_resource::<Reasons>();
-        std::mem::take(&mut *self.world.resource_mut::<CompiledFunction>())
+        let mut compiled = std::mem::take(&mut *self.world.resource_mut::<CompiledFunction>());
+        compiled.pieces = self.world.resource_mut::<Sections>().take_pieces();
+        if !compiled.pieces.is_empty() {
+            // A piece may name a symbol that was declared after encoding.
+            compiled.externals = self.function().tables().externals.to_vec();
+        }
+        compiled
     }
 
     pub fn take_warnings(&mut self) -> Warnings {

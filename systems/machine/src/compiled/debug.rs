@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 
 use super::{Term, TermSpan};
 
+/// A function's lines, scopes, variables and labels. All are empty without a subprogram.
 #[derive(Default)]
 pub struct DebugRecords {
     /// In order of address.
@@ -32,6 +33,7 @@ impl DebugRecords {
     }
 }
 
+/// A row of the line table, which holds from its offset to the next row's.
 pub struct LineRow {
     pub offset: u32,
     pub file: Option<MetadataId>,
@@ -52,6 +54,7 @@ pub struct Scope {
     pub ranges: SmallVec<[Range<u32>; 1]>,
 }
 
+/// A source variable, in one inlined instance.
 pub struct Variable {
     pub variable: MetadataId,
     /// An index into `DebugRecords::scopes`.
@@ -61,6 +64,7 @@ pub struct Variable {
     pub is_trimmed: bool,
 }
 
+/// Where a variable is, by code offset.
 pub enum Locations {
     /// One location at every address of the scope.
     Throughout(TermSpan),
@@ -68,6 +72,7 @@ pub enum Locations {
     List(Vec<(Range<u32>, TermSpan)>),
 }
 
+/// A source label, in one inlined instance.
 pub struct Label {
     pub label: MetadataId,
     pub scope: usize,

@@ -2,6 +2,7 @@
 
 mod debug;
 mod location;
+mod sections;
 pub mod stack_map;
 
 use std::borrow::Cow;
@@ -11,6 +12,7 @@ use clew_engine::generic::{self, Unwind};
 use clew_engine::{Clause, Entity, GlobalId, HandlerId, Opcode, Symbol};
 pub use debug::*;
 pub use location::*;
+pub use sections::*;
 use smallvec::SmallVec;
 
 /// What the encode and collect stages fill in.
@@ -39,6 +41,8 @@ pub struct CompiledFunction {
     pub stack_map: StackMap,
     /// The offset of each XRay sled, in order.
     pub sleds: Vec<(u32, SledKind)>,
+    /// What a user's systems add to sections of their own.
+    pub pieces: Vec<SectionPiece>,
     /// Empty without a subprogram.
     pub debug: DebugRecords,
 }
@@ -46,11 +50,14 @@ pub struct CompiledFunction {
 impl CompiledFunction {
     /// The code of the function itself, then that of each outlined body.
     pub fn fragments(&self) -> impl Iterator<Item = std::ops::Range<u32>> + '_ {
-        let ends = self.fragment_starts.iter().skip(1).copied().chain([self.code.bytes.len() as u32]);
-        ends.scan(0, |start, end| Some(std::mem::replace(start, end)..end))
+        let body_starts = self.fragment_starts.iter().skip(1).copied();
+        let starts = [0].into_iter().chain(body_starts.clone());
+        let ends = body_starts.chain([self.code.bytes.len() as u32]);
+        starts.zip(ends).map(|(start, end)| start..end)
     }
 }
 
+/// How often a function runs, which decides its section.
 #[derive(Clone, Copy)]
 pub enum Temperature {
     Hot,
@@ -80,41 +87,51 @@ impl MachineCode {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct RelocationKind(pub u32);
 
+/// A place in the code that the linker fills in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Relocation {
     pub offset: u32,
     pub kind: RelocationKind,
     pub symbol: Symbol,
     pub addend: i64,
-    /// Whether [`Code::relocate_callee`] made it.
+    /// Whether [`MachineCode::relocate_callee`] made it.
     pub is_callee: bool,
 }
 
-/// Where encoding put each instruction, for the collect stage.
+/// Where encoding put each instruction. A system of the collect stage takes it as `Res<Placement>`; before `encode`
+/// it is empty.
 #[derive(Resource, Default)]
 pub struct Placement {
     /// Every instruction, in layout order.
     pub instructions: Vec<Placed>,
     /// By block id: its span of `instructions`.
+    #[doc(hidden)]
     pub blocks: Vec<std::ops::Range<u32>>,
     /// By block id: its offset, after any padding.
+    #[doc(hidden)]
     pub block_starts: Vec<u32>,
 }
 
 impl Placement {
+    /// The instructions of one block.
     pub fn of_block(&self, block: clew_engine::Block) -> &[Placed] {
         let span = &self.blocks[block.index()];
         &self.instructions[span.start as usize..span.end as usize]
     }
 }
 
-#[derive(Clone, Copy)]
+/// The bytes of one instruction, counted from the start of its function.
+#[derive(Clone, Copy, Debug)]
 pub struct Placed {
+    /// The instruction.
     pub entity: Entity,
+    /// The offset of its first byte.
     pub start: u32,
+    /// The offset after its last byte. A delay slot is an instruction of its own.
     pub end: u32,
 }
 
+/// What an XRay sled marks.
 #[derive(Clone, Copy)]
 pub enum SledKind {
     Entry,
@@ -134,6 +151,7 @@ impl SledKind {
     }
 }
 
+/// A function's part of `.llvm_stackmaps`.
 #[derive(Default)]
 pub struct StackMap {
     /// The bytes of the frame, without a return address that a call pushed; `None` if that varies.
@@ -160,6 +178,7 @@ pub struct CallRange {
     pub handler: Option<HandlerId>,
 }
 
+/// A call, as DWARF and the call graph describe it.
 pub struct CallSite {
     /// The offset of the call or jump.
     pub start: u32,
@@ -177,12 +196,14 @@ pub struct CallSite {
     pub arguments: Vec<CallArgument>,
 }
 
+/// How to compute where an indirect call goes.
 pub struct CallTarget {
     pub address: TermSpan,
     /// Whether it reads something that the call destroys.
     pub is_clobbered: bool,
 }
 
+/// An argument that a call passes in a register.
 pub struct CallArgument {
     pub forwarded: clew_engine::ForwardedArgument,
     /// What the register holds, as steps without a closing one that stay true while the callee runs.

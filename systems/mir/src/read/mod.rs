@@ -17,7 +17,10 @@ mod yaml;
 
 use std::ops::Range;
 
-use clew_engine::{Block, Fault, FrameSlot, Function, GlobalId, Instruction, Opcode, Stage, Symbol, TextOffset, Value};
+use clew_engine::{
+    Block, CallSiteInfo, DeoptState, Fault, FrameSlot, Function, GlobalId, Instruction, Opcode, Stage, Symbol,
+    TextOffset, Value,
+};
 use clew_machine::{Options, Subtarget, TargetModule};
 use clew_module::Source;
 use cursor::Cursor;
@@ -144,7 +147,7 @@ pub fn read_instruction(
     subtarget: &Subtarget,
     definition: &Definition,
     stage: Stage,
-) -> Parsed<Instruction> {
+) -> Parsed<ParsedInstruction> {
     let (blocks, values) = numbering(function);
     let tables = function.tables();
     let slots = function.frame().objects.iter().enumerate();
@@ -158,7 +161,15 @@ pub fn read_instruction(
     };
     let opcodes = opcode_names(&definition.module);
     let mut reader = Reader { function, subtarget, definition, opcodes: &opcodes, numbering, stage };
-    Ok(reader.instruction(&mut Cursor::new(text, 0..text.len()))?.instruction)
+    let line = reader.instruction(&mut Cursor::new(text, 0..text.len()))?;
+    Ok(ParsedInstruction { instruction: line.instruction, call_site: line.call_site, deopt_state: line.deopt_state })
+}
+
+/// An instruction that is in no function yet, with the records that its text implies if it is a call.
+pub struct ParsedInstruction {
+    pub instruction: Instruction,
+    pub call_site: Option<CallSiteInfo>,
+    pub deopt_state: Option<DeoptState>,
 }
 
 fn opcode_names(module: &TargetModule) -> OpcodeNames {
