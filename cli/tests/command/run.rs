@@ -33,6 +33,8 @@ fn mistakes_in_a_scenario_are_named() {
         (scenario("RunThrough(Lower), Expect(Error(message: \"\"))"), "gave no error"),
         (scenario("Expect(Contains(\"G_TRAP\"))"), "doesn't contain `G_TRAP`"),
         (scenario("RunThrough(Lower)"), "expects nothing"),
+        (scenario("On([\"arm\"], Expect(Lacks(\"x\")))"), "`arm` is not among the scenario's targets"),
+        (sound.replace("target:", "targets: [\"arm\"], target:"), "either `target` or `targets`"),
         (sound.replace("about", "abuot"), "did you mean `about`?"),
         (sound.replace("x86_64", "x86-64"), "did you mean `x86_64`?"),
         (sound.replace("version: 1", "version: 2, news: 0"), "this is version 2"),
@@ -59,6 +61,19 @@ fn blessing_rewrites_what_is_wrong_and_keeps_comments_and_line_ends() {
     let folder = Folder::with(&[("it.ron", &foreign(scenario(stale)))]);
     assert_says(&folder.clew("run --bless it.ron").assert().success(), &["1 blessed"]);
     assert_eq!(String::from_utf8(folder.read("it.ron")).unwrap(), foreign(scenario(&fresh)));
+    assert_says(&folder.clew("run it.ron").assert().success(), &["1 passed"]);
+}
+
+#[test]
+fn blessing_splits_an_expectation_on_which_the_targets_differ() {
+    let on_three = |steps| scenario(steps).replace("target: \"x86_64\"", r#"targets: ["x86_64", "arm", "mipsel"]"#);
+    let stale = r#"On(["arm"], Erase(Call(0))), Expect(Count("G_CALL", 1)), Expect(Count("G_RETURN", 9))"#;
+    let fresh = r#"On(["arm"], Erase(Call(0))), On(["x86_64", "mipsel"], Expect(Count("G_CALL", 1))),
+        On(["arm"], Expect(Count("G_CALL", 0))), Expect(Count("G_RETURN", 1))"#;
+    let folder = Folder::with(&[("it.ron", &on_three(stale))]);
+    assert_says(&folder.clew("run it.ron").assert().code(1), &["step 3 on x86_64"]);
+    assert_says(&folder.clew("run --bless it.ron").assert().success(), &["1 blessed"]);
+    assert_eq!(String::from_utf8(folder.read("it.ron")).unwrap(), on_three(fresh));
     assert_says(&folder.clew("run it.ron").assert().success(), &["1 passed"]);
 }
 

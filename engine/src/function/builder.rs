@@ -49,7 +49,8 @@ impl Builder<'_, '_> {
 
     /// Inserts a generic call, with its call-site info. The results of the new instruction are the callee's.
     ///
-    /// The system must run before `legalise`, which with the systems after it turns this into the target's call.
+    /// The system must run before `apply_convention`; before `legalise` too, unless each argument and result is an
+    /// integer of the size of a pointer.
     ///
     /// # Panics
     /// Unless there is an argument for each parameter.

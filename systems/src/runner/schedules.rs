@@ -10,6 +10,7 @@ use bevy_ecs::schedule::{LogLevel, ScheduleBuildSettings, ScheduleConfigs, Singl
 use bevy_ecs::system::{BoxedSystem, RunSystemError, ScheduleSystem};
 use clew_engine::{Fault, Function, Stage, SystemEntry, commit};
 use clew_machine::Subtarget;
+use clew_machine::compiled::Placement;
 use clew_passes::analysis::Verification;
 
 use crate::pipeline::Pipeline;
@@ -106,7 +107,11 @@ impl Watched {
         let time = start.elapsed();
         if let Some(verification) = verification {
             let mut function = Function::of(world);
-            if verifies || function.take_was_edited() {
+            let was_edited = function.take_was_edited();
+            if was_edited && !self.is_own && !function.world().resource::<Placement>().instructions.is_empty() {
+                return Err(Fault::refusal(format!("system `{}` edits code that is already encoded", self.entry.name)));
+            }
+            if verifies || was_edited {
                 verification.after(&function, self.is_own)?;
             }
         }
