@@ -12,7 +12,7 @@ use super::layout::{PlacedFunction, global_symbol};
 
 pub const SECTION_NAME: &str = ".llvm.callgraph";
 /// The type id of a call that may reach any function.
-pub const UNKNOWN_TYPE: u64 = 0;
+const UNKNOWN_TYPE: u64 = 0;
 pub const VERSION: u8 = 0;
 pub const IS_INDIRECT_TARGET: u8 = 1;
 pub const HAS_DIRECT_CALLEES: u8 = 2;
@@ -39,13 +39,17 @@ fn add_record(image: &mut Image, module: &TargetModule, function: &PlacedFunctio
         [] => &[UNKNOWN_TYPE],
         known => known,
     }));
-    let own_type_id = module.global(function.id).as_function().and_then(|item| item.type_id).filter(|_| is_target);
+    let own_type_id = match module.global(function.id).as_function() {
+        Some(item) if is_target => item.type_id,
+        _ => None,
+    };
 
     let flags = (u8::from(is_target) * IS_INDIRECT_TARGET)
         | (u8::from(!callees.is_empty()) * HAS_DIRECT_CALLEES)
         | (u8::from(!type_ids.is_empty()) * HAS_INDIRECT_CALLS);
     let pointer_bytes = image.pointer_bytes();
-    let (mut bytes, mut pointers) = (vec![VERSION, flags], Vec::new());
+    let mut bytes = vec![VERSION, flags];
+    let mut pointers = Vec::new();
     let mut add_pointer = |bytes: &mut Vec<u8>, target| {
         pointers.push((bytes.len() as u64, target));
         bytes.resize(bytes.len() + usize::from(pointer_bytes), 0);
@@ -53,7 +57,9 @@ fn add_record(image: &mut Image, module: &TargetModule, function: &PlacedFunctio
     add_pointer(&mut bytes, image.address_of(function.start));
     bytes.extend(own_type_id.unwrap_or(0).to_le_bytes());
     add_count(&mut bytes, callees.len());
-    callees.into_iter().for_each(|callee| add_pointer(&mut bytes, (callee, 0)));
+    for callee in callees {
+        add_pointer(&mut bytes, (callee, 0));
+    }
     add_count(&mut bytes, type_ids.len());
     bytes.extend(type_ids.into_iter().flat_map(|id| id.to_le_bytes()));
 
@@ -86,13 +92,14 @@ fn taken_addresses(image: &Image, module: &TargetModule, functions: &[PlacedFunc
     }
     let mut taken = FxHashSet::default();
     for (index, section) in image.sections.iter().enumerate() {
-        let others = section.relocations.iter().filter(|it| !in_calls.contains(&(index, it.offset, it.symbol)));
+        let others =
+            section.relocations.iter().filter(|fixup| !in_calls.contains(&(index, fixup.offset, fixup.symbol)));
         taken.extend(others.map(|fixup| fixup.symbol));
     }
     let named = module.globals.iter().filter_map(|global| match &global.item {
         Item::Alias { target, .. } | Item::IndirectFunction { resolver: target } => Some(*target),
-        Item::Function(function) => function.personality.filter(|_| global.is_definition())?.routine,
-        Item::Variable(_) => None,
+        Item::Function(function) if global.is_definition() => function.personality?.routine,
+        Item::Function(_) | Item::Variable(_) => None,
     });
     taken.extend(named.map(global_symbol));
     taken

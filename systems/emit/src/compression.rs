@@ -10,7 +10,8 @@ use rayon::iter::{IntoParallelRefMutIterator, ParallelIterator};
 use super::image::{Image, Section};
 
 pub(super) fn compress_debug_sections(image: &mut Image, format: Compression) -> Result<(), Fault> {
-    let (word_bytes, has_explicit_addends) = (image.pointer_bytes(), image.machine.elf.has_explicit_addends);
+    let word_bytes = image.pointer_bytes();
+    let has_explicit_addends = image.machine.elf.has_explicit_addends;
     let is_debug = |section: &&mut Section| {
         section.header.name.starts_with(b".debug_") && !section.header.flags.contains(elf::SHF_ALLOC)
     };
@@ -20,15 +21,20 @@ pub(super) fn compress_debug_sections(image: &mut Image, format: Compression) ->
             plain[*offset as usize..][..bytes.len()].copy_from_slice(bytes);
         }
         if !has_explicit_addends {
-            section.relocations.iter().for_each(|fixup| fixup.store_addend(&mut plain));
+            for fixup in &section.relocations {
+                fixup.store_addend(&mut plain);
+            }
         }
         let compressed = compress(&plain, section.alignment, format, word_bytes)
             .map_err(|error| Fault::internal(format!("a debug section can't be compressed: {error}")))?;
         if compressed.len() < plain.len() {
             section.header.flags |= elf::SHF_COMPRESSED;
-            (section.size, section.alignment) = (compressed.len() as u64, word_bytes.into());
+            section.size = compressed.len() as u64;
+            section.alignment = word_bytes.into();
             section.chunks = vec![(0, compressed.into())];
-            section.relocations.iter_mut().for_each(|fixup| fixup.field_bytes = None);
+            for fixup in &mut section.relocations {
+                fixup.field_bytes = None;
+            }
         }
         Ok(())
     })

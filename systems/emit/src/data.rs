@@ -25,11 +25,15 @@ pub(super) fn place_data<'module>(
             _ => None,
         })
     };
-    variables().try_for_each(|(id, variable, data)| place_variable(image, (module, options), id, variable, data))?;
+    for (id, variable, data) in variables() {
+        place_variable(image, (module, options), id, variable, data)?;
+    }
     // An alias may name an indirect function.
     let (indirect, others): (Vec<_>, Vec<_>) =
         definitions().partition(|&id| matches!(module.global(id).item, Item::IndirectFunction { .. }));
-    indirect.into_iter().chain(others).try_for_each(|id| define_alias(image, module, id))?;
+    for id in indirect.into_iter().chain(others) {
+        define_alias(image, module, id)?;
+    }
     // A distance may be between any two symbols, so all are in place first.
     for (id, _, data) in variables() {
         let (global, Definition::At(start)) = (module.global(id), image[global_symbol(id)].definition) else {
@@ -54,7 +58,8 @@ fn place_variable<'module>(
     variable: &VariableItem,
     data: &'module Data,
 ) -> Result<(), Fault> {
-    let (global, symbol) = (module.global(id), global_symbol(id));
+    let global = module.global(id);
+    let symbol = global_symbol(id);
     let refuse = |problem: String| Err(Fault::input(global.position, format!("`{}` {problem}", global.display_name())));
     let alignment = variable.storage_alignment.into();
     image[symbol].size = variable.size;
@@ -86,7 +91,8 @@ fn place_pointer(
     let symbol_of = |symbol| Symbols::default().get(module, symbol);
     let place_of =
         |symbol: SymbolId| if let Definition::At(place) = image[symbol].definition { Some(place) } else { None };
-    let (symbol, bytes) = (symbol_of(pointer.target), pointer.bytes);
+    let symbol = symbol_of(pointer.target);
+    let bytes = pointer.bytes;
     let Some(base) = pointer.base else {
         image.point_to(field, bytes, false, (symbol, pointer.addend));
         return Some(());
@@ -102,10 +108,10 @@ fn place_pointer(
     let is_far_function = |global: &Global| global.as_function().is_some() && !global.is_near(false);
     let needs_stub = matches!(pointer.target, Symbol::Global(id) if bytes == 4 && is_far_function(module.global(id)));
     let addend = from_base(field);
-    match module.target.distance_to_stub().filter(|_| needs_stub) {
-        Some(kind) => image
+    match module.target.distance_to_stub() {
+        Some(kind) if needs_stub => image
             .relocate(field.section, Fixup { offset: field.offset, kind, symbol, addend, field_bytes: Some(bytes) }),
-        None => {
+        _ => {
             let symbol = match (pointer.target, place_of(symbol)) {
                 (Symbol::Global(id), Some(place)) if needs_local_alias(module, options, id) => image.label(place),
                 _ => symbol,
@@ -126,12 +132,14 @@ fn define_alias(image: &mut Image, module: &TargetModule, id: GlobalId) -> Resul
         Item::Function(_) | Item::Variable(_) => return Ok(()),
     };
     let Definition::At(place) = image[global_symbol(target)].definition else {
-        let (name, target) = (global.display_name(), module.global(target).display_name());
+        let name = global.display_name();
+        let target = module.global(target).display_name();
         return Err(Fault::input(global.position, format!("`{name}` needs `{target}` to be defined in this module")));
     };
     let target_kind = image[global_symbol(target)].kind;
     let symbol = &mut image[global_symbol(id)];
-    (symbol.definition, symbol.size) = (Definition::At(place.plus(offset as u64)), size);
+    symbol.definition = Definition::At(place.plus(offset as u64));
+    symbol.size = size;
     if target_kind == elf::STT_TLS || target_kind == elf::STT_GNU_IFUNC {
         symbol.kind = target_kind;
     }

@@ -7,7 +7,7 @@ use object::write::{StringId, WritableBuffer};
 use object::{Endianness, elf};
 
 use super::compression::compress_debug_sections;
-use super::image::{Definition, Fixup, Image, ObjectSymbol, Section};
+use super::image::{Definition, Fixup, Image, ObjectSymbol, Section, SectionId};
 
 /// The most bytes that an object may have.
 const FILE_LIMIT: u64 = u32::MAX as u64;
@@ -47,7 +47,7 @@ fn check_sizes(image: &Image) -> Result<(), Fault> {
 }
 
 fn too_large(what: &str) -> Fault {
-    Fault { message: format!("{what} would be too large"), text: None, is_internal: false }
+    Fault::refusal(format!("{what} would be too large"))
 }
 
 fn object_fault(error: object::write::Error) -> Fault {
@@ -56,7 +56,9 @@ fn object_fault(error: object::write::Error) -> Fault {
 
 /// Restates relocations against local symbols as against their sections, so that nameless ones needn't be listed.
 fn prefer_section_symbols(image: &mut Image) {
-    image.symbols.iter_mut().for_each(|symbol| symbol.is_referenced = false);
+    for symbol in &mut image.symbols {
+        symbol.is_referenced = false;
+    }
     for index in 0..image.sections.len() {
         let mut relocations = std::mem::take(&mut image.sections[index].relocations);
         for fixup in &mut relocations {
@@ -68,7 +70,8 @@ fn prefer_section_symbols(image: &mut Image) {
 }
 
 fn against_section(image: &Image, fixup: Fixup) -> Option<Fixup> {
-    let (symbol, facts) = (&image[fixup.symbol], &image.machine.elf);
+    let symbol = &image[fixup.symbol];
+    let facts = &image.machine.elf;
     let Definition::At(place) = symbol.definition else { return None };
     let is_plain =
         symbol.binding == elf::STB_LOCAL && matches!(symbol.kind, elf::STT_NOTYPE | elf::STT_OBJECT | elf::STT_FUNC);
@@ -133,16 +136,19 @@ impl<'image> Plan<'image> {
         // A group's section must come before its members.
         let mut groups = vec![(Vec::new(), None); image.groups.len()];
         let mut is_used = vec![false; image.groups.len()];
-        image.sections.iter().filter_map(|section| section.header.group).for_each(|id| is_used[id.index()] = true);
-        for (group, is_used) in groups.iter_mut().zip(is_used) {
-            group.1 = is_used.then(|| Slot::new(writer, b".group"));
+        for id in image.sections.iter().filter_map(|section| section.header.group) {
+            is_used[id.index()] = true;
+        }
+        for ((_, slot), is_used) in groups.iter_mut().zip(is_used) {
+            *slot = is_used.then(|| Slot::new(writer, b".group"));
         }
         let mut sections = Vec::with_capacity(image.sections.len());
         for (section, relocation_name) in image.sections.iter().zip(relocation_names) {
             let slot = Slot::new(writer, &section.header.name);
             let relocations = relocation_name.as_ref().map(|name| Slot::new(writer, name));
             if let Some(group) = section.header.group {
-                groups[group.index()].0.extend([Some(slot), relocations].iter().flatten().map(|slot| slot.index));
+                let (members, _) = &mut groups[group.index()];
+                members.extend([Some(slot), relocations].iter().flatten().map(|slot| slot.index));
             }
             sections.push((slot, relocations));
         }
@@ -183,7 +189,12 @@ impl<'image> Plan<'image> {
 
     fn section_of(&self, symbol: &ObjectSymbol) -> Option<SectionIndex> {
         let Definition::At(place) = symbol.definition else { return None };
-        Some(self.sections[place.section.index()].0.index)
+        Some(self.index_of(place.section))
+    }
+
+    fn index_of(&self, section: SectionId) -> SectionIndex {
+        let (slot, _) = self.sections[section.index()];
+        slot.index
     }
 
     /// Gives out file offsets, in the order that [`Self::write`] follows.
@@ -215,7 +226,9 @@ impl<'image> Plan<'image> {
             let Some(slot) = slot else { continue };
             writer.pad_until(slot.offset);
             writer.write(&if group.deduplicates { elf::GRP_COMDAT.0 } else { 0 }.to_le_bytes());
-            members.iter().for_each(|&member| writer.write_comdat_entry(member));
+            for &member in members {
+                writer.write_comdat_entry(member);
+            }
         }
         for (section, &(slot, relocations)) in self.image.sections.iter().zip(&self.sections) {
             for (offset, bytes) in &section.chunks {
@@ -225,7 +238,9 @@ impl<'image> Plan<'image> {
             writer.pad_until(slot.offset + file_bytes(section));
             if let Some(relocations) = relocations {
                 writer.pad_until(relocations.offset);
-                section.relocations.iter().for_each(|fixup| self.write_relocation(writer, fixup));
+                for fixup in &section.relocations {
+                    self.write_relocation(writer, fixup);
+                }
             }
         }
         self.write_symbols(writer);
@@ -250,16 +265,18 @@ impl<'image> Plan<'image> {
     }
 
     fn write_relocation(&self, writer: &mut Writer, fixup: &Fixup) {
-        let (r_sym, r_type) = (self.symbol_indexes[fixup.symbol.index()].0, elf::RelocationType(fixup.kind.0));
+        let r_sym = self.symbol_indexes[fixup.symbol.index()].0;
+        let r_type = elf::RelocationType(fixup.kind.0);
         let relocation = Rel { r_offset: fixup.offset, r_sym, r_type, r_addend: fixup.addend };
         writer.write_relocation(self.image.machine.elf.has_explicit_addends, &relocation);
     }
 
     fn write_symbols(&self, writer: &mut Writer) {
         writer.write_null_symbol();
-        let (st_name, st_info) =
-            (writer.string_offset(self.source_name), elf::SymbolInfo::new(elf::STB_LOCAL, elf::STT_FILE));
-        let (st_other, st_shndx) = (elf::SymbolOther(0), elf::SHN_ABS);
+        let st_name = writer.string_offset(self.source_name);
+        let st_info = elf::SymbolInfo::new(elf::STB_LOCAL, elf::STT_FILE);
+        let st_other = elf::SymbolOther(0);
+        let st_shndx = elf::SHN_ABS;
         writer.write_symbol(&Sym { section: None, st_name, st_info, st_other, st_shndx, st_value: 0, st_size: 0 });
         for &(symbol, name) in &self.listed {
             let (st_shndx, st_value) = match symbol.definition {
@@ -309,7 +326,7 @@ impl<'image> Plan<'image> {
             sh_type: header.kind,
             sh_flags: header.flags | group_flag(section) | order_flag,
             sh_size: section.size,
-            sh_link: header.link_order.map_or(0, |linked| self.sections[linked.index()].0.index.0),
+            sh_link: header.link_order.map_or(0, |linked| self.index_of(linked).0),
             sh_addralign: section.alignment,
             sh_entsize: header.entry_size,
             ..SectionHeader::default()

@@ -31,19 +31,24 @@ pub(super) fn add_exception_index(
     module: &TargetModule,
     functions: &[PlacedFunction],
 ) -> Result<(), Fault> {
-    let (mut standard_routines, mut exceptions) = ([None; 2], ExceptionWriter::default());
+    let mut standard_routines = [None; 2];
+    let mut exceptions = ExceptionWriter::default();
     for function in functions {
         let attributes = module.global(function.id).as_function().map(|item| &item.attributes);
-        let can_unwind = attributes.is_none_or(|it| !it.no_unwind || it.has_unwind_table);
+        let can_unwind = attributes.is_none_or(|attributes| !attributes.no_unwind || attributes.has_unwind_table);
         let index = companion(image, function.start.section, ".ARM.exidx", elf::SHT_ARM_EXIDX);
         for fragment in function.fragments.iter().filter(|fragment| !fragment.is_empty()) {
             let rows = &function.compiled.unwind_rows;
-            let [first, end] = [fragment.start, fragment.end].map(|offset| rows.partition_point(|row| row.0 < offset));
+            let [first, end] =
+                [fragment.start, fragment.end].map(|offset| rows.partition_point(|&(from, _)| from < offset));
             let recipe = recipe(&image.machine.registers, rows[first..end].iter().map(|row| row.1))?;
             let entry = image.allocate(index, 8, 4);
             point_31(image, entry, image.address_of(function.start.plus(fragment.start)));
-            let (code, second_word) = (function.start.section, entry.plus(4_u32));
-            if let Some(table) = function.compiled.exceptions.as_ref().filter(|_| fragment.start == 0) {
+            let code = function.start.section;
+            let second_word = entry.plus(4_u32);
+            if let Some(table) = function.compiled.exceptions.as_ref()
+                && fragment.start == 0
+            {
                 let words = in_words(&[recipe.len() as u8 / 4], &recipe);
                 let place = add_long_entry(image, code, second_word, [&[0; 4][..], &words].concat());
                 point_31(image, place, (global_symbol(table.personality), 0));
@@ -110,14 +115,18 @@ fn relocate(
 fn in_words(header: &[u8], recipe: &[u8]) -> Vec<u8> {
     let mut bytes = [header, recipe].concat();
     bytes.resize(bytes.len().next_multiple_of(4), FINISH);
-    bytes.chunks_mut(4).for_each(<[u8]>::reverse);
+    for word in bytes.chunks_mut(4) {
+        word.reverse();
+    }
     bytes
 }
 
 /// The unwinding instructions that lead from the deepest frame that the rules describe to its caller's.
 fn recipe(registers: &Registers, rules: impl Iterator<Item = Unwind>) -> Result<Vec<u8>, Fault> {
     let column = |register: Register| (registers.dwarf_number)(register).unwrap_or(u16::MAX);
-    let (mut depth, mut frame_pointer, mut saved) = (0, None, Vec::new());
+    let mut depth = 0;
+    let mut frame_pointer = None;
+    let mut saved = Vec::new();
     for rule in rules {
         match rule {
             Unwind::Cfa(register, offset) if register != registers.stack_pointer => {
@@ -174,9 +183,12 @@ fn pop(columns: &[u16]) -> Option<Vec<u8>> {
     }
     let mask =
         columns.iter().try_fold(0_u16, |mask, column| (4..16).contains(column).then(|| mask | 1 << (column - 4)))?;
-    let (link, others) = (mask & 1 << 10, mask & !(1 << 10));
-    Some(match (others + 1).is_power_of_two() && (1..=0xff).contains(&others) {
-        true => vec![POP_FROM_R4 | if link == 0 { 0 } else { AND_LINK } | (others.count_ones() - 1) as u8],
-        false => (POP_MASK | mask).to_be_bytes().to_vec(),
-    })
+    let link = mask & 1 << 10;
+    let others = mask & !(1 << 10);
+    let is_run_from_r4 = (others + 1).is_power_of_two() && (1..=0xff).contains(&others);
+    if !is_run_from_r4 {
+        return Some((POP_MASK | mask).to_be_bytes().to_vec());
+    }
+    let and_link = if link == 0 { 0 } else { AND_LINK };
+    Some(vec![POP_FROM_R4 | and_link | (others.count_ones() - 1) as u8])
 }

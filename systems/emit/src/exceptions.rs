@@ -52,12 +52,13 @@ impl ExceptionWriter {
         table: &ExceptionTable,
     ) -> Place {
         let (bytes, type_fields) = encode(table, image.machine.elf.unwind_tables);
-        let (group, start) = (image[section].header.group, image.append(section, bytes, 1));
+        let group = image[section].header.group;
+        let start = image.append(section, bytes, 1);
         for (offset, selector) in type_fields {
             let Some(&Some(ty)) = table.types.get(selector.wrapping_sub(1)) else { continue };
             // Only a comdat's own sections may name what is local to it.
             let is_enclosed = module.global(ty).is_local() && module.global(ty).comdat.is_some();
-            let group = group.filter(|_| is_enclosed);
+            let group = if is_enclosed { group } else { None };
             let header = Header { group, ..Contents::Relocated.header() };
             let pointer = *self.type_pointers.entry((ty, group)).or_insert_with(|| add_pointer(image, header, ty));
             image.point_to(start.plus(offset as u64), TYPE_BYTES as u8, true, image.address_of(pointer));
@@ -84,7 +85,8 @@ pub(super) fn add_personality_pointer(image: &mut Image, module: &TargetModule, 
 }
 
 fn add_pointer(image: &mut Image, header: Header, target: GlobalId) -> Place {
-    let (section, bytes) = (image.section(header), image.pointer_bytes());
+    let section = image.section(header);
+    let bytes = image.pointer_bytes();
     let place = image.append(section, vec![0; bytes.into()], bytes.into());
     image.point_to(place, bytes, false, (global_symbol(target), 0));
     place
@@ -118,8 +120,10 @@ impl Filters {
 /// The table with zeros for its types, and the offset and the selector of each of those.
 fn encode(table: &ExceptionTable, format: UnwindTables) -> (Vec<u8>, Vec<(usize, usize)>) {
     let names_types = format == UnwindTables::ExceptionIndex;
-    let (mut actions, mut filters) = (Vec::new(), Filters { names_types, bytes: Vec::new(), type_fields: Vec::new() });
-    let chains: Vec<usize> = table.handlers.iter().map(|it| add_actions(it, &mut actions, &mut filters)).collect();
+    let mut actions = Vec::new();
+    let mut filters = Filters { names_types, bytes: Vec::new(), type_fields: Vec::new() };
+    let chains: Vec<usize> =
+        table.handlers.iter().map(|clauses| add_actions(clauses, &mut actions, &mut filters)).collect();
     let mut ranges = Vec::new();
     for range in &table.ranges {
         let action = range.handler.map_or(0, |handler| chains[handler.index()] + 1);

@@ -26,7 +26,7 @@ pub(super) fn add_unwind_tables(
     }
     add_exception_index(image, module, functions)?;
     let is_debugged =
-        |it: &PlacedFunction| module.global(it.id).as_function().is_some_and(|it| it.subprogram.is_some());
+        |placed: &PlacedFunction| module.global(placed.id).as_function().is_some_and(|item| item.subprogram.is_some());
     if functions.iter().any(is_debugged) {
         let mut section = DebugFrame(Relocated::default());
         frame_table(image, module, functions)?.write_debug_frame(&mut section).map_err(gimli_fault)?;
@@ -39,19 +39,20 @@ fn frame_table(image: &mut Image, module: &TargetModule, functions: &[PlacedFunc
     let machine = image.machine;
     let mut table = FrameTable::default();
     let plain = common_entry(image)?;
-    let (mut commons, mut exceptions) = (FxHashMap::default(), ExceptionWriter::default());
+    let mut commons = FxHashMap::default();
+    let mut exceptions = ExceptionWriter::default();
     for function in functions {
         let mut rows = function.compiled.unwind_rows.iter().peekable();
         for fragment in function.fragments.iter().filter(|fragment| !fragment.is_empty()) {
             let start = address(image.address_of(function.start.plus(fragment.start)));
             let mut entry = FrameDescriptionEntry::new(start, fragment.len() as u32);
             let is_read_by_unwinder = fragment.start == 0 && machine.elf.unwind_tables == UnwindTables::EhFrame;
-            let handling = function.compiled.exceptions.as_ref().filter(|_| is_read_by_unwinder);
+            let handling = if is_read_by_unwinder { function.compiled.exceptions.as_ref() } else { None };
             if let Some(handling) = handling {
                 let place = exceptions.add_table(image, module, function, handling);
                 entry.lsda = Some(address(image.address_of(place)));
             }
-            let common = *commons.entry(handling.map(|it| it.personality)).or_insert_with_key(|routine| {
+            let common = *commons.entry(handling.map(|table| table.personality)).or_insert_with_key(|routine| {
                 let mut common = plain.clone();
                 if let Some(routine) = *routine {
                     let pointer = add_personality_pointer(image, module, routine);
@@ -71,7 +72,8 @@ fn frame_table(image: &mut Image, module: &TargetModule, functions: &[PlacedFunc
 
 /// The rules as a call leaves them.
 fn common_entry(image: &Image) -> Result<CommonInformationEntry, Fault> {
-    let (registers, address_size) = (&image.machine.registers, image.pointer_bytes());
+    let registers = &image.machine.registers;
+    let address_size = image.pointer_bytes();
     let encoding = gimli::Encoding { format: gimli::Format::Dwarf32, version: 1, address_size };
     let return_address = gimli::Register(registers.return_address_column);
     let mut entry = CommonInformationEntry::new(encoding, 1, -(address_size as i8), return_address);

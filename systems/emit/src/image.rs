@@ -136,7 +136,8 @@ impl Place {
 impl<'module> ObjectSymbol<'module> {
     /// A symbol that other objects don't see.
     pub fn local(name: impl Into<Cow<'module, [u8]>>, kind: elf::SymbolType, definition: Definition) -> Self {
-        let (binding, visibility) = (elf::STB_LOCAL, elf::STV_DEFAULT);
+        let binding = elf::STB_LOCAL;
+        let visibility = elf::STV_DEFAULT;
         Self {
             name: name.into(),
             binding,
@@ -212,7 +213,7 @@ impl<'module> Image<'module> {
     /// Sets allocated bytes anywhere. They must lie wholly inside or outside each run that has been set.
     pub fn overwrite(&mut self, place: Place, bytes: &[u8]) {
         let chunks = &mut self[place.section].chunks;
-        let after = chunks.partition_point(|chunk| chunk.0 <= place.offset);
+        let after = chunks.partition_point(|&(start, _)| start <= place.offset);
         match chunks[..after].last_mut().filter(|(start, run)| place.offset < start + run.len() as u64) {
             Some((start, run)) => {
                 run.to_mut()[(place.offset - *start) as usize..][..bytes.len()].copy_from_slice(bytes)

@@ -51,7 +51,8 @@ fn add_protection_note(image: &mut Image, module: &TargetModule) {
     if bits == 0 {
         return;
     }
-    let (name, property) = (u32::from_le_bytes(*b"GNU\0"), [forms.property, 4, bits, 0]);
+    let name = u32::from_le_bytes(*b"GNU\0");
+    let property = [forms.property, 4, bits, 0];
     let words = [4, size_of_val(&property) as u32, elf::NT_GNU_PROPERTY_TYPE_0.0, name].into_iter().chain(property);
     let section = image.section(Header::new(".note.gnu.property", elf::SHT_NOTE, elf::SHF_ALLOC));
     image.append(section, words.flat_map(u32::to_le_bytes).collect::<Vec<_>>(), 8);

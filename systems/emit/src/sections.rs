@@ -37,7 +37,9 @@ pub(super) enum Contents {
 impl Contents {
     /// Classifies a variable.
     pub fn of_variable(global: &Global, variable: &VariableItem, data: &Data, options: &Options) -> Self {
-        let (size, is_constant, alignment) = (variable.size, variable.is_constant, variable.storage_alignment.into());
+        let size = variable.size;
+        let is_constant = variable.is_constant;
+        let alignment = variable.storage_alignment.into();
         let is_static = options.relocation_model == RelocationModel::Static;
         // A section that the source names may be one that is copied or scanned, so it keeps its bytes.
         let is_plain = global.section.is_none();
@@ -64,7 +66,8 @@ impl Contents {
 
     /// The section that all such contents share.
     pub fn header(self) -> Header {
-        let (read, write) = (elf::SHF_ALLOC, elf::SHF_ALLOC | elf::SHF_WRITE);
+        let read = elf::SHF_ALLOC;
+        let write = elf::SHF_ALLOC | elf::SHF_WRITE;
         match self {
             Self::Code => Header::new(".text", elf::SHT_PROGBITS, read | elf::SHF_EXECINSTR),
             Self::Data => Header::new(".data", elf::SHT_PROGBITS, write),
@@ -161,7 +164,7 @@ pub(super) fn named_header(name: &[u8], flags: elf::SectionFlags) -> Header {
         (".llvm.lto", SHT_LLVM_LTO, flags),
         (".llvm.offloading", SHT_LLVM_OFFLOADING, flags),
     ];
-    let convention = conventions.into_iter().find(|convention| is_in(convention.0));
+    let convention = conventions.into_iter().find(|(family, ..)| is_in(family));
     let (kind, flags) = convention.map_or((elf::SHT_PROGBITS, flags), |(_, kind, flags)| (kind, flags));
     Header::new(name, kind, flags)
 }

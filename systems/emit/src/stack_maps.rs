@@ -46,7 +46,9 @@ pub(super) fn add_stack_maps(image: &mut Image, options: &Options, functions: &[
 fn encode(pointer_bytes: u8, functions: &[&PlacedFunction]) -> Vec<u8> {
     let maps = || functions.iter().map(|function| &function.compiled.stack_map);
     let mut records = RecordWriter { pointer_bytes, constants: Interner::default(), bytes: Vec::new() };
-    maps().flat_map(|map| &map.records).for_each(|record| records.add(record));
+    for record in maps().flat_map(|map| &map.records) {
+        records.add(record);
+    }
     let counts = [functions.len(), records.constants.len(), maps().map(|map| map.records.len()).sum()];
     let heads = maps().flat_map(|map| [0, map.frame_size.unwrap_or(u64::MAX), map.records.len() as u64]);
 
@@ -70,7 +72,9 @@ impl RecordWriter {
         self.bytes.extend(record.id.to_le_bytes());
         self.bytes.extend(record.offset.to_le_bytes());
         self.bytes.extend([0, record.locations.len() as u16].into_iter().flat_map(u16::to_le_bytes));
-        record.locations.iter().for_each(|&location| self.add_location(location));
+        for &location in &record.locations {
+            self.add_location(location);
+        }
         // The last word says that no registers are live out.
         self.bytes.resize(self.bytes.len().next_multiple_of(ALIGNMENT) + ALIGNMENT, 0);
     }

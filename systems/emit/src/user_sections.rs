@@ -169,6 +169,7 @@ fn known_symbol(module: &TargetModule, function: &PlacedFunction, symbol: Symbol
 
 fn refusal(module: &TargetModule, function: &PlacedFunction, piece: &SectionPiece, problem: &str) -> Fault {
     let global = module.global(function.id);
-    let (name, section) = (global.display_name(), piece.section.escape_debug());
+    let name = global.display_name();
+    let section = piece.section.escape_debug();
     Fault::input(global.position, format!("`{name}` can't add a piece to the section `{section}`: {problem}"))
 }

@@ -42,7 +42,9 @@ impl Addresses {
         let code_mask = if file.architecture() == Architecture::Arm { !1 } else { !0 };
         let (bases, sections, symbols, undefined) = Default::default();
         let mut addresses = Self { bases, sections, symbols, code_mask, end: FIRST_ADDRESS, undefined };
-        file.sections().filter(is_loaded).for_each(|section| addresses.add_section(file, &section));
+        for section in file.sections().filter(is_loaded) {
+            addresses.add_section(file, &section);
+        }
         addresses.add_symbols(file);
         addresses
     }
@@ -74,14 +76,16 @@ impl Addresses {
     /// Fills in the addresses in a section's bytes. Fails if a relocation names what isn't there.
     pub fn relocate(&self, file: &File, section: &Section, bytes: &mut [u8]) -> Option<()> {
         if file.kind() == ObjectKind::Relocatable {
-            for (offset, relocation) in section.relocations().filter(|(_, it)| it.kind() == RelocationKind::Absolute) {
+            for (offset, relocation) in
+                section.relocations().filter(|(_, relocation)| relocation.kind() == RelocationKind::Absolute)
+            {
                 let symbol = symbol_of(&relocation, file.symbol_table())?;
                 self.apply(&relocation, symbol, field(bytes, offset, relocation.size() / 8)?);
             }
         } else if is_loaded(section) {
             // What the dynamic linker would do, with the file at address zero.
             for (address, relocation) in file.dynamic_relocations().into_iter().flatten() {
-                if let Some(offset) = address.checked_sub(section.address()).filter(|&it| it < section.size()) {
+                if let Some(offset) = address.checked_sub(section.address()).filter(|&offset| offset < section.size()) {
                     let symbol = symbol_of(&relocation, file.dynamic_symbol_table())?;
                     self.apply(&relocation, symbol, field(bytes, offset, if file.is_64() { 8 } else { 4 })?);
                 }

@@ -56,7 +56,8 @@ impl Binary<'_> {
     /// The functions in `.llvm.callgraph`, in its order. There are none without that section.
     pub fn call_graph(&self) -> Result<Vec<Function>, Error> {
         let contents = self.contents(SECTION_NAME)?;
-        let (mut reader, mut functions) = (Reader::new(&contents, gimli::LittleEndian), Vec::new());
+        let mut reader = Reader::new(&contents, gimli::LittleEndian);
+        let mut functions = Vec::new();
         while let Ok(version) = reader.read_u8() {
             if version != VERSION {
                 return Err(Error::new(format!("{SECTION_NAME} has version {version}, and Clew reads {VERSION}")));
@@ -75,7 +76,8 @@ impl Binary<'_> {
         };
         let flags = reader.read_u8()?;
         let read_count = |reader: &mut Reader, flag| if flags & flag == 0 { Ok(0) } else { reader.read_uleb128() };
-        let (name, type_id) = (read_name(reader)?, reader.read_u64()?);
+        let name = read_name(reader)?;
+        let type_id = reader.read_u64()?;
         let callees = (0..read_count(reader, HAS_DIRECT_CALLEES)?).map(|_| read_name(reader));
         let mut direct_callees: Vec<String> = callees.collect::<gimli::Result<_>>()?;
         let mut seen = rustc_hash::FxHashSet::default();

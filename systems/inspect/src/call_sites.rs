@@ -67,9 +67,11 @@ struct Walk<'walk, 'data> {
 
 impl<'walk, 'data> Walk<'walk, 'data> {
     fn sites_in(&self, unit: &'walk Unit<Reader<'data>>) -> gimli::Result<Vec<CallSite>> {
-        let (mut sites, mut entries) = (Vec::<CallSite>::new(), unit.entries());
+        let mut sites = Vec::<CallSite>::new();
+        let mut entries = unit.entries();
         // The subprograms around the entry, with their depths and frame bases; and whether the last site was kept.
-        let (mut functions, mut is_in_site) = (Vec::<(isize, Option<_>)>::new(), false);
+        let mut functions = Vec::<(isize, Option<_>)>::new();
+        let mut is_in_site = false;
         while let Some(entry) = entries.next_dfs()? {
             functions.truncate(functions.partition_point(|function| function.0 < entry.depth()));
             let frame_base = functions.last().and_then(|function| function.1);
@@ -84,7 +86,7 @@ impl<'walk, 'data> Walk<'walk, 'data> {
                     sites.extend(site);
                 }
                 gimli::DW_TAG_call_site_parameter | gimli::DW_TAG_GNU_call_site_parameter => {
-                    if let Some(site) = sites.last_mut().filter(|_| is_in_site) {
+                    if is_in_site && let Some(site) = sites.last_mut() {
                         site.arguments.extend(argument(entry, &printer));
                     }
                 }
@@ -102,8 +104,8 @@ impl<'walk, 'data> Walk<'walk, 'data> {
         printer: &Printer<'_, 'data>,
     ) -> gimli::Result<Option<CallSite>> {
         let address = |names| first(entry, names).map_or(Ok(None), |value| self.dwarf.attr_address(unit, value));
-        let (start, end) =
-            (address(&[gimli::DW_AT_call_pc])?, address(&[gimli::DW_AT_call_return_pc, gimli::DW_AT_low_pc])?);
+        let start = address(&[gimli::DW_AT_call_pc])?;
+        let end = address(&[gimli::DW_AT_call_return_pc, gimli::DW_AT_low_pc])?;
         // A call can be the last instruction, so that its return address is the next function's.
         let Some(inside) = start.or(end.and_then(|end| end.checked_sub(1))) else { return Ok(None) };
         let Some((caller, offset)) = self.binary.addresses.code_at(inside) else { return Ok(None) };
@@ -132,13 +134,14 @@ impl<'walk, 'data> Walk<'walk, 'data> {
         mut reference: Option<AttributeValue<Reader<'data>>>,
     ) -> gimli::Result<Option<String>> {
         for _ in 0..MAX_ORIGINS {
-            let Some((home, offset)) = reference.and_then(|it| self.resolve(unit, it)) else { break };
+            let Some((home, offset)) = reference.and_then(|value| self.resolve(unit, value)) else { break };
             let entry = home.entry(offset)?;
             let names = [gimli::DW_AT_linkage_name, gimli::DW_AT_MIPS_linkage_name, gimli::DW_AT_name];
             if let Some(name) = first(&entry, &names) {
                 return Ok(Some(self.dwarf.attr_string(home, name)?.to_string_lossy().into_owned()));
             }
-            (unit, reference) = (home, first(&entry, &[gimli::DW_AT_specification, gimli::DW_AT_abstract_origin]));
+            unit = home;
+            reference = first(&entry, &[gimli::DW_AT_specification, gimli::DW_AT_abstract_origin]);
         }
         Ok(None)
     }

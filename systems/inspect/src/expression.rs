@@ -34,7 +34,8 @@ impl<'data> Printer<'_, 'data> {
         if expression.0.len() > MAX_EXPRESSION_BYTES {
             return None;
         }
-        let (mut stack, mut operations) = (Vec::<Term>::new(), expression.operations(self.unit.encoding()));
+        let mut stack = Vec::<Term>::new();
+        let mut operations = expression.operations(self.unit.encoding());
         while let Some(operation) = operations.next().ok()? {
             match operation {
                 Operation::Nop | Operation::StackValue => {}
@@ -87,7 +88,9 @@ impl<'data> Printer<'_, 'data> {
                 stack.pop()?.passed_to("bits").passed_to(&self.type_name(base_type)?)
             }
             _ => {
-                let (sign, right, left) = (infix(&operation)?, stack.pop()?, stack.pop()?);
+                let sign = infix(&operation)?;
+                let right = stack.pop()?;
+                let left = stack.pop()?;
                 Term { text: format!("{} {sign} {}", left.operand(), right.operand()), is_compound: true }
             }
         })

@@ -61,7 +61,8 @@ impl StackMaps {
     /// }
     /// ```
     pub fn parse(section: &[u8]) -> Result<Self, Error> {
-        let (mut reader, mut functions) = (Reader::new(section, gimli::LittleEndian), Vec::new());
+        let mut reader = Reader::new(section, gimli::LittleEndian);
+        let mut functions = Vec::new();
         while let Some(&version) = reader.first() {
             if reader.starts_with(&[0; ALIGNMENT]) {
                 // Padding between two objects' maps.
@@ -88,7 +89,8 @@ impl StackMaps {
 
     /// The first record at an address of code, in logarithmic time.
     pub fn record_at(&self, address: u64) -> Option<(&Function, &Record)> {
-        let &(found, function, record) = self.by_address.get(self.by_address.partition_point(|it| it.0 < address))?;
+        let &(found, function, record) =
+            self.by_address.get(self.by_address.partition_point(|&(known, ..)| known < address))?;
         (found == address).then(|| (&self.functions[function], &self.functions[function].records[record]))
     }
 }
@@ -108,7 +110,9 @@ enum Flaw {
 /// No count is trusted: each list grows only as its entries are read.
 fn read_map(reader: &mut Reader) -> Result<Vec<Function>, Flaw> {
     reader.skip(4)?;
-    let (function_count, constant_count, record_count) = (reader.read_u32()?, reader.read_u32()?, reader.read_u32()?);
+    let function_count = reader.read_u32()?;
+    let constant_count = reader.read_u32()?;
+    let record_count = reader.read_u32()?;
     let heads = (0..function_count).map(|_| Ok((reader.read_u64()?, reader.read_u64()?, reader.read_u64()?)));
     let heads: Vec<_> = heads.collect::<gimli::Result<_>>()?;
     let constants: Vec<_> = (0..constant_count).map(|_| reader.read_i64()).collect::<Result<_, _>>()?;
@@ -129,7 +133,8 @@ fn read_record(reader: &mut Reader, constants: &[i64]) -> Result<Record, Flaw> {
         reader.skip(taken.next_multiple_of(ALIGNMENT) - taken)
     };
     let read_count = |reader: &mut Reader| reader.skip(2).and_then(|()| reader.read_u16());
-    let (id, offset) = (reader.read_u64()?, reader.read_u32()?);
+    let id = reader.read_u64()?;
+    let offset = reader.read_u32()?;
     let locations = (0..read_count(reader)?).map(|_| read_location(reader, constants)).collect::<Result<_, _>>()?;
     align(reader)?;
     let live_outs = (0..read_count(reader)?).map(|_| read_live_out(reader)).collect::<Result<_, _>>()?;
@@ -138,8 +143,12 @@ fn read_record(reader: &mut Reader, constants: &[i64]) -> Result<Record, Flaw> {
 }
 
 fn read_location(reader: &mut Reader, constants: &[i64]) -> Result<Location, Flaw> {
-    let (kind, _, bytes) = (reader.read_u8()?, reader.read_u8()?, reader.read_u16()?);
-    let (register, _, offset) = (reader.read_u16()?, reader.read_u16()?, reader.read_i32()?);
+    let kind = reader.read_u8()?;
+    reader.read_u8()?;
+    let bytes = reader.read_u16()?;
+    let register = reader.read_u16()?;
+    reader.read_u16()?;
+    let offset = reader.read_i32()?;
     Ok(match kind {
         1 => Location::Register { register, offset, bytes },
         2 => Location::Address { register, offset },
@@ -151,6 +160,8 @@ fn read_location(reader: &mut Reader, constants: &[i64]) -> Result<Location, Fla
 }
 
 fn read_live_out(reader: &mut Reader) -> gimli::Result<LiveOut> {
-    let (register, _, bytes) = (reader.read_u16()?, reader.read_u8()?, reader.read_u8()?);
+    let register = reader.read_u16()?;
+    reader.read_u8()?;
+    let bytes = reader.read_u8()?;
     Ok(LiveOut::new(register, bytes))
 }

@@ -11,7 +11,8 @@ const VERSION: u64 = 2;
 
 /// `unit_offsets` are where the units start in `.debug_info`.
 pub(super) fn address_ranges(image: &Image, units: &Units, unit_offsets: &[u32]) -> Contents {
-    let (mut contents, address_size) = (Contents::default(), units.encoding.address_size);
+    let mut contents = Contents::default();
+    let address_size = units.encoding.address_size;
     for (unit, &offset) in units.all.iter().zip(unit_offsets).filter(|(unit, _)| !unit.runs.is_empty()) {
         let start = contents.bytes.len();
         contents.number(0, 4);

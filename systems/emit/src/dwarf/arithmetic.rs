@@ -24,7 +24,8 @@ pub(super) enum Reading {
 
 /// For each step, how the number that it leaves is read.
 pub(super) fn readings(steps: &[Term]) -> SmallVec<[Reading; 16]> {
-    let (mut readings, mut stack) = (smallvec![Reading::Modular; steps.len()], SmallVec::<[usize; 8]>::new());
+    let mut readings = smallvec![Reading::Modular; steps.len()];
+    let mut stack = SmallVec::<[usize; 8]>::new();
     for (index, step) in steps.iter().enumerate() {
         match *step {
             Term::Apply(operator) => {
@@ -59,7 +60,8 @@ fn operand_readings(operator: Operator) -> [Reading; 2] {
 
 /// Pushes a constant that is ready to be read so. lldb takes `DW_OP_constu` alone as unsigned.
 pub(super) fn push_constant(code: &mut Bytecode, value: i64, reading: Reading, address_bits: u32) {
-    let (signed, unsigned) = (sign_extend(value, address_bits), zero_extend(value, address_bits) as u64);
+    let signed = sign_extend(value, address_bits);
+    let unsigned = zero_extend(value, address_bits) as u64;
     match reading {
         Reading::Modular => code.constant(signed),
         Reading::Bits if signed >= 0 || address_bits == 64 => code.constant(signed),

@@ -34,7 +34,9 @@ impl Bytecode {
 
     #[inline]
     pub fn bytes(&mut self, bytes: &[u8]) -> &mut Self {
-        bytes.iter().for_each(|&byte| self.bytes.push(byte));
+        for &byte in bytes {
+            self.bytes.push(byte);
+        }
         self
     }
 

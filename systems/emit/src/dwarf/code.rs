@@ -54,7 +54,7 @@ const GNU: CallNames = CallNames {
     value: gimli::DW_AT_GNU_call_site_value,
 };
 
-impl<'a> Tree<'a> {
+impl<'module> Tree<'module> {
     /// Makes the entry that will have each function's addresses. gdb follows a call only to such an entry, never
     /// to an abstract one.
     pub fn declare_functions(&mut self, functions: &[Described]) {
@@ -88,7 +88,8 @@ impl<'a> Tree<'a> {
     }
 
     fn add_scopes(&mut self, root: Entry, function: &mut Prepared) {
-        let (scopes, is_abstract) = (std::mem::take(&mut function.scopes), self.index.is_abstract(function.subprogram));
+        let scopes = std::mem::take(&mut function.scopes);
+        let is_abstract = self.index.is_abstract(function.subprogram);
         // By scope: the entry that holds what is in it, unless it is nested too deeply.
         let mut entries: Vec<Option<Entry>> = Vec::with_capacity(scopes.len());
         for (place, scope) in scopes.iter().enumerate() {
@@ -113,17 +114,17 @@ impl<'a> Tree<'a> {
     /// Returns `parent` for a block that declares nothing.
     fn add_scope(&mut self, parent: Entry, function: &Prepared, scope: &Scope, is_instance: bool) -> Entry {
         let node = self.node(scope.scope);
-        let entry = match scope.inlined_at.filter(|_| node.kind() == Kind::Subprogram) {
-            Some(call) => self.add_inlined_call(parent, node, self.node(call)),
-            None if self.index.locals(node.id).is_empty() => return parent,
-            None if is_instance => self.add_instance(parent, gimli::DW_TAG_lexical_block, node),
-            None => self.entry_in(node, parent),
+        let entry = match scope.inlined_at {
+            Some(call) if node.kind() == Kind::Subprogram => self.add_inlined_call(parent, node, self.node(call)),
+            _ if self.index.locals(node.id).is_empty() => return parent,
+            _ if is_instance => self.add_instance(parent, gimli::DW_TAG_lexical_block, node),
+            _ => self.entry_in(node, parent),
         };
         self.set_code(entry, function, &scope.ranges);
         entry
     }
 
-    fn add_inlined_call(&mut self, parent: Entry, callee: Node<'a>, call: Node) -> Entry {
+    fn add_inlined_call(&mut self, parent: Entry, callee: Node<'module>, call: Node) -> Entry {
         let entry = self.add_instance(parent, gimli::DW_TAG_inlined_subroutine, callee);
         self.set_file(entry, gimli::DW_AT_call_file, call.node(Key::Scope).and_then(|scope| scope.node(Key::File)));
         self.set(entry, gimli::DW_AT_call_line, Value::Unsigned(call.integer(Key::Line).unwrap_or(0) as u64));
@@ -131,7 +132,7 @@ impl<'a> Tree<'a> {
         entry
     }
 
-    fn add_instance(&mut self, parent: Entry, tag: DwTag, origin: Node<'a>) -> Entry {
+    fn add_instance(&mut self, parent: Entry, tag: DwTag, origin: Node<'module>) -> Entry {
         let entry = self.add(parent, tag);
         self.set_reference(entry, gimli::DW_AT_abstract_origin, Some(origin));
         entry
@@ -145,10 +146,14 @@ impl<'a> Tree<'a> {
         is_instance: bool,
     ) {
         for &id in self.index.locals(scope.scope) {
-            let (local, whereabouts) = (self.node(id), function.locals.remove(&(place, id)));
+            let local = self.node(id);
+            let whereabouts = function.locals.remove(&(place, id));
             // An inlined call inherits from the abstract tree the variables that it has nothing to say about.
             let is_wanted = whereabouts.is_some() || scope.inlined_at.is_none() && local.kind() == Kind::LocalVariable;
-            let Some(tag) = tag(local).filter(|_| is_wanted) else { continue };
+            if !is_wanted {
+                continue;
+            }
+            let Some(tag) = tag(local) else { continue };
             let entry = if is_instance { self.add_instance(parent, tag, local) } else { self.entry_in(local, parent) };
             match whereabouts {
                 _ if self.index.has_opaque_type(local) => {}
@@ -165,7 +170,10 @@ impl<'a> Tree<'a> {
         if let [range] = ranges {
             let span =
                 span_attributes(self.image, self.version(), function.start.plus(range.start), range.len() as u64);
-            return span.into_iter().for_each(|(name, value)| self.set(entry, name, value));
+            for (name, value) in span {
+                self.set(entry, name, value);
+            }
+            return;
         }
         let list = self.dwarf.ranges.ranges(function.base, ranges);
         self.set(entry, gimli::DW_AT_ranges, Value::Offset(list));

@@ -11,8 +11,8 @@ use super::tree::{Entry, Tree, stated_tag};
 use super::types::signature_types;
 use crate::layout::global_symbol;
 
-impl<'a> Tree<'a> {
-    pub fn fill_subprogram(&mut self, node: Node<'a>, entry: Entry) {
+impl<'module> Tree<'module> {
+    pub fn fill_subprogram(&mut self, node: Node<'module>, entry: Entry) {
         match node.node(Key::Declaration).filter(|declaration| declaration.id != node.id) {
             Some(declaration) => self.specify_subprogram(node, entry, declaration),
             None => self.declare_subprogram(node, entry),
@@ -30,12 +30,14 @@ impl<'a> Tree<'a> {
         }
         if self.index.is_abstract(node.id) {
             self.set(entry, gimli::DW_AT_inline, Value::Unsigned(gimli::DW_INL_inlined.0.into()));
-            node.list(Key::RetainedNodes).for_each(|local| _ = self.entry(local, entry.unit()));
+            for local in node.list(Key::RetainedNodes) {
+                self.entry(local, entry.unit());
+            }
         }
     }
 
     /// Gives a subprogram or block the entries of its own locals, in order.
-    pub fn declare_locals(&mut self, scope: Node<'a>, entry: Entry) {
+    pub fn declare_locals(&mut self, scope: Node<'module>, entry: Entry) {
         for &local in self.index.locals(scope.id) {
             let local = self.node(local);
             let declared = self.entry_in(local, entry);
@@ -46,7 +48,7 @@ impl<'a> Tree<'a> {
     }
 
     /// Marks the entry of a variadic function as such.
-    pub fn add_ellipsis(&mut self, subprogram: Node<'a>, entry: Entry) {
+    pub fn add_ellipsis(&mut self, subprogram: Node<'module>, entry: Entry) {
         let last = subprogram.node(Key::Type).and_then(|signature| signature_types(signature).skip(1).last());
         if matches!(last, Some(None)) {
             self.add(entry, gimli::DW_TAG_unspecified_parameters);
@@ -54,7 +56,7 @@ impl<'a> Tree<'a> {
     }
 
     /// A local variable, label, namespace, module or import.
-    pub fn fill_named(&mut self, node: Node<'a>, entry: Entry) {
+    pub fn fill_named(&mut self, node: Node<'module>, entry: Entry) {
         self.set_basics(entry, node);
         self.set_type(entry, node.node(Key::Type));
         self.set_reference(entry, gimli::DW_AT_import, node.node(Key::Entity));
@@ -69,25 +71,27 @@ impl<'a> Tree<'a> {
     }
 
     /// Its members are the global variables that have it as their scope.
-    pub fn fill_common_block(&mut self, node: Node<'a>, entry: Entry) {
+    pub fn fill_common_block(&mut self, node: Node<'module>, entry: Entry) {
         // What debuggers call Fortran's blank common block.
         self.set_string(entry, gimli::DW_AT_name, b"_BLNK_");
         self.set_basics(entry, node);
     }
 
     /// Adds the template parameters that a field of `node` lists.
-    pub fn add_template_parameters(&mut self, parent: Entry, node: Node<'a>, key: Key) {
+    pub fn add_template_parameters(&mut self, parent: Entry, node: Node<'module>, key: Key) {
         for parameter in node.list(key) {
             let entry = self.add_template_parameter(parent, parameter);
-            if let Some(pack) =
-                entry.filter(|_| stated_tag(parameter) == Some(gimli::DW_TAG_GNU_template_parameter_pack))
+            if let Some(pack) = entry
+                && stated_tag(parameter) == Some(gimli::DW_TAG_GNU_template_parameter_pack)
             {
-                parameter.list(Key::Value).for_each(|member| _ = self.add_template_parameter(pack, member));
+                for member in parameter.list(Key::Value) {
+                    self.add_template_parameter(pack, member);
+                }
             }
         }
     }
 
-    fn declare_subprogram(&mut self, node: Node<'a>, entry: Entry) {
+    fn declare_subprogram(&mut self, node: Node<'module>, entry: Entry) {
         self.set_basics(entry, node);
         if let Some(signature) = node.node(Key::Type) {
             self.set_result(entry, signature);
@@ -105,7 +109,7 @@ impl<'a> Tree<'a> {
     }
 
     /// States only how a definition differs from its declaration.
-    fn specify_subprogram(&mut self, node: Node<'a>, entry: Entry, declaration: Node<'a>) {
+    fn specify_subprogram(&mut self, node: Node<'module>, entry: Entry, declaration: Node<'module>) {
         self.set_reference(entry, gimli::DW_AT_specification, Some(declaration));
         if [Key::File, Key::Line].into_iter().any(|key| node.get(key) != declaration.get(key)) {
             self.set_position(entry, node);
@@ -113,18 +117,21 @@ impl<'a> Tree<'a> {
         if node.text(Key::LinkageName) != declaration.text(Key::LinkageName) {
             self.set_linkage_name(entry, node);
         }
-        if let Some(signature) = node.node(Key::Type).filter(|_| node.get(Key::Type) != declaration.get(Key::Type)) {
+        if let Some(signature) = node.node(Key::Type)
+            && node.get(Key::Type) != declaration.get(Key::Type)
+        {
             self.set_result(entry, signature);
         }
     }
 
-    fn add_template_parameter(&mut self, parent: Entry, parameter: Node<'a>) -> Option<Entry> {
+    fn add_template_parameter(&mut self, parent: Entry, parameter: Node<'module>) -> Option<Entry> {
         let tag = match parameter.kind() {
             Kind::TemplateTypeParameter => gimli::DW_TAG_template_type_parameter,
             Kind::TemplateValueParameter => stated_tag(parameter).unwrap_or(gimli::DW_TAG_template_value_parameter),
             _ => return None,
         };
-        let (entry, ty) = (self.add(parent, tag), parameter.node(Key::Type));
+        let entry = self.add(parent, tag);
+        let ty = parameter.node(Key::Type);
         self.set_text(entry, gimli::DW_AT_name, parameter, Key::Name);
         self.set_type(entry, ty);
         self.set_flag(

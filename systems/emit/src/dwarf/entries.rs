@@ -155,7 +155,8 @@ impl Entries {
         while id != fresh {
             let attribute = &mut self.attributes[id.index()];
             if attribute.name == name {
-                (attribute.form, attribute.payload) = (form, payload);
+                attribute.form = form;
+                attribute.payload = payload;
                 return;
             }
             id = *attribute.next.get_or_insert(fresh);
@@ -178,8 +179,8 @@ struct Link {
     is_far: bool,
 }
 
-struct Writer<'it> {
-    entries: &'it Entries,
+struct Writer<'entries> {
+    entries: &'entries Entries,
     info: Contents,
     abbreviations: Contents,
     unit_start: u32,
@@ -191,8 +192,8 @@ struct Writer<'it> {
     links: Vec<Link>,
 }
 
-impl<'it> Writer<'it> {
-    fn new(entries: &'it Entries) -> Self {
+impl<'entries> Writer<'entries> {
+    fn new(entries: &'entries Entries) -> Self {
         let (info, abbreviations, codes, shape, offsets, links) = Default::default();
         Self { entries, info, abbreviations, unit_start: 0, codes, shape, offsets, links }
     }
@@ -201,7 +202,8 @@ impl<'it> Writer<'it> {
         self.offsets.resize(self.entries.records.len(), 0);
         self.begin_unit();
         // What comes after the children of each open entry.
-        let (mut resumptions, mut next) = (Vec::new(), Some(root));
+        let mut resumptions = Vec::new();
+        let mut next = Some(root);
         loop {
             let Some(id) = next else {
                 let Some(resumption) = resumptions.pop() else { break };
@@ -237,11 +239,14 @@ impl<'it> Writer<'it> {
     fn entry(&mut self, id: EntryId) {
         let code = self.abbreviation(id);
         self.info.unsigned(code);
-        self.entries.attributes_of(id).for_each(|attribute| self.attribute(attribute));
+        for attribute in self.entries.attributes_of(id) {
+            self.attribute(attribute);
+        }
     }
 
     fn abbreviation(&mut self, id: EntryId) -> u64 {
-        let (record, is_old) = (&self.entries.records[id.index()], self.entries.encoding.version < 4);
+        let record = &self.entries.records[id.index()];
+        let is_old = self.entries.encoding.version < 4;
         self.shape.clear();
         self.shape.extend([record.tag.0, record.first_child.is_some().into()]);
         for &Attribute { name, form, .. } in self.entries.attributes_of(id) {
@@ -254,14 +259,18 @@ impl<'it> Writer<'it> {
         let code = self.codes.len() as u64 + 1;
         self.codes.insert(self.shape.clone(), code);
         self.abbreviations.unsigned(code);
-        self.shape.iter().chain(&[0, 0]).for_each(|&number| self.abbreviations.unsigned(number.into()));
+        for &number in self.shape.iter().chain(&[0, 0]) {
+            self.abbreviations.unsigned(number.into());
+        }
         code
     }
 
     #[inline]
     fn attribute(&mut self, &Attribute { name, form, payload, .. }: &Attribute) {
-        let (info, encoding) = (&mut self.info, self.entries.encoding);
-        let (at, target) = (info.bytes.len() as u32, EntryId::new(payload as usize));
+        let info = &mut self.info;
+        let encoding = self.entries.encoding;
+        let at = info.bytes.len() as u32;
+        let target = EntryId::new(payload as usize);
         match form {
             gimli::DW_FORM_flag => info.bytes.push(1),
             gimli::DW_FORM_udata => info.unsigned(payload),

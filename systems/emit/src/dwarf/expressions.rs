@@ -19,10 +19,10 @@ use crate::layout::Symbols;
 const CONSTANT_LIMIT: u64 = 64;
 
 /// Encodes the terms of one function.
-pub(super) struct Encoder<'a> {
-    pub image: &'a Image<'a>,
-    pub module: &'a TargetModule,
-    pub symbols: &'a Symbols,
+pub(super) struct Encoder<'module> {
+    pub image: &'module Image<'module>,
+    pub module: &'module TargetModule,
+    pub symbols: &'module Symbols,
     pub encoding: gimli::Encoding,
     /// See `Unit::wide_type`.
     pub wide_type: Option<u64>,
@@ -30,9 +30,17 @@ pub(super) struct Encoder<'a> {
     pub wide_units: UnitSet,
 }
 
-impl<'a> Encoder<'a> {
-    pub fn new(image: &'a Image, module: &'a TargetModule, units: &Units, unit: usize, symbols: &'a Symbols) -> Self {
-        let (encoding, wide_type, wide_units) = (units.encoding, units.all[unit].wide_type, units.wide_units);
+impl<'module> Encoder<'module> {
+    pub fn new(
+        image: &'module Image,
+        module: &'module TargetModule,
+        units: &Units,
+        unit: usize,
+        symbols: &'module Symbols,
+    ) -> Self {
+        let encoding = units.encoding;
+        let wide_type = units.all[unit].wide_type;
+        let wide_units = units.wide_units;
         Self { image, module, symbols, encoding, wide_type, wide_units }
     }
 
@@ -44,7 +52,8 @@ impl<'a> Encoder<'a> {
             self.simple_location(&mut code, terms, || ty?.size_in_bits())?;
             return Some(code);
         }
-        let (mut pieces, mut is_known) = (Pieces::begin(&mut code, ty, terms.iter().filter_map(size_of)), false);
+        let mut pieces = Pieces::begin(&mut code, ty, terms.iter().filter_map(size_of));
+        let mut is_known = false;
         for part in terms.split_inclusive(|term| size_of(term).is_some()) {
             let (last, location) = part.split_last()?;
             let bits = size_of(last)?;
@@ -101,7 +110,11 @@ impl<'a> Encoder<'a> {
     fn wide_value(&self, code: &mut Bytecode, steps: &[Term]) -> Option<()> {
         let ty = self.wide_type?;
         let read = |register: Register| {
-            let (number, mut code) = (self.number(register).filter(|_| register.bytes >= 8)?, Bytecode::default());
+            if register.bytes < 8 {
+                return None;
+            }
+            let number = self.number(register)?;
+            let mut code = Bytecode::default();
             code.operation(gimli::DW_OP_regval_type);
             code.unsigned(number.into()).unsigned(ty);
             Some(code)
@@ -127,7 +140,8 @@ impl<'a> Encoder<'a> {
         if steps.is_empty() || !steps.iter().all(|&step| self.can_state(step)) {
             return None;
         }
-        let (readings, address_bits) = (arithmetic::readings(steps), u32::from(self.encoding.address_size) * 8);
+        let readings = arithmetic::readings(steps);
+        let address_bits = u32::from(self.encoding.address_size) * 8;
         // lldb reads such a register as 128 bits, or on a 32-bit target as a floating-point number.
         let is_wide = |step: &Term| matches!(step, Term::Register(register) | Term::EntryValue(register) if self.wide_units.contains(register.unit));
         let is_exact =
@@ -136,14 +150,16 @@ impl<'a> Encoder<'a> {
             return None;
         }
         while let Some((&step, rest)) = steps.split_first() {
-            let (mut offset, mut rest) = (0i64, rest);
+            let mut offset = 0i64;
+            let mut rest = rest;
             while let [
                 Term::Constant(value),
                 Term::Apply(operator @ (Operator::Add | Operator::Subtract)),
                 after @ ..,
             ] = rest
             {
-                (offset, rest) = (operator.evaluate(offset, *value)?, after);
+                offset = operator.evaluate(offset, *value)?;
+                rest = after;
             }
             let reading = readings[readings.len() - rest.len() - 1];
             if let Term::Constant(value) = step {

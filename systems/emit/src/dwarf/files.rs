@@ -35,7 +35,8 @@ impl Files {
     /// A file's id. The file is added if it is new.
     pub fn id(&mut self, file: Option<Node>, strings: &mut LineStringTable) -> FileId {
         *self.ids.entry(file.map(|file| file.id)).or_insert_with(|| {
-            let (encoding, program) = (self.program.encoding(), &mut self.program);
+            let encoding = self.program.encoding();
+            let program = &mut self.program;
             let directory = file.and_then(|file| file.text(Key::Directory)).unwrap_or_default();
             let directory = match c_string(&directory) {
                 [] => program.default_directory(),
@@ -59,9 +60,10 @@ impl Files {
     pub fn complete(&self, mut program: LineProgram) -> LineProgram {
         for (id, name, directory) in self.program.files() {
             // The default directory may have an empty name, which no added one may.
-            let directory = match directory == self.program.default_directory() {
-                true => program.default_directory(),
-                false => program.add_directory(self.program.get_directory(directory).clone()),
+            let directory = if directory == self.program.default_directory() {
+                program.default_directory()
+            } else {
+                program.add_directory(self.program.get_directory(directory).clone())
             };
             program.add_file(name.clone(), directory, Some(self.program.get_file_info(id).clone()));
         }
@@ -99,6 +101,9 @@ fn describe_contents(program: &mut LineProgram, id: FileId, file: Option<Node>, 
 }
 
 fn checksum(file: Node) -> Option<[u8; 16]> {
-    let digits = file.text(Key::Checksum).filter(|_| file.integer(Key::ChecksumKind) == Some(MD5))?;
+    if file.integer(Key::ChecksumKind) != Some(MD5) {
+        return None;
+    }
+    let digits = file.text(Key::Checksum)?;
     Some(u128::from_str_radix(str::from_utf8(&digits).ok()?, 16).ok()?.to_be_bytes())
 }

@@ -22,14 +22,16 @@ struct Piece {
     constant: Option<i128>,
 }
 
-impl<'a> Tree<'a> {
-    pub fn fill_global_variable(&mut self, node: Node<'a>, entry: Entry) {
+impl<'module> Tree<'module> {
+    pub fn fill_global_variable(&mut self, node: Node<'module>, entry: Entry) {
         let ty = node.node(Key::Type);
         if let Some(declaration) = node.node(Key::Declaration) {
             self.set_reference(entry, gimli::DW_AT_specification, Some(declaration));
             self.set_linkage_name(entry, node);
             // The definition of an array may add its bound.
-            self.set_type(entry, ty.filter(|_| node.get(Key::Type) != declaration.get(Key::BaseType)));
+            if node.get(Key::Type) != declaration.get(Key::BaseType) {
+                self.set_type(entry, ty);
+            }
         } else {
             self.set_basics(entry, node);
             self.set_type(entry, ty);

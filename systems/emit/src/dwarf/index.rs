@@ -32,7 +32,8 @@ pub(super) struct Part {
 
 impl Index {
     pub fn new(module: &TargetModule, units: &Units, functions: &[Described]) -> Self {
-        let (mut index, metadata) = (Self::default(), &module.metadata);
+        let mut index = Self::default();
+        let metadata = &module.metadata;
         // By metadata id: the subprograms, locals and global expressions that have been dealt with.
         let mut seen = vec![false; metadata.limit()];
         let mut is_new = |id: MetadataId| !std::mem::replace(&mut seen[id.index()], true);
@@ -44,10 +45,9 @@ impl Index {
             for (place, subprogram) in std::iter::once(metadata.node(function.subprogram)).chain(inlined).enumerate() {
                 let is_first = is_new(subprogram.id);
                 if is_first {
-                    subprogram
-                        .list(Key::RetainedNodes)
-                        .filter(|node| is_new(node.id))
-                        .for_each(|node| index.add_local(node));
+                    for node in subprogram.list(Key::RetainedNodes).filter(|node| is_new(node.id)) {
+                        index.add_local(node);
+                    }
                 }
                 if place > 0 || !is_first {
                     index.abstract_subprograms.insert(subprogram.id);
@@ -55,7 +55,9 @@ impl Index {
             }
             let variables = records.variables.iter().map(|variable| variable.variable);
             let named = variables.chain(records.labels.iter().map(|label| label.label));
-            named.filter(|&id| is_new(id)).for_each(|id| index.add_local(metadata.node(id)));
+            for id in named.filter(|&id| is_new(id)) {
+                index.add_local(metadata.node(id));
+            }
         }
         index.add_globals(module, units, is_new);
         for locals in index.locals.values_mut() {
@@ -110,12 +112,13 @@ impl Index {
             }
         }
         for unit in units.all.iter().map(|unit| module.metadata.node(unit.node)) {
-            unit.list(Key::Globals).filter(|listed| is_new(listed.id)).for_each(|listed| self.add_part(listed, None));
+            for listed in unit.list(Key::Globals).filter(|listed| is_new(listed.id)) {
+                self.add_part(listed, None);
+            }
             let variables = unit.list(Key::Globals).filter_map(|listed| listed.node(Key::Variable));
-            variables
-                .chain(unit.list(Key::Imports))
-                .filter(|node| is_new(node.id))
-                .for_each(|node| self.add_local(node));
+            for node in variables.chain(unit.list(Key::Imports)).filter(|node| is_new(node.id)) {
+                self.add_local(node);
+            }
         }
     }
 

@@ -62,9 +62,12 @@ fn add_rows(files: &mut Files, start: u64, rows: &[LineRow]) {
     for row in rows {
         let next = files.program.row();
         next.address_offset = start + u64::from(row.offset);
-        (next.file, next.line, next.column) = (files.ids[&row.file], row.line.into(), row.column.into());
+        next.file = files.ids[&row.file];
+        next.line = row.line.into();
+        next.column = row.column.into();
         next.is_statement = row.is_statement;
-        (next.prologue_end, next.epilogue_begin) = (row.ends_prologue, row.begins_epilogue);
+        next.prologue_end = row.ends_prologue;
+        next.epilogue_begin = row.begins_epilogue;
         files.program.generate_row();
     }
 }

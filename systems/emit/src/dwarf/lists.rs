@@ -53,7 +53,9 @@ impl ListWriter {
         if encoding.version >= 5 {
             // The length, the version, the sizes of an address and a segment, and the count of offsets.
             let header = [(0, 4), (encoding.version.into(), 2), (encoding.address_size.into(), 1), (0, 1), (0, 4)];
-            header.into_iter().for_each(|(number, bytes)| writer.contents.number(number, bytes));
+            for (number, bytes) in header {
+                writer.contents.number(number, bytes);
+            }
         }
         writer
     }
@@ -77,14 +79,17 @@ impl ListWriter {
     /// Adds a list of parts of one function, and returns its offset.
     pub fn ranges(&mut self, base: ListBase, ranges: &[Range<u32>]) -> usize {
         let start = self.begin(base, gimli::DW_RLE_base_address.0);
-        ranges.iter().for_each(|range| self.offset_pair(base, range));
+        for range in ranges {
+            self.offset_pair(base, range);
+        }
         self.end();
         start
     }
 
     /// Adds a list of the starts and sizes of pieces of code, and returns its offset.
     pub fn runs(&mut self, runs: impl Iterator<Item = ((SymbolId, i64), u64)>) -> usize {
-        let (start, size) = (self.contents.bytes.len(), self.encoding.address_size);
+        let start = self.contents.bytes.len();
+        let size = self.encoding.address_size;
         for ((symbol, addend), length) in runs {
             if self.encoding.version >= 5 {
                 self.contents.bytes.push(gimli::DW_RLE_start_length.0);
@@ -105,7 +110,8 @@ impl ListWriter {
         base: ListBase,
         entries: impl Iterator<Item = (Range<u32>, Bytecode)>,
     ) -> Option<usize> {
-        let (mut start, is_old) = (None, self.encoding.version < 5);
+        let mut start = None;
+        let is_old = self.encoding.version < 5;
         for (range, code) in entries.filter(|(_, code)| !is_old || code.as_bytes().len() <= u16::MAX.into()) {
             start.get_or_insert_with(|| self.begin(base, gimli::DW_LLE_base_address.0));
             self.offset_pair(base, &range);
@@ -121,7 +127,8 @@ impl ListWriter {
     }
 
     fn begin(&mut self, base: ListBase, base_address: u8) -> usize {
-        let (start, size) = (self.contents.bytes.len(), self.encoding.address_size);
+        let start = self.contents.bytes.len();
+        let size = self.encoding.address_size;
         if let Some(address) = base.address {
             if self.encoding.version >= 5 {
                 self.contents.bytes.push(base_address)
@@ -138,9 +145,13 @@ impl ListWriter {
         let offsets = [range.start, range.end].map(|offset| base.distance + u64::from(offset));
         if self.encoding.version >= 5 {
             self.contents.bytes.push(gimli::DW_LLE_offset_pair.0);
-            offsets.into_iter().for_each(|offset| self.contents.unsigned(offset));
+            for offset in offsets {
+                self.contents.unsigned(offset);
+            }
         } else {
-            offsets.into_iter().for_each(|offset| self.contents.number(offset, self.encoding.address_size));
+            for offset in offsets {
+                self.contents.number(offset, self.encoding.address_size);
+            }
         }
     }
 

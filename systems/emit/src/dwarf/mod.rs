@@ -79,12 +79,16 @@ pub(super) fn add_debug_sections(
     }
     if let Some(found) = &mut omissions {
         let index = Index::new(module, &units, &functions);
-        functions.iter().for_each(|function| omissions::find(image, module, &units, &index, function, found));
+        for function in &functions {
+            omissions::find(image, module, &units, &index, function, found);
+        }
     }
     let too_deep = timings.measure(STAGE, "debug_entries", || describe(image, module, &units, functions, &mut dwarf));
     for scopes in too_deep.chunk_by(|first, second| first.0 == second.0) {
         let function = scopes[0].0;
-        omissions.iter_mut().for_each(|found| found.extend(scopes.iter().map(|it| (function, Omission::Scope(it.1)))));
+        if let Some(found) = &mut omissions {
+            found.extend(scopes.iter().map(|&(_, scope)| (function, Omission::Scope(scope))));
+        }
         let name = module.global(function).display_name();
         timings.note(format!("{name}: {} scopes are nested too deep to be described", scopes.len()));
     }
@@ -119,7 +123,8 @@ impl Dwarf {
 
     /// Also gives each unit's offset in `.debug_info`.
     fn write(mut self, units: &Units) -> gimli::write::Result<(Sections, Vec<u32>)> {
-        let (mut lines, mut strings) = (DebugLine(Relocated::default()), DebugStr(Relocated::default()));
+        let mut lines = DebugLine(Relocated::default());
+        let mut strings = DebugStr(Relocated::default());
         let mut line_strings = DebugLineStr(Relocated::default());
         for (unit, program) in units.all.iter().zip(self.line_programs) {
             let offset = program.write(&mut lines, self.encoding, &mut self.line_strings, &mut self.strings)?;
@@ -151,12 +156,17 @@ fn describe(
         let index = Index::new(module, units, &functions);
         let mut tree = Tree::new(image, module, units, &index, files, dwarf);
         tree.declare_functions(&functions);
-        let (mut rest, mut ready) = (functions.into_iter(), Vec::new());
+        let mut rest = functions.into_iter();
+        let mut ready = Vec::new();
         while rest.len() + ready.len() != 0 {
             let batch: Vec<_> = rest.by_ref().take(BATCH_SIZE).collect();
             let prepare = |function| prepare::prepare(image, module, units, function);
-            let add = || ready.into_iter().for_each(|(function, lists)| tree.add_code(function, lists));
-            ready = rayon::join(add, || batch.into_par_iter().map(prepare).collect()).1;
+            let add = || {
+                for (function, lists) in ready {
+                    tree.add_code(function, lists);
+                }
+            };
+            ((), ready) = rayon::join(add, || batch.into_par_iter().map(prepare).collect());
         }
         tree.add_unit_lists();
         (tree.files, tree.too_deep)

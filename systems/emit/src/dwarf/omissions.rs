@@ -53,7 +53,8 @@ pub(super) fn find(
 ) {
     let placed = &function.placed;
     let encoder = Encoder::new(image, module, units, function.unit, &placed.symbols);
-    let (records, names) = (&placed.compiled.debug, TermNames { module, externals: &placed.compiled.externals });
+    let records = &placed.compiled.debug;
+    let names = TermNames { module, externals: &placed.compiled.externals };
     let foreign_symbol = |terms: &[Term]| {
         terms.iter().find_map(|&term| match term {
             Term::Address(symbol, _) if !has_static_address(image, module, placed.symbols.get(module, symbol)) => {
@@ -74,7 +75,8 @@ pub(super) fn find(
             Locations::List(entries) => entries,
         };
         for (code, span) in entries {
-            let (terms, kept) = (records.terms(*span), written_pieces(&encoder, records.terms(*span), ty));
+            let terms = records.terms(*span);
+            let kept = written_pieces(&encoder, records.terms(*span), ty);
             if kept == terms && encoder.location(terms, ty).is_none() {
                 found.push((placed.id, Omission::PartialObject { variable: position, code: code.clone() }));
             } else if kept != terms {

@@ -43,7 +43,8 @@ impl<'module> Pieces<'module> {
     }
 
     pub fn add_missing(&mut self, code: &mut Bytecode, bits: u64) {
-        let (start, mut effort) = (self.end, SEARCH_LIMIT);
+        let start = self.end;
+        let mut effort = SEARCH_LIMIT;
         self.end = start.saturating_add(bits);
         if self.ty.is_some_and(|ty| is_padding(ty, start..self.end, &mut effort)) {
             code.piece(bits);

@@ -55,13 +55,16 @@ pub(super) fn prepare(
 ) -> (Prepared, ListWriter) {
     let Described { placed, subprogram, unit, .. } = function;
     let encoder = Encoder::new(image, module, units, unit, &placed.symbols);
-    let (unit, start, size) = (&units.all[unit], placed.start, placed.size());
+    let unit = &units.all[unit];
+    let start = placed.start;
+    let size = placed.size();
     let base = match unit.base() {
         Some(base) => ListBase { address: None, distance: start.offset - base.offset },
         None => ListBase { address: Some(image.address_of(start)), distance: 0 },
     };
     let records = placed.compiled.debug;
-    let (mut locals, mut lists) = (FxHashMap::default(), ListWriter::part(Lists::Locations, units.encoding));
+    let mut locals = FxHashMap::default();
+    let mut lists = ListWriter::part(Lists::Locations, units.encoding);
     locals.reserve(records.variables.len() + records.labels.len());
     for variable in &records.variables {
         let key = (variable.scope, variable.variable);
@@ -120,15 +123,16 @@ fn call(encoder: &Encoder, records: &DebugRecords, site: &CallSite) -> Call {
         Some((encoder.value(records.terms(target.address), encoder.encoding.address_size)?, target.is_clobbered))
     });
     // An origin claims that the instruction itself goes to the callee; a target says only which function is called.
-    let (origin, target) = match site.callee.filter(|_| site.is_through_body) {
-        Some(callee) => {
+    let (origin, target) = match site.callee {
+        Some(callee) if site.is_through_body => {
             let address = encoder.value(&[Term::Address(callee, 0)], encoder.encoding.address_size);
             (None, address.map(|address| (address, false)))
         }
-        None => (site.callee, target),
+        _ => (site.callee, target),
     };
     let arguments = site.arguments.iter().filter_map(|argument| {
-        let (register, mut location) = (argument.forwarded.register, Bytecode::default());
+        let register = argument.forwarded.register;
+        let mut location = Bytecode::default();
         let value = encoder.value(records.terms(argument.value?), register.bytes)?;
         location.in_register(encoder.number(register)?);
         Some((location, value))

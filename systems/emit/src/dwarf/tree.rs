@@ -35,31 +35,31 @@ impl Entry {
     }
 }
 
-pub(super) struct Tree<'a> {
-    pub image: &'a Image<'a>,
-    pub module: &'a TargetModule,
-    pub units: &'a Units,
-    pub index: &'a Index,
+pub(super) struct Tree<'module> {
+    pub image: &'module Image<'module>,
+    pub module: &'module TargetModule,
+    pub units: &'module Units,
+    pub index: &'module Index,
     /// By unit.
     pub files: Vec<Files>,
     /// The entry that a call to each function names as its origin.
     pub callees: FxHashMap<SymbolId, Entry>,
     /// The scopes past the limit, each with its function.
     pub too_deep: Vec<(GlobalId, usize)>,
-    pub dwarf: &'a mut Dwarf,
+    pub dwarf: &'module mut Dwarf,
     /// By node, and for a namespace by unit too. A scope without an entry has that of the scope around it.
     entries: FxHashMap<(MetadataId, u32), Entry>,
-    unfilled: VecDeque<(Node<'a>, Entry)>,
+    unfilled: VecDeque<(Node<'module>, Entry)>,
 }
 
-impl<'a> Tree<'a> {
+impl<'module> Tree<'module> {
     pub fn new(
-        image: &'a Image,
-        module: &'a TargetModule,
-        units: &'a Units,
-        index: &'a Index,
+        image: &'module Image,
+        module: &'module TargetModule,
+        units: &'module Units,
+        index: &'module Index,
         files: Vec<Files>,
-        dwarf: &'a mut Dwarf,
+        dwarf: &'module mut Dwarf,
     ) -> Self {
         let (callees, too_deep, entries, unfilled) = Default::default();
         Self { image, module, units, index, files, callees, too_deep, dwarf, entries, unfilled }
@@ -78,7 +78,7 @@ impl<'a> Tree<'a> {
         }
     }
 
-    pub fn node(&self, id: MetadataId) -> Node<'a> {
+    pub fn node(&self, id: MetadataId) -> Node<'module> {
         self.module.metadata.node(id)
     }
 
@@ -91,15 +91,19 @@ impl<'a> Tree<'a> {
     }
 
     /// The entry for a node, if nodes of its kind have one. It goes in `unit` unless it or its scope is in another.
-    pub fn entry(&mut self, node: Node<'a>, mut unit: usize) -> Option<Entry> {
+    pub fn entry(&mut self, node: Node<'module>, mut unit: usize) -> Option<Entry> {
         if let Some(&entry) = self.entries.get(&key(node, unit)) {
             return Some(entry);
         }
         if tag(node).is_none() && !node.kind().is_type() {
             return None;
         }
-        let (mut missing, mut next, mut found) = (SmallVec::<[Node; 4]>::new(), Some(node), None);
-        while let Some(inner) = next.filter(|_| found.is_none()) {
+        let mut missing = SmallVec::<[Node; 4]>::new();
+        let mut next = Some(node);
+        let mut found = None;
+        while let Some(inner) = next
+            && found.is_none()
+        {
             unit = self.units.of_subprogram(inner).unwrap_or(unit);
             missing.push(inner);
             next = enclosing(inner);
@@ -117,7 +121,7 @@ impl<'a> Tree<'a> {
     }
 
     /// The entry for a node, which goes in `parent` if it is new.
-    pub fn entry_in(&mut self, node: Node<'a>, parent: Entry) -> Entry {
+    pub fn entry_in(&mut self, node: Node<'module>, parent: Entry) -> Entry {
         if let Some(&entry) = self.entries.get(&key(node, parent.unit())) {
             return entry;
         }
@@ -204,14 +208,14 @@ impl<'a> Tree<'a> {
     }
 
     /// Refers to the entry for a node, if there is one.
-    pub fn set_reference(&mut self, entry: Entry, name: DwAt, target: Option<Node<'a>>) {
+    pub fn set_reference(&mut self, entry: Entry, name: DwAt, target: Option<Node<'module>>) {
         if let Some(target) = target.and_then(|target| self.entry(target, entry.unit())) {
             self.set_link(entry, name, target);
         }
     }
 
     /// Sets `DW_AT_type`. Without one, the type is void.
-    pub fn set_type(&mut self, entry: Entry, ty: Option<Node<'a>>) {
+    pub fn set_type(&mut self, entry: Entry, ty: Option<Node<'module>>) {
         self.set_reference(entry, gimli::DW_AT_type, ty.filter(|ty| ty.kind().is_type()));
     }
 
@@ -229,7 +233,9 @@ impl<'a> Tree<'a> {
         self.set_position(entry, node);
         self.set_positive(entry, gimli::DW_AT_alignment, node.integer(Key::Align).map(|bits| bits / 8));
         if flags::is_true(node, Key::Flags) || node.kind() == Kind::Subprogram {
-            flags::ATTRIBUTES.into_iter().for_each(|(flag, name)| self.set_flag(entry, name, flag.is_on(node)));
+            for (flag, name) in flags::ATTRIBUTES {
+                self.set_flag(entry, name, flag.is_on(node));
+            }
             for (flag, order) in flags::BYTE_ORDERS {
                 if flag.is_on(node) {
                     self.set(entry, gimli::DW_AT_endianity, Value::Unsigned(order.0.into()));

@@ -31,11 +31,12 @@ pub(super) const DYNAMIC_ATTRIBUTES: [(Key, gimli::DwAt); 13] = [
     (Key::StringLocation, gimli::DW_AT_data_location),
 ];
 
-impl<'a> Tree<'a> {
+impl<'module> Tree<'module> {
     /// A base type, or a pointer, qualifier, typedef or member.
-    pub fn fill_simple_type(&mut self, node: Node<'a>, entry: Entry) {
+    pub fn fill_simple_type(&mut self, node: Node<'module>, entry: Entry) {
         self.set_basics(entry, node);
-        let (base, size) = (node.node(Key::BaseType), node.integer(Key::Size));
+        let base = node.node(Key::BaseType);
+        let size = node.integer(Key::Size);
         match stated_tag(node).unwrap_or(gimli::DW_TAG_base_type) {
             gimli::DW_TAG_base_type => {
                 self.set_positive(entry, gimli::DW_AT_encoding, node.integer(Key::Encoding));
@@ -62,7 +63,7 @@ impl<'a> Tree<'a> {
         self.set_type(entry, base);
     }
 
-    pub fn fill_fixed_point_type(&mut self, node: Node<'a>, entry: Entry) {
+    pub fn fill_fixed_point_type(&mut self, node: Node<'module>, entry: Entry) {
         self.fill_simple_type(node, entry);
         let number = |key| Value::Signed(node.integer(key).unwrap_or(0));
         match node.integer(Key::ScaleKind).unwrap_or(BINARY_SCALE) {
@@ -78,7 +79,7 @@ impl<'a> Tree<'a> {
     }
 
     /// A string type, a subrange type, or a dimension of an array.
-    pub fn fill_measured_type(&mut self, node: Node<'a>, entry: Entry) {
+    pub fn fill_measured_type(&mut self, node: Node<'module>, entry: Entry) {
         self.set_basics(entry, node);
         self.set_type(entry, node.node(Key::BaseType));
         self.set_positive(entry, gimli::DW_AT_encoding, node.integer(Key::Encoding));
@@ -103,13 +104,13 @@ impl<'a> Tree<'a> {
         entry
     }
 
-    pub fn fill_subroutine_type(&mut self, node: Node<'a>, entry: Entry) {
+    pub fn fill_subroutine_type(&mut self, node: Node<'module>, entry: Entry) {
         self.set_basics(entry, node);
         self.set_result(entry, node);
         self.add_parameter_types(entry, node);
     }
 
-    pub fn fill_composite_type(&mut self, node: Node<'a>, entry: Entry) {
+    pub fn fill_composite_type(&mut self, node: Node<'module>, entry: Entry) {
         self.set_basics(entry, node);
         self.set_type(entry, node.node(Key::BaseType));
         let tag = stated_tag(node);
@@ -139,20 +140,24 @@ impl<'a> Tree<'a> {
                     self.set_reference(item, gimli::DW_AT_namelist_item, Some(variable));
                 }
             }
-            _ => node.list(Key::Elements).for_each(|element| self.add_element(entry, element)),
+            _ => {
+                for element in node.list(Key::Elements) {
+                    self.add_element(entry, element);
+                }
+            }
         }
         self.set_dynamic_attributes(entry, node);
     }
 
     /// Sets the result type and calling convention of a signature.
-    pub fn set_result(&mut self, entry: Entry, signature: Node<'a>) {
+    pub fn set_result(&mut self, entry: Entry, signature: Node<'module>) {
         self.set_type(entry, signature_types(signature).next().flatten());
         let convention = signature.integer(Key::Convention).filter(|&number| number != gimli::DW_CC_normal.0.into());
         self.set_positive(entry, gimli::DW_AT_calling_convention, convention);
     }
 
     /// Adds a nameless parameter for each type of a signature. Returns the one that is `this`.
-    pub fn add_parameter_types(&mut self, entry: Entry, signature: Node<'a>) -> Option<Entry> {
+    pub fn add_parameter_types(&mut self, entry: Entry, signature: Node<'module>) -> Option<Entry> {
         let mut object = None;
         for ty in signature_types(signature).skip(1) {
             let tag = if ty.is_some() { gimli::DW_TAG_formal_parameter } else { gimli::DW_TAG_unspecified_parameters };
@@ -185,7 +190,7 @@ impl<'a> Tree<'a> {
         self.set(entry, gimli::DW_AT_byte_size, Value::Unsigned(bits.div_ceil(8)));
     }
 
-    fn add_element(&mut self, parent: Entry, element: Node<'a>) {
+    fn add_element(&mut self, parent: Entry, element: Node<'module>) {
         match element.kind() {
             Kind::Subrange | Kind::SubrangeType => self.add_dimension(parent, gimli::DW_TAG_subrange_type, element),
             Kind::GenericSubrange => self.add_dimension(parent, gimli::DW_TAG_generic_subrange, element),
@@ -199,7 +204,7 @@ impl<'a> Tree<'a> {
     }
 
     /// Equal fields of different types may be one node, so each use gets an entry.
-    fn add_field(&mut self, parent: Entry, field: Node<'a>) -> Entry {
+    fn add_field(&mut self, parent: Entry, field: Node<'module>) -> Entry {
         let entry = self.add(parent, stated_tag(field).unwrap_or(gimli::DW_TAG_member));
         self.fill_simple_type(field, entry);
         entry
@@ -227,7 +232,7 @@ impl<'a> Tree<'a> {
         self.set(entry, gimli::DW_AT_data_member_location, location);
     }
 
-    fn add_variants(&mut self, entry: Entry, part: Node<'a>) {
+    fn add_variants(&mut self, entry: Entry, part: Node<'module>) {
         let discriminator = part.node(Key::Discriminator).filter(|&node| is_field(node));
         if let Some(discriminator) = discriminator {
             let member = self.add_field(entry, discriminator);
@@ -239,7 +244,11 @@ impl<'a> Tree<'a> {
             self.set_constant(variant, gimli::DW_AT_discr_value, constant_item(member), ty);
             // A variant with several fields has them in a node of its own.
             match member.node(Key::BaseType).filter(|&base| stated_tag(base) == Some(gimli::DW_TAG_variant)) {
-                Some(fields) => fields.list(Key::Elements).for_each(|field| self.add_element(variant, field)),
+                Some(fields) => {
+                    for field in fields.list(Key::Elements) {
+                        self.add_element(variant, field);
+                    }
+                }
                 None => _ = self.add_field(variant, member),
             }
         }
@@ -257,13 +266,13 @@ impl<'a> Tree<'a> {
     }
 
     /// Equal dimensions of different arrays may be one node, so each use gets an entry.
-    fn add_dimension(&mut self, parent: Entry, tag: gimli::DwTag, dimension: Node<'a>) {
+    fn add_dimension(&mut self, parent: Entry, tag: gimli::DwTag, dimension: Node<'module>) {
         let entry = self.add(parent, tag);
         self.fill_measured_type(dimension, entry);
     }
 
     /// A type with one that can't be written is [opaque](super::opaque), and doesn't get here.
-    fn set_dynamic_attributes(&mut self, entry: Entry, node: Node<'a>) {
+    fn set_dynamic_attributes(&mut self, entry: Entry, node: Node<'module>) {
         for &(key, item) in node.fields() {
             let Some(&(_, mut name)) = DYNAMIC_ATTRIBUTES.iter().find(|attribute| attribute.0 == key) else { continue };
             if (node.kind(), key) == (Kind::SubrangeType, Key::Stride) {
@@ -310,7 +319,7 @@ pub(super) fn constant_value(value: i128, ty: Option<Node>) -> Value {
     let is_alias = |ty: &Node| {
         matches!(ty.integer(Key::Size), None | Some(0)) || stated_tag(*ty) == Some(gimli::DW_TAG_enumeration_type)
     };
-    let aliases = std::iter::successors(ty, |ty| ty.node(Key::BaseType).filter(|_| is_alias(ty)));
+    let aliases = std::iter::successors(ty, |ty| if is_alias(ty) { ty.node(Key::BaseType) } else { None });
     let base = aliases.take(ALIAS_LIMIT).find(|ty| ty.integer(Key::Encoding).is_some());
     let encoding = base.and_then(|base| base.integer(Key::Encoding)).map(|number| gimli::DwAte(number as u8));
     // The constant is the bytes in memory, which a debugger would take for the number that they mean.
@@ -328,6 +337,7 @@ pub(super) fn constant_value(value: i128, ty: Option<Node>) -> Value {
 
 /// Whether this is a part of each object of a type, or something else that nothing outside the type refers to.
 pub(super) fn is_field(node: Node) -> bool {
-    let tag = stated_tag(node).filter(|_| node.kind() == Kind::DerivedType && !flags::STATIC_MEMBER.is_on(node));
-    matches!(tag, Some(gimli::DW_TAG_member | gimli::DW_TAG_inheritance | gimli::DW_TAG_friend))
+    node.kind() == Kind::DerivedType
+        && !flags::STATIC_MEMBER.is_on(node)
+        && matches!(stated_tag(node), Some(gimli::DW_TAG_member | gimli::DW_TAG_inheritance | gimli::DW_TAG_friend))
 }

@@ -92,7 +92,8 @@ impl Units {
     }
 
     fn assign(&mut self, module: &TargetModule, functions: Vec<PlacedFunction>) -> Vec<Described> {
-        let (mut described, mut previous) = (Vec::with_capacity(functions.len()), None);
+        let mut described = Vec::with_capacity(functions.len());
+        let mut previous = None;
         for placed in functions.into_iter().filter(|placed| placed.size() != 0) {
             let subprogram = module.global(placed.id).as_function().and_then(|function| function.subprogram);
             let unit = subprogram.and_then(|subprogram| self.of_subprogram(module.metadata.node(subprogram)));
@@ -100,12 +101,14 @@ impl Units {
             let continues = std::mem::replace(&mut previous, owner) == owner;
             let (Some(subprogram), Some(unit)) = (subprogram, unit) else { continue };
             let runs = &mut self.all[unit].runs;
-            match runs.last_mut().filter(|_| continues) {
-                Some(run) => run.size = placed.start.plus(placed.size()).offset - run.start.offset,
-                None => runs.push(Run { start: placed.start, size: placed.size().into() }),
+            match runs.last_mut() {
+                Some(run) if continues => run.size = placed.start.plus(placed.size()).offset - run.start.offset,
+                _ => runs.push(Run { start: placed.start, size: placed.size().into() }),
             }
             // Outlined bodies lie between this function and the next, and belong to no line.
-            previous = previous.filter(|_| placed.fragments.len() == 1);
+            if placed.fragments.len() != 1 {
+                previous = None;
+            }
             described.push(Described { placed, subprogram, unit, run: runs.len() - 1 });
         }
         described
@@ -114,7 +117,8 @@ impl Units {
 
 impl Unit {
     fn new(node: Node, dwarf: &mut Dwarf) -> Self {
-        let (root, file) = (dwarf.entries.add(None, gimli::DW_TAG_compile_unit), node.node(Key::File));
+        let root = dwarf.entries.add(None, gimli::DW_TAG_compile_unit);
+        let file = node.node(Key::File);
         let texts = [
             (gimli::DW_AT_producer, node.text(Key::Producer)),
             (gimli::DW_AT_name, file.and_then(|file| file.text(Key::FileName))),
@@ -146,13 +150,16 @@ impl Unit {
                 [(gimli::DW_AT_low_pc, Value::Address(None)), (gimli::DW_AT_ranges, Value::Offset(list))]
             }
         };
-        attributes.into_iter().for_each(|(name, value)| dwarf.entries.set(self.root, name, value));
+        for (name, value) in attributes {
+            dwarf.entries.set(self.root, name, value);
+        }
     }
 }
 
 /// Returns its offset, which expressions need long before the unit is written, so it is the first child.
 fn add_wide_type(root: EntryId, dwarf: &mut Dwarf) -> u64 {
-    let (entry, name) = (dwarf.entries.add(Some(root), gimli::DW_TAG_base_type), dwarf.string(b"__uint64"));
+    let entry = dwarf.entries.add(Some(root), gimli::DW_TAG_base_type);
+    let name = dwarf.string(b"__uint64");
     dwarf.entries.set(entry, gimli::DW_AT_name, name);
     dwarf.entries.set(entry, gimli::DW_AT_encoding, Value::Unsigned(gimli::DW_ATE_unsigned.0.into()));
     dwarf.entries.set(entry, gimli::DW_AT_byte_size, Value::Unsigned(8));

@@ -152,7 +152,7 @@ impl FunctionReport {
             name: definition.global().display_name().into_owned(),
             size: compiled.code.bytes.len() as u32,
             call_sites: compiled.call_sites.iter().map(|site| call_site(site, compiled, &names)).collect(),
-            variables: compiled.debug.variables.iter().map(|it| variable(it, compiled, &names)).collect(),
+            variables: compiled.debug.variables.iter().map(|record| variable(record, compiled, &names)).collect(),
             lines: compiled.debug.rows.iter().map(line).collect(),
             unwind: compiled.unwind_rows.iter().map(rule).collect(),
         }
@@ -180,7 +180,8 @@ fn call_site(site: &compiled::CallSite, compiled: &CompiledFunction, names: &Ter
 }
 
 fn variable(variable: &compiled::Variable, compiled: &CompiledFunction, names: &TermNames) -> Variable {
-    let (metadata, scope) = (&names.module.metadata, &compiled.debug.scopes[variable.scope]);
+    let metadata = &names.module.metadata;
+    let scope = &compiled.debug.scopes[variable.scope];
     let name_of = |node: clew_module::metadata::Node| {
         String::from_utf8_lossy(&node.text(Key::Name).unwrap_or_default()).into_owned()
     };
@@ -192,7 +193,7 @@ fn variable(variable: &compiled::Variable, compiled: &CompiledFunction, names: &
     let mut scopes = std::iter::successors(Some(metadata.node(scope.scope)), |scope| scope.node(Key::Scope));
     Variable {
         name: name_of(metadata.node(variable.variable)),
-        inlined_from: scope.inlined_at.and_then(|_| scopes.find(|it| it.kind() == Kind::Subprogram)).map(name_of),
+        inlined_from: scope.inlined_at.and_then(|_| scopes.find(|outer| outer.kind() == Kind::Subprogram)).map(name_of),
         locations: match &variable.locations {
             Locations::Throughout(span) => scope.ranges.iter().map(|range| location(range, *span)).collect(),
             Locations::List(entries) => entries.iter().map(|(range, span)| location(range, *span)).collect(),

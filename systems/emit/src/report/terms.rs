@@ -28,7 +28,8 @@ enum Binding {
 impl TermNames<'_> {
     /// A value or a location. One in pieces reads `{32: eax, 32: ?}`, lowest bits first, with `?` for a lost piece.
     pub fn text(&self, terms: &[Term]) -> String {
-        let (mut stack, mut pieces) = (Vec::new(), Vec::new());
+        let mut stack = Vec::new();
+        let mut pieces = Vec::new();
         for &term in terms {
             match term {
                 Term::IsValue => {}

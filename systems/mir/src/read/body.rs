@@ -29,7 +29,9 @@ impl Reader<'_, '_> {
         self.read_call_sites(document, &mut blocks)?;
         let positions = self.settle(&blocks)?;
         for (lines, index) in blocks.into_iter().zip(0..) {
-            lines.into_iter().try_for_each(|line| self.append(Block::new(index), line, &positions))?;
+            for line in lines {
+                self.append(Block::new(index), line, &positions)?;
+            }
             self.close_block(Block::new(index));
         }
         self.read_fates(document, &positions)
@@ -92,7 +94,8 @@ impl Reader<'_, '_> {
     }
 
     fn parse_block(&mut self, texts: &[Cursor]) -> Parsed<Vec<Line>> {
-        let (mut lines, mut is_in_bundle) = (Vec::with_capacity(texts.len()), false);
+        let mut lines = Vec::with_capacity(texts.len());
+        let mut is_in_bundle = false;
         for mut cursor in texts.iter().copied() {
             // Both follow from the instructions.
             if cursor.starts_with("successors:") || cursor.starts_with("liveins:") {
@@ -116,7 +119,10 @@ impl Reader<'_, '_> {
             }
             cursor.finish()?;
         }
-        texts.last().filter(|_| is_in_bundle).map_or(Ok(lines), |last| Err(last.fault("the delay slot has no `}`")))
+        if is_in_bundle && let Some(last) = texts.last() {
+            return Err(last.fault("the delay slot has no `}`"));
+        }
+        Ok(lines)
     }
 
     fn read_call_sites(&self, document: &Node, blocks: &mut [Vec<Line>]) -> Parsed<()> {
@@ -195,7 +201,8 @@ impl Reader<'_, '_> {
     /// Ends a block that falls through with a jump: until the layout is final, Clew's blocks never do.
     fn close_block(&mut self, block: Block) {
         let function = &mut *self.function;
-        let is_closed = function.terminators_reversed(block).any(|it| function.effects(it).contains(Effects::BARRIER));
+        let is_closed =
+            function.terminators_reversed(block).any(|entity| function.effects(entity).contains(Effects::BARRIER));
         if is_closed || self.stage >= Stage::Finish {
             return;
         }

@@ -87,7 +87,9 @@ impl Reader<'_, '_> {
             cursor.expect(",")?;
             values.push(self.debug_operand(cursor)?);
         }
-        let arguments = || operations(&words).filter(|it| it.0 == llvm_op::ARG).flat_map(|it| it.1);
+        let arguments = || {
+            operations(&words).filter(|&(operation, _)| operation == llvm_op::ARG).flat_map(|(_, arguments)| arguments)
+        };
         if arguments().any(|&index| index >= values.len() as u64) {
             return Err(start.fault("the expression names an operand that isn't there"));
         }
@@ -97,7 +99,8 @@ impl Reader<'_, '_> {
         if is_indirect {
             add_dereference(&mut words);
         }
-        let (expression, point) = (self.function.tables_mut().expression(&words), self.trailing_point(cursor)?);
+        let expression = self.function.tables_mut().expression(&words);
+        let point = self.trailing_point(cursor)?;
         Ok(DebugRef::Assignment(Assignment { variable, point, expression, values, is_declaration }))
     }
 
@@ -108,7 +111,10 @@ impl Reader<'_, '_> {
             let point = self.node(cursor, &[Kind::Location], "a DILocation")?.point();
             return point.ok_or_else(|| start.fault("the location has no scope"));
         }
-        let (mut line, mut column, mut scope, mut inlined_at) = (0, 0, None, None);
+        let mut line = 0;
+        let mut column = 0;
+        let mut scope = None;
+        let mut inlined_at = None;
         cursor.list(|cursor| {
             let key = cursor.word();
             cursor.expect(":")?;
@@ -181,7 +187,8 @@ impl Reader<'_, '_> {
             instructions.get(index).copied().ok_or_else(|| entry.fault("the function has no such instruction"))
         };
         let atom_of = |entry: &Node| -> Parsed<_> {
-            let (group, rank) = (entry.optional_number("atomGroup")?, entry.optional_number("atomRank")?);
+            let group = entry.optional_number("atomGroup")?;
+            let rank = entry.optional_number("atomRank")?;
             Ok(SourceAtom::new(group.unwrap_or(0), rank.unwrap_or(0)))
         };
         for entry in document.items("sourceAtoms")? {
@@ -257,7 +264,8 @@ impl Reader<'_, '_> {
             "zext" => cursor.enclosed(Cursor::number).map(Step::ZeroExtend),
             "sext" => cursor.enclosed(Cursor::number).map(Step::SignExtend),
             "bits" => {
-                let (bits, mut input) = (cursor.enclosed(Cursor::number)?, self.debug_operand(cursor)?);
+                let bits = cursor.enclosed(Cursor::number)?;
+                let mut input = self.debug_operand(cursor)?;
                 if let DebugOperand::Numbered(value) = &mut input {
                     *value = counted_as_result(*value, positions).map_err(|message| start.fault(message))?;
                 }
@@ -277,7 +285,7 @@ impl Reader<'_, '_> {
     }
 
     fn arrival(&mut self, cursor: &mut Cursor) -> Parsed<DebugRef> {
-        let slot = is_at_slot(cursor).then(|| self.slot(cursor)).transpose()?;
+        let slot = if is_at_slot(cursor) { Some(self.slot(cursor)?) } else { None };
         let mut place = match slot {
             Some(slot) => Place::Slot(slot, self.function.frame()[slot].size.try_into().unwrap_or(u8::MAX)),
             None => {
@@ -350,7 +358,8 @@ impl Reader<'_, '_> {
 
     /// `!12`, or `!node(34)` for a node that has no number.
     fn node(&self, cursor: &mut Cursor, kinds: &[Kind], wanted: &str) -> Parsed<metadata::Node<'_>> {
-        let (start, metadata) = (*cursor, &self.definition.module.metadata);
+        let start = *cursor;
+        let metadata = &self.definition.module.metadata;
         let id = if cursor.eat("!node") {
             Some(cursor.enclosed(Cursor::number)?).filter(|&index| index < metadata.limit()).map(MetadataId::new)
         } else if cursor.eat("!") && cursor.is_at_number() {
@@ -370,6 +379,7 @@ fn is_at_further_operand(mut cursor: Cursor) -> bool {
 /// Makes an expression that gives a variable's address give its value.
 fn add_dereference(words: &mut Vec<u64>) {
     let stack_value = u64::from(gimli::DW_OP_stack_value.0);
-    let computing = operations(words).take_while(|it| it.0 != llvm_op::FRAGMENT && it.0 != stack_value);
+    let computing =
+        operations(words).take_while(|&(operation, _)| operation != llvm_op::FRAGMENT && operation != stack_value);
     words.insert(computing.map(|(_, arguments)| 1 + arguments.len()).sum(), gimli::DW_OP_deref.0.into());
 }

@@ -161,7 +161,8 @@ impl Reader<'_, '_> {
             (_, selector) if known.contains(&selector) => Ok(selector),
             (start, _) => Err(start.fault("`exceptionTypes` has no such entry; they count from 1")),
         };
-        let (start, mut selectors) = (*cursor, Vec::new());
+        let start = *cursor;
+        let mut selectors = Vec::new();
         match cursor.word() {
             "catch" => selector(cursor).map(Clause::Catch),
             "filter" => {
@@ -185,19 +186,24 @@ impl Reader<'_, '_> {
             "restore" | "same_value" => Unwind::Restored(self.register(cursor)?),
             other => return Err(start.fault(format!("the unwind rule `{other}` is not supported"))),
         };
-        let (machine, stated) = (self.subtarget.machine, rule.instruction());
-        let is_numbered = stated.input(1).register().is_none_or(|it| (machine.registers.dwarf_number)(it).is_some());
+        let machine = self.subtarget.machine;
+        let stated = rule.instruction();
+        let is_numbered =
+            stated.input(1).register().is_none_or(|register| (machine.registers.dwarf_number)(register).is_some());
         // The tables count a saved register's offset, and any negative one, in words.
         let in_words = stated.input(2).immediate().filter(|&offset| offset < 0 || matches!(rule, Unwind::Saved(..)));
-        match is_numbered && in_words.is_none_or(|offset| offset % i64::from(machine.pointer.bytes()) == 0) {
-            true => Ok(rule),
-            false => Err(start.fault("unwind tables can't hold this register or offset")),
+        if is_numbered && in_words.is_none_or(|offset| offset % i64::from(machine.pointer.bytes()) == 0) {
+            Ok(rule)
+        } else {
+            Err(start.fault("unwind tables can't hold this register or offset"))
         }
     }
 
     /// Takes from the operands after `::` the slot, the alignment and `volatile`.
     fn memory_operands(&self, cursor: &mut Cursor, line: &mut InstructionLine) -> Parsed<()> {
-        let (mut slots, mut count, mut is_partial) = (Vec::new(), 0, false);
+        let mut slots = Vec::new();
+        let mut count = 0;
+        let mut is_partial = false;
         cursor.separated(|cursor| {
             count += 1;
             cursor.expect("(")?;

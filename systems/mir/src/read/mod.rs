@@ -96,7 +96,7 @@ impl MirFile {
         let (module, declarations) = clew_read::read_module_in(&module_source, ir.clone(), options, targets)?;
         let mut by_function = FxHashMap::default();
         for (name, document) in names.into_iter().zip(documents) {
-            let has_body = |id: &GlobalId| module.global(*id).as_function().is_some_and(|it| it.body.is_some());
+            let has_body = |id: &GlobalId| module.global(*id).as_function().is_some_and(|item| item.body.is_some());
             let Some(id) = module.global_named(&name.as_name()).filter(has_body) else {
                 return Err(name.fault(format!("the module defines no function `{}`", name.remainder())));
             };
@@ -155,7 +155,9 @@ pub fn read_instruction(
         blocks: (0..).zip(blocks).collect(),
         value_limit: values.len() + (1 << 16),
         values,
-        slots: slots.map(|(id, it)| ((it.kind.fixed_offset().is_some(), id as u32), FrameSlot::new(id))).collect(),
+        slots: slots
+            .map(|(id, object)| ((object.kind.fixed_offset().is_some(), id as u32), FrameSlot::new(id)))
+            .collect(),
         constants: (0..tables.pool.len() as u32).map(|id| (id, Symbol::Pool(id))).collect(),
         jump_tables: (0..tables.jump_tables.len() as u32).map(|id| (id, Symbol::JumpTable(id))).collect(),
     };

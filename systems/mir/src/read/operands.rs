@@ -20,7 +20,8 @@ pub(super) struct Written {
 
 impl Reader<'_, '_> {
     pub(super) fn operand(&mut self, cursor: &mut Cursor) -> Parsed<Written> {
-        let (mut is_implicit, mut is_result) = (false, false);
+        let mut is_implicit = false;
+        let mut is_result = false;
         loop {
             match cursor.peek_word() {
                 "implicit" => is_implicit = true,
@@ -34,10 +35,12 @@ impl Reader<'_, '_> {
         }
         let is_status =
             |word: &str| self.subtarget.machine.mir.status_registers.contains(&word.strip_prefix('$')?).then_some(());
-        let operand = match is_implicit {
-            true if cursor.try_word(is_status).is_some() => None,
-            true => Some(Operand::Implicit(self.register(cursor)?)),
-            false => Some(self.plain_operand(cursor)?),
+        let operand = if !is_implicit {
+            Some(self.plain_operand(cursor)?)
+        } else if cursor.try_word(is_status).is_some() {
+            None
+        } else {
+            Some(Operand::Implicit(self.register(cursor)?))
         };
         // Ties follow from the opcode.
         if cursor.starts_with("(tied-def") {
@@ -81,9 +84,10 @@ impl Reader<'_, '_> {
             _ if is_at_slot(cursor) => Operand::Frame { slot: self.slot(cursor)?, offset: offset(cursor)? },
             _ if is_at_value(*cursor) => {
                 let value = self.value(cursor)?;
-                match cursor.starts_with("($") {
-                    true => Operand::Fixed(value, cursor.enclosed(|cursor| self.register(cursor))?),
-                    false => value.into(),
+                if cursor.starts_with("($") {
+                    Operand::Fixed(value, cursor.enclosed(|cursor| self.register(cursor))?)
+                } else {
+                    value.into()
                 }
             }
             _ => {
@@ -105,7 +109,8 @@ impl Reader<'_, '_> {
     fn assembly(&self, cursor: &mut Cursor) -> Parsed<Assembly> {
         cursor.word();
         let is_intel = cursor.eat_word("intel");
-        let (template, mut operands) = (String::from_utf8_lossy(&cursor.name()?).into_owned(), Vec::new());
+        let template = String::from_utf8_lossy(&cursor.name()?).into_owned();
+        let mut operands = Vec::new();
         cursor.list(|cursor| {
             let start = *cursor;
             let binding = match cursor.word() {
@@ -118,11 +123,12 @@ impl Reader<'_, '_> {
                 _ => return Err(start.expected("`out`, `early`, `in`, `tied`, `const` or `memory`")),
             };
             let ty = cursor.ty()?;
-            let unit = cursor.starts_with("$").then(|| self.register(cursor)).transpose()?.map(|it| it.unit);
+            let unit = if cursor.starts_with("$") { Some(self.register(cursor)?.unit) } else { None };
             operands.push(AssemblyOperand { binding, ty, unit });
             Ok(())
         })?;
-        let (clobbers, borrowed) = (self.units_after("clobbers", cursor)?, self.units_after("borrows", cursor)?);
+        let clobbers = self.units_after("clobbers", cursor)?;
+        let borrowed = self.units_after("borrows", cursor)?;
         Ok(Assembly { template, is_intel, operands, clobbers, borrowed })
     }
 
@@ -134,7 +140,10 @@ impl Reader<'_, '_> {
         if !cursor.eat("[") {
             return Ok(register);
         }
-        let (offset, _, bytes, _) = (cursor.number()?, cursor.expect(",")?, cursor.number()?, cursor.expect("]")?);
+        let offset = cursor.number()?;
+        cursor.expect(",")?;
+        let bytes = cursor.number()?;
+        cursor.expect("]")?;
         let fits = bytes != 0 && u8::checked_add(offset, bytes).is_some_and(|end| end <= register.bytes);
         if fits {
             Ok(Register { offset, bytes, ..register })
@@ -266,9 +275,10 @@ fn signature(cursor: &mut Cursor) -> Parsed<Signature> {
         signature.convention.0 = cursor.enclosed(Cursor::number)?;
     }
     cursor.list(|cursor| {
-        match cursor.eat("...") {
-            true => signature.is_variadic = true,
-            false => signature.parameters.push(parameter(cursor, signature.parameters.len())?),
+        if cursor.eat("...") {
+            signature.is_variadic = true;
+        } else {
+            signature.parameters.push(parameter(cursor, signature.parameters.len())?);
         }
         Ok(())
     })?;

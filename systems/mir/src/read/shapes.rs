@@ -16,19 +16,24 @@ impl Reader<'_, '_> {
         let instruction = &line.instruction;
         let info = self.function.info(instruction.opcode);
         let recorded = line.deopt_state.as_ref().map_or(0, |state| state.values.len());
-        let verdict = self.check_operands(instruction, recorded).and_then(|()| match instruction.opcode.is_generic() {
-            true => self.check_generic(instruction),
-            false => self.check_declared(instruction, info),
+        let verdict = self.check_operands(instruction, recorded).and_then(|()| {
+            if instruction.opcode.is_generic() {
+                self.check_generic(instruction)
+            } else {
+                self.check_declared(instruction, info)
+            }
         });
         verdict.map_err(|complaint| format!("{} {complaint}", info.name))
     }
 
     fn check_operands(&self, instruction: &Instruction, recorded: usize) -> Verdict {
         let values = || instruction.operands().iter().filter_map(|operand| operand.value());
-        let is_untyped = |result: &Operand| result.value().is_some_and(|it| self.function.type_of(it) == Type::NONE);
+        let is_untyped =
+            |result: &Operand| result.value().is_some_and(|value| self.function.type_of(value) == Type::NONE);
         let is_place = |result: &Operand| result.value().is_some() || result.register().is_some();
         // Selection deals with a value on a register stack, and the allocator with no other register that it lacks.
-        let is_pinned_outside = |operand: &Operand| matches!(operand, Operand::Fixed(_, it) if !it.unit.is_tracked());
+        let is_pinned_outside =
+            |operand: &Operand| matches!(operand, Operand::Fixed(_, register) if !register.unit.is_tracked());
         let may_pin_outside = matches!(instruction.opcode, G_LOWERED_CALL | G_LOWERED_RETURN);
         if self.stage >= Stage::Allocate && values().next().is_some() {
             Err(format!("names a value, but after `{}` there are only registers", self.stage))
@@ -86,7 +91,7 @@ impl Reader<'_, '_> {
     fn check_generic(&self, instruction: &Instruction) -> Verdict {
         let opcode = instruction.opcode;
         if SledKind::of(opcode).is_some() {
-            return (self.stage >= Stage::Finish).then_some(()).ok_or_else(|| "can't appear before `finish`".into());
+            return if self.stage >= Stage::Finish { Ok(()) } else { Err("can't appear before `finish`".into()) };
         }
         if matches!(opcode, G_LIFETIME_START | G_LIFETIME_END) || opcode == FAKE_USE && self.stage >= Stage::Allocate {
             return Err(format!("can't remain after `{}`", self.stage));
@@ -98,7 +103,8 @@ impl Reader<'_, '_> {
         if opcode == INLINEASM {
             return self.check_assembly(instruction);
         }
-        let (ty, is_access) = (instruction.ty, matches!(opcode, G_LOAD | G_SEXTLOAD | G_STORE));
+        let ty = instruction.ty;
+        let is_access = matches!(opcode, G_LOAD | G_SEXTLOAD | G_STORE);
         if self.stage >= Stage::Lower && is_access && !self.subtarget.fits(ty) {
             return Err(format!("has the type {ty}, which can't remain after `lower`"));
         }
@@ -122,7 +128,8 @@ impl Reader<'_, '_> {
     /// Inline assembly has an operand of the right kind for each that it declares.
     fn check_assembly(&self, instruction: &Instruction) -> Verdict {
         let assembly = self.function.tables().assembly(instruction).ok_or("takes `asm` as input 0")?;
-        let (outputs, inputs) = (assembly.outputs().count(), &instruction.inputs()[1..]);
+        let outputs = assembly.outputs().count();
+        let inputs = &instruction.inputs()[1..];
         let fits = |(declared, &operand): (&AssemblyOperand, &Operand)| {
             let is_held = declared.ty.bytes() <= 16
                 && declared.unit.is_none_or(|unit| unit.is_tracked())
@@ -146,7 +153,8 @@ impl Reader<'_, '_> {
     fn check_signature(&self, instruction: &Instruction) -> Verdict {
         let Operand::Signature(id) = instruction.input(0) else { return Ok(()) };
         let signature = &self.function.tables().signatures[id.index()];
-        let (results, inputs) = (instruction.results().len(), instruction.inputs().len());
+        let results = instruction.results().len();
+        let inputs = instruction.inputs().len();
         let agrees = match instruction.opcode {
             G_ARGUMENTS => results == signature.parameters.len(),
             G_CALL => results == signature.results.len() && inputs >= signature.parameters.len() + 2,

@@ -35,10 +35,12 @@ impl Reader<'_, '_> {
 
     fn exception_type(&mut self, cursor: &mut Cursor) -> Parsed<Option<GlobalId>> {
         let start = *cursor;
-        match (!cursor.eat_word("any")).then(|| self.symbol(cursor)).transpose()? {
-            None => Ok(None),
-            Some(Symbol::Global(id)) => Ok(Some(id)),
-            Some(_) => Err(start.expected("a global or `any`")),
+        if cursor.eat_word("any") {
+            return Ok(None);
+        }
+        match self.symbol(cursor)? {
+            Symbol::Global(id) => Ok(Some(id)),
+            _ => Err(start.expected("a global or `any`")),
         }
     }
 
@@ -77,7 +79,7 @@ impl Reader<'_, '_> {
 
     fn frame_object(&self, entry: &Node, is_fixed: bool) -> Parsed<FrameObject> {
         let offset = entry.optional_number("offset")?.unwrap_or(0);
-        let kind = match (entry.get("type").map(Node::scalar).transpose()?.map(|mut it| it.word()), is_fixed) {
+        let kind = match (entry.get("type").map(Node::scalar).transpose()?.map(|mut text| text.word()), is_fixed) {
             (None | Some("default"), true) => FrameObjectKind::Incoming { offset },
             (Some("argument"), true) => FrameObjectKind::Argument { offset },
             (None | Some("default" | "variable-sized"), false) => FrameObjectKind::Local,
@@ -127,9 +129,8 @@ pub(super) fn constant_bytes(cursor: &mut Cursor) -> Parsed<Vec<u8>> {
 
 fn scalar_bytes(cursor: &mut Cursor) -> Parsed<Vec<u8>> {
     // IR writes both kinds of float as a double, in decimal or by its bits.
-    let double = |cursor: &mut Cursor| match cursor.starts_with("0x") {
-        true => cursor.number().map(f64::from_bits),
-        false => cursor.decimal(),
+    let double = |cursor: &mut Cursor| {
+        if cursor.starts_with("0x") { cursor.number().map(f64::from_bits) } else { cursor.decimal() }
     };
     if cursor.eat_word("double") {
         return Ok(double(cursor)?.to_le_bytes().into());

@@ -34,7 +34,8 @@ enum Content<'text> {
 
 /// Each line in a range of `text`, without its line feed.
 pub(super) fn lines(text: &[u8], range: Range<usize>) -> impl Iterator<Item = Range<usize>> {
-    let (first, mut start) = (range.start, range.start);
+    let first = range.start;
+    let mut start = range.start;
     let ends = memchr::memchr_iter(b'\n', &text[range.clone()]).map(move |end| first + end).chain([range.end]);
     ends.map(move |end| std::mem::replace(&mut start, end + 1)..end)
 }
@@ -70,7 +71,8 @@ pub(super) fn split(text: &[u8]) -> Parsed<Stream> {
 /// The value of one of a document's own keys, found without parsing the rest.
 pub(super) fn top_level_scalar<'text>(text: &'text [u8], document: Range<usize>, key: &str) -> Parsed<Cursor<'text>> {
     let indent = |line: &Range<usize>| text[line.clone()].iter().take_while(|byte| b" \t".contains(byte)).count();
-    let (own_indent, prefix) = (indent(&document), format!("{key}:"));
+    let own_indent = indent(&document);
+    let prefix = format!("{key}:");
     let has_key = |line: &Range<usize>| {
         indent(line) == own_indent && text[line.start + own_indent..line.end].starts_with(prefix.as_bytes())
     };
@@ -141,7 +143,8 @@ impl<'text> Node<'text> {
 
     /// Whether a key is there and `true`.
     pub fn is_set(&self, key: &str) -> Parsed<bool> {
-        let truth = |it: &mut Cursor| it.try_word(|word| word.parse().ok()).ok_or(it.expected("`true` or `false`"));
+        let truth =
+            |cursor: &mut Cursor| cursor.try_word(|word| word.parse().ok()).ok_or(cursor.expected("`true` or `false`"));
         self.get(key).map_or(Ok(false), |node| node.read(truth))
     }
 
@@ -165,7 +168,8 @@ impl<'text> Parser<'text> {
     /// The block collection or lone value that starts here. Like all that reads a block, it ends at the next token.
     /// The keys of an item need only be right of its dash, since tabs can't line up with the first.
     fn block(&mut self, dash_column: Option<usize>) -> Parsed<Node<'text>> {
-        let (start, column) = (self.at, self.column());
+        let start = self.at;
+        let column = self.column();
         if self.is_at_dash() {
             let mut items = Vec::new();
             while self.column() == column && self.is_at_dash() {
@@ -186,7 +190,8 @@ impl<'text> Parser<'text> {
 
     /// What follows a key that stands at `column`.
     fn block_value(&mut self, column: usize) -> Parsed<Node<'text>> {
-        let (after_key, key_line) = (self.at, self.line_start);
+        let after_key = self.at;
+        let key_line = self.line_start;
         self.skip_blanks();
         match self.peek() {
             Some(b'|') if self.line_start == key_line => Ok(self.literal(column)),
@@ -235,7 +240,8 @@ impl<'text> Parser<'text> {
 
     /// The length of the quoted scalar here, with its quotes. A doubled single quote doesn't end one.
     fn quoted_length(&self, quote: u8) -> Parsed<usize> {
-        let (rest, mut length) = (&self.text[self.at..], 1);
+        let rest = &self.text[self.at..];
+        let mut length = 1;
         loop {
             length += match rest[length..] {
                 [] | [b'\n', ..] => return Err(self.fault("the text has no closing quote")),
@@ -257,7 +263,8 @@ impl<'text> Parser<'text> {
         let entries = self.flow_items(b'}', |parser| {
             let key = parser.key().ok_or_else(|| parser.fault("expected a key"))?;
             parser.skip_blanks();
-            let (start, mut items) = (parser.at, Vec::new());
+            let start = parser.at;
+            let mut items = Vec::new();
             while parser.is_at_dash() {
                 parser.at += 1;
                 parser.skip_blanks();

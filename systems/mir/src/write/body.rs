@@ -83,9 +83,10 @@ impl Printer<'_> {
             begin(out);
             self.unwind_rule(out, rule);
         } else {
-            let is_noise =
-                |it: &Operand| matches!(it, Operand::Implicit(_) | Operand::Clobbers(_) | Operand::Signature(_));
-            let inputs = instruction.inputs().iter().filter(|it| self.detail != Detail::Brief || !is_noise(it));
+            let is_noise = |operand: &Operand| {
+                matches!(operand, Operand::Implicit(_) | Operand::Clobbers(_) | Operand::Signature(_))
+            };
+            let inputs = instruction.inputs().iter().filter(|input| self.detail != Detail::Brief || !is_noise(input));
             let inputs = inputs.map(|&operand| (operand, false));
             for (operand, is_result) in inputs.chain(trailing.iter().map(|&operand| (operand, true))) {
                 begin(out);
@@ -100,7 +101,9 @@ impl Printer<'_> {
             begin(out);
             put!(out, "debug-instr-number {number}");
         }
-        if let Some(point) = self.function.location(entity).point.filter(|_| self.detail == Detail::Full) {
+        if let Some(point) = self.function.location(entity).point
+            && self.detail == Detail::Full
+        {
             begin(out);
             self.location(out, point);
         }

@@ -65,10 +65,12 @@ impl Printer<'_> {
         for (value, fate) in self.function.fates() {
             let mut rest = String::new();
             let list = self.fate(&mut rest, fate);
-            let (number, position) = (value.number, self.position(value));
-            put!(&mut lists[list].1, "  - {{ srcinst: {number}, srcop: {position}, {rest} }}\n");
+            let number = value.number;
+            let position = self.position(value);
+            let (_, entries) = &mut lists[list];
+            put!(entries, "  - {{ srcinst: {number}, srcop: {position}, {rest} }}\n");
         }
-        for (key, entries) in lists.iter().filter(|list| !list.1.is_empty()) {
+        for (key, entries) in lists.iter().filter(|(_, entries)| !entries.is_empty()) {
             put!(out, "debugValue{key}:\n{entries}");
         }
         for (index, (original, twin)) in self.function.twins().into_iter().enumerate() {
@@ -80,7 +82,8 @@ impl Printer<'_> {
 
     /// Atoms and the locations of fused comparisons, by the place of each instruction among all the function's.
     fn statements(&self, out: &mut String) {
-        let (mut atoms, mut comparisons) = (String::new(), String::new());
+        let mut atoms = String::new();
+        let mut comparisons = String::new();
         let keys_of = |atom: SourceAtom| format!(", atomGroup: {}, atomRank: {}", atom.group, atom.rank);
         for (index, entity) in self.function.all_instructions().enumerate() {
             if let Some(atom) = self.function.atom(self.function.location(entity)) {
@@ -142,7 +145,9 @@ impl Printer<'_> {
             }
             Step::Constant(value) => put!(out, "{value}"),
             Step::Apply(Operator::Compare(condition)) => self.operand(out, condition.into(), false),
-            Step::Apply(operator) => out.extend(OPERATOR_NAMES.iter().filter(|it| it.0 == operator).map(|it| it.1)),
+            Step::Apply(operator) => {
+                out.extend(OPERATOR_NAMES.iter().find(|&&(known, _)| known == operator).map(|&(_, name)| name))
+            }
             Step::ZeroExtend(bits) => put!(out, "zext({bits})"),
             Step::SignExtend(bits) => put!(out, "sext({bits})"),
         }
@@ -217,9 +222,13 @@ fn put_expression(out: &mut String, words: &[u64]) {
         }
         for (index, &argument) in arguments.iter().enumerate() {
             let is_encoding = operation == llvm_op::CONVERT && index == 1;
-            match u8::try_from(argument).ok().filter(|_| is_encoding).and_then(|it| gimli::DwAte(it).static_string()) {
-                Some(name) => put!(out, ", {name}"),
-                None => put!(out, ", {argument}"),
+            if is_encoding
+                && let Ok(encoding) = u8::try_from(argument)
+                && let Some(name) = gimli::DwAte(encoding).static_string()
+            {
+                put!(out, ", {name}");
+            } else {
+                put!(out, ", {argument}");
             }
         }
     });

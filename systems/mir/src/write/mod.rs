@@ -19,11 +19,11 @@ mod tables;
 
 use std::ops::Range;
 
-pub use body::{flag_name, named_callee, printed_position};
+pub(crate) use body::{flag_name, named_callee, printed_position};
 use clew_engine::{Block, Entity, Function, Stage, Value};
 use clew_machine::{Subtarget, TargetModule};
-pub use debug::OPERATOR_NAMES;
-pub use tables::unstated_preserved;
+pub(crate) use debug::OPERATOR_NAMES;
+pub(crate) use tables::unstated_preserved;
 
 /// A MIR file: the IR in `text`, then the functions' documents.
 pub fn module_text(module: &TargetModule, text: Range<usize>, functions: &[String]) -> Vec<u8> {
@@ -42,7 +42,9 @@ pub fn module_text(module: &TargetModule, text: Range<usize>, functions: &[Strin
         file.push(b'\n');
     }
     file.extend_from_slice(b"...\n");
-    functions.iter().for_each(|function| file.extend_from_slice(function.as_bytes()));
+    for function in functions {
+        file.extend_from_slice(function.as_bytes());
+    }
     file
 }
 
@@ -85,10 +87,12 @@ fn texts_by(printer: &Printer) -> Vec<(Entity, String)> {
 }
 
 /// The blocks and values of a function, in the order in which MIR numbers them.
-pub fn numbering(function: &Function) -> (Vec<Block>, Vec<Value>) {
+pub(crate) fn numbering(function: &Function) -> (Vec<Block>, Vec<Value>) {
     let instructions = || function.all_instructions().map(|entity| function.instruction(entity));
     // Unreachable code may read values that nothing defines.
-    let mentions = instructions().flat_map(|it| it.results()).chain(instructions().flat_map(|it| it.inputs()));
+    let mentions = instructions()
+        .flat_map(|instruction| instruction.results())
+        .chain(instructions().flat_map(|instruction| instruction.inputs()));
     let mut is_seen = vec![false; function.value_limit()];
     let values = mentions.filter_map(|operand| operand.value());
     let values = values.filter(|value| !std::mem::replace(&mut is_seen[value.index()], true));
@@ -118,10 +122,14 @@ enum Detail {
 impl<'print> Printer<'print> {
     fn new(function: &'print Function<'print>, subtarget: &'print Subtarget, definition: &'print Definition) -> Self {
         let (blocks, values) = numbering(function);
-        let (mut block_numbers, mut value_numbers) =
-            (vec![None; function.block_limit()], vec![0; function.value_limit()]);
-        blocks.iter().zip(0..).for_each(|(block, number)| block_numbers[block.index()] = Some(number));
-        values.iter().zip(0..).for_each(|(value, number)| value_numbers[value.index()] = number);
+        let mut block_numbers = vec![None; function.block_limit()];
+        let mut value_numbers = vec![0; function.value_limit()];
+        for (block, number) in blocks.iter().zip(0..) {
+            block_numbers[block.index()] = Some(number);
+        }
+        for (value, number) in values.iter().zip(0..) {
+            value_numbers[value.index()] = number;
+        }
         Self { function, subtarget, definition, block_numbers, value_numbers, detail: Detail::Full }
     }
 }

@@ -67,7 +67,9 @@ impl Printer<'_> {
                 Binding::Constant => put!(out, "const {ty}"),
                 Binding::Memory => put!(out, "memory {ty}"),
             }
-            unit.into_iter().for_each(|unit| put!(out, " ${}", self.unit(unit)));
+            if let Some(unit) = unit {
+                put!(out, " ${}", self.unit(unit));
+            }
         });
         out.push(')');
         for (word, units) in [("clobbers", assembly.clobbers), ("borrows", assembly.borrowed)] {

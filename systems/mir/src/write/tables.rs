@@ -71,7 +71,9 @@ impl Printer<'_> {
         if facts.iter().any(Option::is_some) {
             out.push_str("frameInfo:\n");
         }
-        facts.iter().flatten().for_each(|fact| put!(out, "  {fact}\n"));
+        for fact in facts.iter().flatten() {
+            put!(out, "  {fact}\n");
+        }
         for (key, wants_fixed) in [("fixedStack", true), ("stack", false)] {
             let is_listed = |object: &FrameObject| object.kind.fixed_offset().is_some() == wants_fixed;
             if objects.iter().any(is_listed) {
