@@ -37,11 +37,15 @@ enum Command {
     /// Compile and link C++ as clang++ does, with Clew generating the code
     #[command(name = "c++")]
     CPlusPlus(commands::cc::Arguments),
+    Cargo(commands::cargo::Arguments),
     Completions(commands::completions::Arguments),
 }
 
 fn main() -> ExitCode {
     threads::join_jobserver();
+    if let Some(tool) = commands::cargo::Tool::of_this_process() {
+        return failure::exit_status_of(|| tool.run());
+    }
     let Arguments { command } = Arguments::parse_from(commands::cc::with_implied_subcommand(std::env::args_os()));
     failure::exit_status_of(|| match command {
         Command::Compile(arguments) => commands::compile::run(arguments),
@@ -50,6 +54,7 @@ fn main() -> ExitCode {
         Command::Explain(arguments) => commands::explain::run(arguments),
         Command::Cc(arguments) => commands::cc::run(Language::C, arguments),
         Command::CPlusPlus(arguments) => commands::cc::run(Language::CPlusPlus, arguments),
+        Command::Cargo(arguments) => commands::cargo::run(arguments),
         Command::Completions(arguments) => commands::completions::run(arguments, Arguments::command()),
     })
 }

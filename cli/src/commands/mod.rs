@@ -1,6 +1,7 @@
 //! One module for each subcommand, with its `Arguments` and its `run`.
 
 mod batch;
+pub mod cargo;
 pub mod cc;
 pub mod compile;
 pub mod completions;
