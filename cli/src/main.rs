@@ -3,6 +3,7 @@
 mod commands;
 mod failure;
 mod input;
+mod invocation;
 mod memory;
 mod output;
 mod threads;
@@ -38,6 +39,8 @@ enum Command {
     #[command(name = "c++")]
     CPlusPlus(commands::cc::Arguments),
     Cargo(commands::cargo::Arguments),
+    /// Compile LLVM IR with the flags and defaults of llc
+    Llc(commands::llc::Arguments),
     Completions(commands::completions::Arguments),
 }
 
@@ -46,7 +49,7 @@ fn main() -> ExitCode {
     if let Some(tool) = commands::cargo::Tool::of_this_process() {
         return failure::exit_status_of(|| tool.run());
     }
-    let Arguments { command } = Arguments::parse_from(commands::cc::with_implied_subcommand(std::env::args_os()));
+    let Arguments { command } = Arguments::parse_from(invocation::with_implied_subcommand(std::env::args_os()));
     failure::exit_status_of(|| match command {
         Command::Compile(arguments) => commands::compile::run(arguments),
         Command::Run(arguments) => commands::run::run(arguments),
@@ -55,6 +58,7 @@ fn main() -> ExitCode {
         Command::Cc(arguments) => commands::cc::run(Language::C, arguments),
         Command::CPlusPlus(arguments) => commands::cc::run(Language::CPlusPlus, arguments),
         Command::Cargo(arguments) => commands::cargo::run(arguments),
+        Command::Llc(arguments) => commands::llc::run(arguments),
         Command::Completions(arguments) => commands::completions::run(arguments, Arguments::command()),
     })
 }

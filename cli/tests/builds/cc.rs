@@ -86,6 +86,51 @@ fn dependency_files_name_the_object() {
 
 #[test]
 #[ignore = "needs clang"]
+fn the_usual_commands_start_clang_once() {
+    let project = program();
+    let counter = "#!/bin/sh\necho >> starts\n[ \"$1\" = '-###' ] && touch planned\nexec clang-22 \"$@\"\n";
+    std::fs::write(project.path("counter"), counter).unwrap();
+    project.succeed("install counter clang-22");
+    for arguments in [
+        "-O2 -g -Wall -I . -MD -MT twice.o -MF twice.o.d -o twice.o -c twice.c",
+        "-MMD -c main.c",
+        "main.o twice.o -lm -o main",
+        "-E main.c",
+    ] {
+        project.succeed(&format!("rm -f starts && CLEW_CLANG=./clang-22 clew cc {arguments}"));
+        assert_eq!(project.read("starts").len(), 1, "{arguments}");
+        assert!(!project.path("planned").exists(), "{arguments}");
+    }
+    assert!(is_clews(&project, "main") && project.succeed("./main") == "42\n");
+}
+
+/// `-x c` is among the flags that make Clew ask for a plan.
+#[test]
+#[ignore = "needs clang"]
+fn one_start_of_clang_gives_what_a_plan_does() {
+    let project = program();
+    project.succeed("echo 'int idle(void) { int unused; return 0; }' >> twice.c && echo 'int broken(' > bad.c");
+    for arguments in [
+        "-O2 -g -Wall -MD -c ../twice.c -lm",
+        "-MMD -MP -c ../main.c -o 'a $b.c.obj'",
+        "-MMD -MF - -c ../main.c -o first.o -o second.o",
+        "-c ../bad.c",
+        "-c ../main.c -fabsent",
+        "-c ../odd.c",
+    ] {
+        // The variable adds what Clew can't see among the arguments.
+        for unseen in ["#", "# +--coverage", "# +-Wp,-MD,deps", "# +-fsyntax-only"] {
+            let outcome_with = |flags: &str| {
+                let compile = format!("CCC_OVERRIDE_OPTIONS='{unseen}' clew cc {flags} {arguments} 2>&1");
+                project.succeed(&format!("rm -rf out; mkdir out; cd out; {compile}; echo $?; cksum * 2>&1; true"))
+            };
+            assert_eq!(outcome_with(""), outcome_with("-x c"), "{arguments} {unseen}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs clang"]
 fn preprocessing_and_assembling_are_left_to_clang() {
     let project = program();
     project.succeed("printf '#define NAME factor\\n.data\\n.globl NAME\\nNAME: .long 3\\n' > data.S");
@@ -155,4 +200,22 @@ fn clang_is_found_by_name_or_by_version() {
     assert_eq!(project.succeed(&with_path("$clew -E probe.c")), "clang-22 -E probe.c\n", "as the cc crate asks");
     assert_eq!(project.succeed(&with_path("CLEW_CLANG=clang-9 $clew c++ x.o")), "clang-9 --driver-mode=g++ x.o\n");
     assert_in_order(&project.messages("CLEW_CLANG=./absent clew cc x.c", 1), &["cannot run ./absent"]);
+}
+
+#[test]
+fn one_word_names_stand_for_the_subcommands() {
+    let project = Project::with(&[("script", "#!/bin/sh\necho \"$@\"\n")]);
+    project.succeed("install script clang && mkdir links && ln -s \"$(command -v clew)\" links/clew-cc");
+    project.succeed("ln -s \"$(command -v clew)\" links/clew-c++ && ln -s \"$(command -v clew-cxx)\" links/c++");
+    for (program, expected) in [
+        ("clew-cc", "--version\n"),
+        ("links/clew-cc", "--version\n"),
+        ("clew-cxx", "--driver-mode=g++ --version\n"),
+        ("links/clew-c++", "--driver-mode=g++ --version\n"),
+        ("links/c++", "--driver-mode=g++ --version\n"),
+    ] {
+        assert_eq!(project.succeed(&format!("CLEW_CLANG=./clang {program} --version")), expected);
+    }
+    let messages = project.messages("cp \"$(command -v clew-cc)\" . && ./clew-cc --version", 1);
+    assert_in_order(&messages, &["cannot run", "/clew: "]);
 }

@@ -9,6 +9,7 @@ mod conventions;
 mod flags;
 mod inspect;
 mod languages;
+mod llc;
 mod stack_maps;
 #[path = "../support/mod.rs"]
 mod support;

@@ -1,4 +1,4 @@
-//! `clew cc` under make, CMake and distcc.
+//! `clew cc` under make, CMake, Meson and distcc.
 
 use std::net::{Ipv4Addr, TcpListener, TcpStream};
 use std::process::Child;
@@ -27,6 +27,20 @@ fn cmake_builds_with_it() {
     let log = project.succeed("CC='clew cc' cmake -B build && cmake --build build && build/main");
     assert_in_order(&log, &["ABI info - done", "implicit: ", ";c;", "\n42\n"]);
     assert!(is_clews(&project, "build/libtwice.so"));
+}
+
+/// Meson tells CMake that the first of two words is a launcher, so it needs the name of one word.
+#[test]
+#[ignore = "needs clang, cmake, meson and ninja"]
+fn meson_builds_with_it() {
+    let project = program();
+    let description = "project('twice', 'c')
+threads = dependency('Threads', method: 'cmake', modules: 'Threads::Threads')
+executable('main', 'main.c', 'twice.c', dependencies: threads)";
+    std::fs::write(project.path("meson.build"), description).unwrap();
+    let log = project.succeed("CC=clew-cc meson setup build && ninja -C build && build/main");
+    assert_in_order(&log, &["Threads", "found: YES", "\n42\n"]);
+    assert!(is_clews(&project, "build/main"));
 }
 
 /// A distccd that serves this machine alone, and runs nothing but `clew`.

@@ -4,6 +4,7 @@
 
 use bevy_ecs::resource::Resource;
 use clew_engine::Stage;
+use clew_module::FramePointer;
 
 /// How to compile. Start from [`Options::default`] and set fields.
 #[derive(Resource, Clone, Debug, Default)]
@@ -13,12 +14,16 @@ pub struct Options {
     pub level: Level,
     /// The target triple. Without one it is the module's, or else the host's.
     pub target: Option<String>,
+    /// A triple that replaces that one only if their architectures differ, as llc's `-march` does.
+    pub architecture: Option<String>,
     /// The processor of each function that names none, as LLVM calls it.
     pub cpu: Option<String>,
     /// Changes to each function's target features, such as `+cx16,-avx`. They come after the function's own.
     pub features: Option<String>,
     /// Whether the code can be loaded at any address.
     pub relocation_model: RelocationModel,
+    /// Which functions keep a frame pointer, besides those whose attributes ask for one.
+    pub frame_pointer: FramePointer,
     /// What to produce.
     pub emit: Emit,
     /// The last stage to run, with [`Emit::Mir`].

@@ -231,9 +231,12 @@ pub enum StackProtector {
 /// Which functions keep a frame pointer though they could do without.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum FramePointer {
+    /// None does.
     #[default]
     None,
+    /// Those that make a call.
     NonLeaf,
+    /// Every function.
     All,
 }
 

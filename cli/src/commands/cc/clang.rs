@@ -1,18 +1,26 @@
 //! Finding clang, and asking it what it would do.
 
-use std::env;
 use std::ffi::{OsStr, OsString};
+use std::ops::RangeInclusive;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
+use std::{env, fs};
 
 use clew_systems::Error;
 
 use super::job::Job;
+use super::shape::OneObject;
 use crate::failure::wants_colour;
 
 /// The version whose IR Clew is tested with.
 const PREFERRED_VERSION: u32 = 22;
+
+/// The versions whose bitcode Clew reads. Any other is asked for text.
+pub const BITCODE_VERSIONS: RangeInclusive<u32> = 15..=22;
+
+/// The variable that has the driver log the jobs that it runs.
+const LOGGING: &str = "CC_PRINT_OPTIONS";
 
 pub const DRIVER_ONLY: &str = "-fdriver-only";
 
@@ -35,6 +43,14 @@ pub struct Plan {
     pub is_verbose: bool,
 }
 
+/// A front end that has run without a plan.
+pub struct FinishedFrontEnd {
+    /// The job that a plan would have had.
+    pub job: Job,
+    /// Its status, and what it had to say.
+    pub output: Output,
+}
+
 impl Clang {
     pub fn find(language: Language) -> Result<Self, Error> {
         let named = env::var_os("CLEW_CLANG").filter(|name| !name.is_empty()).map(PathBuf::from);
@@ -52,12 +68,41 @@ impl Clang {
         if arguments.iter().any(|argument| argument == "-###") {
             return Ok(None);
         }
-        let mut command = self.command();
-        // The driver decides about colour by looking at its standard error, which is a pipe here.
-        command.arg("-###").args(wants_colour().then_some("-fcolor-diagnostics")).args(arguments);
+        let mut command = self.piped_command();
+        command.arg("-###").args(arguments);
         let output = command.env("TMPDIR", scratch).stdin(Stdio::null()).output();
         let output = output.map_err(|error| self.cannot_run(&error))?;
         Ok(output.status.success().then(|| Plan::parse(&output.stderr)))
+    }
+
+    /// Has one process be the driver and the front end, and write bitcode to `ir` in place of the object.
+    ///
+    /// The driver logs its job, which shows afterwards whether the arguments were as plain as they looked. If not,
+    /// there is no result, and the user has seen nothing of the attempt.
+    pub fn run_front_end(&self, arguments: &[OsString], request: &OneObject, ir: &Path) -> Option<FinishedFrontEnd> {
+        if env::var_os(LOGGING).is_some() || !BITCODE_VERSIONS.contains(&self.version_by_name()?) {
+            return None;
+        }
+        let log = ir.with_extension("log");
+        let mut command = self.piped_command();
+        command.stdin(Stdio::inherit());
+        command.args(arguments).args(&request.implied).args(["-Xclang", "-emit-llvm-bc", "-o"]).arg(ir);
+        let output = command.env(LOGGING, "1").env("CC_PRINT_OPTIONS_FILE", &log).output().ok()?;
+        let [logged] = <[Job; 1]>::try_from(Plan::parse(&fs::read(log).ok()?).jobs).ok()?;
+        let job = logged.redirected(ir, &request.object)?;
+        // Any other end is a crash, which is reported in terms of the user's own arguments.
+        matches!(output.status.code(), Some(0 | 1)).then_some(FinishedFrontEnd { job, output })
+    }
+
+    /// The major version in the path of the program or of what it links to, as in `clang-22` or `llvm-22/bin/clang`.
+    fn version_by_name(&self) -> Option<u32> {
+        let version_in = |path: &Path| {
+            path.iter()
+                .rev()
+                .filter_map(OsStr::to_str)
+                .find_map(|name| name.strip_prefix("clang-").or_else(|| name.strip_prefix("llvm-"))?.parse().ok())
+        };
+        version_in(&self.program).or_else(|| version_in(&fs::canonicalize(&self.program).ok()?))
     }
 
     /// Lets the driver do its own part for the arguments, with `additions`, and run no job.
@@ -87,6 +132,15 @@ impl Clang {
     fn command(&self) -> Command {
         let mut command = Command::new(&self.program);
         command.args((self.language == Language::CPlusPlus).then_some("--driver-mode=g++"));
+        command
+    }
+
+    /// The driver decides about colour by looking at its standard error, so it must be told when that is our pipe.
+    fn piped_command(&self) -> Command {
+        let mut command = self.command();
+        if wants_colour() {
+            command.arg("-fcolor-diagnostics");
+        }
         command
     }
 

@@ -2,13 +2,14 @@
 //! but not when it only shows its plan.
 
 use std::ffi::{OsStr, OsString};
-use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::{fs, io};
 
 use clew_systems::Error;
 
 use super::clang::{Clang, DRIVER_ONLY};
+use crate::commands::response_files::expanded;
 use crate::output::Destination;
 
 const FRAGMENTS: &str = "-gen-cdb-fragment-path";
@@ -42,15 +43,6 @@ pub fn write_entries(clang: &Clang, arguments: &[OsString], scratch: &Path) -> R
         destination.write(entries.as_bytes())?;
     }
     Ok(())
-}
-
-/// The words of a response file, or else the argument itself.
-fn expanded(argument: &OsString) -> Vec<OsString> {
-    let words = argument
-        .as_bytes()
-        .strip_prefix(b"@")
-        .and_then(|name| shlex::bytes::split(&fs::read(OsStr::from_bytes(name)).ok()?));
-    words.map_or_else(|| vec![argument.clone()], |words| words.into_iter().map(OsString::from_vec).collect())
 }
 
 /// The last value of a flag, be it joined to it or the next word.

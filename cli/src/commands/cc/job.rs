@@ -9,6 +9,7 @@ use std::process::Command;
 
 use clew_systems::{Options, WarningKind};
 
+use super::clang::BITCODE_VERSIONS;
 use super::flags::{self, Severity};
 
 pub struct Job {
@@ -68,8 +69,27 @@ impl Job {
     pub fn command_for_ir(&self, file: &Path) -> Command {
         let mut command = Command::new(&self.program);
         command.args(self.arguments.iter().filter(|&argument| argument != "-emit-obj"));
-        command.args(["-emit-llvm", "-o"]).arg(file);
+        let writes_known_bitcode = self.version().is_some_and(|version| BITCODE_VERSIONS.contains(&version));
+        command.args([if writes_known_bitcode { "-emit-llvm-bc" } else { "-emit-llvm" }, "-o"]).arg(file);
         command
+    }
+
+    /// The major version of the front end, which the name of its resource folder starts with.
+    fn version(&self) -> Option<u32> {
+        let name = Path::new(self.value_of("-resource-dir")?).file_name()?.to_str()?;
+        name.split('.').next()?.parse().ok()
+    }
+
+    /// Makes a job that was told to write bitcode to `ir` into the one that writes `object`. There is none if the job
+    /// does anything else, or if the driver has derived another argument from the name of `ir`.
+    pub fn redirected(mut self, ir: &Path, object: &Path) -> Option<Self> {
+        let action = self.arguments.iter().rposition(|argument| argument == "-emit-llvm-bc")?;
+        self.arguments.remove(action);
+        let output = self.arguments.iter().rposition(|argument| argument == ir)?;
+        self.arguments[output] = object.into();
+        let folder = ir.parent()?.file_name()?.to_str()?;
+        let is_plain = !self.words().iter().any(|word| word.contains(folder)) && self.output() == Some(object);
+        (is_plain && matches!(self.role(), Role::Object(_))).then_some(self)
     }
 
     pub fn output(&self) -> Option<&Path> {

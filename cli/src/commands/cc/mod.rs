@@ -1,32 +1,37 @@
 //! `clew cc` and `clew c++`: clang's driver, with Clew in the place of its code generator.
 //!
-//! Clang says which jobs a command line stands for, so the only flags of the driver that are parsed here are those
-//! of `database`. Jobs that would generate code make IR for Clew instead, and the others run as they are.
+//! Clang says which jobs a command line stands for. Jobs that would generate code make IR for Clew instead, and the
+//! others run as they are. Asking for that plan costs a start of clang, which the usual command lines do without:
+//! see `shape`.
 
 mod clang;
 mod database;
 mod flags;
 mod job;
+mod shape;
 
 use std::ffi::OsString;
 use std::fs::{self, File};
-use std::path::Path;
+use std::io::Write;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 pub use clang::Language;
-use clang::{Clang, Plan};
+use clang::{Clang, FinishedFrontEnd, Plan};
 use clew_systems::{Compiler, Error, Options, Output, Source, is_replaceable};
 use flags::Severity;
 use job::{Job, Role};
+use shape::Shape;
 use tempfile::TempDir;
 
 use crate::failure::{Failure, tell_user, wants_colour};
+use crate::memory;
 use crate::output::Destination;
 use crate::threads::Threads;
 
 const HELP: &str = "Examples:
   clew cc -O2 -g primes.c -o primes    As clang would
-  make CC='clew cc' CXX='clew c++'     In a build
+  make CC=clew-cc CXX=clew-cxx         In a build
 
 Environment:
   CLEW_CLANG=PROGRAM  The clang to use [default: clang-22, clang or the newest clang-N on PATH]
@@ -40,24 +45,24 @@ pub struct Arguments {
     for_clang: Vec<OsString>,
 }
 
-/// Makes `clew -E` mean `clew cc -E`: cargo's cc crate leaves out the second word when it asks what kind of compiler
-/// it has.
-pub fn with_implied_subcommand(words: impl Iterator<Item = OsString>) -> Vec<OsString> {
-    let mut words: Vec<_> = words.collect();
-    if words.get(1).is_some_and(|word| word == "-E") {
-        words.insert(1, "cc".into());
-    }
-    words
-}
-
 pub fn run(language: Language, Arguments { for_clang }: Arguments) -> Result<(), Failure> {
     let clang = Clang::find(language)?;
+    let shape = Shape::of(&for_clang);
+    if matches!(shape, Shape::NoCode) {
+        return Err(clang.take_over(&for_clang).into());
+    }
     let scratch = TempDir::with_prefix("clew").map_err(|error| Error::new(format!("no temporary folder: {error}")))?;
+    let may_fall_back = std::env::var_os("CLEW_FALLBACK").is_some_and(|setting| setting == "1");
+    let build = Build { scratch: scratch.path(), may_fall_back, has_one_job: matches!(shape, Shape::OneObject(_)) };
+    if let Shape::OneObject(request) = &shape
+        && let Some(front_end) = clang.run_front_end(&for_clang, request, &build.ir_file())
+    {
+        return build.go_on_from(&front_end).map_err(|failure| give_up(&front_end.job, failure));
+    }
     match clang.plan(&for_clang, scratch.path())? {
         Some(plan) if plan.jobs.iter().any(|job| !matches!(job.role(), Role::Other)) => {
             database::write_entries(&clang, &for_clang, scratch.path())?;
-            let may_fall_back = std::env::var_os("CLEW_FALLBACK").is_some_and(|setting| setting == "1");
-            Build { scratch: scratch.path(), may_fall_back }.follow(&plan)
+            build.follow(&plan)
         }
         _ => {
             drop(scratch);
@@ -69,13 +74,16 @@ pub fn run(language: Language, Arguments { for_clang }: Arguments) -> Result<(),
 struct Build<'scratch> {
     scratch: &'scratch Path,
     may_fall_back: bool,
+    /// Whether the process ends with its first object.
+    has_one_job: bool,
 }
 
 impl Build<'_> {
     /// As in clang, a job that fails stops only the jobs that need its output.
     fn follow(&self, plan: &Plan) -> Result<(), Failure> {
         plan.remarks.iter().for_each(|remark| tell_user(remark));
-        let (mut missing, mut has_failed, mut is_internal) = (Vec::new(), false, false);
+        let mut missing = Vec::new();
+        let mut failures = Vec::new();
         for job in &plan.jobs {
             if missing.iter().any(|&output| job.reads(output)) {
                 missing.extend(job.output());
@@ -84,47 +92,91 @@ impl Build<'_> {
             if plan.is_verbose {
                 tell_user(&job.to_string());
             }
-            let Err(failure) = self.run_job(job) else { continue };
-            if let Failure::Error(error) = &failure {
-                tell_user(&error.render(wants_colour()));
-            }
-            is_internal |= matches!(failure, Failure::Reported { is_internal: true });
-            has_failed = true;
-            missing.extend(job.output());
-            // An object of the source as it once was must not pass for the new one.
-            if let Some(stale) = job.output().filter(|&output| output != "-" && is_replaceable(output)) {
-                _ = fs::remove_file(stale);
+            if let Err(failure) = self.run_job(job) {
+                failures.push(give_up(job, failure));
+                missing.extend(job.output());
             }
         }
-        if has_failed { Err(Failure::Reported { is_internal }) } else { Ok(()) }
+        if failures.is_empty() {
+            return Ok(());
+        }
+        let is_internal = failures.iter().any(|failure| matches!(failure, Failure::Reported { is_internal: true }));
+        Err(Failure::Reported { is_internal })
     }
 
     fn run_job(&self, job: &Job) -> Result<(), Failure> {
-        let run = |mut command: Command| finish(command.stdin(self.input_of(job)?));
-        let mut in_clang = job.command();
-        let error = match job.role() {
-            Role::Other => return run(in_clang),
-            Role::Unsupported(what) => Error::new(format!("{}: {what} is not supported", job.source_name())),
-            Role::Object(options) => {
-                let ir = self.scratch.join("module.ll");
-                run(job.command_for_ir(&ir))?;
-                match compile(job, &ir, options) {
-                    Ok(output) => return deliver(job, &output),
-                    Err(error) => {
-                        // The front end has given its warnings once already.
-                        in_clang.arg("-w");
-                        error
-                    }
-                }
+        match job.role() {
+            Role::Other => self.run_for(job, job.command()),
+            Role::Unsupported(what) => {
+                let error = Error::new(format!("{}: {what} is not supported", job.source_name()));
+                self.fall_back(job, job.command(), &error)
             }
-        };
+            Role::Object(options) => {
+                self.run_for(job, job.command_for_ir(&self.ir_file()))?;
+                self.generate_code(job, options)
+            }
+        }
+    }
+
+    /// Passes on what a front end has said, and finishes its job.
+    fn go_on_from(&self, FinishedFrontEnd { job, output }: &FinishedFrontEnd) -> Result<(), Failure> {
+        _ = std::io::stderr().write_all(&output.stderr);
+        Destination::StandardOutput.write(&output.stdout)?;
+        match job.role() {
+            Role::Object(options) if output.status.success() => self.generate_code(job, options),
+            _ => Err(Failure::Reported { is_internal: false }),
+        }
+    }
+
+    /// Compiles the IR that the front end has made for a job.
+    fn generate_code(&self, job: &Job, options: Options) -> Result<(), Failure> {
+        match self.compile(job, options) {
+            Ok(output) => {
+                let outcome = deliver(job, &output);
+                if self.has_one_job {
+                    // The end of the process frees a module much faster than dropping it does.
+                    std::mem::forget(output);
+                }
+                outcome
+            }
+            Err(error) => {
+                // The front end has given its warnings once already.
+                let mut in_clang = job.command();
+                in_clang.arg("-w");
+                self.fall_back(job, in_clang, &error)
+            }
+        }
+    }
+
+    fn compile(&self, job: &Job, options: Options) -> Result<Output, Error> {
+        let ir = self.ir_file();
+        let bytes = fs::read(&ir).map_err(|error| Error::new(format!("cannot read {}: {error}", ir.display())))?;
+        // An interrupt leaves the folder behind, so nothing large stays in it.
+        _ = fs::remove_file(ir);
+        memory::suit_input_of(bytes.len());
+        let source = Source::new(format!("{} (as IR)", job.source_name()), bytes);
+        let threads = Threads::default();
+        let pool = if self.has_one_job { threads.start_on_main_thread() } else { threads.start() };
+        pool?.run(|| Compiler::new(options).compile(&source))
+    }
+
+    /// Reports why Clew can't do a job, and leaves it to clang if the user allows that.
+    fn fall_back(&self, job: &Job, in_clang: Command, error: &Error) -> Result<(), Failure> {
         if !self.may_fall_back {
             tell_user(&error.render(wants_colour()));
             tell_user("note: with CLEW_FALLBACK=1, clang compiles the files that Clew can't");
             return Err(Failure::Reported { is_internal: error.is_internal() });
         }
         tell_user(&format!("warning: falling back to clang: {}", error.to_string().replace('\n', " ")));
-        run(in_clang)
+        self.run_for(job, in_clang)
+    }
+
+    fn run_for(&self, job: &Job, mut command: Command) -> Result<(), Failure> {
+        finish(command.stdin(self.input_of(job)?))
+    }
+
+    fn ir_file(&self) -> PathBuf {
+        self.scratch.join("module")
     }
 
     /// Standard input is kept in a file, since falling back reads it again.
@@ -143,12 +195,15 @@ impl Build<'_> {
     }
 }
 
-fn compile(job: &Job, ir: &Path, options: Options) -> Result<Output, Error> {
-    let text = fs::read(ir).map_err(|error| Error::new(format!("cannot read {}: {error}", ir.display())))?;
-    // An interrupt leaves the folder behind, so nothing large stays in it.
-    _ = fs::remove_file(ir);
-    let source = Source::new(format!("{} (as IR)", job.source_name()), text);
-    Threads::default().start()?.run(|| Compiler::new(options).compile(&source))
+/// Reports the failure of a job, and removes its output: an object of the source as it once was must not pass for the
+/// new one.
+fn give_up(job: &Job, failure: Failure) -> Failure {
+    if let Some(stale) = job.output().filter(|&output| output != "-" && is_replaceable(output)) {
+        _ = fs::remove_file(stale);
+    }
+    let Failure::Error(error) = failure else { return failure };
+    tell_user(&error.render(wants_colour()));
+    Failure::Reported { is_internal: error.is_internal() }
 }
 
 /// Gives the warnings, and writes the object unless the flags make one of them an error.

@@ -51,7 +51,7 @@ impl Subtarget {
             machine,
             features: module.features[&function],
             protections: attributes.protections | module.flags.protections,
-            frame_pointer: attributes.frame_pointer,
+            frame_pointer: attributes.frame_pointer.max(options.frame_pointer),
             red_zone_bytes: if attributes.no_red_zone { 0 } else { machine.red_zone_bytes },
             probe_step: attributes.probes_stack.then_some(step),
             optimises: options.level == Level::O2 && !attributes.no_optimisation,

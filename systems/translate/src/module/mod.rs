@@ -59,11 +59,18 @@ pub struct ModuleParts {
 impl<'options> ModuleTranslator<'options> {
     /// Chooses the target: that of the options, or else of the module's triple, or else the host.
     pub fn new(triple: Stated, options: &'options Options, targets: Targets) -> Result<Self> {
-        let (target, platform) = match (&options.target, triple) {
+        let (mut target, mut platform) = match (&options.target, triple) {
             (None, Some((position, triple @ [_, ..]))) => find_target(targets, Some(&String::from_utf8_lossy(triple)))
                 .map_err(|message| Fault::input(position, message))?,
             (triple, _) => find_target(targets, triple.as_deref()).map_err(Fault::refusal)?,
         };
+        if let Some(architecture) = &options.architecture {
+            let (asked, its_platform) = find_target(targets, Some(architecture)).map_err(Fault::refusal)?;
+            if asked.description().triple != target.description().triple {
+                target = asked;
+                platform = its_platform;
+            }
+        }
         let [processor, changes] = [&options.cpu, &options.features].map(|text| text.as_deref().unwrap_or_default());
         if let Err(refusal) = target.description().features.check_options(processor.as_bytes(), changes.as_bytes()) {
             return Err(Fault::refusal(format!(

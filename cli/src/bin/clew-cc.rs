@@ -1,0 +1,7 @@
+//! `clew cc` in one word, for the build tools that take no more.
+
+mod launcher;
+
+fn main() -> std::process::ExitCode {
+    launcher::launch("cc")
+}

@@ -1,0 +1,7 @@
+//! `clew c++` in one word. Cargo can't build a program whose name has a `+`.
+
+mod launcher;
+
+fn main() -> std::process::ExitCode {
+    launcher::launch("c++")
+}
