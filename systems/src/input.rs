@@ -7,7 +7,7 @@ use clew_engine::Fault;
 use clew_machine::{Emit, Options, TargetModule};
 use clew_mir::read::{MirFile, is_mir};
 use clew_module::{Error, Source};
-use clew_read::{Declarations, Places, is_bitcode};
+use clew_read::{Declarations, Format, Places};
 
 pub(crate) struct Input {
     pub module: Arc<TargetModule>,
@@ -20,12 +20,15 @@ pub(crate) struct Input {
 
 impl Input {
     pub fn read(source: &Source, options: &Arc<Options>) -> Result<Self, Fault> {
-        if !is_bitcode(source) {
-            clew_read::require_text(source)?;
-        } else if options.emit == Emit::Mir {
-            return Err(Fault::refusal("MIR holds its module as text, and this is bitcode: make text with `llvm-dis`"));
+        let format = Format::of(source);
+        let advice = |advice| Err(Fault::refusal(format!("MIR holds its module as text, and this is {advice}")));
+        match (format, options.emit) {
+            (Format::Text, _) => clew_read::require_text(source)?,
+            (Format::Bitcode, Emit::Mir) => return advice("bitcode: make text with `llvm-dis`"),
+            (Format::Built, Emit::Mir) => return advice("a built module: print it first"),
+            _ => {}
         }
-        let (mir, module, declarations) = if !is_bitcode(source) && is_mir(source) {
+        let (mir, module, declarations) = if format == Format::Text && is_mir(source) {
             let (mir, module, declarations) = MirFile::read(source, options, clew_targets::ALL)?;
             (Some(mir), module, declarations)
         } else if options.start_after.is_some() {
@@ -38,9 +41,9 @@ impl Input {
     }
 }
 
-/// What puts a fault in the terms that an error has for it. Text has lines to show, but bitcode needs its place in words.
+/// What puts a fault in the terms that an error has for it. Text has lines to show, but anything else needs its place in words.
 pub(crate) fn restater(source: &Source) -> impl Fn(Fault) -> Fault {
-    let places = is_bitcode(source).then(|| Places::of(source));
+    let places = Places::of(source);
     move |fault| match &places {
         Some(places) => places.restate(fault),
         None => fault,

@@ -2,14 +2,16 @@
 
 #![warn(missing_docs)]
 
+use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
 
-/// LLVM IR or MIR to compile. Clones share the text.
+/// What to compile: LLVM IR as text or bitcode, MIR, or a built module. Clones share it.
 #[derive(Clone)]
 pub struct Source {
     name: Arc<str>,
     text: Arc<dyn AsRef<[u8]> + Send + Sync>,
+    recording: Option<Arc<dyn Any + Send + Sync>>,
 }
 
 impl Source {
@@ -20,7 +22,18 @@ impl Source {
 
     /// Text that needn't be copied. It must stay as it is.
     pub fn shared(name: impl AsRef<str>, text: impl AsRef<[u8]> + Send + Sync + 'static) -> Self {
-        Self { name: name.as_ref().into(), text: Arc::new(text) }
+        Self { name: name.as_ref().into(), text: Arc::new(text), recording: None }
+    }
+
+    /// What a front end has that reads no text.
+    #[doc(hidden)]
+    pub fn recorded(name: &str, recording: Arc<dyn Any + Send + Sync>) -> Self {
+        Self { recording: Some(recording), ..Self::shared(name, []) }
+    }
+
+    #[doc(hidden)]
+    pub fn recording<Recording: Any + Send + Sync>(&self) -> Option<Arc<Recording>> {
+        self.recording.clone()?.downcast().ok()
     }
 
     /// The name that errors give it.
@@ -28,9 +41,15 @@ impl Source {
         &self.name
     }
 
-    /// The text.
+    /// The text, or the bytes of bitcode. A built module has none.
     pub fn text(&self) -> &[u8] {
         (*self.text).as_ref()
+    }
+}
+
+impl From<&Self> for Source {
+    fn from(source: &Self) -> Self {
+        source.clone()
     }
 }
 

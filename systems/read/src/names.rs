@@ -1,13 +1,39 @@
-//! The values of the names that metadata uses for numbers.
+//! The values of the names that IR uses for numbers.
 
 use std::sync::LazyLock;
 
 use clew_module::metadata::llvm_op;
+use clew_translate::operators::AtomicOperation;
 use rustc_hash::FxHashMap;
 
 pub(crate) const LOCAL_TO_UNIT: i64 = 1 << 2;
 pub(crate) const DEFINITION: i64 = 1 << 3;
 pub(crate) const OPTIMIZED: i64 = 1 << 4;
+
+/// In the order of their numbers in bitcode.
+pub(crate) const ATOMIC_OPERATIONS: [(&str, AtomicOperation); 21] = [
+    ("xchg", AtomicOperation::Exchange),
+    ("add", AtomicOperation::Add),
+    ("sub", AtomicOperation::Subtract),
+    ("and", AtomicOperation::And),
+    ("nand", AtomicOperation::Nand),
+    ("or", AtomicOperation::Or),
+    ("xor", AtomicOperation::Xor),
+    ("max", AtomicOperation::SignedMax),
+    ("min", AtomicOperation::SignedMin),
+    ("umax", AtomicOperation::UnsignedMax),
+    ("umin", AtomicOperation::UnsignedMin),
+    ("fadd", AtomicOperation::FloatAdd),
+    ("fsub", AtomicOperation::FloatSubtract),
+    ("fmax", AtomicOperation::FloatMax),
+    ("fmin", AtomicOperation::FloatMin),
+    ("uinc_wrap", AtomicOperation::IncrementWrap),
+    ("udec_wrap", AtomicOperation::DecrementWrap),
+    ("usub_cond", AtomicOperation::SubtractIfNoLess),
+    ("usub_sat", AtomicOperation::SubtractSaturating),
+    ("fmaximum", AtomicOperation::FloatMaximum),
+    ("fminimum", AtomicOperation::FloatMinimum),
+];
 
 const LLVM_OPERATIONS: [(&str, u64); 8] = [
     ("DW_OP_LLVM_fragment", llvm_op::FRAGMENT),

@@ -2,7 +2,7 @@
 
 use clew_engine::TextOffset;
 use clew_module::Source;
-use clew_read::{Places, is_bitcode};
+use clew_read::Places;
 
 /// Finds the line of a place in the input.
 pub(crate) enum InputLines {
@@ -10,14 +10,14 @@ pub(crate) enum InputLines {
         source: Source,
         newlines: Vec<usize>,
     },
-    /// It has no lines, so those of the source program are cited.
-    Bitcode(Box<Places>),
+    /// Bitcode and built modules have no lines, so those of the source program are cited.
+    Other(Places),
 }
 
 impl InputLines {
     pub fn of(source: &Source) -> Self {
-        if is_bitcode(source) {
-            return Self::Bitcode(Box::new(Places::of(source)));
+        if let Some(places) = Places::of(source) {
+            return Self::Other(places);
         }
         Self::Text { source: source.clone(), newlines: memchr::memchr_iter(b'\n', source.text()).collect() }
     }
@@ -35,7 +35,7 @@ impl InputLines {
     pub(super) fn place(&self, position: TextOffset) -> String {
         let place = match self {
             Self::Text { source, newlines } => format!("{}:{}", source.name(), line_number(newlines, position)),
-            Self::Bitcode(places) => places.source_line(position).unwrap_or_else(|| "a place with no line".into()),
+            Self::Other(places) => places.source_line(position).unwrap_or_else(|| "a place with no line".into()),
         };
         place.rsplit('/').next().unwrap_or_default().to_owned()
     }

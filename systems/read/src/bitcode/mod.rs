@@ -30,8 +30,8 @@ use clew_translate::{ModuleParts, ModuleTranslator};
 use constants::ConstantReader;
 use metadata::Chunk;
 use outline::Outline;
-pub use outline::is_bitcode;
-pub use places::Places;
+pub(crate) use outline::is_bitcode;
+pub(crate) use places::Places;
 use survey::Survey;
 pub(crate) use tables::Tables;
 

@@ -4,12 +4,13 @@ use clew_engine::{TextOffset, Type};
 use clew_module::types::{FIRST_SPECIAL_ADDRESS_SPACE, IrType};
 use clew_translate::accept::unsupported;
 use clew_translate::attributes::{known_alignment_log2, storage_alignment_log2};
-use clew_translate::operators::{AtomicOperation, Ordering};
+use clew_translate::operators::Ordering;
 use clew_translate::{Access, Typed};
 
 use super::{BodyReader, Fields, Spelling};
 use crate::Result;
 use crate::bitcode::stream::damaged;
+use crate::names::ATOMIC_OPERATIONS;
 
 /// The scope of an atomic that only this thread's signal handlers are in.
 const SINGLE_THREAD: u64 = 0;
@@ -67,17 +68,9 @@ impl BodyReader<'_, '_> {
     }
 
     pub(super) fn read_modify_write(&mut self, fields: &mut Fields) -> Result<Typed> {
-        use AtomicOperation::*;
-        #[rustfmt::skip]
-        const OPERATIONS: [AtomicOperation; 21] = [
-            Exchange, Add, Subtract, And, Nand, Or, Xor, SignedMax, SignedMin, UnsignedMax, UnsignedMin, FloatAdd,
-            FloatSubtract, FloatMax, FloatMin, IncrementWrap, DecrementWrap, SubtractIfNoLess, SubtractSaturating,
-            FloatMaximum, FloatMinimum,
-        ];
         let (pointer, value) = (self.next_input(fields)?, self.model_operand(fields)?);
         let inputs = [pointer, self.input(value)?];
-        let operation =
-            *OPERATIONS.get(fields.number()? as usize).ok_or_else(|| self.impossible("an atomic operation"))?;
+        let (_, operation) = *ATOMIC_OPERATIONS.get(fields.number()? as usize).ok_or_else(|| self.impossible("an atomic operation"))?;
         let (is_volatile, ordering, _scope) = (fields.number()?, self.ordering(fields)?, fields.number()?);
         let access = self.access(fields.optional(), is_volatile)?;
         self.translator.read_modify_write(operation, inputs, access, ordering)

@@ -6,6 +6,7 @@ use clew_translate::operators::{AtomicOperation, Ordering};
 use clew_translate::{Access, Typed};
 
 use super::BodyReader;
+use crate::names::ATOMIC_OPERATIONS;
 use crate::text::{Result, operators};
 
 impl BodyReader<'_, '_> {
@@ -107,32 +108,9 @@ impl BodyReader<'_, '_> {
     }
 
     fn atomic_operation(&mut self) -> Result<AtomicOperation> {
-        use AtomicOperation::*;
         let (position, name) = (self.input.position(), self.input.word());
-        Ok(match name {
-            b"xchg" => Exchange,
-            b"add" => Add,
-            b"sub" => Subtract,
-            b"and" => And,
-            b"nand" => Nand,
-            b"or" => Or,
-            b"xor" => Xor,
-            b"max" => SignedMax,
-            b"min" => SignedMin,
-            b"umax" => UnsignedMax,
-            b"umin" => UnsignedMin,
-            b"fadd" => FloatAdd,
-            b"fsub" => FloatSubtract,
-            b"fmax" => FloatMax,
-            b"fmin" => FloatMin,
-            b"uinc_wrap" => IncrementWrap,
-            b"udec_wrap" => DecrementWrap,
-            b"usub_cond" => SubtractIfNoLess,
-            b"usub_sat" => SubtractSaturating,
-            b"fmaximum" => FloatMaximum,
-            b"fminimum" => FloatMinimum,
-            _ => return Err(unsupported(position, format_args!("the atomic operation `{}`", name.escape_ascii()))),
-        })
+        let known = ATOMIC_OPERATIONS.iter().find(|(known, _)| known.as_bytes() == name);
+        known.map(|&(_, operation)| operation).ok_or_else(|| unsupported(position, format_args!("the atomic operation `{}`", name.escape_ascii())))
     }
 
     /// Reads a `syncscope` if it is there. True if only this thread's signal handlers are in it.
