@@ -83,16 +83,35 @@ impl DeoptState {
 
 /// What one of a statepoint's trailing inputs stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Recorded {
-    /// A value of this type. Once allocated, a spill slot stands for what it holds.
-    Value(Type),
-    /// A frame object that holds a value of this type: one that no register holds, or that a collector may change.
-    Stored(Type),
+pub struct Recorded {
+    /// The type of the value.
+    pub ty: Type,
+    /// What the IR's type says of it besides.
+    pub kind: ValueKind,
+    /// Whether the input is a frame object that holds the value, because no register does or a collector may change
+    /// it. Otherwise the input is the value, and once allocated a spill slot stands for what it holds.
+    pub is_stored: bool,
 }
 
 impl Recorded {
+    /// An input that is itself the value.
+    pub fn value(ty: Type, kind: ValueKind) -> Self {
+        Self { ty, kind, is_stored: false }
+    }
+
     /// The type of the input, unless that is only where the value is.
     pub fn value_type(self) -> Option<Type> {
-        if let Self::Value(ty) = self { Some(ty) } else { None }
+        if self.is_stored { None } else { Some(self.ty) }
     }
+}
+
+/// What a recorded value, or each of its lanes, is to a runtime.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ValueKind {
+    /// An integer or a float.
+    Number,
+    /// A pointer that no collector follows.
+    Pointer,
+    /// A pointer into address space 1, which is the collector's.
+    Managed,
 }

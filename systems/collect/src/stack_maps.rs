@@ -4,7 +4,7 @@ use bevy_ecs::prelude::{Query, Res, ResMut};
 use clew_engine::{Code, DeoptState, Fault, FrameObjectKind, Function, Operand, Recorded};
 use clew_machine::Subtarget;
 use clew_machine::compiled::stack_map::{Location, Record};
-use clew_machine::compiled::{CompiledFunction, Placed, Placement, StackMap};
+use clew_machine::compiled::{CompiledFunction, Placed, Placement, Site, SiteKind, SiteValue, StackMap};
 use clew_machine::shared::{address_of_object, pushed_return_address};
 
 use crate::code::with_slots;
@@ -23,16 +23,27 @@ pub fn collect_stack_maps(
     mut compiled: ResMut<CompiledFunction>,
 ) -> Result<(), Fault> {
     let mut records = Vec::new();
+    let mut sites = Vec::new();
     for placed in with_slots(&function, &placement.instructions) {
         if let Ok(state) = statepoints.get(placed.entity) {
             records.push(record(&function, &subtarget, &placed, state)?);
+            sites.push(site(&placed, state));
         }
     }
     let frame = function.frame();
     let own_bytes = frame.size.saturating_sub(pushed_return_address(subtarget.machine));
     let frame_size = frame.frame_pointer_depth.is_none().then_some(own_bytes.into());
-    compiled.stack_map = StackMap { frame_size, records };
+    compiled.stack_map = StackMap { frame_size, records, sites };
     Ok(())
+}
+
+fn site(placed: &Placed, state: &DeoptState) -> Site {
+    Site {
+        kind: if state.is_marker { SiteKind::Marker } else { SiteKind::Statepoint },
+        values: state.values.iter().map(|&Recorded { ty, kind, .. }| SiteValue { ty, kind }).collect(),
+        patch_area: placed.end - state.patch_bytes..placed.end,
+        patch_target: None,
+    }
 }
 
 fn record(function: &Function, subtarget: &Subtarget, placed: &Placed, state: &DeoptState) -> Result<Record, Fault> {
@@ -49,8 +60,7 @@ fn record(function: &Function, subtarget: &Subtarget, placed: &Placed, state: &D
 }
 
 fn location(function: &Function, subtarget: &Subtarget, operand: Operand, recorded: Recorded) -> Option<Location> {
-    let (Recorded::Value(ty) | Recorded::Stored(ty)) = recorded;
-    let bytes = u16::try_from(ty.bytes()).ok()?;
+    let bytes = u16::try_from(recorded.ty.bytes()).ok()?;
     let frame = function.frame();
     let number = subtarget.machine.registers.dwarf_number;
     Some(match operand {
@@ -61,9 +71,10 @@ fn location(function: &Function, subtarget: &Subtarget, operand: Operand, record
             let (base, start) = address_of_object(frame, subtarget, slot);
             let register = number(base)?;
             let offset = i32::try_from(start + i64::from(offset)).ok()?;
-            match (recorded, frame[slot].kind) {
-                (Recorded::Stored(_), _) | (_, FrameObjectKind::Spill) => Location::Memory { register, offset, bytes },
-                _ => Location::Address { register, offset },
+            if recorded.is_stored || frame[slot].kind == FrameObjectKind::Spill {
+                Location::Memory { register, offset, bytes }
+            } else {
+                Location::Address { register, offset }
             }
         }
         _ => return None,

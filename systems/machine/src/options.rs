@@ -50,6 +50,9 @@ pub struct Options {
     pub debug_compression: Option<Compression>,
     /// Let deopt values stay in callee-saved registers.
     pub deopt_in_registers: bool,
+    /// The code is for the JIT, which can make a widenable condition false while it runs.
+    #[doc(hidden)]
+    pub is_for_jit: bool,
 }
 
 /// How hard to try. Levels never differ in what they accept.

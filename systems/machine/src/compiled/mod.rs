@@ -3,6 +3,7 @@
 mod debug;
 mod location;
 mod sections;
+mod sites;
 pub mod stack_map;
 
 use std::borrow::Cow;
@@ -13,6 +14,7 @@ use clew_engine::{Clause, Entity, GlobalId, HandlerId, Opcode, Symbol};
 pub use debug::*;
 pub use location::*;
 pub use sections::*;
+pub use sites::*;
 use smallvec::SmallVec;
 
 /// What the encode and collect stages fill in.
@@ -158,6 +160,8 @@ pub struct StackMap {
     pub frame_size: Option<u64>,
     /// In order of address.
     pub records: Vec<stack_map::Record>,
+    /// One for each of `records`.
+    pub sites: Vec<Site>,
 }
 
 /// What the personality routine needs to know of a function.

@@ -73,6 +73,8 @@ pub struct Registers {
     /// What the C convention preserves, and so what a debugger can recover in a caller's frame. Not the stack
     /// pointer.
     pub callee_saved: UnitSet,
+    /// What the code that a runtime writes into a patch area may destroy, whatever the convention.
+    pub patch_scratch: UnitSet,
     /// Where a landing pad finds the exception pointer and the selector.
     pub exception: [Unit; 2],
     /// The units in which writing the low four bytes clears the next four.

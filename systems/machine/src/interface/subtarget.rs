@@ -34,6 +34,8 @@ pub struct Subtarget {
     pub prefers_size: bool,
     /// Whether its code may hold absolute addresses.
     pub is_static: bool,
+    /// Whether the JIT loads its code.
+    pub is_for_jit: bool,
     /// Says where symbols end up.
     module: Arc<TargetModule>,
 }
@@ -57,6 +59,7 @@ impl Subtarget {
             optimises: options.level == Level::O2 && !attributes.no_optimisation,
             prefers_size: attributes.prefers_size,
             is_static: options.relocation_model == RelocationModel::Static,
+            is_for_jit: options.is_for_jit,
             module: module.clone(),
         }
     }

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use clew_engine::generic::{CFI_INSTRUCTION, Unwind};
 use clew_engine::{
     CallSiteInfo, Clause, DeoptState, Effects, Flags, FrameSlot, Instruction, Opcode, Operand, Recorded,
-    SourceLocation, TextOffset,
+    SourceLocation, TextOffset, ValueKind,
 };
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -244,12 +244,22 @@ fn deopt_state(cursor: &mut Cursor) -> Parsed<DeoptState> {
             state.patch_bytes = cursor.number::<u16>()?.into();
         } else if cursor.eat_word("marker") {
             state.is_marker = true;
-        } else if cursor.eat_word("stored") {
-            state.values.push(Recorded::Stored(cursor.ty()?));
         } else {
-            state.values.push(Recorded::Value(cursor.ty()?));
+            state.values.push(recorded(cursor)?);
         }
         Ok(())
     })?;
     Ok(state)
+}
+
+fn recorded(cursor: &mut Cursor) -> Parsed<Recorded> {
+    let is_stored = cursor.eat_word("stored");
+    let kind = if cursor.eat_word("pointer") {
+        ValueKind::Pointer
+    } else if cursor.eat_word("managed") {
+        ValueKind::Managed
+    } else {
+        ValueKind::Number
+    };
+    Ok(Recorded { ty: cursor.ty()?, kind, is_stored })
 }

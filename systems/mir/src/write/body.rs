@@ -3,7 +3,7 @@
 use clew_engine::generic::Unwind;
 use clew_engine::{
     Anchor, Block, BlockFacts, CallSiteInfo, Clause, DeoptState, Effects, Entity, Flags, Instruction, Operand,
-    Recorded, Symbol, Type,
+    Recorded, Symbol, Type, ValueKind,
 };
 use clew_machine::spelling::unwind_text;
 use rustc_hash::FxHashSet;
@@ -160,10 +160,12 @@ impl Printer<'_> {
             begin(out);
             put!(out, "deopt(id {id}, patch-bytes {patch_bytes}");
             out.push_str(if *is_marker { ", marker" } else { "" });
-            for value in values {
-                match value {
-                    Recorded::Value(ty) => put!(out, ", {ty}"),
-                    Recorded::Stored(ty) => put!(out, ", stored {ty}"),
+            for &Recorded { ty, kind, is_stored } in values {
+                out.push_str(if is_stored { ", stored " } else { ", " });
+                match kind {
+                    ValueKind::Number => put!(out, "{ty}"),
+                    ValueKind::Pointer => put!(out, "pointer {ty}"),
+                    ValueKind::Managed => put!(out, "managed {ty}"),
                 }
             }
             out.push(')');

@@ -41,6 +41,7 @@ pub(super) const REGISTERS: Registers = Registers {
     link: Some(LINK),
     return_address_column: 30,
     callee_saved: CALLEE_SAVED,
+    patch_scratch: UnitSet::of(&[x(16), x(17), x(30)]),
     exception: [x(0), x(1)],
     clears_upper_half: UnitSet(u32::MAX as u64),
     halved: UnitSet::EMPTY,

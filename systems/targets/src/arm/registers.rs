@@ -35,6 +35,7 @@ pub(super) const REGISTERS: Registers = Registers {
     link: Some(LINK),
     return_address_column: 14,
     callee_saved: CALLEE_SAVED,
+    patch_scratch: UnitSet::EMPTY,
     exception: [R0, R1],
     clears_upper_half: UnitSet::EMPTY,
     halved: FLOAT_UNITS,

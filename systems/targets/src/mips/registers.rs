@@ -41,6 +41,7 @@ pub(super) const REGISTERS: Registers = Registers {
     return_address_column: 31,
     callee_saved: CALLEE_SAVED,
     halved: UnitSet::EMPTY,
+    patch_scratch: UnitSet::EMPTY,
     exception: [general(4).unit, general(5).unit],
     clears_upper_half: UnitSet::EMPTY,
 };

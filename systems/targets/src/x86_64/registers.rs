@@ -46,6 +46,7 @@ pub(super) const REGISTERS: Registers = Registers {
     link: None,
     return_address_column: 16,
     callee_saved: CALLEE_SAVED,
+    patch_scratch: UnitSet::single(R11),
     exception: [RAX, RDX],
     clears_upper_half: GENERAL_UNITS,
     halved: UnitSet::EMPTY,

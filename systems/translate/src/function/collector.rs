@@ -5,7 +5,7 @@
 //! Which pointer is whose base is known once every `gc.relocate` is read.
 
 use clew_engine::generic::{Address, G_LOAD, G_STORE};
-use clew_engine::{Block, Entity, Fault, Operand, Recorded, TextOffset, Type};
+use clew_engine::{Block, Entity, Fault, Operand, Recorded, TextOffset, Type, ValueKind};
 use clew_module::types::IrType;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -75,28 +75,33 @@ impl Translator<'_, '_> {
         let mut places: FxHashMap<Operand, usize> = live.iter().map(|value| value.operand).zip(0..).collect();
         let mut entries = Entries::new();
         for value in bundles.deopt.unwrap_or_default() {
-            if value.operand.value().is_none() || !value.is_managed {
-                entries.push((Recorded::Value(value.ty), value.operand));
+            if value.operand.value().is_none() || value.kind != ValueKind::Managed {
+                entries.push(value.entry());
                 continue;
             }
             let place = *places.entry(value.operand).or_insert(live.len());
             live.extend((place == live.len()).then_some(value));
             in_state.push(place);
-            entries.push(self.stored(place, live[place].ty));
+            entries.push(self.stored(place, live[place]));
         }
         for (place, value) in live.iter().enumerate() {
-            let address = Address::at(self.stored(place, value.ty).1, 0).operands();
+            let address = Address::at(self.home(place, value.ty), 0).operands();
             self.effect(G_STORE, value.ty, &address).push_input(defined(value.operand));
             self.newest().alignment_log2 = self.pointer.bytes().ilog2() as u8;
         }
         (entries, Pointers { live, in_state })
     }
 
-    fn stored(&mut self, place: usize, ty: Type) -> (Recorded, Operand) {
+    /// The entry that names the home of the pointer at a place of the `"gc-live"` bundle.
+    fn stored(&mut self, place: usize, Bundled { ty, kind, .. }: Bundled) -> (Recorded, Operand) {
+        (Recorded { ty, kind, is_stored: true }, self.home(place, ty))
+    }
+
+    fn home(&mut self, place: usize, ty: Type) -> Operand {
         let known = self.collector.homes.get(&(place, ty)).copied();
         let home = known.unwrap_or_else(|| self.frame_object(ty.bytes().into(), self.pointer.bytes().ilog2() as u8));
         self.collector.homes.insert((place, ty), home);
-        (Recorded::Stored(ty), home)
+        home
     }
 
     pub(super) fn gc_relocate(&mut self, call: Call) -> Result<Typed> {
@@ -113,7 +118,7 @@ impl Translator<'_, '_> {
         };
         let [base, derived] = [base, derived].map(|place| usize::try_from(place).unwrap_or(usize::MAX));
         self.collector.relocations.push(Relocation { token, base, derived, ty, position });
-        let address = Address::at(self.stored(derived, ty).1, 0).operands();
+        let address = Address::at(self.home(derived, ty), 0).operands();
         let moved = self.compute(G_LOAD, ty, &address);
         self.newest().alignment_log2 = self.pointer.bytes().ilog2() as u8;
         Ok(self.scalar(call.result.0, moved))
@@ -137,9 +142,9 @@ impl Translator<'_, '_> {
             let origins = [token.map(Origin::Statepoint), self.unwinds_to(call).map(Origin::LandingPad)];
             let own = origins.iter().flatten().filter_map(|origin| relocations.get(origin)).flatten();
             let pairs = pointers.pairs(own)?;
-            let mut entries: Entries = pairs.into_iter().map(|at| self.stored(at, pointers.live[at].ty)).collect();
+            let mut entries: Entries = pairs.into_iter().map(|at| self.stored(at, pointers.live[at])).collect();
             let objects = pointers.live.iter().filter(|value| matches!(value.operand, Operand::Frame { .. }));
-            entries.extend(objects.map(|object| (Recorded::Value(object.ty), object.operand)));
+            entries.extend(objects.map(Bundled::entry));
             self.extend_record(call, entries);
         }
         Ok(())

@@ -33,6 +33,7 @@ pub(super) struct Pad {
 impl Translator<'_, '_> {
     /// Makes the call that is the current instruction an `invoke`.
     pub fn invoke(&mut self, normal: Target, unwind: Target) {
+        self.note_invoked_guard();
         self.terminate(Terminator::Invoke { is_call: self.pending_call.is_some(), normal, unwind });
     }
 

@@ -17,6 +17,7 @@ mod debug;
 mod dispatch;
 mod edges;
 mod exceptions;
+mod guards;
 mod intrinsic_table;
 mod intrinsics;
 mod lane_intrinsics;
@@ -106,6 +107,7 @@ pub struct Translator<'load, 'world> {
     /// What makes that call a statepoint.
     pending_state: Option<DeoptState>,
     collector: collector::Collector,
+    guards: Vec<guards::Guard>,
     /// The size of the `alloca`s that have a fixed place in the frame.
     fixed_object_bytes: u64,
     /// The latch of each loop that asks for an alignment, with the logarithm of that.
@@ -151,6 +153,7 @@ impl<'load, 'world> Translator<'load, 'world> {
             pending_call: None,
             pending_state: None,
             collector: collector::Collector::default(),
+            guards: Vec::new(),
             fixed_object_bytes: 0,
             aligned_loops: Vec::new(),
         }
@@ -262,7 +265,8 @@ impl<'load, 'world> Translator<'load, 'world> {
         self.check_floating_point_unit()?;
         self.record_relocations()?;
         self.resolve_debug_records();
-        self.tracker.finish(self.function, self.metadata);
+        std::mem::take(&mut self.tracker).finish(self.function, self.metadata);
+        self.expand_guards()?;
         dispatch::share(self.function, self.pointer);
         Ok(())
     }

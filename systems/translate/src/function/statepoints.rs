@@ -1,9 +1,10 @@
 //! Calls with a `"deopt"` bundle, and the intrinsics that make or use a stack map record. All become one `G_CALL`
 //! with a [`DeoptState`], whose values are the record's locations in order.
 
-use clew_engine::{CallSiteInfo, DeoptState, Fault, Flags, Operand, Recorded, Symbol, Type};
+use clew_engine::{CallSiteInfo, DeoptState, Fault, Flags, Operand, Recorded, Symbol, Type, ValueKind};
 use clew_module::types::{IrType, Shape};
 
+use super::bundles::Bundled;
 use super::calls::Call;
 use super::{Translator, Typed};
 use crate::Result;
@@ -17,10 +18,12 @@ const LEADING_ARGUMENTS: usize = 5;
 /// The locations of a record.
 pub(super) type Entries = Vec<(Recorded, Operand)>;
 
-/// The intrinsics that make or use a stack map record.
+/// The intrinsics that make, use or lead to a stack map record.
 #[derive(Clone, Copy)]
 pub(super) enum StatepointIntrinsic {
     Deoptimise,
+    Guard,
+    WidenableCondition,
     StackMap,
     Statepoint,
     Result,
@@ -32,6 +35,8 @@ impl StatepointIntrinsic {
         let mut words = name.strip_prefix(b"llvm.experimental.")?.split(|&byte| byte == b'.');
         match (words.next()?, words.next()) {
             (b"deoptimize", _) => Some(Self::Deoptimise),
+            (b"guard", None) => Some(Self::Guard),
+            (b"widenable", Some(b"condition")) => Some(Self::WidenableCondition),
             (b"stackmap", None) => Some(Self::StackMap),
             (b"gc", Some(b"statepoint")) => Some(Self::Statepoint),
             (b"gc", Some(b"result")) => Some(Self::Result),
@@ -45,6 +50,8 @@ impl Translator<'_, '_> {
     pub(super) fn statepoint_intrinsic(&mut self, intrinsic: StatepointIntrinsic, call: Call) -> Result<Typed> {
         match intrinsic {
             StatepointIntrinsic::Deoptimise => self.deoptimize(call),
+            StatepointIntrinsic::Guard => self.guard(call),
+            StatepointIntrinsic::WidenableCondition => self.widenable_condition(call),
             StatepointIntrinsic::StackMap => self.marker(call),
             StatepointIntrinsic::Statepoint => self.gc_statepoint(call),
             StatepointIntrinsic::Result => self.gc_result(call),
@@ -57,16 +64,20 @@ impl Translator<'_, '_> {
             return Err(unsupported(call.position, "a `musttail` call with a \"deopt\" bundle"));
         }
         let values = call.bundles.deopt.take().unwrap_or_default();
-        let entries =
-            with_header(&call, 0, values.iter().map(|value| (Recorded::Value(value.ty), value.operand)).collect());
+        let entries = with_header(&call, 0, values.iter().map(Bundled::entry).collect());
         let state = new_state(&call, call.attributes.statepoint_id.unwrap_or(BUNDLE_ID), call.attributes.patch_bytes)?;
         self.emit_statepoint(callee, call, state, entries)
     }
 
-    fn deoptimize(&mut self, mut call: Call) -> Result<Typed> {
+    fn deoptimize(&mut self, call: Call) -> Result<Typed> {
         if call.bundles.deopt.is_none() {
             return Err(Fault::input(call.position, "`llvm.experimental.deoptimize` needs a \"deopt\" bundle"));
         }
+        self.function.set_frequency(self.block, 0.0);
+        self.call_deoptimiser(call)
+    }
+
+    pub(super) fn call_deoptimiser(&mut self, mut call: Call) -> Result<Typed> {
         // Only the intrinsic is variadic, so that one declaration serves all its calls.
         call.named = None;
         let callee = Operand::symbol(self.function.tables_mut().external("__llvm_deoptimize"));
@@ -74,18 +85,17 @@ impl Translator<'_, '_> {
     }
 
     fn marker(&mut self, mut call: Call) -> Result<Typed> {
-        let types = call.parameters.drain(..).map(|parameter| self.recorded_type(parameter.0, call.position));
-        let types: Vec<Type> = types.collect::<Result<_>>()?;
-        let arguments = std::mem::take(&mut call.arguments);
-        let (IrType::Void, [Operand::Immediate(id), Operand::Immediate(shadow), values @ ..]) =
-            (call.result.0, &arguments[..])
+        let values = self.take_recorded_arguments(&mut call, 2)?;
+        let (IrType::Void, &[Operand::Immediate(id), Operand::Immediate(shadow)]) =
+            (call.result.0, &call.arguments[..])
         else {
             return Err(Fault::input(call.position, "a stack map starts with a constant id and size, and is void"));
         };
-        let entries = types[2..].iter().map(|&ty| Recorded::Value(ty)).zip(values.iter().copied()).collect();
-        let state = DeoptState { is_marker: true, ..new_state(&call, *id as u64, *shadow as u64)? };
+        let state = DeoptState { is_marker: true, ..new_state(&call, id as u64, shadow as u64)? };
+        call.parameters.clear();
+        call.arguments.clear();
         call.named = None;
-        self.emit_statepoint(Operand::Immediate(0), call, state, entries)
+        self.emit_statepoint(Operand::Immediate(0), call, state, values.iter().map(Bundled::entry).collect())
     }
 
     /// Its token stands for the result of the call that it wraps, unless that is void.
@@ -163,7 +173,7 @@ fn with_header(call: &Call, flags: i64, values: Entries) -> Entries {
     let header = [call.attributes.convention.0.into(), flags, values.len() as i64];
     header
         .into_iter()
-        .map(|constant| (Recorded::Value(Type::I64), Operand::Immediate(constant)))
+        .map(|constant| (Recorded::value(Type::I64, ValueKind::Number), Operand::Immediate(constant)))
         .chain(values)
         .collect()
 }

@@ -139,6 +139,9 @@ impl<'system> CallLowering<'system> {
         if may_unwind {
             preserved = preserved & registers.callee_saved;
         }
+        if function.is_patch_area(call) {
+            preserved = preserved & !registers.patch_scratch;
+        }
         preserved = self.subtarget.target.counted_as_preserved(preserved, self.own.applied.convention.preserved);
         Operand::Clobbers(!(preserved | UnitSet::single(registers.stack_pointer.unit)))
     }

@@ -27,7 +27,7 @@ impl<'emit> Legaliser<'emit, '_> {
             let key = (ty.bytes(), *count);
             let place = *self.recorded_objects.borrow_mut().entry(key).or_insert_with(|| self.temporary(ty.bytes()));
             self.store(place, self.term(ty, *operand));
-            *recorded = Recorded::Stored(ty);
+            recorded.is_stored = true;
             *operand = place.address.base;
         }
         let values: Vec<_> = kinds.into_iter().zip(inputs[first..].iter().copied()).collect();

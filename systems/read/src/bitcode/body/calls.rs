@@ -56,6 +56,9 @@ impl<'load> BodyReader<'load, '_> {
                 None => self.operand(fields)?,
             };
             let passed = listed.of_parameter(index, &mut call.attributes, &tables.types, &self.translator.types)?;
+            if callee.records_arguments() {
+                call.note_address_space(self.address_space(argument));
+            }
             match argument.ty {
                 IrType::Metadata => self.translator.add_metadata_argument(&mut call, position)?,
                 IrType::Token if self.locals.is_constant(argument.value) => {
@@ -99,6 +102,15 @@ impl<'load> BodyReader<'load, '_> {
         matches!(shape, Some(clew_module::types::Shape::Function { is_variadic: true, .. }))
     }
 
+    /// That of a pointer or of a vector of them, and otherwise 0.
+    fn address_space(&self, operand: Operand) -> u64 {
+        match self.spelling(operand) {
+            _ if !operand.ty.has_pointer_lanes() => 0,
+            Spelling::Numbered(ty) => self.tables.types.address_space(ty),
+            Spelling::InAddressSpace(space) => space,
+        }
+    }
+
     fn bundle(&mut self, record: &Record, callee: &Callee, call: &mut Call) -> Result<()> {
         let name =
             self.tables.bundle_tags.get(record.get(0)? as usize).ok_or_else(|| self.impossible("a bundle's tag"))?;
@@ -106,11 +118,7 @@ impl<'load> BodyReader<'load, '_> {
         let (fields, mut values) = (&mut Fields::after(record, 1), Vec::new());
         while fields.has_more() {
             let operand = self.operand(fields)?;
-            let address_space = match self.spelling(operand) {
-                _ if !operand.ty.has_pointer_lanes() => 0,
-                Spelling::Numbered(ty) => self.tables.types.address_space(ty),
-                Spelling::InAddressSpace(space) => space,
-            };
+            let address_space = self.address_space(operand);
             let value = self.value(operand)?;
             values.push(self.translator.bundled(value, address_space)?);
         }

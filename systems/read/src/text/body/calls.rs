@@ -28,7 +28,7 @@ impl<'load> BodyReader<'load, '_> {
             self.call_suffix(&callee, &mut call)?;
             return self.translator.debug_intrinsic(record);
         }
-        self.call_arguments(&mut call)?;
+        self.call_arguments(&callee, &mut call)?;
         self.call_suffix(&callee, &mut call)?;
         let tail_call = match first_word {
             b"musttail" => TailCall::Always,
@@ -54,13 +54,20 @@ impl<'load> BodyReader<'load, '_> {
         Ok(Callee::Assembly(InlineAssembly { template, constraints, has_effects, is_intel }))
     }
 
-    fn call_arguments(&mut self, call: &mut Call) -> Result<()> {
+    fn call_arguments(&mut self, callee: &Callee, call: &mut Call) -> Result<()> {
         let mut is_first = true;
         self.input.expect(b'(')?;
         while self.input.has_item(b')', std::mem::take(&mut is_first))? {
             let position = self.input.position();
             if self.input.eat_word("...") {
                 return Err(unsupported(position, "forwarding variable arguments"));
+            }
+            if callee.records_arguments() {
+                let start = self.input;
+                let mut parser = self.parser();
+                parser.ty()?;
+                call.note_address_space(parser.last_address_space);
+                self.input = start;
             }
             let (ty, passed) = (self.ty()?, read_passed(&mut call.attributes, &mut self.parser())?);
             match ty {
