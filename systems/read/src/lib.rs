@@ -64,7 +64,9 @@ impl Places {
     pub fn of(source: &Source) -> Option<Self> {
         match source.recording() {
             Some(recording) => Some(Self(AnyPlaces::Built(recording))),
-            None => bitcode::is_bitcode(source).then(|| Self(AnyPlaces::Bitcode(Box::new(bitcode::Places::of(source))))),
+            None => {
+                bitcode::is_bitcode(source).then(|| Self(AnyPlaces::Bitcode(Box::new(bitcode::Places::of(source)))))
+            }
         }
     }
 
@@ -122,6 +124,8 @@ pub fn load_function(
     match &*declarations.0 {
         Syntax::Text(spellings) => text::load_body(&mut function, &subtarget, &definition, &mut hints, spellings),
         Syntax::Bitcode(tables) => bitcode::load_body(&mut function, &subtarget, &definition, &mut hints, tables),
-        Syntax::Built(recording, types) => builder::load_body(&mut function, &subtarget, &definition, &mut hints, (recording, types)),
+        Syntax::Built(recording, types) => {
+            builder::load_body(&mut function, &subtarget, &definition, &mut hints, (recording, types))
+        }
     }
 }

@@ -50,7 +50,12 @@ impl<'values> Call<'values> {
     }
 
     /// Of inline assembly, with LLVM's template and constraints.
-    pub fn assembly(template: &'values str, constraints: &'values str, signature: &Signature, arguments: &'values [Value]) -> Self {
+    pub fn assembly(
+        template: &'values str,
+        constraints: &'values str,
+        signature: &Signature,
+        arguments: &'values [Value],
+    ) -> Self {
         Self::of(Target::Assembly { template, constraints, signature: signature.clone() }, arguments)
     }
 
@@ -108,7 +113,19 @@ impl<'values> Call<'values> {
 
     fn of(target: Target<'values>, arguments: &'values [Value]) -> Self {
         let (state, id, patch_bytes, attributes, is_leaf, is_pure, is_intel, landing_pad) = Default::default();
-        Self { target, arguments, state, id, patch_bytes, attributes, tail_call: TailCall::Never, is_leaf, is_pure, is_intel, landing_pad }
+        Self {
+            target,
+            arguments,
+            state,
+            id,
+            patch_bytes,
+            attributes,
+            tail_call: TailCall::Never,
+            is_leaf,
+            is_pure,
+            is_intel,
+            landing_pad,
+        }
     }
 }
 
@@ -149,7 +166,10 @@ impl FunctionBuilder<'_> {
         let (result, mut data) = (signature.0.result, CallData::new(callee, signature, call.arguments.len()));
         self.check("call", self.check_call(&call, &data));
         for &(name, value) in &call.attributes {
-            let attribute = value.map_or_else(|| Attribute::keyword(name), |value| Ok(Attribute { name: name.into(), value: Some(value.into()) }));
+            let attribute = value.map_or_else(
+                || Attribute::keyword(name),
+                |value| Ok(Attribute { name: name.into(), value: Some(value.into()) }),
+            );
             data.attributes.extend(self.check("call", attribute));
         }
         let next_block = call.landing_pad.map(|_| self.new_block());
@@ -157,7 +177,8 @@ impl FunctionBuilder<'_> {
             data.targets = Some([self.block_id("invoke", normal), self.block_id("invoke", unwind)]);
         }
         let Call { id, patch_bytes, tail_call, is_leaf, .. } = call;
-        let data = CallData { deopt_count: call.state.map(<[Value]>::len), id, patch_bytes, tail_call, is_leaf, ..data };
+        let data =
+            CallData { deopt_count: call.state.map(<[Value]>::len), id, patch_bytes, tail_call, is_leaf, ..data };
         let given = call.arguments.iter().chain(call.state.unwrap_or_default()).copied();
         let operands: SmallVec<[Value; 8]> = pointer.into_iter().chain(given).collect();
         let result = self.push(Operation::Call(Box::new(data)), &operands, result);
@@ -173,14 +194,29 @@ impl FunctionBuilder<'_> {
             Target::Function(function) => {
                 let signature = self.check("call", self.module.signature_of(function).cloned());
                 // Unlike `Self::address`, this doesn't count as taking the address.
-                let address = self.body_mut().new_value(Type::POINTER, Origin::Constant(Constant(Contents::Address(function, 0))));
-                (Callee::Pointer, Some(self.value(address)), signature.unwrap_or_else(|| Signature::new(Type::VOID, &[])))
+                let address = self
+                    .body_mut()
+                    .new_value(Type::POINTER, Origin::Constant(Constant(Contents::Address(function, 0))));
+                (
+                    Callee::Pointer,
+                    Some(self.value(address)),
+                    signature.unwrap_or_else(|| Signature::new(Type::VOID, &[])),
+                )
             }
             Target::Pointer(address, signature) => (Callee::Pointer, Some(address), signature),
             Target::Intrinsic(name, signature) => (Callee::Intrinsic(name.into()), None, signature),
             Target::Assembly { template, constraints, signature } => {
                 let (has_effects, is_intel) = (!call.is_pure, call.is_intel);
-                (Callee::Assembly { template: template.into(), constraints: constraints.into(), has_effects, is_intel }, None, signature)
+                (
+                    Callee::Assembly {
+                        template: template.into(),
+                        constraints: constraints.into(),
+                        has_effects,
+                        is_intel,
+                    },
+                    None,
+                    signature,
+                )
             }
         }
     }
@@ -199,9 +235,15 @@ impl FunctionBuilder<'_> {
             Callee::Intrinsic(name) if !name.starts_with("llvm.") || name.starts_with("llvm.dbg.") => {
                 Err(format!("`{name}` is no intrinsic that can be called"))
             }
-            Callee::Pointer | Callee::Intrinsic(_) if call.is_pure || call.is_intel => Err("only inline assembly is pure, or has a syntax".into()),
-            _ if call.patch_bytes != 0 && call.state.is_none() => Err("a patch area needs deopt state, for its id".into()),
-            _ if call.landing_pad.is_some() && call.tail_call != TailCall::Never => Err("a call that unwinds to a block is no tail call".into()),
+            Callee::Pointer | Callee::Intrinsic(_) if call.is_pure || call.is_intel => {
+                Err("only inline assembly is pure, or has a syntax".into())
+            }
+            _ if call.patch_bytes != 0 && call.state.is_none() => {
+                Err("a patch area needs deopt state, for its id".into())
+            }
+            _ if call.landing_pad.is_some() && call.tail_call != TailCall::Never => {
+                Err("a call that unwinds to a block is no tail call".into())
+            }
             _ => Ok(()),
         }
     }

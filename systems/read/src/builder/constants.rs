@@ -19,7 +19,11 @@ pub(super) enum Contents {
     Aggregate(Type, Box<[Constant]>),
     Address(Global, i64),
     BlockAddress(Block),
-    Distance { ty: Type, to: Global, from: Global },
+    Distance {
+        ty: Type,
+        to: Global,
+        from: Global,
+    },
     /// With what is wrong.
     Impossible(&'static str),
 }
@@ -42,7 +46,9 @@ impl Constant {
         match ty.lane() {
             Type::F32 => Self(Contents::Bits(ty, smallvec![(value as f32).to_bits().into()])),
             Type::F64 => Self(Contents::Bits(ty, smallvec![value.to_bits()])),
-            _ => Self(Contents::Impossible("`Constant::float` makes an `F32` or an `F64`; `Constant::bits` makes any float")),
+            _ => Self(Contents::Impossible(
+                "`Constant::float` makes an `F32` or an `F64`; `Constant::bits` makes any float",
+            )),
         }
     }
 
@@ -134,7 +140,8 @@ impl ModuleBuilder {
             Form::Vector(_, lanes) => (index < lanes.into()).then_some(ty.lane()),
             _ => module.recording.compound(ty)?.member(index),
         };
-        let miscount = |module: &Self| format!("`{}` doesn't have {} members", module.recording.show(ty), members.len());
+        let miscount =
+            |module: &Self| format!("`{}` doesn't have {} members", module.recording.show(ty), members.len());
         if matches!(ty.0, Form::Scalar(_)) || member_type(self, members.len() as u64).is_some() {
             return Err(miscount(self));
         }

@@ -33,8 +33,17 @@ impl FunctionBuilder<'_> {
 
     /// Likewise, given how often each way is taken. That decides the layout, and where values are spilled.
     #[track_caller]
-    pub fn weighted_branch(&mut self, condition: Value, (if_true, true_weight): (Block, u32), (if_false, false_weight): (Block, u32)) {
-        let items = [Field::Text("branch_weights".into()), Field::Integer(true_weight.into()), Field::Integer(false_weight.into())];
+    pub fn weighted_branch(
+        &mut self,
+        condition: Value,
+        (if_true, true_weight): (Block, u32),
+        (if_false, false_weight): (Block, u32),
+    ) {
+        let items = [
+            Field::Text("branch_weights".into()),
+            Field::Integer(true_weight.into()),
+            Field::Integer(false_weight.into()),
+        ];
         let weights = self.module.node(Kind::Tuple, items.map(|item| (Key::Element, item)));
         self.any_branch(condition, [if_true, if_false], Some(weights));
     }

@@ -79,7 +79,10 @@ fn tag(tag: gimli::DwTag) -> (Key, Field) {
 impl ModuleBuilder {
     /// A file of the source program. A debugger looks for a relative path in its working directory.
     pub fn source_file(&mut self, path: &str) -> SourceFile {
-        SourceFile(self.recording.owner, self.node(Kind::File, [(Key::FileName, text(path)), (Key::Directory, text("."))]))
+        SourceFile(
+            self.recording.owner,
+            self.node(Kind::File, [(Key::FileName, text(path)), (Key::Directory, text("."))]),
+        )
     }
 
     /// A number with that many bytes.
@@ -91,7 +94,8 @@ impl ModuleBuilder {
             Encoding::Float => gimli::DW_ATE_float,
             Encoding::Character => gimli::DW_ATE_signed_char,
         };
-        let fields = [(Key::Name, text(name)), (Key::Size, bits(bytes)), (Key::Encoding, Field::Integer(encoding.0.into()))];
+        let fields =
+            [(Key::Name, text(name)), (Key::Size, bits(bytes)), (Key::Encoding, Field::Integer(encoding.0.into()))];
         self.debug_type(Kind::BasicType, fields)
     }
 
@@ -117,39 +121,58 @@ impl ModuleBuilder {
     pub fn debug_array(&mut self, element: DebugType, length: u32) -> DebugType {
         let range = self.node(Kind::Subrange, [(Key::Count, Field::Integer(length.into()))]);
         let ranges = Field::Node(self.list([Field::Node(range)]));
-        let fields = [tag(gimli::DW_TAG_array_type), (Key::BaseType, self.type_field(element)), (Key::Elements, ranges)];
+        let fields =
+            [tag(gimli::DW_TAG_array_type), (Key::BaseType, self.type_field(element)), (Key::Elements, ranges)];
         self.debug_type(Kind::CompositeType, fields)
     }
 
     /// An integer with that many bytes, whose values have names.
     pub fn debug_enumeration(&mut self, name: &str, bytes: u32, values: &[(&str, i64)]) -> DebugType {
-        let enumerator = |&(name, value): &(&str, i64)| Field::Node(self.node(Kind::Enumerator, [(Key::Name, text(name)), (Key::Value, Field::Integer(value))]));
+        let enumerator = |&(name, value): &(&str, i64)| {
+            Field::Node(self.node(Kind::Enumerator, [(Key::Name, text(name)), (Key::Value, Field::Integer(value))]))
+        };
         let enumerators: Vec<Field> = values.iter().map(enumerator).collect();
         let elements = (Key::Elements, Field::Node(self.list(enumerators)));
-        self.debug_type(Kind::CompositeType, [tag(gimli::DW_TAG_enumeration_type), (Key::Name, text(name)), (Key::Size, bits(bytes)), elements])
+        self.debug_type(
+            Kind::CompositeType,
+            [tag(gimli::DW_TAG_enumeration_type), (Key::Name, text(name)), (Key::Size, bits(bytes)), elements],
+        )
     }
 
     /// A struct with that many bytes. Its [fields](Self::add_debug_field) come later, so they can point to it.
     pub fn debug_struct(&mut self, name: &str, bytes: u32) -> DebugType {
         let elements = (Key::Elements, Field::Node(self.list([])));
-        self.debug_type(Kind::CompositeType, [tag(gimli::DW_TAG_structure_type), elements, (Key::Name, text(name)), (Key::Size, bits(bytes))])
+        self.debug_type(
+            Kind::CompositeType,
+            [tag(gimli::DW_TAG_structure_type), elements, (Key::Name, text(name)), (Key::Size, bits(bytes))],
+        )
     }
 
     /// Gives a struct a field at that many bytes from its start. Its type must be older than the struct, or a pointer.
     #[track_caller]
     pub fn add_debug_field(&mut self, structure: DebugType, name: &str, ty: DebugType, offset: u32) {
         let (scope, base) = (self.type_field(structure), self.type_field(ty));
-        let fields_of = |field: &Field| if let Field::Node(node) = field { &self.recording.nodes[node.index()].fields[..] } else { &[] };
+        let fields_of = |field: &Field| {
+            if let Field::Node(node) = field { &self.recording.nodes[node.index()].fields[..] } else { &[] }
+        };
         let has_tag = |field, wanted: gimli::DwTag| matches!(fields_of(field), [(Key::Tag, Field::Integer(tag)), ..] if *tag == wanted.0.into());
         let elements = match fields_of(&scope) {
             _ if ty.1.index() >= structure.1.index() && !has_tag(&base, gimli::DW_TAG_pointer_type) => {
                 Err("make the type of a field before its struct, unless it is a pointer".into())
             }
-            &[_, (Key::Elements, Field::Node(elements)), ..] if has_tag(&scope, gimli::DW_TAG_structure_type) => Ok(elements),
+            &[_, (Key::Elements, Field::Node(elements)), ..] if has_tag(&scope, gimli::DW_TAG_structure_type) => {
+                Ok(elements)
+            }
             _ => Err("only a struct has fields".into()),
         };
         if let Some(elements) = self.check("add_debug_field", elements) {
-            let fields = [tag(gimli::DW_TAG_member), (Key::Name, text(name)), (Key::Scope, scope), (Key::BaseType, base), (Key::Offset, bits(offset))];
+            let fields = [
+                tag(gimli::DW_TAG_member),
+                (Key::Name, text(name)),
+                (Key::Scope, scope),
+                (Key::BaseType, base),
+                (Key::Offset, bits(offset)),
+            ];
             let member = self.node(Kind::DerivedType, fields);
             self.recording.nodes[elements.index()].fields.push((Key::Element, Field::Node(member)));
         }
@@ -160,10 +183,23 @@ impl ModuleBuilder {
     pub fn describe_variable(&mut self, variable: Global, name: &str, ty: DebugType, (file, line): (SourceFile, u32)) {
         let file = self.file_node(file);
         let (unit, ty) = (self.unit(file), self.type_field(ty));
-        let place = [(Key::Scope, Field::Node(unit.node)), (Key::File, Field::Node(file)), (Key::Line, Field::Integer(line.into()))];
-        let own = [(Key::Name, text(name)), (Key::Type, ty), (Key::IsLocal, Field::Boolean(false)), (Key::IsDefinition, Field::Boolean(true))];
-        let (described, expression) = (self.node(Kind::GlobalVariable, own.into_iter().chain(place)), self.node(Kind::Expression, []));
-        let node = self.node(Kind::GlobalVariableExpression, [(Key::Variable, Field::Node(described)), (Key::Expression, Field::Node(expression))]);
+        let place = [
+            (Key::Scope, Field::Node(unit.node)),
+            (Key::File, Field::Node(file)),
+            (Key::Line, Field::Integer(line.into())),
+        ];
+        let own = [
+            (Key::Name, text(name)),
+            (Key::Type, ty),
+            (Key::IsLocal, Field::Boolean(false)),
+            (Key::IsDefinition, Field::Boolean(true)),
+        ];
+        let (described, expression) =
+            (self.node(Kind::GlobalVariable, own.into_iter().chain(place)), self.node(Kind::Expression, []));
+        let node = self.node(
+            Kind::GlobalVariableExpression,
+            [(Key::Variable, Field::Node(described)), (Key::Expression, Field::Node(expression))],
+        );
         self.recording.nodes[unit.globals.index()].fields.push((Key::Element, Field::Node(node)));
         self.edit(variable).change(|global| {
             global.debug = Some(node);
@@ -212,8 +248,11 @@ impl ModuleBuilder {
         ];
         let node = self.node(Kind::CompileUnit, fields);
         let flags = [("Dwarf Version", 5), ("Debug Info Version", 3)];
-        let flags = flags.map(|(name, value)| Field::Node(self.list([Field::Integer(WARN_IF_DIFFERENT), text(name), Field::Integer(value)])));
-        self.recording.named_lists = vec![("llvm.dbg.cu", self.list([Field::Node(node)])), ("llvm.module.flags", self.list(flags))];
+        let flags = flags.map(|(name, value)| {
+            Field::Node(self.list([Field::Integer(WARN_IF_DIFFERENT), text(name), Field::Integer(value)]))
+        });
+        self.recording.named_lists =
+            vec![("llvm.dbg.cu", self.list([Field::Node(node)])), ("llvm.module.flags", self.list(flags))];
         *self.debug.unit.insert(Unit { node, globals })
     }
 
@@ -225,8 +264,12 @@ impl ModuleBuilder {
         let name = self.recording.show(ty);
         let described = match ty.0 {
             Form::Scalar(Scalar::Integer(1)) => self.debug_number("bool", 1, Encoding::Boolean),
-            Form::Scalar(Scalar::Integer(bits @ (8 | 16 | 32 | 64 | 128))) => self.debug_number(&name, bits / 8, Encoding::Signed),
-            Form::Scalar(Scalar::Integer(bits @ ..128)) => self.debug_number(&name, bits.div_ceil(8).next_power_of_two(), Encoding::Unsigned),
+            Form::Scalar(Scalar::Integer(bits @ (8 | 16 | 32 | 64 | 128))) => {
+                self.debug_number(&name, bits / 8, Encoding::Signed)
+            }
+            Form::Scalar(Scalar::Integer(bits @ ..128)) => {
+                self.debug_number(&name, bits.div_ceil(8).next_power_of_two(), Encoding::Unsigned)
+            }
             Form::Scalar(Scalar::Float(80)) => self.debug_number("long double", 16, Encoding::Float),
             Form::Scalar(Scalar::Float(128)) => self.debug_number("_Float128", 16, Encoding::Float),
             Form::Scalar(Scalar::Float(bits)) => self.debug_number(&name, bits / 8, Encoding::Float),
@@ -244,9 +287,18 @@ impl ModuleBuilder {
     fn subprogram(&mut self, name: &str, result: Type, file: NodeId, line: u32) -> NodeId {
         let result = self.plain_debug_type(result).map_or(Field::Null, |ty| Field::Node(ty.1));
         let (unit, types) = (self.unit(file).node, self.list([result]));
-        let (ty, line) = (self.node(Kind::SubroutineType, [(Key::Types, Field::Node(types))]), Field::Integer(line.into()));
-        let place = [(Key::Scope, Field::Node(file)), (Key::File, Field::Node(file)), (Key::Line, line.clone()), (Key::ScopeLine, line)];
-        let flags = [(Key::Flags, Field::Integer(FUNCTION_FLAGS)), (Key::SubprogramFlags, Field::Integer(names::DEFINITION | names::OPTIMIZED))];
+        let (ty, line) =
+            (self.node(Kind::SubroutineType, [(Key::Types, Field::Node(types))]), Field::Integer(line.into()));
+        let place = [
+            (Key::Scope, Field::Node(file)),
+            (Key::File, Field::Node(file)),
+            (Key::Line, line.clone()),
+            (Key::ScopeLine, line),
+        ];
+        let flags = [
+            (Key::Flags, Field::Integer(FUNCTION_FLAGS)),
+            (Key::SubprogramFlags, Field::Integer(names::DEFINITION | names::OPTIMIZED)),
+        ];
         let own = [(Key::Name, text(name)), (Key::Type, Field::Node(ty)), (Key::Unit, Field::Node(unit))];
         self.node(Kind::Subprogram, own.into_iter().chain(place).chain(flags))
     }
@@ -262,11 +314,15 @@ impl FunctionBuilder<'_> {
     #[track_caller]
     pub fn describe(&mut self, name: &str, file: SourceFile, line: u32) {
         if !self.debug.scopes.is_empty() {
-            self.check::<()>("describe", Err("it must come before positions, scopes and named variables, and only once".into()));
+            self.check::<()>(
+                "describe",
+                Err("it must come before positions, scopes and named variables, and only once".into()),
+            );
             return;
         }
         let file = self.module.file_node(file);
-        let (node, function) = (self.module.subprogram(name, self.signature.0.result, file, line), self.body().function);
+        let (node, function) =
+            (self.module.subprogram(name, self.signature.0.result, file, line), self.body().function);
         self.module.recording.globals[function].debug = Some(node);
         self.debug.scopes.push(ScopeData { node, file, inlined_at: None });
         self.move_to(line, 0);
@@ -299,7 +355,11 @@ impl FunctionBuilder<'_> {
     #[track_caller]
     pub fn enter_block(&mut self) -> Scope {
         let outer = self.current_scope();
-        let fields = [(Key::Scope, Field::Node(outer.node)), (Key::File, Field::Node(outer.file)), (Key::Line, Field::Integer(self.debug.line.into()))];
+        let fields = [
+            (Key::Scope, Field::Node(outer.node)),
+            (Key::File, Field::Node(outer.file)),
+            (Key::Line, Field::Integer(self.debug.line.into())),
+        ];
         let node = self.module.node(Kind::LexicalBlock, fields);
         self.enter(ScopeData { node, ..outer }, self.debug.line)
     }
@@ -357,16 +417,24 @@ impl FunctionBuilder<'_> {
     #[track_caller]
     fn plain_debug_type(&mut self, ty: Type) -> Option<DebugType> {
         let plain = self.module.plain_debug_type(ty);
-        let problem = || format!("`{}` needs a debug type of yours: use `name_variable`", self.module.recording.show(ty));
+        let problem =
+            || format!("`{}` needs a debug type of yours: use `name_variable`", self.module.recording.show(ty));
         self.check("named_variable", plain.ok_or_else(problem))
     }
 
     #[track_caller]
     fn local_variable(&mut self, name: &str, ty: DebugType, argument: Option<u16>) -> NodeId {
         let (scope, ty) = (self.current_scope(), self.module.type_field(ty));
-        let place = [(Key::Scope, Field::Node(scope.node)), (Key::File, Field::Node(scope.file)), (Key::Line, Field::Integer(self.debug.line.into()))];
+        let place = [
+            (Key::Scope, Field::Node(scope.node)),
+            (Key::File, Field::Node(scope.file)),
+            (Key::Line, Field::Integer(self.debug.line.into())),
+        ];
         let number = argument.map(|index| (Key::Argument, Field::Integer(i64::from(index) + 1)));
-        self.module.node(Kind::LocalVariable, [(Key::Name, text(name)), (Key::Type, ty)].into_iter().chain(place).chain(number))
+        self.module.node(
+            Kind::LocalVariable,
+            [(Key::Name, text(name)), (Key::Type, ty)].into_iter().chain(place).chain(number),
+        )
     }
 
     #[track_caller]
@@ -392,8 +460,14 @@ impl FunctionBuilder<'_> {
         // LLVM's IR has no room for more.
         let column = if column > u16::MAX.into() { 0 } else { column };
         let ScopeData { node, inlined_at, .. } = self.debug.scopes[self.debug.scope];
-        let fields = [(Key::Line, Field::Integer(line.into())), (Key::Column, Field::Integer(column.into())), (Key::Scope, Field::Node(node))];
-        let location = self.module.node(Kind::Location, fields.into_iter().chain(inlined_at.map(|call| (Key::InlinedAt, Field::Node(call)))));
+        let fields = [
+            (Key::Line, Field::Integer(line.into())),
+            (Key::Column, Field::Integer(column.into())),
+            (Key::Scope, Field::Node(node)),
+        ];
+        let location = self
+            .module
+            .node(Kind::Location, fields.into_iter().chain(inlined_at.map(|call| (Key::InlinedAt, Field::Node(call)))));
         (self.debug.line, self.debug.column, self.debug.location) = (line, column, Some(location));
     }
 }

@@ -6,7 +6,9 @@ use smallvec::SmallVec;
 
 use super::debug::FunctionDebug;
 use super::module::holds_managed;
-use super::recording::{BlockData, BlockId, Body, Item, Operation, Origin, Owner, Phi, Statement, ValueId, VariableData, VariableId};
+use super::recording::{
+    BlockData, BlockId, Body, Item, Operation, Origin, Owner, Phi, Statement, ValueId, VariableData, VariableId,
+};
 use super::{Constant, Global, ModuleBuilder, Signature, Type};
 
 /// Adds operations to the end of the current block of one function. There is nothing to call when it is complete.
@@ -56,12 +58,31 @@ impl<'module> FunctionBuilder<'module> {
             Some(signature) => (function, signature),
             None => {
                 let signature = Signature::new(Type::VOID, &[]);
-                (module.add_any_global("", Item::Function { signature: signature.clone(), body: Some(body), personality: None }), signature)
+                (
+                    module.add_any_global(
+                        "",
+                        Item::Function { signature: signature.clone(), body: Some(body), personality: None },
+                    ),
+                    signature,
+                )
             }
         };
         let (values, blocks, variables, slots) = Default::default();
-        let mut data = Body { function: function.index as usize, values, blocks, order: vec![Body::ENTRY], variables, slots, positions: 0..0 };
-        data.blocks.push(BlockData { caller: Location::caller(), is_begun: true, phis: Vec::new(), statements: Vec::new() });
+        let mut data = Body {
+            function: function.index as usize,
+            values,
+            blocks,
+            order: vec![Body::ENTRY],
+            variables,
+            slots,
+            positions: 0..0,
+        };
+        data.blocks.push(BlockData {
+            caller: Location::caller(),
+            is_begun: true,
+            phis: Vec::new(),
+            statements: Vec::new(),
+        });
         for ty in std::iter::once(Type::VOID).chain(signature.0.parameters.iter().copied()) {
             data.new_value(ty, Origin::Defined);
         }
@@ -78,7 +99,11 @@ impl<'module> FunctionBuilder<'module> {
     #[track_caller]
     pub fn parameter(&mut self, index: usize) -> Value {
         let count = self.signature.0.parameters.len();
-        let found = if index < count { Ok(Body::parameter(index)) } else { Err(format!("the function has {count} parameters")) };
+        let found = if index < count {
+            Ok(Body::parameter(index))
+        } else {
+            Err(format!("the function has {count} parameters"))
+        };
         let value = self.check("parameter", found).unwrap_or(Body::NOTHING);
         self.value(value)
     }
@@ -92,7 +117,9 @@ impl<'module> FunctionBuilder<'module> {
     #[track_caller]
     pub fn constant(&mut self, constant: Constant) -> Value {
         let ty = self.module.admit_constant(&constant);
-        let value = self.check("constant", ty).map_or(Body::NOTHING, |ty| self.body_mut().new_value(ty, Origin::Constant(constant)));
+        let value = self
+            .check("constant", ty)
+            .map_or(Body::NOTHING, |ty| self.body_mut().new_value(ty, Origin::Constant(constant)));
         self.value(value)
     }
 
@@ -236,7 +263,9 @@ impl<'module> FunctionBuilder<'module> {
     #[inline]
     pub(super) fn check<Outcome>(&mut self, operation: &str, outcome: Result<Outcome, String>) -> Option<Outcome> {
         let (caller, function) = (Location::caller(), self.body().function);
-        let report = |problem: String| self.module.report(|recording| recording.describe(function, Some(operation), caller, &problem));
+        let report = |problem: String| {
+            self.module.report(|recording| recording.describe(function, Some(operation), caller, &problem))
+        };
         outcome.map_err(report).ok()
     }
 

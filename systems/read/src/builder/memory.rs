@@ -100,13 +100,25 @@ impl FunctionBuilder<'_> {
 
     /// Changes memory atomically, and gives what it held. It is sequentially consistent unless `access` says otherwise.
     #[track_caller]
-    pub fn read_modify_write(&mut self, access: Access, operation: AtomicOperation, address: Value, operand: Value) -> Value {
+    pub fn read_modify_write(
+        &mut self,
+        access: Access,
+        operation: AtomicOperation,
+        address: Value,
+        operand: Value,
+    ) -> Value {
         self.push(Operation::ReadModifyWrite(operation, access), &[address, operand], self.type_of(operand))
     }
 
     /// Writes `new` atomically if memory holds `expected`. Gives what it held, and whether it was written.
     #[track_caller]
-    pub fn compare_exchange(&mut self, access: Access, on_failure: Ordering, address: Value, [expected, new]: [Value; 2]) -> (Value, Value) {
+    pub fn compare_exchange(
+        &mut self,
+        access: Access,
+        on_failure: Ordering,
+        address: Value,
+        [expected, new]: [Value; 2],
+    ) -> (Value, Value) {
         let ty = self.type_of(expected);
         self.check("cmpxchg", self.module.require_sized(ty));
         let pair_type = self.module.struct_type(&[ty, Type::I1]);

@@ -56,7 +56,16 @@ impl ModuleBuilder {
     /// An empty module, which errors call `name`.
     pub fn new(name: impl Into<String>) -> Self {
         let (names, compounds, facts, constructors, destructors, debug, mistake) = Default::default();
-        Self { recording: Recording::new(name.into()), names, compounds, facts, constructors, destructors, debug, mistake }
+        Self {
+            recording: Recording::new(name.into()),
+            names,
+            compounds,
+            facts,
+            constructors,
+            destructors,
+            debug,
+            mistake,
+        }
     }
 
     /// A struct, with the padding that C would give it.
@@ -149,7 +158,10 @@ impl ModuleBuilder {
     /// Builds SSA form for the variables. Fails with the first mistake that doesn't need a target to be seen.
     #[track_caller]
     pub fn finish(mut self) -> Result<Module, Error> {
-        for (name, entries) in [("llvm.global_ctors", std::mem::take(&mut self.constructors)), ("llvm.global_dtors", std::mem::take(&mut self.destructors))] {
+        for (name, entries) in [
+            ("llvm.global_ctors", std::mem::take(&mut self.constructors)),
+            ("llvm.global_dtors", std::mem::take(&mut self.destructors)),
+        ] {
             if !entries.is_empty() {
                 self.add_initialisers(name, &entries);
             }
@@ -178,12 +190,18 @@ impl ModuleBuilder {
     }
 
     pub(super) fn index_of(&self, global: Global) -> Result<usize, String> {
-        if global.owner == self.recording.owner { Ok(global.index as usize) } else { Err("the global is another module's".into()) }
+        if global.owner == self.recording.owner {
+            Ok(global.index as usize)
+        } else {
+            Err("the global is another module's".into())
+        }
     }
 
     pub(super) fn signature_of(&self, function: Global) -> Result<&Signature, String> {
         match &self.recording.globals[self.recording.aliased(self.index_of(function)?)] {
-            GlobalData { item: Item::Function { signature, .. } | Item::IndirectFunction { signature, .. }, .. } => Ok(signature),
+            GlobalData {
+                item: Item::Function { signature, .. } | Item::IndirectFunction { signature, .. }, ..
+            } => Ok(signature),
             GlobalData { name, .. } => Err(format!("`{name}` is no function")),
         }
     }
@@ -195,7 +213,9 @@ impl ModuleBuilder {
             Form::Compound(..) if self.recording.compound(ty).is_some() => Ok(ty),
             Form::Compound(..) => Err("the type is another module's".into()),
             Form::Void | Form::Token => Err(format!("no value has the type `{}`", self.recording.show(ty))),
-            Form::Impossible => Err("the type is impossible: integers and vectors have limits, and a vector holds scalars".into()),
+            Form::Impossible => {
+                Err("the type is impossible: integers and vectors have limits, and a vector holds scalars".into())
+            }
         }
     }
 
@@ -203,7 +223,8 @@ impl ModuleBuilder {
         if signature.parameters.contains(&Type::VOID) {
             return Err("no parameter has the type `void`".into());
         }
-        let is_missing = |&(index, _): &(Option<usize>, _)| index.is_some_and(|index| index >= signature.parameters.len());
+        let is_missing =
+            |&(index, _): &(Option<usize>, _)| index.is_some_and(|index| index >= signature.parameters.len());
         if !signature.is_variadic && signature.attributes.iter().any(is_missing) {
             return Err("an attribute is for a parameter that there isn't".into());
         }
@@ -245,7 +266,10 @@ impl ModuleBuilder {
     #[track_caller]
     fn add_variable(&mut self, name: &str, initial: Constant, is_constant: bool) -> Global {
         let ty = self.admit_constant(&initial);
-        let global = self.add_global(name, Item::Variable { ty: ty.clone().unwrap_or(Type::I8), is_constant, initial: Some(initial) });
+        let global = self.add_global(
+            name,
+            Item::Variable { ty: ty.clone().unwrap_or(Type::I8), is_constant, initial: Some(initial) },
+        );
         self.edit(global).change(|_| ty.map(drop));
         global
     }
@@ -290,7 +314,8 @@ impl ModuleBuilder {
         let mut members = Vec::new();
         for &(priority, function) in entries {
             self.check("a constructor or a destructor", self.signature_of(function).map(drop));
-            let fields = [Constant::integer(Type::I32, priority), Constant::address(function, 0), Constant::zero(Type::POINTER)];
+            let fields =
+                [Constant::integer(Type::I32, priority), Constant::address(function, 0), Constant::zero(Type::POINTER)];
             members.push(Constant::aggregate(entry_type, fields));
         }
         let list = self.add_any_global(name, Item::Variable { ty, is_constant: false, initial: None });
@@ -334,7 +359,11 @@ impl GlobalEditor<'_> {
     pub fn thread_local(&mut self, model: TlsModel) -> &mut Self {
         self.change(|global| {
             global.thread_local = Some(model);
-            if matches!(global.item, Item::Variable { .. }) { Ok(()) } else { Err("only a variable can be thread-local".into()) }
+            if matches!(global.item, Item::Variable { .. }) {
+                Ok(())
+            } else {
+                Err("only a variable can be thread-local".into())
+            }
         })
     }
 
@@ -373,7 +402,9 @@ impl GlobalEditor<'_> {
     pub fn personality(&mut self, routine: Global) -> &mut Self {
         let routine = self.module.addressed("personality", routine);
         self.change(|global| {
-            let Item::Function { personality, .. } = &mut global.item else { return Err("only a function has a personality".into()) };
+            let Item::Function { personality, .. } = &mut global.item else {
+                return Err("only a function has a personality".into());
+            };
             *personality = routine;
             Ok(())
         })

@@ -66,11 +66,24 @@ pub(super) struct GlobalData {
 
 pub(super) enum Item {
     /// `body` is an index among the bodies, and `personality` among the globals.
-    Function { signature: Signature, body: Option<usize>, personality: Option<usize> },
-    Variable { ty: Type, is_constant: bool, initial: Option<Constant> },
+    Function {
+        signature: Signature,
+        body: Option<usize>,
+        personality: Option<usize>,
+    },
+    Variable {
+        ty: Type,
+        is_constant: bool,
+        initial: Option<Constant>,
+    },
     /// `target` is an index among the globals, as is `resolver`.
-    Alias { target: usize },
-    IndirectFunction { signature: Signature, resolver: usize },
+    Alias {
+        target: usize,
+    },
+    IndirectFunction {
+        signature: Signature,
+        resolver: usize,
+    },
 }
 
 /// An attribute of a function or a call.
@@ -166,17 +179,26 @@ pub(super) enum Operation {
     ExtractElement,
     InsertElement,
     Shuffle,
-    Allocate { ty: Type, alignment: Option<u64> },
+    Allocate {
+        ty: Type,
+        alignment: Option<u64>,
+    },
     ElementAddress(Type),
     Load(Access),
     Store(Access),
     ReadModifyWrite(AtomicOperation, Access),
     /// With the ordering if it fails.
     CompareExchange(Access, Ordering),
-    Fence { ordering: Ordering, is_single_thread: bool },
+    Fence {
+        ordering: Ordering,
+        is_single_thread: bool,
+    },
     VariadicArgument,
     Call(Box<CallData>),
-    LandingPad { cleans_up: bool, clauses: Box<[ClauseKind]> },
+    LandingPad {
+        cleans_up: bool,
+        clauses: Box<[ClauseKind]>,
+    },
     Resume,
     Jump(BlockId),
     /// With the node of its weights.
@@ -232,7 +254,16 @@ impl Recording {
     pub(super) fn new(name: String) -> Self {
         static MODULES: AtomicU32 = AtomicU32::new(0);
         let (compounds, globals, bodies, block_addresses, nodes, named_lists) = Default::default();
-        Self { owner: Owner(MODULES.fetch_add(1, Relaxed)), name, compounds, globals, bodies, block_addresses, nodes, named_lists }
+        Self {
+            owner: Owner(MODULES.fetch_add(1, Relaxed)),
+            name,
+            compounds,
+            globals,
+            bodies,
+            block_addresses,
+            nodes,
+            named_lists,
+        }
     }
 
     /// `None` unless it is a struct or an array of this module.
@@ -245,7 +276,11 @@ impl Recording {
 
     #[inline]
     pub(super) fn require(&self, found: Type, wanted: Type) -> Result<(), String> {
-        if found == wanted { Ok(()) } else { Err(format!("expected `{}`, but this is `{}`", self.show(wanted), self.show(found))) }
+        if found == wanted {
+            Ok(())
+        } else {
+            Err(format!("expected `{}`, but this is `{}`", self.show(wanted), self.show(found)))
+        }
     }
 
     /// The global that a chain of aliases ends at. An alias is younger than what it names.
@@ -264,7 +299,9 @@ impl Recording {
     /// The same fault, with its place in its message.
     pub(crate) fn restate(&self, fault: Fault) -> Fault {
         match fault.text.and_then(|position| self.place(position)) {
-            Some((global, operation, caller)) => Fault { message: self.describe(global, operation, caller, &fault.message), text: None, ..fault },
+            Some((global, operation, caller)) => {
+                Fault { message: self.describe(global, operation, caller, &fault.message), text: None, ..fault }
+            }
             None => Fault { text: None, ..fault },
         }
     }
@@ -346,7 +383,19 @@ impl CallData {
     pub fn new(callee: Callee, signature: Signature, argument_count: usize) -> Self {
         let (deopt_count, attributes, id, patch_bytes, is_leaf, targets, wrapped) = Default::default();
         let tail_call = TailCall::Never;
-        Self { callee, signature, argument_count, deopt_count, attributes, id, patch_bytes, tail_call, is_leaf, targets, wrapped }
+        Self {
+            callee,
+            signature,
+            argument_count,
+            deopt_count,
+            attributes,
+            id,
+            patch_bytes,
+            tail_call,
+            is_leaf,
+            targets,
+            wrapped,
+        }
     }
 
     pub fn split<'statement>(&self, operands: &'statement [ValueId]) -> CallOperands<'statement> {
@@ -358,7 +407,8 @@ impl CallData {
 
     /// Its own, and those that state its id and its patch area.
     pub fn all_attributes(&self) -> impl Iterator<Item = Attribute> {
-        let numbered = |name: &str, number: u64| Attribute { name: name.into(), value: Some(number.to_string().into()) };
+        let numbered =
+            |name: &str, number: u64| Attribute { name: name.into(), value: Some(number.to_string().into()) };
         let id = self.id.map(|id| numbered("statepoint-id", id));
         let area = (self.patch_bytes != 0).then(|| numbered("statepoint-num-patch-bytes", self.patch_bytes.into()));
         self.attributes.iter().cloned().chain(id).chain(area)

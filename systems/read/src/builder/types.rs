@@ -65,13 +65,19 @@ impl Type {
 
     /// An integer of 1 to 16,384 bits.
     pub const fn integer(bits: u32) -> Self {
-        if bits == 0 || bits > clew_engine::Type::MAX_BITS { Self::IMPOSSIBLE } else { Self(Form::Scalar(Scalar::Integer(bits))) }
+        if bits == 0 || bits > clew_engine::Type::MAX_BITS {
+            Self::IMPOSSIBLE
+        } else {
+            Self(Form::Scalar(Scalar::Integer(bits)))
+        }
     }
 
     /// A vector of 1 to 16,384 of this integer, float or pointer.
     pub const fn vector(self, lanes: u32) -> Self {
         match self.0 {
-            Form::Scalar(lane) if lanes != 0 && lanes <= clew_engine::Type::MAX_LANES => Self(Form::Vector(lane, lanes)),
+            Form::Scalar(lane) if lanes != 0 && lanes <= clew_engine::Type::MAX_LANES => {
+                Self(Form::Vector(lane, lanes))
+            }
             _ => Self::IMPOSSIBLE,
         }
     }
@@ -150,7 +156,13 @@ impl Signature {
     /// With the C convention.
     pub fn new(result: Type, parameters: &[Type]) -> Self {
         let convention = CallingConvention::C;
-        Self(Arc::new(SignatureData { result, parameters: parameters.into(), is_variadic: false, convention, attributes: Vec::new() }))
+        Self(Arc::new(SignatureData {
+            result,
+            parameters: parameters.into(),
+            is_variadic: false,
+            convention,
+            attributes: Vec::new(),
+        }))
     }
 
     /// Lets further arguments follow the parameters.

@@ -154,7 +154,10 @@ impl FunctionBuilder<'_> {
     #[track_caller]
     pub fn shuffle(&mut self, first: Value, second: Value, lanes: &[u32]) -> Value {
         let (count, ty) = (u32::try_from(lanes.len()).unwrap_or(0), self.type_of(first));
-        let mask = self.constant(Constant::aggregate(Type::I32.vector(count), lanes.iter().map(|&lane| Constant::integer(Type::I32, lane))));
+        let mask = self.constant(Constant::aggregate(
+            Type::I32.vector(count),
+            lanes.iter().map(|&lane| Constant::integer(Type::I32, lane)),
+        ));
         let result = self.push(Operation::Shuffle, &[first, second, mask], ty.lane().vector(count));
         self.expect("shufflevector", second, ty);
         result

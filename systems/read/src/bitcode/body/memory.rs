@@ -70,7 +70,8 @@ impl BodyReader<'_, '_> {
     pub(super) fn read_modify_write(&mut self, fields: &mut Fields) -> Result<Typed> {
         let (pointer, value) = (self.next_input(fields)?, self.model_operand(fields)?);
         let inputs = [pointer, self.input(value)?];
-        let (_, operation) = *ATOMIC_OPERATIONS.get(fields.number()? as usize).ok_or_else(|| self.impossible("an atomic operation"))?;
+        let (_, operation) =
+            *ATOMIC_OPERATIONS.get(fields.number()? as usize).ok_or_else(|| self.impossible("an atomic operation"))?;
         let (is_volatile, ordering, _scope) = (fields.number()?, self.ordering(fields)?, fields.number()?);
         let access = self.access(fields.optional(), is_volatile)?;
         self.translator.read_modify_write(operation, inputs, access, ordering)

@@ -54,7 +54,8 @@ impl Flow {
         for block in lost {
             let data = &mut body.blocks[block.index()];
             let (operands, result, caller) = (SmallVec::new(), Body::NOTHING, data.caller);
-            data.statements = vec![Statement { operation: Operation::Unreachable, operands, result, location: None, caller }];
+            data.statements =
+                vec![Statement { operation: Operation::Unreachable, operands, result, location: None, caller }];
             data.phis.clear();
             body.order.push(block);
         }

@@ -28,8 +28,14 @@ pub(super) fn finish_bodies(recording: &mut Recording, facts: &[CompoundFacts]) 
             let function = body.function;
             return Err(recording.describe(function, Some(operation), caller, problem));
         }
-        let steps: usize = body.order.iter().map(|block| &body.blocks[block.index()]).map(|block| block.phis.len() + block.statements.len()).sum();
-        let end = u32::try_from(next_position as usize + 1 + steps).map_err(|_| "a module must have fewer than 2^32 operations")?;
+        let steps: usize = body
+            .order
+            .iter()
+            .map(|block| &body.blocks[block.index()])
+            .map(|block| block.phis.len() + block.statements.len())
+            .sum();
+        let end = u32::try_from(next_position as usize + 1 + steps)
+            .map_err(|_| "a module must have fewer than 2^32 operations")?;
         (body.positions, next_position) = (next_position..end, end);
     }
     Ok(())
@@ -48,7 +54,13 @@ fn finish_body(body: &mut Body, taken: &[BlockId], facts: &[CompoundFacts]) -> R
     for index in 0..body.order.len() {
         let block = body.order[index];
         let statements = std::mem::take(&mut body.blocks[block.index()].statements);
-        let mut rewriter = Rewriter { body, block, renamer: &mut renamer, roots: &roots, output: Vec::with_capacity(statements.len()) };
+        let mut rewriter = Rewriter {
+            body,
+            block,
+            renamer: &mut renamer,
+            roots: &roots,
+            output: Vec::with_capacity(statements.len()),
+        };
         rewriter.rewrite(statements)?;
         body.blocks[block.index()].statements = rewriter.output;
     }
@@ -110,7 +122,13 @@ impl Rewriter<'_> {
 fn debug_value(body: &Body, variable: VariableId, value: ValueId, caller: Caller) -> Option<Statement> {
     let (node, location) = body.variables[variable.index()].debug?;
     let operands = smallvec::smallvec![value];
-    Some(Statement { operation: Operation::DebugValue(node), operands, result: Body::NOTHING, location: Some(location), caller })
+    Some(Statement {
+        operation: Operation::DebugValue(node),
+        operands,
+        result: Body::NOTHING,
+        location: Some(location),
+        caller,
+    })
 }
 
 fn describe_phis(body: &mut Body) {

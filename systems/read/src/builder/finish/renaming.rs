@@ -48,7 +48,9 @@ impl Renamer {
         for index in 0..body.order.len() {
             let block = body.order[index].index();
             let mut phis = std::mem::take(&mut body.blocks[block].phis);
-            for (predecessor, value) in phis.iter_mut().flat_map(|phi| &mut phi.incoming).filter(|(_, value)| moves(*value)) {
+            for (predecessor, value) in
+                phis.iter_mut().flat_map(|phi| &mut phi.incoming).filter(|(_, value)| moves(*value))
+            {
                 *value = self.read(body, *predecessor, Name::Pointer(*value));
             }
             body.blocks[block].phis = phis;
@@ -69,8 +71,12 @@ impl Renamer {
             [] => Origin::Constant(Constant::zero(body.type_of(result))),
             [only] => Origin::Same(self.read(body, only, name)),
             _ => {
-                let incoming = predecessors.iter().map(|&predecessor| (predecessor, self.read(body, predecessor, name))).collect();
-                let (data, variable) = (&mut body.blocks[block.index()], if let Name::Variable(variable) = name { Some(variable) } else { None });
+                let incoming =
+                    predecessors.iter().map(|&predecessor| (predecessor, self.read(body, predecessor, name))).collect();
+                let (data, variable) = (
+                    &mut body.blocks[block.index()],
+                    if let Name::Variable(variable) = name { Some(variable) } else { None },
+                );
                 data.phis.push(Phi { result, incoming, variable, caller: data.caller });
                 Origin::Defined
             }

@@ -35,8 +35,16 @@ impl Roots {
         if !body.values.iter().any(|value| holds_managed(value.ty, facts)) {
             return Ok(roots);
         }
-        let tracked = Tracked(body.values.iter().map(|value| matches!(value.origin, Origin::Defined) && holds_managed(value.ty, facts)).collect());
-        roots.variables = (0..body.variables.len()).map(VariableId::new).filter(|id| body.variables[id.index()].ty == Type::MANAGED).collect();
+        let tracked = Tracked(
+            body.values
+                .iter()
+                .map(|value| matches!(value.origin, Origin::Defined) && holds_managed(value.ty, facts))
+                .collect(),
+        );
+        roots.variables = (0..body.variables.len())
+            .map(VariableId::new)
+            .filter(|id| body.variables[id.index()].ty == Type::MANAGED)
+            .collect();
         roots.find_definitions(body)?;
         roots.moving = vec![false; body.values.len()];
         let mut live_out = roots.live_out(body, flow, &tracked)?;
@@ -70,7 +78,8 @@ impl Roots {
     }
 
     fn find_definitions(&mut self, body: &Body) -> Result<(), Mistake> {
-        const ESCAPES: &str = "a pointer into a managed object can only be loaded from, stored to, offset, compared or passed on";
+        const ESCAPES: &str =
+            "a pointer into a managed object can only be loaded from, stored to, offset, compared or passed on";
         self.homes = vec![None; body.values.len()];
         let mut derived = Vec::new();
         for &block in &body.order {
@@ -78,7 +87,9 @@ impl Roots {
             data.phis.iter().for_each(|phi| self.homes[phi.result.index()] = Some(block));
             for statement in &data.statements {
                 self.homes[statement.result.index()] = Some(block);
-                if matches!(statement.operation, Operation::ElementAddress(_)) && body.type_of(statement.result) == Type::MANAGED {
+                if matches!(statement.operation, Operation::ElementAddress(_))
+                    && body.type_of(statement.result) == Type::MANAGED
+                {
                     derived.push((statement.result, statement.operands[0]));
                 }
             }
@@ -89,10 +100,13 @@ impl Roots {
             self.bases.insert(result, self.base_of(operand));
         }
         for data in body.order.iter().map(|block| &body.blocks[block.index()]) {
-            if let Some(phi) = data.phis.iter().find(|phi| phi.incoming.iter().any(|(_, value)| self.bases.contains_key(value))) {
+            if let Some(phi) =
+                data.phis.iter().find(|phi| phi.incoming.iter().any(|(_, value)| self.bases.contains_key(value)))
+            {
                 return Err(Mistake("phi", phi.caller, ESCAPES));
             }
-            let escapes = |statement: &&Statement| copied_operands(statement).iter().any(|value| self.bases.contains_key(value));
+            let escapes =
+                |statement: &&Statement| copied_operands(statement).iter().any(|value| self.bases.contains_key(value));
             if let Some(statement) = data.statements.iter().find(escapes) {
                 return Err(Mistake(statement.operation.name(), statement.caller, ESCAPES));
             }
@@ -123,7 +137,8 @@ impl Roots {
                     if block == Body::ENTRY {
                         return Err(Mistake(name, caller, UNDOMINATED));
                     }
-                    waiting.extend(flow.predecessors(block).iter().map(|&predecessor| (predecessor, value, name, caller)));
+                    waiting
+                        .extend(flow.predecessors(block).iter().map(|&predecessor| (predecessor, value, name, caller)));
                 }
             }
         }
@@ -143,7 +158,13 @@ impl Roots {
         self.homes[value.index()].unwrap_or(Body::ENTRY)
     }
 
-    fn scan_block(&mut self, body: &Body, block: BlockId, mut live: BTreeSet<usize>, tracked: &Tracked) -> Result<(), Mistake> {
+    fn scan_block(
+        &mut self,
+        body: &Body,
+        block: BlockId,
+        mut live: BTreeSet<usize>,
+        tracked: &Tracked,
+    ) -> Result<(), Mistake> {
         for (index, statement) in body.blocks[block.index()].statements.iter().enumerate().rev() {
             live.remove(&statement.result.index());
             if may_collect(statement) {
@@ -155,7 +176,9 @@ impl Roots {
                 live.iter().for_each(|&index| self.moving[index] = true);
                 self.live.insert((block, index), values);
             }
-            live.extend(statement.operands.iter().flat_map(|&operand| self.needed(operand, tracked)).map(ValueId::index));
+            live.extend(
+                statement.operands.iter().flat_map(|&operand| self.needed(operand, tracked)).map(ValueId::index),
+            );
         }
         Ok(())
     }
@@ -170,7 +193,11 @@ fn may_collect(statement: &Statement) -> bool {
 /// The operands that live on in something that doesn't know their base.
 fn copied_operands(statement: &Statement) -> &[ValueId] {
     match &statement.operation {
-        Operation::Set(_) | Operation::Select | Operation::Freeze | Operation::InsertValue(_) | Operation::InsertElement => &statement.operands,
+        Operation::Set(_)
+        | Operation::Select
+        | Operation::Freeze
+        | Operation::InsertValue(_)
+        | Operation::InsertElement => &statement.operands,
         Operation::Call(call) => call.split(&statement.operands).deopt.unwrap_or_default(),
         _ => &[],
     }

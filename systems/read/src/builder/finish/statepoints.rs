@@ -24,7 +24,11 @@ impl Rewriter<'_> {
             return Ok(());
         }
         if call.targets.is_some() {
-            return Err(Mistake("invoke", statement.caller, "a call that unwinds to a block must be a leaf if managed pointers outlive it"));
+            return Err(Mistake(
+                "invoke",
+                statement.caller,
+                "a call that unwinds to a block must be a leaf if managed pointers outlive it",
+            ));
         }
         let pointers: Vec<ValueId> = names.iter().map(|&name| self.renamer.read(self.body, self.block, name)).collect();
         let token = self.body.new_result(Type::TOKEN);
@@ -44,8 +48,12 @@ impl Rewriter<'_> {
                 Name::Pointer(value) => places.get(&Name::Pointer(self.roots.base_of(value))).copied().unwrap_or(place),
                 Name::Variable(_) => place,
             };
-            let operands = smallvec![token, self.integer(Type::I32, base as u64), self.integer(Type::I32, place as u64)];
-            let (call, moved) = (self.intrinsic("llvm.experimental.gc.relocate", Type::MANAGED, operands), self.body.new_result(Type::MANAGED));
+            let operands =
+                smallvec![token, self.integer(Type::I32, base as u64), self.integer(Type::I32, place as u64)];
+            let (call, moved) = (
+                self.intrinsic("llvm.experimental.gc.relocate", Type::MANAGED, operands),
+                self.body.new_result(Type::MANAGED),
+            );
             add(&mut self.output, call, moved);
             match name {
                 Name::Variable(variable) => self.assign(variable, moved, caller),
@@ -55,7 +63,12 @@ impl Rewriter<'_> {
         Ok(())
     }
 
-    fn wrap(&mut self, call: &CallData, operands: &[ValueId], pointers: &[ValueId]) -> (CallData, SmallVec<[ValueId; 4]>) {
+    fn wrap(
+        &mut self,
+        call: &CallData,
+        operands: &[ValueId],
+        pointers: &[ValueId],
+    ) -> (CallData, SmallVec<[ValueId; 4]>) {
         let (given, own) = (call.split(operands), &call.signature.0);
         let mut signature = Signature::new(Type::TOKEN, &LEADING_PARAMETERS).variadic().convention(own.convention);
         for &(index, attribute) in &own.attributes {
@@ -64,17 +77,24 @@ impl Rewriter<'_> {
             }
         }
         let (id, zero) = (self.integer(Type::I64, call.id.unwrap_or(DEFAULT_ID)), self.integer(Type::I32, 0));
-        let (patch_bytes, count) = (self.integer(Type::I32, call.patch_bytes.into()), self.integer(Type::I32, given.arguments.len() as u64));
+        let (patch_bytes, count) =
+            (self.integer(Type::I32, call.patch_bytes.into()), self.integer(Type::I32, given.arguments.len() as u64));
         let mut operands: SmallVec<_> = smallvec![id, patch_bytes, operands[0], count, zero];
         // The two zeros count the state that older versions of LLVM had among the arguments.
         operands.extend(given.arguments.iter().copied().chain([zero, zero]));
-        let plain = CallData::new(Callee::Intrinsic("llvm.experimental.gc.statepoint".into()), signature, operands.len());
+        let plain =
+            CallData::new(Callee::Intrinsic("llvm.experimental.gc.statepoint".into()), signature, operands.len());
         operands.extend(given.deopt.unwrap_or_default().iter().chain(pointers).copied());
         let (attributes, wrapped) = (call.attributes.clone(), Some(call.signature.clone()));
         (CallData { deopt_count: call.deopt_count, attributes, wrapped, ..plain }, operands)
     }
 
-    fn intrinsic(&self, name: &str, result: Type, operands: SmallVec<[ValueId; 4]>) -> (CallData, SmallVec<[ValueId; 4]>) {
+    fn intrinsic(
+        &self,
+        name: &str,
+        result: Type,
+        operands: SmallVec<[ValueId; 4]>,
+    ) -> (CallData, SmallVec<[ValueId; 4]>) {
         let parameters: SmallVec<[Type; 4]> = operands.iter().map(|&operand| self.body.type_of(operand)).collect();
         (CallData::new(Callee::Intrinsic(name.into()), Signature::new(result, &parameters), operands.len()), operands)
     }

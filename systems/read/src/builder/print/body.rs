@@ -26,8 +26,15 @@ pub(super) fn body(recording: &Recording, body: &Body, out: &mut Formatter) -> f
     for block in &body.order {
         writeln!(out, "b{}:", block.index())?;
         for phi in &body.blocks[block.index()].phis {
-            let incoming = phi.incoming.iter().map(|&(block, value)| format!("[ {}, %b{} ]", printer.value(value), block.index()));
-            writeln!(out, "  {} = phi {} {}", printer.value(phi.result), printer.type_of(phi.result), joined(incoming))?;
+            let incoming =
+                phi.incoming.iter().map(|&(block, value)| format!("[ {}, %b{} ]", printer.value(value), block.index()));
+            writeln!(
+                out,
+                "  {} = phi {} {}",
+                printer.value(phi.result),
+                printer.type_of(phi.result),
+                joined(incoming)
+            )?;
         }
         for statement in &body.blocks[block.index()].statements {
             printer.statement(statement, out)?;
@@ -39,9 +46,16 @@ pub(super) fn body(recording: &Recording, body: &Body, out: &mut Formatter) -> f
 impl BodyPrinter<'_> {
     fn statement(&self, statement: &Statement, out: &mut Formatter) -> fmt::Result {
         let (operation, location) = (&statement.operation, statement.location.map(|node| node.index()));
-        if let (Operation::DebugValue(variable) | Operation::DebugDeclare(variable), Some(location)) = (operation, location) {
+        if let (Operation::DebugValue(variable) | Operation::DebugDeclare(variable), Some(location)) =
+            (operation, location)
+        {
             let value = self.typed(&statement.operands);
-            return writeln!(out, "    {}({value}, !{}, !DIExpression(), !{location})", operation.name(), variable.index());
+            return writeln!(
+                out,
+                "    {}({value}, !{}, !DIExpression(), !{location})",
+                operation.name(),
+                variable.index()
+            );
         }
         write!(out, "  ")?;
         if statement.result != Body::NOTHING {
@@ -80,24 +94,45 @@ impl BodyPrinter<'_> {
             Operation::Load(access) => plain_access(access, &format!("{ty}, {all}")),
             Operation::Store(access) => plain_access(access, &all),
             Operation::ReadModifyWrite(operation, access) => {
-                format!("{}{} {all} {}{}", volatile(access), atomic_name(operation), ordering_name(access.atomic_ordering()), aligned(access.alignment))
+                format!(
+                    "{}{} {all} {}{}",
+                    volatile(access),
+                    atomic_name(operation),
+                    ordering_name(access.atomic_ordering()),
+                    aligned(access.alignment)
+                )
             }
             Operation::CompareExchange(access, on_failure) => {
                 let [on_success, on_failure] = [access.atomic_ordering(), on_failure].map(ordering_name);
                 format!("{}{all} {on_success} {on_failure}{}", volatile(access), aligned(access.alignment))
             }
-            Operation::Fence { ordering, is_single_thread: true } => format!("syncscope(\"singlethread\") {}", ordering_name(ordering)),
+            Operation::Fence { ordering, is_single_thread: true } => {
+                format!("syncscope(\"singlethread\") {}", ordering_name(ordering))
+            }
             Operation::Fence { ordering, .. } => ordering_name(ordering).into(),
             Operation::VariadicArgument => format!("{all}, {ty}"),
             Operation::Call(ref call) => self.call(call, operands),
             Operation::LandingPad { cleans_up, ref clauses } => {
-                let clause = |(kind, &operand)| format!(" {} {}", if matches!(kind, &ClauseKind::Catch) { "catch" } else { "filter" }, self.typed(&[operand]));
-                format!("{ty}{}{}", if cleans_up { " cleanup" } else { "" }, clauses.iter().zip(operands).map(clause).collect::<String>())
+                let clause = |(kind, &operand)| {
+                    format!(
+                        " {} {}",
+                        if matches!(kind, &ClauseKind::Catch) { "catch" } else { "filter" },
+                        self.typed(&[operand])
+                    )
+                };
+                format!(
+                    "{ty}{}{}",
+                    if cleans_up { " cleanup" } else { "" },
+                    clauses.iter().zip(operands).map(clause).collect::<String>()
+                )
             }
             Operation::Jump(target) => labels(&[target]),
             Operation::Branch(ref targets, _) => format!("{all}, {}", labels(targets)),
             Operation::Switch(ref targets) => {
-                let mut cases = operands.iter().zip(targets).map(|(&case, &target)| format!("{}, {}", self.typed(&[case]), labels(&[target])));
+                let mut cases = operands
+                    .iter()
+                    .zip(targets)
+                    .map(|(&case, &target)| format!("{}, {}", self.typed(&[case]), labels(&[target])));
                 format!("{} [ {} ]", cases.next().unwrap_or_default(), cases.collect::<Vec<_>>().join(" "))
             }
             Operation::IndirectJump(ref targets) => format!("{all}, [{}]", labels(targets)),
@@ -112,7 +147,8 @@ impl BodyPrinter<'_> {
             Callee::Pointer => self.value(operands[0]),
             Callee::Intrinsic(name) => format!("@{}", quoted(&**name)),
             Callee::Assembly { template, constraints, has_effects, is_intel } => {
-                let (effects, dialect) = (if *has_effects { "sideeffect " } else { "" }, if *is_intel { "inteldialect " } else { "" });
+                let (effects, dialect) =
+                    (if *has_effects { "sideeffect " } else { "" }, if *is_intel { "inteldialect " } else { "" });
                 format!("asm {effects}{dialect}{}, {}", quoted(&**template), quoted(&**constraints))
             }
         };
@@ -123,8 +159,13 @@ impl BodyPrinter<'_> {
             };
             format!("{}{passing} {}", self.type_of(value), self.value(value))
         };
-        let ty = if signature.0.is_variadic { recording.show_function_type(signature) } else { recording.show(signature.0.result) };
-        let (lead, arguments) = (recording.show_convention_and_result(signature), joined(given.arguments.iter().enumerate().map(argument)));
+        let ty = if signature.0.is_variadic {
+            recording.show_function_type(signature)
+        } else {
+            recording.show(signature.0.result)
+        };
+        let (lead, arguments) =
+            (recording.show_convention_and_result(signature), joined(given.arguments.iter().enumerate().map(argument)));
         let mut text = format!("{lead}{ty} {callee}({arguments}){}", attributes(call.all_attributes()));
         let state = given.deopt.map(|state| format!("\"deopt\"({})", self.typed(state)));
         let live = (!given.live.is_empty()).then(|| format!("\"gc-live\"({})", self.typed(given.live)));
@@ -166,7 +207,9 @@ fn promises(operator: BinaryOperator, flags: Flags) -> String {
 /// A load or a store with those operands.
 fn plain_access(access: Access, operands: &str) -> String {
     match access.ordering {
-        Some(ordering) => format!("atomic {}{operands} {}{}", volatile(access), ordering_name(ordering), aligned(access.alignment)),
+        Some(ordering) => {
+            format!("atomic {}{operands} {}{}", volatile(access), ordering_name(ordering), aligned(access.alignment))
+        }
         None => format!("{}{operands}{}", volatile(access), aligned(access.alignment)),
     }
 }

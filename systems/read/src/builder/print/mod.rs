@@ -14,7 +14,9 @@ use super::recording::{Field, GlobalData, Item, Node, Recording};
 pub(super) fn module(recording: &Recording, out: &mut Formatter) -> fmt::Result {
     writeln!(out, "source_filename = {}\n", quoted(&*recording.name))?;
     let mut comdats = rustc_hash::FxHashSet::default();
-    for name in recording.globals.iter().filter_map(|global| global.comdat.as_deref()).filter(|&name| comdats.insert(name)) {
+    for name in
+        recording.globals.iter().filter_map(|global| global.comdat.as_deref()).filter(|&name| comdats.insert(name))
+    {
         writeln!(out, "${} = comdat any", quoted(name))?;
     }
     for global in &recording.globals {
@@ -24,7 +26,10 @@ pub(super) fn module(recording: &Recording, out: &mut Formatter) -> fmt::Result 
         writeln!(out, "!{name} = {}", node(&recording.nodes[list.index()]))?;
     }
     for (index, own) in recording.nodes.iter().enumerate() {
-        let is_distinct = matches!(own.kind, Kind::CompileUnit | Kind::Subprogram | Kind::LexicalBlock | Kind::Location | Kind::GlobalVariable);
+        let is_distinct = matches!(
+            own.kind,
+            Kind::CompileUnit | Kind::Subprogram | Kind::LexicalBlock | Kind::Location | Kind::GlobalVariable
+        );
         writeln!(out, "!{index} = {}{}", if is_distinct { "distinct " } else { "" }, node(own))?;
     }
     Ok(())
@@ -35,7 +40,12 @@ fn global(recording: &Recording, global: &GlobalData, out: &mut Formatter) -> fm
     match &global.item {
         Item::Variable { ty, is_constant, initial } => {
             let external = if initial.is_none() && global.linkage == Linkage::External { "external " } else { "" };
-            write!(out, "@{name} = {external}{properties}{} {}", if *is_constant { "constant" } else { "global" }, recording.show(*ty))?;
+            write!(
+                out,
+                "@{name} = {external}{properties}{} {}",
+                if *is_constant { "constant" } else { "global" },
+                recording.show(*ty)
+            )?;
             if let Some(initial) = initial {
                 write!(out, " {}", recording.show_constant(initial))?;
             }
@@ -50,7 +60,8 @@ fn global(recording: &Recording, global: &GlobalData, out: &mut Formatter) -> fm
                 format!("{}{} %v{}", recording.show(ty), recording.show_passing(signature, Some(index)), index + 1)
             });
             let parameters = joined(parameters.chain(signature.0.is_variadic.then(|| "...".to_owned())));
-            let (keyword, lead) = (if body.is_some() { "define" } else { "declare" }, recording.show_convention_and_result(signature));
+            let (keyword, lead) =
+                (if body.is_some() { "define" } else { "declare" }, recording.show_convention_and_result(signature));
             write!(out, "\n{keyword} {properties}{lead}{} @{name}({parameters})", recording.show(signature.0.result))?;
             write!(out, "{}", attributes(global.attributes.iter().cloned()))?;
             placement(global).try_for_each(|suffix| write!(out, " {suffix}"))?;
@@ -68,7 +79,9 @@ fn global(recording: &Recording, global: &GlobalData, out: &mut Formatter) -> fm
         }
         &Item::Alias { target } => {
             let ty = match &recording.globals[recording.aliased(target)].item {
-                Item::Function { signature, .. } | Item::IndirectFunction { signature, .. } => recording.show_function_type(signature),
+                Item::Function { signature, .. } | Item::IndirectFunction { signature, .. } => {
+                    recording.show_function_type(signature)
+                }
                 Item::Variable { ty, .. } => recording.show(*ty),
                 Item::Alias { .. } => "i8".into(),
             };

@@ -49,14 +49,20 @@ impl Recording {
             (Form::Scalar(Scalar::Pointer(space)), _) => format!("ptr addrspace({space})"),
             (Form::Vector(_, lanes), _) => format!("<{lanes} x {}>", self.show(ty.lane())),
             (_, Some(&Compound::Array { element, length })) => format!("[{length} x {}]", self.show(element)),
-            (_, Some(Compound::Struct { fields, .. })) => self.bracketed(ty, fields.iter().map(|&field| self.show(field))),
+            (_, Some(Compound::Struct { fields, .. })) => {
+                self.bracketed(ty, fields.iter().map(|&field| self.show(field)))
+            }
             (Form::Compound(..) | Form::Impossible, None) => "no type of this module".into(),
         }
     }
 
     pub(super) fn show_function_type(&self, Signature(signature): &Signature) -> String {
         let parameters = signature.parameters.iter().map(|&ty| self.show(ty));
-        format!("{} ({})", self.show(signature.result), joined(parameters.chain(signature.is_variadic.then(|| "...".to_owned()))))
+        format!(
+            "{} ({})",
+            self.show(signature.result),
+            joined(parameters.chain(signature.is_variadic.then(|| "...".to_owned())))
+        )
     }
 
     /// What comes before the type of the result, each word followed by a space.
@@ -88,14 +94,18 @@ impl Recording {
     pub(super) fn show_constant(&self, constant: &Constant) -> String {
         let name = |global: Global| format!("@{}", quoted(&*self.globals[global.index as usize].name));
         match constant.0 {
-            Contents::Bits(ty, ref words) if ty != ty.lane() => format!("splat ({} {})", self.show(ty.lane()), self.show_bits(ty.lane(), words)),
+            Contents::Bits(ty, ref words) if ty != ty.lane() => {
+                format!("splat ({} {})", self.show(ty.lane()), self.show_bits(ty.lane(), words))
+            }
             Contents::Bits(ty, ref words) => self.show_bits(ty, words),
             Contents::Zero(_) => "zeroinitializer".into(),
             Contents::Undefined(_) | Contents::Impossible(_) => "undef".into(),
             Contents::Bytes(ref bytes) => format!("c{}", quoted(bytes)),
             Contents::Aggregate(ty, ref members) => {
-                let member_type = |index| self.compound(ty).and_then(|compound| compound.member(index)).unwrap_or(ty.lane());
-                let typed = |(member, index)| format!("{} {}", self.show(member_type(index)), self.show_constant(member));
+                let member_type =
+                    |index| self.compound(ty).and_then(|compound| compound.member(index)).unwrap_or(ty.lane());
+                let typed =
+                    |(member, index)| format!("{} {}", self.show(member_type(index)), self.show_constant(member));
                 self.bracketed(ty, members.iter().zip(0..).map(typed))
             }
             Contents::Address(global, 0) => name(global),
@@ -119,8 +129,12 @@ impl Recording {
             (Some(Scalar::Pointer(_)), &[address]) => format!("inttoptr (i64 {address} to ptr)"),
             (Some(Scalar::Float(16)), &[bits]) => format!("0xH{bits:04X}"),
             // A `float` is written as the `double` of its value, which would lose part of a NaN.
-            (Some(Scalar::Float(32)), &[bits]) if f32::from_bits(bits as u32).is_nan() => format!("bitcast (i32 {bits} to float)"),
-            (Some(Scalar::Float(32)), &[bits]) => format!("0x{:016X}", f64::from(f32::from_bits(bits as u32)).to_bits()),
+            (Some(Scalar::Float(32)), &[bits]) if f32::from_bits(bits as u32).is_nan() => {
+                format!("bitcast (i32 {bits} to float)")
+            }
+            (Some(Scalar::Float(32)), &[bits]) => {
+                format!("0x{:016X}", f64::from(f32::from_bits(bits as u32)).to_bits())
+            }
             (Some(Scalar::Float(64)), _) => format!("0x{}", digits(words)),
             (Some(Scalar::Float(80)), &[low, high]) => format!("0xK{high:04X}{low:016X}"),
             (Some(Scalar::Float(_)), &[low, high]) => format!("0xL{low:016X}{high:016X}"),

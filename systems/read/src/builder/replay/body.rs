@@ -37,7 +37,13 @@ pub(crate) fn load_body(
     };
     let body = &recording.bodies[index];
     let is_address_taken = |id: GlobalId| recording.globals[id.index()].is_addressed;
-    let surroundings = Surroundings { subtarget, definition, hints, is_address_taken: &is_address_taken, expected_instructions: body.positions.len() };
+    let surroundings = Surroundings {
+        subtarget,
+        definition,
+        hints,
+        is_address_taken: &is_address_taken,
+        expected_instructions: body.positions.len(),
+    };
     let mut replayer = BodyReplayer {
         translator: Translator::new(function, surroundings),
         terms: Terms { recording, compounds, pointer: subtarget.pointer() },
@@ -47,7 +53,8 @@ pub(crate) fn load_body(
         position: TextOffset(body.positions.start),
     };
     let parameters = 0..signature.0.parameters.len();
-    let parameters: Vec<_> = parameters.map(|index| (replayer.local(Body::parameter(index)), replayer.position)).collect();
+    let parameters: Vec<_> =
+        parameters.map(|index| (replayer.local(Body::parameter(index)), replayer.position)).collect();
     replayer.translator.arguments(&parameters)?;
     body.order.iter().try_for_each(|&block| replayer.block(block))?;
     if !recording.block_addresses.is_empty() {
@@ -97,7 +104,14 @@ impl BodyReplayer<'_, '_> {
             (Some(held), Reference::Constant(constant)) => DebugValue::constant(constant, held),
             _ => DebugValue::UNNAMEABLE,
         };
-        let record = DebugRecord { kind, position, subject: self.mention(variable), values: smallvec![value], expression: Words::new(), link: None };
+        let record = DebugRecord {
+            kind,
+            position,
+            subject: self.mention(variable),
+            values: smallvec![value],
+            expression: Words::new(),
+            link: None,
+        };
         self.translator.begin_debug_record(record)?;
         let point = self.point(statement)?.ok_or_else(|| Fault::internal("a debug record has no location"))?;
         self.translator.finish_debug_record(point);
@@ -129,30 +143,45 @@ impl BodyReplayer<'_, '_> {
                 let [left, right] = self.inputs(operands)?;
                 self.translator.compare(Predicate::Holds(condition), left, right)
             }
-            Operation::Cast(cast) => self.inputs(operands).and_then(|[source]| self.translator.cast(cast, Default::default(), source, ty)),
+            Operation::Cast(cast) => {
+                self.inputs(operands).and_then(|[source]| self.translator.cast(cast, Default::default(), source, ty))
+            }
             Operation::Select => {
-                let (choice, if_true, if_false) = (self.input(operands[0])?, self.value(operands[1])?, self.value(operands[2])?);
+                let (choice, if_true, if_false) =
+                    (self.input(operands[0])?, self.value(operands[1])?, self.value(operands[2])?);
                 self.translator.select(choice, if_true, if_false)
             }
             Operation::Freeze => self.value(operands[0]).map(|value| self.translator.freeze(value)),
-            Operation::ExtractValue(index) => self.value(operands[0]).and_then(|whole| self.translator.extract_value(whole, &[(index, position)])),
+            Operation::ExtractValue(index) => {
+                self.value(operands[0]).and_then(|whole| self.translator.extract_value(whole, &[(index, position)]))
+            }
             Operation::InsertValue(index) => {
                 let (whole, member) = (self.value(operands[0])?, self.value(operands[1])?);
                 self.translator.insert_value(whole, member, &[(index, position)])
             }
-            Operation::ExtractElement => self.inputs(operands).and_then(|[vector, index]| self.translator.extract_element(vector, index)),
-            Operation::InsertElement => self.inputs(operands).and_then(|[vector, lane, index]| self.translator.insert_element(vector, lane, index)),
+            Operation::ExtractElement => {
+                self.inputs(operands).and_then(|[vector, index]| self.translator.extract_element(vector, index))
+            }
+            Operation::InsertElement => self
+                .inputs(operands)
+                .and_then(|[vector, lane, index]| self.translator.insert_element(vector, lane, index)),
             Operation::Shuffle => {
                 let ([first, second], mask) = (self.inputs(operands)?, self.constant(operands[2])?);
                 self.translator.shuffle(first, second, &mask)
             }
             Operation::Call(ref call) => self.call(call, operands),
-            Operation::Jump(_) | Operation::Branch(..) | Operation::Switch(_) | Operation::IndirectJump(_) => self.branch(&statement.operation, operands),
+            Operation::Jump(_) | Operation::Branch(..) | Operation::Switch(_) | Operation::IndirectJump(_) => {
+                self.branch(&statement.operation, operands)
+            }
             Operation::Return if operands.is_empty() => self.translator.return_nothing(position),
             Operation::Return => self.value(operands[0]).and_then(|value| self.translator.return_value(value)),
             Operation::Unreachable => Ok(self.translator.unreachable()),
             Operation::LandingPad { cleans_up, ref clauses } => {
-                let clauses: Vec<_> = clauses.iter().zip(operands).map(|(&kind, &operand)| Ok((kind, self.value(operand)?))).collect::<Result<_>>()?;
+                let clauses: Vec<_> = clauses
+                    .iter()
+                    .zip(operands)
+                    .map(|(&kind, &operand)| Ok((kind, self.value(operand)?)))
+                    .collect::<Result<_>>()?;
                 self.translator.landing_pad(ty, cleans_up, &clauses)
             }
             Operation::Resume => self.value(operands[0]).and_then(|exception| self.translator.resume(exception)),
@@ -174,7 +203,8 @@ impl BodyReplayer<'_, '_> {
                 self.translator.switch(value, default, &cases)
             }
             Operation::IndirectJump(ref targets) => {
-                let (address, targets) = (self.input(operands[0])?, targets.iter().map(|&target| self.target(target)).collect());
+                let (address, targets) =
+                    (self.input(operands[0])?, targets.iter().map(|&target| self.target(target)).collect());
                 self.translator.indirect_branch(address, targets)
             }
             Operation::Jump(target) => {
@@ -207,23 +237,37 @@ impl BodyReplayer<'_, '_> {
                 Ok(self.translator.finish_element_address(address))
             }
             Operation::Load(access) => match (self.input(operands[0])?, access.ordering) {
-                (address, Some(ordering)) => self.translator.atomic_load(ty, address, translated(access)?, (ordering, position)),
+                (address, Some(ordering)) => {
+                    self.translator.atomic_load(ty, address, translated(access)?, (ordering, position))
+                }
                 (address, None) => self.translator.load(ty, address, translated(access)?),
             },
             Operation::Store(access) => match (self.value(operands[0])?, self.input(operands[1])?, access.ordering) {
-                (value, address, Some(ordering)) => self.translator.atomic_store(value, address, translated(access)?, (ordering, position)),
+                (value, address, Some(ordering)) => {
+                    self.translator.atomic_store(value, address, translated(access)?, (ordering, position))
+                }
                 (value, address, None) => self.translator.store(value, address, translated(access)?),
             },
             Operation::ReadModifyWrite(operation, access) => {
                 let inputs = self.inputs(operands)?;
-                self.translator.read_modify_write(operation, inputs, translated(access)?, (access.atomic_ordering(), position))
+                self.translator.read_modify_write(
+                    operation,
+                    inputs,
+                    translated(access)?,
+                    (access.atomic_ordering(), position),
+                )
             }
             Operation::CompareExchange(access, on_failure) => {
-                let (inputs, orderings) = (self.inputs(operands)?, [(access.atomic_ordering(), position), (on_failure, position)]);
+                let (inputs, orderings) =
+                    (self.inputs(operands)?, [(access.atomic_ordering(), position), (on_failure, position)]);
                 self.translator.compare_exchange(inputs, translated(access)?, orderings)
             }
-            Operation::Fence { ordering, is_single_thread } => self.translator.fence((ordering, position), is_single_thread),
-            Operation::VariadicArgument => self.input(operands[0]).and_then(|list| self.translator.next_variadic_argument(list, ty, position)),
+            Operation::Fence { ordering, is_single_thread } => {
+                self.translator.fence((ordering, position), is_single_thread)
+            }
+            Operation::VariadicArgument => {
+                self.input(operands[0]).and_then(|list| self.translator.next_variadic_argument(list, ty, position))
+            }
             _ => Err(Fault::internal(format!("`{}` is left in a finished body", operation.name()))),
         }
     }
@@ -251,14 +295,21 @@ impl BodyReplayer<'_, '_> {
 
     pub fn target(&mut self, block: BlockId) -> Target {
         let (name, position) = (LocalName::Number(block.index() as u64), self.position);
-        Target { label: *self.labels[block.index()].get_or_insert_with(|| self.translator.new_local(name, position)), position }
+        Target {
+            label: *self.labels[block.index()].get_or_insert_with(|| self.translator.new_local(name, position)),
+            position,
+        }
     }
 
     #[inline]
     pub fn input(&mut self, value: ValueId) -> Result<Input> {
         let (ty, position) = (self.type_of(value), self.position);
         if let (Origin::Constant(constant), Some(_)) = (&self.body.values[value.index()].origin, ty.held()) {
-            return self.translator.constant_input(ty, &self.terms.scalar(constant, &self.translator.types, position)?, position);
+            return self.translator.constant_input(
+                ty,
+                &self.terms.scalar(constant, &self.translator.types, position)?,
+                position,
+            );
         }
         let local = self.local(value);
         self.translator.local_input(ty, local, position)
@@ -281,13 +332,17 @@ impl BodyReplayer<'_, '_> {
     }
 
     fn constant(&mut self, value: ValueId) -> Result<TypedConstant> {
-        let Reference::Constant(constant) = self.reference(value)? else { return Err(Fault::internal("a constant is missing")) };
+        let Reference::Constant(constant) = self.reference(value)? else {
+            return Err(Fault::internal("a constant is missing"));
+        };
         Ok(TypedConstant { ty: self.type_of(value), constant, position: self.position })
     }
 
     #[inline]
     fn reference(&mut self, value: ValueId) -> Result<Reference> {
-        let Origin::Constant(constant) = &self.body.values[value.index()].origin else { return Ok(Reference::Local(self.local(value))) };
+        let Origin::Constant(constant) = &self.body.values[value.index()].origin else {
+            return Ok(Reference::Local(self.local(value)));
+        };
         let (ty, types, position) = (self.type_of(value), &self.translator.types, self.position);
         if ty.held().is_some() {
             return self.terms.scalar(constant, types, position).map(Reference::Constant);
@@ -295,7 +350,9 @@ impl BodyReplayer<'_, '_> {
         // This refuses a type of too many members before they are made.
         types.flatten(ty, position, |_, _| {})?;
         let mut leaves = Vec::new();
-        self.terms.pieces(constant, ty, 0, types, position, &mut |piece: Piece, _| piece.add_leaves(&mut leaves, types, position))?;
+        self.terms.pieces(constant, ty, 0, types, position, &mut |piece: Piece, _| {
+            piece.add_leaves(&mut leaves, types, position)
+        })?;
         Ok(Reference::Aggregate(leaves))
     }
 }

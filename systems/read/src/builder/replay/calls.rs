@@ -19,15 +19,26 @@ impl BodyReplayer<'_, '_> {
         let (given, signature, position, terms) = (data.split(operands), &data.signature, self.position, self.terms);
         let callee = match &data.callee {
             recording::Callee::Pointer => Callee::Pointer(self.input(operands[0])?),
-            recording::Callee::Intrinsic(name) => Callee::Intrinsic(self.translator.intrinsic(Cow::Borrowed(name.as_bytes()), position)?),
+            recording::Callee::Intrinsic(name) => {
+                Callee::Intrinsic(self.translator.intrinsic(Cow::Borrowed(name.as_bytes()), position)?)
+            }
             &recording::Callee::Assembly { ref template, ref constraints, has_effects, is_intel } => {
-                Callee::Assembly(InlineAssembly { template: template.to_string(), constraints: constraints.to_string(), has_effects, is_intel })
+                Callee::Assembly(InlineAssembly {
+                    template: template.to_string(),
+                    constraints: constraints.to_string(),
+                    has_effects,
+                    is_intel,
+                })
             }
         };
         let mut attributes = attributes(data.all_attributes(), position)?;
         attributes.set_convention(signature.0.convention.0.into(), position);
         let types = &mut self.translator.types;
-        let ty = if signature.0.is_variadic { terms.function_type(signature, types, position)? } else { terms.ty(signature.0.result) };
+        let ty = if signature.0.is_variadic {
+            terms.function_type(signature, types, position)?
+        } else {
+            terms.ty(signature.0.result)
+        };
         let mut call = Call::new(ty, terms.passed(signature, None, types, position)?, attributes, position);
         for (index, &argument) in given.arguments.iter().enumerate() {
             if self.body.type_of(argument) == Type::TOKEN {
@@ -60,7 +71,8 @@ impl BodyReplayer<'_, '_> {
         let Some(kind) = callee.bundle_kind(name, self.position)? else { return Ok(()) };
         let mut values = Vec::with_capacity(operands.len());
         for &operand in operands {
-            let address_space = if let Some(Scalar::Pointer(space)) = self.body.type_of(operand).scalar() { space } else { 0 };
+            let address_space =
+                if let Some(Scalar::Pointer(space)) = self.body.type_of(operand).scalar() { space } else { 0 };
             let value = self.value(operand)?;
             values.push(self.translator.bundled(value, address_space.into())?);
         }

@@ -15,7 +15,9 @@ use clew_module::{Comdat, Global, Linkage, Source};
 use clew_translate::accept::metadata::OnGlobal;
 use clew_translate::attributes::storage_alignment_log2;
 use clew_translate::constants::{Constant, Piece};
-use clew_translate::{Attachment, DataWriter, FunctionHeader, Mention, ModuleParts, ModuleTranslator, new_global, section_name};
+use clew_translate::{
+    Attachment, DataWriter, FunctionHeader, Mention, ModuleParts, ModuleTranslator, new_global, section_name,
+};
 use rustc_hash::FxHashMap;
 use terms::Terms;
 
@@ -26,20 +28,28 @@ use crate::Result;
 /// What each of a recording's structs and arrays has become.
 pub(crate) struct ReplayedTypes(Vec<IrType>);
 
-pub(crate) fn read_module(source: &Source, recording: &Recording, options: &Options, targets: Targets) -> Result<(TargetModule, ReplayedTypes)> {
+pub(crate) fn read_module(
+    source: &Source,
+    recording: &Recording,
+    options: &Options,
+    targets: Targets,
+) -> Result<(TargetModule, ReplayedTypes)> {
     let mut translator = ModuleTranslator::new(None, options, targets)?;
     let (layout, no_types) = (translator.data_layout(None)?, TypeTable::default());
     let (mut types, mut compounds) = (Types::new(&layout, &no_types), ReplayedTypes(Vec::new()));
     for compound in &recording.compounds {
         let terms = Terms { recording, compounds: &compounds, pointer: layout.pointer };
         let shape = match *compound {
-            Compound::Struct { ref fields, is_packed } => Shape::Struct { fields: fields.iter().map(|&field| terms.ty(field)).collect(), is_packed },
+            Compound::Struct { ref fields, is_packed } => {
+                Shape::Struct { fields: fields.iter().map(|&field| terms.ty(field)).collect(), is_packed }
+            }
             Compound::Array { element, length } => Shape::Array { element: terms.ty(element), length },
         };
         compounds.0.push(types.intern(shape, TextOffset::default())?);
     }
     let terms = Terms { recording, compounds: &compounds, pointer: layout.pointer };
-    let (mut comdats, mut comdat_indexes, mut global_names, mut attachments) = (Vec::new(), FxHashMap::default(), FxHashMap::default(), Vec::new());
+    let (mut comdats, mut comdat_indexes, mut global_names, mut attachments) =
+        (Vec::new(), FxHashMap::default(), FxHashMap::default(), Vec::new());
     for (index, data) in recording.globals.iter().enumerate() {
         let (id, mut global) = (GlobalId::new(index), properties(data, Recording::position_of_global(index))?);
         global.comdat = data.comdat.as_deref().map(|name| {
@@ -67,7 +77,11 @@ pub(crate) fn read_module(source: &Source, recording: &Recording, options: &Opti
         comdats,
         block_addresses,
         metadata: metadata_of(source, &recording.nodes),
-        named_lists: recording.named_lists.iter().map(|&(name, list)| (name.as_bytes().into(), MetadataId::new(list.index()))).collect(),
+        named_lists: recording
+            .named_lists
+            .iter()
+            .map(|&(name, list)| (name.as_bytes().into(), MetadataId::new(list.index())))
+            .collect(),
         attachments,
     })?;
     Ok((module, compounds))
@@ -86,7 +100,13 @@ fn properties(data: &GlobalData, position: TextOffset) -> Result<Global> {
     Ok(global)
 }
 
-fn add_global(translator: &mut ModuleTranslator, global: Global, data: &GlobalData, terms: Terms, types: &mut Types) -> Result<()> {
+fn add_global(
+    translator: &mut ModuleTranslator,
+    global: Global,
+    data: &GlobalData,
+    terms: Terms,
+    types: &mut Types,
+) -> Result<()> {
     let position = global.position;
     let address = |index| Constant::Address(Symbol::Global(GlobalId::new(index)), 0);
     let mut attributes = terms::attributes(data.attributes.iter().cloned(), position)?;
@@ -108,27 +128,35 @@ fn add_global(translator: &mut ModuleTranslator, global: Global, data: &GlobalDa
         }
         Item::Variable { ty, is_constant, initial: Some(ref initial) } if global.linkage == Linkage::Appending => {
             let mut leaves = Vec::new();
-            terms.pieces(initial, terms.ty(ty), 0, types, position, &mut |piece: Piece, _| piece.add_leaves(&mut leaves, types, position))?;
+            terms.pieces(initial, terms.ty(ty), 0, types, position, &mut |piece: Piece, _| {
+                piece.add_leaves(&mut leaves, types, position)
+            })?;
             translator.note_appending_array(&global, &leaves.into_iter().map(|(_, leaf)| leaf).collect::<Vec<_>>())?;
             translator.add_variable(global, (terms.ty(ty), types), is_constant, None, attributes)
         }
         Item::Variable { ty, is_constant, ref initial } => {
             let (ty, mut writer) = (terms.ty(ty), DataWriter::new(types));
             if let Some(initial) = initial {
-                terms.pieces(initial, ty, 0, types, position, &mut |piece, offset| writer.add(piece, offset, position))?;
+                terms.pieces(initial, ty, 0, types, position, &mut |piece, offset| {
+                    writer.add(piece, offset, position)
+                })?;
             }
             let initial = initial.as_ref().map(|_| writer.finish(ty, types));
             translator.add_variable(global, (ty, types), is_constant, initial, attributes)
         }
         Item::Alias { target } => {
             let ty = match &terms.recording.globals[terms.recording.aliased(target)].item {
-                Item::Function { signature, .. } | Item::IndirectFunction { signature, .. } => terms.function_type(signature, types, position)?,
+                Item::Function { signature, .. } | Item::IndirectFunction { signature, .. } => {
+                    terms.function_type(signature, types, position)?
+                }
                 Item::Variable { ty, .. } => terms.ty(*ty),
                 Item::Alias { .. } => IrType::Void,
             };
             translator.add_alias(global, (ty, types), (address(target), position))
         }
-        Item::IndirectFunction { resolver, .. } => translator.add_indirect_function(global, (address(resolver), position)),
+        Item::IndirectFunction { resolver, .. } => {
+            translator.add_indirect_function(global, (address(resolver), position))
+        }
     }
 }
 
@@ -143,12 +171,21 @@ fn metadata_of(source: &Source, nodes: &[Node]) -> Metadata {
         records.push(metadata::Record { kind: node.kind, position: TextOffset::default(), number: None, content });
     }
     let numbering = Numbering::default();
-    Metadata { source: source.clone(), decode: |text| Cow::Borrowed(text), made_text, records, fields: vec![fields], numbering }
+    Metadata {
+        source: source.clone(),
+        decode: |text| Cow::Borrowed(text),
+        made_text,
+        records,
+        fields: vec![fields],
+        numbering,
+    }
 }
 
 fn location(node: &Node) -> Option<SourcePoint> {
     use Field::{Integer, Node};
-    let (metadata::Kind::Location, &[(_, Integer(line)), (_, Integer(column)), (_, Node(scope)), ref rest @ ..]) = (node.kind, &node.fields[..]) else {
+    let (metadata::Kind::Location, &[(_, Integer(line)), (_, Integer(column)), (_, Node(scope)), ref rest @ ..]) =
+        (node.kind, &node.fields[..])
+    else {
         return None;
     };
     let inlined_at = if let [(_, Node(call))] = rest { Some(MetadataId::new(call.index())) } else { None };

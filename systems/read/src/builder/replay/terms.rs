@@ -44,14 +44,28 @@ impl Terms<'_> {
         }
     }
 
-    pub fn function_type(self, Signature(signature): &Signature, types: &mut Types, position: TextOffset) -> Result<IrType> {
+    pub fn function_type(
+        self,
+        Signature(signature): &Signature,
+        types: &mut Types,
+        position: TextOffset,
+    ) -> Result<IrType> {
         let parameters = signature.parameters.iter().map(|&ty| self.ty(ty)).collect();
-        types.intern(Shape::Function { result: self.ty(signature.result), parameters, is_variadic: signature.is_variadic }, position)
+        types.intern(
+            Shape::Function { result: self.ty(signature.result), parameters, is_variadic: signature.is_variadic },
+            position,
+        )
     }
 
     /// How the parameter at that index is passed, or else the result.
     #[inline]
-    pub fn passed(self, signature: &Signature, owner: Option<usize>, types: &Types, position: TextOffset) -> Result<Passed> {
+    pub fn passed(
+        self,
+        signature: &Signature,
+        owner: Option<usize>,
+        types: &Types,
+        position: TextOffset,
+    ) -> Result<Passed> {
         let mut all = ParameterAttributes::default();
         for attribute in signature.0.attributes_of(owner) {
             let alignment = |bytes| known_alignment_log2(bytes, position).map(Argument::AlignmentLog2);
@@ -62,7 +76,9 @@ impl Terms<'_> {
                 ParameterAttribute::Nest => (ParameterMeaning::Nest, Argument::None),
                 ParameterAttribute::StructReturn(_) => (ParameterMeaning::StructReturn, Argument::None),
                 ParameterAttribute::ByValue(ty) => (ParameterMeaning::ByValue, Argument::Type(self.ty(ty), position)),
-                ParameterAttribute::ElementType(ty) => (ParameterMeaning::ElementType, Argument::Type(self.ty(ty), position)),
+                ParameterAttribute::ElementType(ty) => {
+                    (ParameterMeaning::ElementType, Argument::Type(self.ty(ty), position))
+                }
                 ParameterAttribute::Align(bytes) => (ParameterMeaning::Alignment, alignment(bytes)?),
                 ParameterAttribute::AlignStack(bytes) => (ParameterMeaning::StackAlignment, alignment(bytes)?),
             };
@@ -74,24 +90,30 @@ impl Terms<'_> {
     /// A constant scalar or vector.
     #[inline]
     pub fn scalar(self, constant: &builder::Constant, types: &Types, position: TextOffset) -> Result<Constant> {
-        let address = |global: Global, offset| Constant::Address(Symbol::Global(GlobalId::new(global.index as usize)), offset);
+        let address =
+            |global: Global, offset| Constant::Address(Symbol::Global(GlobalId::new(global.index as usize)), offset);
         Ok(match constant.0 {
             Contents::Bits(ty, ref words) => match (self.ty(ty.lane()).held(), &words[..]) {
                 (Some(held), &[bits]) if held.is_float() => Constant::Bits(bits as i64),
                 (Some(held), &[bits]) => Constant::Bits(clew_engine::sign_extend(bits as i64, held.bits())),
                 (held, words) => {
                     let lane = Constant::from_words(words.to_vec(), held.map_or(0, MachineType::bits));
-                    if let Form::Vector(_, lanes) = ty.0 { Constant::from_lanes(vec![lane; lanes as usize]) } else { lane }
+                    if let Form::Vector(_, lanes) = ty.0 {
+                        Constant::from_lanes(vec![lane; lanes as usize])
+                    } else {
+                        lane
+                    }
                 }
             },
             Contents::Zero(_) => Constant::Bits(0),
-            Contents::Aggregate(_, ref lanes) => {
-                Constant::from_lanes(lanes.iter().map(|lane| self.scalar(lane, types, position)).collect::<Result<_>>()?)
-            }
+            Contents::Aggregate(_, ref lanes) => Constant::from_lanes(
+                lanes.iter().map(|lane| self.scalar(lane, types, position)).collect::<Result<_>>()?,
+            ),
             Contents::Address(global, offset) => address(global, offset),
-            Contents::BlockAddress(builder::Block(block)) => {
-                Constant::Address(Symbol::BlockAddress(self.recording.block_addresses[&(block.function, block.index)]), 0)
-            }
+            Contents::BlockAddress(builder::Block(block)) => Constant::Address(
+                Symbol::BlockAddress(self.recording.block_addresses[&(block.function, block.index)]),
+                0,
+            ),
             Contents::Distance { ty, to, from } => {
                 let pointer = |global| TypedConstant { ty: types.pointer(), constant: address(global, 0), position };
                 let number = |global| pointer(global).cast(Cast::PointerToInteger, self.ty(ty), types);
@@ -116,7 +138,9 @@ impl Terms<'_> {
             (Contents::Bytes(bytes), _) => sink(Piece::Bytes(bytes), offset),
             (Contents::Aggregate(_, members), _) => {
                 let places = (0..).map_while(|index| types.member(ty, index));
-                members.iter().zip(places).try_for_each(|(member, place)| self.pieces(member, place.ty, offset + place.offset, types, position, sink))
+                members.iter().zip(places).try_for_each(|(member, place)| {
+                    self.pieces(member, place.ty, offset + place.offset, types, position, sink)
+                })
             }
             (other, _) => sink(Piece::Blank { ty, is_zero: matches!(other, Contents::Zero(_)) }, offset),
         }
@@ -128,7 +152,9 @@ pub(super) fn attributes(given: impl Iterator<Item = Attribute>, position: TextO
     let mut all = Attributes::default();
     for Attribute { name, value } in given {
         let (is_string, value) = (value.is_some(), value.unwrap_or_default());
-        if let Some(effect) = (attributes::Attribute { position, name: name.as_bytes(), is_string, value: value.as_bytes() }).effect()? {
+        if let Some(effect) =
+            (attributes::Attribute { position, name: name.as_bytes(), is_string, value: value.as_bytes() }).effect()?
+        {
             all.apply(&effect);
         }
     }

@@ -110,7 +110,9 @@ impl BodyReader<'_, '_> {
     fn atomic_operation(&mut self) -> Result<AtomicOperation> {
         let (position, name) = (self.input.position(), self.input.word());
         let known = ATOMIC_OPERATIONS.iter().find(|(known, _)| known.as_bytes() == name);
-        known.map(|&(_, operation)| operation).ok_or_else(|| unsupported(position, format_args!("the atomic operation `{}`", name.escape_ascii())))
+        known
+            .map(|&(_, operation)| operation)
+            .ok_or_else(|| unsupported(position, format_args!("the atomic operation `{}`", name.escape_ascii())))
     }
 
     /// Reads a `syncscope` if it is there. True if only this thread's signal handlers are in it.
