@@ -41,6 +41,7 @@ enum Command {
     Cargo(commands::cargo::Arguments),
     /// Compile LLVM IR with the flags and defaults of llc
     Llc(commands::llc::Arguments),
+    Jit(commands::jit::Arguments),
     Completions(commands::completions::Arguments),
 }
 
@@ -59,6 +60,7 @@ fn main() -> ExitCode {
         Command::CPlusPlus(arguments) => commands::cc::run(Language::CPlusPlus, arguments),
         Command::Cargo(arguments) => commands::cargo::run(arguments),
         Command::Llc(arguments) => commands::llc::run(arguments),
+        Command::Jit(arguments) => commands::jit::run(arguments),
         Command::Completions(arguments) => commands::completions::run(arguments, Arguments::command()),
     })
 }

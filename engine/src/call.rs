@@ -64,6 +64,8 @@ pub struct DeoptState {
     /// Whether it only marks a point, as `llvm.experimental.stackmap` does. Nothing is called, and the record is
     /// for the start of any nops.
     pub is_marker: bool,
+    /// What makes it an `llvm.experimental.patchpoint`, whose record is for the start of its `patch_bytes` too.
+    pub patchpoint: Option<Patchpoint>,
     /// There is one trailing input for each.
     pub values: Vec<Recorded>,
 }
@@ -72,13 +74,24 @@ impl DeoptState {
     /// Whether the call instruction is left out.
     #[doc(hidden)]
     pub fn replaces_call(&self) -> bool {
-        self.is_marker || self.patch_bytes != 0
+        self.is_marker || self.patchpoint.is_some() || self.patch_bytes != 0
     }
 
     /// The index of the first recorded value among the inputs of its call.
     pub fn first_input(&self, call: &Instruction) -> usize {
         call.inputs().len() - self.values.len()
     }
+}
+
+/// An area of code for a runtime to overwrite, which may start out with a call.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Patchpoint {
+    /// The address that it calls, or 0.
+    pub address: u64,
+    /// Whether it calls the callee of its [`CallSiteInfo`] instead.
+    pub has_callee: bool,
+    /// Whether it has `anyregcc`, so that its record starts with the registers of its result and its arguments.
+    pub is_in_any_registers: bool,
 }
 
 /// What one of a statepoint's trailing inputs stands for.

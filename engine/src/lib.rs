@@ -33,7 +33,7 @@ mod verify;
 
 pub use bevy_ecs;
 pub use bevy_ecs::entity::Entity;
-pub use call::{CallSiteInfo, DeoptState, ForwardedArgument, Recorded, ValueKind};
+pub use call::{CallSiteInfo, DeoptState, ForwardedArgument, Patchpoint, Recorded, ValueKind};
 pub use condition::Condition;
 use debug::ComparisonLocation;
 pub use debug::{

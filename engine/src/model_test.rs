@@ -297,7 +297,7 @@ impl Model {
             if let Some(id) = record.statepoint {
                 function.set_deopt_state(
                     record.entity,
-                    DeoptState { id, patch_bytes: 0, is_marker: false, values: Vec::new() },
+                    DeoptState { id, patch_bytes: 0, is_marker: false, patchpoint: None, values: Vec::new() },
                 );
             }
         }

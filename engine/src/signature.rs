@@ -13,6 +13,7 @@ impl CallingConvention {
     pub const C: Self = Self(0);
     pub const FAST: Self = Self(8);
     pub const COLD: Self = Self(9);
+    pub const ANY_REGISTER: Self = Self(13);
     pub const PRESERVE_MOST: Self = Self(14);
     pub const PRESERVE_ALL: Self = Self(15);
     pub const TAIL: Self = Self(18);
@@ -27,6 +28,7 @@ impl std::fmt::Display for CallingConvention {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match *self {
             Self::AARCH64_VECTOR => formatter.write_str("aarch64_vector_pcs"),
+            Self::ANY_REGISTER => formatter.write_str("anyregcc"),
             Self::COLD => formatter.write_str("coldcc"),
             Self::PRESERVE_ALL => formatter.write_str("preserve_allcc"),
             Self::PRESERVE_MOST => formatter.write_str("preserve_mostcc"),

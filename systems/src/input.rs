@@ -1,12 +1,12 @@
 //! What has been read of a source before any function is taken.
 
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use clew_collect::Warnings;
 use clew_engine::Fault;
 use clew_machine::{Emit, Options, TargetModule};
 use clew_mir::read::{MirFile, is_mir};
-use clew_module::{Error, Source};
+use clew_module::{Error, Source, Warning};
 use clew_read::{Declarations, Format, Places};
 
 pub(crate) struct Input {
@@ -39,10 +39,17 @@ impl Input {
         };
         Ok(Self { module: Arc::new(module), declarations, mir, options: options.clone(), warnings: Mutex::default() })
     }
+
+    /// What the workers have found, in the order of the text.
+    pub fn take_warnings(&self) -> Vec<Warning> {
+        let source = &self.module.source;
+        let found = std::mem::take(&mut *self.warnings.lock().unwrap_or_else(PoisonError::into_inner));
+        found.placed_in(source, restater(source))
+    }
 }
 
 /// What puts a fault in the terms that an error has for it. Text has lines to show, but anything else needs its place in words.
-pub(crate) fn restater(source: &Source) -> impl Fn(Fault) -> Fault {
+fn restater(source: &Source) -> impl Fn(Fault) -> Fault {
     let places = Places::of(source);
     move |fault| match &places {
         Some(places) => places.restate(fault),

@@ -3,6 +3,8 @@
 mod compiler;
 pub mod explain;
 mod input;
+#[cfg(target_os = "linux")]
+pub mod jit;
 mod names;
 mod pipeline;
 mod runner;
@@ -17,6 +19,9 @@ pub use clew_module::{Error, FramePointer, Source, Warning, WarningKind};
 #[doc(inline)]
 pub use clew_read::builder;
 pub use compiler::{Batch, BatchFile, BatchOutcome, Compiler, Output, Pool, Session};
+#[cfg(target_os = "linux")]
+#[doc(inline)]
+pub use jit::Jit;
 pub use names::Names;
 #[doc(hidden)]
 pub use whole_file::{is_replaceable, write_whole_file};

@@ -7,6 +7,7 @@ pub mod compile;
 pub mod completions;
 pub mod explain;
 pub mod inspect;
+pub mod jit;
 pub mod llc;
 mod response_files;
 pub mod run;

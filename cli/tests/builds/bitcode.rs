@@ -35,7 +35,7 @@ fn assert_same_as_text(project: &Project, case: &str) {
 
 #[test]
 fn the_content_tells_the_format() {
-    let scenario = r#"Scenario(version: 1, about: "bitcode", target: "x86_64", input: File("ir/a.bc"), steps: [RunThrough(Collect)])"#;
+    let scenario = r#"Scenario(version: 1, about: "bitcode", target: "x86_64", input: File("ir/a.bc"), steps: [Expect(Contains("G_RETURN"))])"#;
     let project = Project::with(&[("ir/keep", ""), ("load.ron", scenario)]);
     std::fs::write(project.path("ir/a.bc"), SAMPLE).unwrap();
     // An editor's lock is a link to nothing.

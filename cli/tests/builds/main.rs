@@ -8,6 +8,7 @@ mod cc;
 mod conventions;
 mod flags;
 mod inspect;
+mod jit;
 mod languages;
 mod llc;
 mod stack_maps;

@@ -7,6 +7,7 @@ mod diagnose;
 mod exceptions;
 mod key_instructions;
 mod lines;
+mod live_registers;
 mod scopes;
 mod sleds;
 mod stack_maps;

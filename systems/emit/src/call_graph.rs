@@ -8,7 +8,8 @@ use object::elf;
 use rustc_hash::FxHashSet;
 
 use super::image::{Header, Image, SymbolId};
-use super::layout::{PlacedFunction, global_symbol};
+use super::layout::PlacedFunction;
+use super::symbols::global_symbol;
 
 pub const SECTION_NAME: &str = ".llvm.callgraph";
 /// The type id of a call that may reach any function.

@@ -6,8 +6,8 @@ use clew_module::{Data, DataPointer, Global, Item, Linkage, VariableItem};
 use object::elf;
 
 use super::image::{Definition, Fixup, Header, Image, Place, SymbolId};
-use super::layout::{Symbols, global_symbol, needs_local_alias};
 use super::sections::{Contents, group_of, is_all_zeros, named_header};
+use super::symbols::{Symbols, global_symbol, needs_local_alias};
 
 /// The priority of an initialiser that states none.
 const DEFAULT_PRIORITY: u16 = u16::MAX;

@@ -325,6 +325,7 @@ impl<'image> Plan<'image> {
         SectionHeader {
             sh_type: header.kind,
             sh_flags: header.flags | group_flag(section) | order_flag,
+            sh_addr: section.address,
             sh_size: section.size,
             sh_link: header.link_order.map_or(0, |linked| self.index_of(linked).0),
             sh_addralign: section.alignment,

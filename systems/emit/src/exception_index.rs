@@ -11,7 +11,8 @@ use object::elf;
 
 use super::exceptions::ExceptionWriter;
 use super::image::{Fixup, Header, Image, Place, SectionId, SymbolId};
-use super::layout::{PlacedFunction, global_symbol};
+use super::layout::PlacedFunction;
+use super::symbols::global_symbol;
 
 const CANNOT_UNWIND: u32 = 1;
 const FIRST_DOUBLE_COLUMN: u16 = 256;

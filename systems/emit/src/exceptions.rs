@@ -11,8 +11,9 @@ use object::elf;
 use rustc_hash::FxHashMap;
 
 use super::image::{Definition, Group, GroupId, Header, Image, ObjectSymbol, Place, SectionId, SymbolId};
-use super::layout::{PlacedFunction, global_symbol};
+use super::layout::PlacedFunction;
 use super::sections::{Contents, symbol_name};
+use super::symbols::global_symbol;
 
 /// The 32-bit distance to a pointer.
 pub(super) const THROUGH_POINTER: gimli::DwEhPe =

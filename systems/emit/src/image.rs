@@ -10,18 +10,18 @@ use rustc_hash::FxHashMap;
 
 index_type! {
     /// An entry of [`Image::sections`].
-    pub(super) SectionId
+    pub SectionId
 }
 index_type! {
     /// An entry of [`Image::symbols`].
-    pub(super) SymbolId
+    pub SymbolId
 }
 index_type! {
     /// An entry of [`Image::groups`].
-    pub(super) GroupId
+    pub GroupId
 }
 
-pub(super) struct Image<'module> {
+pub struct Image<'module> {
     pub machine: &'static Description,
     pub source_name: &'module [u8],
     pub sections: Vec<Section<'module>>,
@@ -32,7 +32,7 @@ pub(super) struct Image<'module> {
 
 /// What tells one section from another.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct Header {
+pub struct Header {
     pub name: Vec<u8>,
     pub kind: elf::SectionType,
     /// Without `SHF_GROUP` and `SHF_LINK_ORDER`, which follow from the fields below.
@@ -45,10 +45,12 @@ pub(super) struct Header {
     pub owner: Option<GlobalId>,
 }
 
-pub(super) struct Section<'module> {
+pub struct Section<'module> {
     pub header: Header,
     /// Stands for the section's first byte.
     pub symbol: SymbolId,
+    /// Where a JIT has loaded it. Otherwise 0.
+    pub address: u64,
     pub alignment: u64,
     pub size: u64,
     /// Bytes at offsets, in order and apart. The rest is zeros.
@@ -58,14 +60,14 @@ pub(super) struct Section<'module> {
 
 /// A byte of a section.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Place {
+pub struct Place {
     pub section: SectionId,
     pub offset: u64,
 }
 
 /// A relocation in a section.
 #[derive(Clone, Copy)]
-pub(super) struct Fixup {
+pub struct Fixup {
     pub offset: u64,
     pub kind: RelocationKind,
     pub symbol: SymbolId,
@@ -74,7 +76,7 @@ pub(super) struct Fixup {
     pub field_bytes: Option<u8>,
 }
 
-pub(super) struct ObjectSymbol<'module> {
+pub struct ObjectSymbol<'module> {
     /// Empty for a symbol that is private to the object.
     pub name: Cow<'module, [u8]>,
     pub binding: elf::SymbolBind,
@@ -89,14 +91,14 @@ pub(super) struct ObjectSymbol<'module> {
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Definition {
+pub enum Definition {
     Undefined,
     At(Place),
     Common { alignment: u64 },
 }
 
 /// Sections that the linker keeps or drops as one.
-pub(super) struct Group {
+pub struct Group {
     pub signature: SymbolId,
     /// Whether the linker keeps only the first group with that signature.
     pub deduplicates: bool,
@@ -175,7 +177,8 @@ impl<'module> Image<'module> {
         let symbol = self.label(Place { section: id, offset: 0 });
         self[symbol].kind = elf::STT_SECTION;
         self.sections_by_header.insert(header.clone(), id);
-        self.sections.push(Section { header, symbol, alignment: 1, size: 0, chunks: vec![], relocations: vec![] });
+        let (chunks, relocations) = Default::default();
+        self.sections.push(Section { header, symbol, address: 0, alignment: 1, size: 0, chunks, relocations });
         id
     }
 

@@ -5,19 +5,20 @@ use std::ops::Range;
 
 use clew_engine::{CallingConvention, Fault, GlobalId, Symbol};
 use clew_machine::compiled::{CompiledFunction, MachineCode, Relocation, RelocationKind, Temperature};
-use clew_machine::{Options, RelocationModel, TargetModule};
+use clew_machine::{Options, TargetModule};
 use clew_module::{Global, Item, Linkage, Visibility};
 use object::elf;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::image::{Definition, Fixup, Group, GroupId, Header, Image, ObjectSymbol, Place, SymbolId};
 use super::sections::{Contents, group_of, symbol_name};
+use super::symbols::{Symbols, global_symbol, needs_local_alias};
 use super::{data, notes};
 
 const JUMP_TABLE_ENTRY_BYTES: u8 = 4;
 
 /// A function whose code is in the image.
-pub(super) struct PlacedFunction {
+pub struct PlacedFunction {
     pub id: GlobalId,
     pub start: Place,
     /// The function itself, then its outlined bodies.
@@ -41,46 +42,6 @@ impl PlacedFunction {
     }
 }
 
-/// The image's symbol for each that the code or data of one global can name.
-///
-/// The image's first symbols are the module's globals, then its block addresses.
-#[derive(Default)]
-pub(super) struct Symbols {
-    externals: Vec<SymbolId>,
-    pool: Vec<SymbolId>,
-    jump_tables: Vec<SymbolId>,
-    fragments: Vec<SymbolId>,
-}
-
-impl Symbols {
-    /// Whether [`Self::get`] knows a symbol.
-    pub fn has(&self, module: &TargetModule, symbol: Symbol) -> bool {
-        match symbol {
-            Symbol::Global(id) => id.index() < module.globals.len(),
-            Symbol::BlockAddress(index) => (index as usize) < module.block_addresses.len(),
-            Symbol::External(index) => (index as usize) < self.externals.len(),
-            Symbol::Pool(index) => (index as usize) < self.pool.len(),
-            Symbol::JumpTable(index) => (index as usize) < self.jump_tables.len(),
-            Symbol::Fragment(index) => (index as usize) < self.fragments.len(),
-        }
-    }
-
-    pub fn get(&self, module: &TargetModule, symbol: Symbol) -> SymbolId {
-        match symbol {
-            Symbol::Global(id) => global_symbol(id),
-            Symbol::BlockAddress(index) => SymbolId::new(module.globals.len() + index as usize),
-            Symbol::External(index) => self.externals[index as usize],
-            Symbol::Pool(index) => self.pool[index as usize],
-            Symbol::JumpTable(index) => self.jump_tables[index as usize],
-            Symbol::Fragment(index) => self.fragments[index as usize],
-        }
-    }
-}
-
-pub(super) fn global_symbol(id: GlobalId) -> SymbolId {
-    SymbolId::new(id.index())
-}
-
 /// Makes an image of all that the program loads, apart from tables about the code.
 pub(super) fn lay_out<'module>(
     module: &'module TargetModule,
@@ -97,7 +58,9 @@ pub(super) fn lay_out<'module>(
     data::place_data(&mut layout.image, module, options)?;
     layout.define_local_aliases();
     layout.add_groups();
-    notes::add_notes(&mut layout.image, module);
+    if !options.is_for_jit {
+        notes::add_notes(&mut layout.image, module);
+    }
     Ok((layout.image, placed))
 }
 
@@ -324,19 +287,6 @@ impl<'module, 'options> Layout<'module, 'options> {
             });
             self.image.groups.push(Group { signature, deduplicates: comdat.deduplicates });
         }
-    }
-}
-
-/// Whether a reference to a global must be bound here, since the object may go into a shared library.
-pub(super) fn needs_local_alias(module: &TargetModule, options: &Options, id: GlobalId) -> bool {
-    if module.flags.is_executable || options.relocation_model == RelocationModel::Static {
-        return false;
-    }
-    let global = module.global(id);
-    match global.item {
-        // An alias lives in the section of what it names, and goes if that does.
-        Item::Alias { target, .. } if module.global(target).may_be_deduplicated(&module.comdats) => false,
-        _ => global.is_bound_by_promise() && !global.may_be_deduplicated(&module.comdats),
     }
 }
 

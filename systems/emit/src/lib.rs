@@ -13,7 +13,7 @@ mod elf;
 mod exception_index;
 mod exceptions;
 mod frames;
-mod image;
+pub mod image;
 mod layout;
 mod notes;
 mod relocated;
@@ -21,12 +21,16 @@ pub mod report;
 mod sections;
 mod sleds;
 pub mod stack_maps;
+mod symbols;
 mod user_sections;
 
 use clew_engine::{Fault, GlobalId, Timings};
 use clew_machine::compiled::CompiledFunction;
 use clew_machine::{Options, TargetModule};
 pub use dwarf::{Omission, Omissions};
+use image::Image;
+pub use layout::PlacedFunction;
+pub use symbols::global_symbol;
 
 const STAGE: &str = "write";
 
@@ -39,6 +43,18 @@ pub fn write_object(
     timings: &mut Timings,
     omissions: Option<&mut Omissions>,
 ) -> Result<Vec<u8>, Fault> {
+    let (mut image, functions) = program_image(module, options, functions, timings)?;
+    timings.measure(STAGE, "stack_maps", || stack_maps::add_stack_maps(&mut image, options, &functions));
+    finish_object(image, module, options, functions, timings, omissions)
+}
+
+/// The code and the data, and the tables that they need in order to run.
+pub fn program_image<'module>(
+    module: &'module TargetModule,
+    options: &Options,
+    functions: Vec<(GlobalId, CompiledFunction)>,
+    timings: &mut Timings,
+) -> Result<(Image<'module>, Vec<PlacedFunction>), Fault> {
     let (mut image, functions) = timings.measure(STAGE, "layout", || layout::lay_out(module, options, functions))?;
     user_sections::add_user_sections(&mut image, module, options, &functions)?;
     if options.call_graph_section {
@@ -46,7 +62,18 @@ pub fn write_object(
     }
     timings.measure(STAGE, "unwind_tables", || frames::add_unwind_tables(&mut image, module, &functions))?;
     timings.measure(STAGE, "sled_tables", || sleds::add_sled_tables(&mut image, module, &functions));
-    timings.measure(STAGE, "stack_maps", || stack_maps::add_stack_maps(&mut image, options, &functions));
+    Ok((image, functions))
+}
+
+/// Adds the debug sections to an image, and gives the whole as ELF.
+pub fn finish_object(
+    mut image: Image,
+    module: &TargetModule,
+    options: &Options,
+    functions: Vec<PlacedFunction>,
+    timings: &mut Timings,
+    omissions: Option<&mut Omissions>,
+) -> Result<Vec<u8>, Fault> {
     dwarf::add_debug_sections(&mut image, module, options, functions, timings, omissions)?;
     timings.measure(STAGE, "elf", || elf::serialise(image, options.debug_compression))
 }

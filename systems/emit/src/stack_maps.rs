@@ -75,8 +75,17 @@ impl RecordWriter {
         for &location in &record.locations {
             self.add_location(location);
         }
-        // The last word says that no registers are live out.
-        self.bytes.resize(self.bytes.len().next_multiple_of(ALIGNMENT) + ALIGNMENT, 0);
+        self.align();
+        self.bytes.extend([0, record.live_outs.len() as u16].into_iter().flat_map(u16::to_le_bytes));
+        for live_out in &record.live_outs {
+            self.bytes.extend(live_out.register.to_le_bytes());
+            self.bytes.extend([0, live_out.bytes]);
+        }
+        self.align();
+    }
+
+    fn align(&mut self) {
+        self.bytes.resize(self.bytes.len().next_multiple_of(ALIGNMENT), 0);
     }
 
     fn add_location(&mut self, location: Location) {

@@ -133,8 +133,8 @@ fn the_program_prints_how_often_each_call_was_made() {
     let expected = [
         "odd",
         "70  halve calls __udivti3, implicitly",
-        "1  report calls puts",
-        "0  report calls puts, merged with another call",
+        "1  report calls puts, merged with another call",
+        "0  report calls puts",
         "70  main calls halve",
         "41  main calls triple",
         "1  main calls report",

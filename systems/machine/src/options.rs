@@ -50,7 +50,7 @@ pub struct Options {
     pub debug_compression: Option<Compression>,
     /// Let deopt values stay in callee-saved registers.
     pub deopt_in_registers: bool,
-    /// The code is for the JIT, which can make a widenable condition false while it runs.
+    /// The code is for the JIT, which patches it and keeps its thread-local variables.
     #[doc(hidden)]
     pub is_for_jit: bool,
 }

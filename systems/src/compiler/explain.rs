@@ -35,7 +35,7 @@ impl Compiler {
         let (input, lines) = (Input::read(source, &self.options)?, InputLines::of(source));
         let wanted =
             function.map(|name| explain::functions_named(&input.module, name).map_err(Fault::refusal)).transpose()?;
-        let outcomes = self.each_function(&input, input.module.definitions(), &mut Timings::default(), |runner| {
+        let outcomes = self.each_function(&input, input.module.definitions(), None, |runner| {
             if wanted.as_ref().is_some_and(|wanted| !wanted.contains(&runner.definition().id)) {
                 return Ok((compile_function(runner)?, None));
             }

@@ -4,6 +4,7 @@ mod batch;
 mod explain;
 mod pool;
 mod session;
+mod workers;
 
 use std::any::Any;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -19,16 +20,22 @@ use clew_module::{Error, Source, Warning};
 pub use pool::Pool;
 use rayon::iter::{IntoParallelIterator, ParallelIterator};
 pub use session::Session;
+use workers::Workers;
 
-use crate::input::{Input, error_in, restater};
+use crate::input::{Input, error_in};
 use crate::pipeline::{Additions, Pipeline};
 use crate::runner::Runner;
 
-/// Compiles modules with one set of options and systems, on the current rayon pool.
+/// The least size of all bodies for which threads are worth waking: bytes of text or bitcode, or built operations.
+const PARALLEL_BODY_SIZE: usize = 256;
+
+/// Compiles modules with one set of options and systems, on the current rayon pool. It keeps its workers from one module
+/// to the next, and clones share them.
 #[derive(Clone)]
 pub struct Compiler {
     options: Arc<Options>,
     additions: Additions,
+    workers: Arc<Workers>,
 }
 
 /// What a compilation produced.
@@ -47,30 +54,58 @@ pub struct Output {
 impl Compiler {
     /// A compiler with Clew's own systems.
     pub fn new(options: Options) -> Self {
-        Self { options: Arc::new(options), additions: Additions::default() }
+        Self { options: Arc::new(options), additions: Additions::default(), workers: Arc::default() }
+    }
+
+    pub(crate) fn options(&self) -> &Options {
+        &self.options
+    }
+
+    /// One with the same systems.
+    pub(crate) fn with_options(self, options: Options) -> Self {
+        Self { additions: self.additions, ..Self::new(options) }
     }
 
     /// Adds a system of your own. Unless it names a neighbour, it runs after the others of its stage.
     pub fn add_system(&mut self, system: SystemEntry) -> &mut Self {
-        self.additions.systems.push(system);
+        self.additions_mut().systems.push(system);
         self
     }
 
     /// Gives your systems a resource. Each function starts with a new clone of it, so that the output can't depend on
     /// which functions share a worker. Put what must outlive a function behind an `Arc`.
     pub fn insert_resource(&mut self, resource: impl Resource + Clone) -> &mut Self {
-        self.additions.for_each_function.push(Arc::new(move |world| world.insert_resource(resource.clone())));
+        self.additions_mut().for_each_function.push(Arc::new(move |world| world.insert_resource(resource.clone())));
         self
     }
 
     /// Adds a bevy observer to the world of each worker.
     pub fn add_observer<Marker>(&mut self, observer: impl IntoObserver<Marker> + Clone + Sync) -> &mut Self {
-        self.additions.for_each_world.push(Arc::new(move |world| _ = world.add_observer(observer.clone())));
+        self.additions_mut().for_each_world.push(Arc::new(move |world| _ = world.add_observer(observer.clone())));
         self
     }
 
+    /// The workers so far lack whatever is added.
+    fn additions_mut(&mut self) -> &mut Additions {
+        self.workers = Arc::default();
+        &mut self.additions
+    }
+
     fn pipeline(&self) -> Result<Arc<Pipeline>, Fault> {
-        Pipeline::with(&self.additions).map(Arc::new)
+        self.workers.pipeline(&self.additions)
+    }
+
+    pub(crate) fn read(&self, source: &Source) -> Result<Input, Fault> {
+        Input::read(source, &self.options)
+    }
+
+    /// All that have code, in source order.
+    pub(crate) fn compile_functions(
+        &self,
+        input: &Input,
+        timings: Option<&mut Timings>,
+    ) -> Result<Vec<(GlobalId, CompiledFunction)>, Fault> {
+        self.each_function(input, input.module.definitions(), timings, compile_function)
     }
 
     /// Compiles one module of IR or MIR. The bytes never depend on the number of threads.
@@ -80,19 +115,16 @@ impl Compiler {
 
     fn try_compile(&self, source: &Source) -> Result<Output, Fault> {
         let mut timings = Timings::default();
-        let input = timings.measure("read", "module", || Input::read(source, &self.options))?;
+        let input = timings.measure("read", "module", || self.read(source))?;
         let bytes = match self.options.emit {
             Emit::Mir => self.emit_mir(&input, &mut timings)?,
             Emit::Ron => self.emit_report(&input, &mut timings)?,
             _ => {
-                let functions =
-                    self.each_function(&input, input.module.definitions(), &mut timings, compile_function)?;
+                let functions = self.compile_functions(&input, Some(&mut timings))?;
                 clew_emit::write_object(&input.module, &self.options, functions, &mut timings, None)?
             }
         };
-        let warnings =
-            input.warnings.into_inner().unwrap_or_else(PoisonError::into_inner).placed_in(source, restater(source));
-        Ok(Output { bytes, warnings, timings, _module: input.module })
+        Ok(Output { bytes, warnings: input.take_warnings(), timings, _module: input.module })
     }
 
     fn emit_mir(&self, input: &Input, timings: &mut Timings) -> Result<Vec<u8>, Fault> {
@@ -100,7 +132,7 @@ impl Compiler {
         if last > Stage::Finish {
             return Err(Fault::refusal("MIR can't state a function after `finish`"));
         }
-        let documents = self.each_function(input, input.module.definitions(), timings, |runner| {
+        let documents = self.each_function(input, input.module.definitions(), Some(timings), |runner| {
             if runner.stage() > last {
                 let message =
                     format!("the function has been through `{}`, so it can't stop after `{last}`", runner.stage());
@@ -116,7 +148,7 @@ impl Compiler {
     }
 
     fn emit_report(&self, input: &Input, timings: &mut Timings) -> Result<Vec<u8>, Fault> {
-        let functions = self.each_function(input, input.module.definitions(), timings, |runner| {
+        let functions = self.each_function(input, input.module.definitions(), Some(timings), |runner| {
             Ok(FunctionReport::of(&compile_function(runner)?, &runner.definition()))
         })?;
         let functions = functions.into_iter().map(|(_, report)| report).collect();
@@ -130,33 +162,44 @@ impl Compiler {
         &self,
         input: &Input,
         functions: impl Iterator<Item = GlobalId>,
-        timings: &mut Timings,
+        mut timings: Option<&mut Timings>,
         work: impl Fn(&mut Runner) -> Result<Outcome, Fault> + Sync,
     ) -> Result<Vec<(GlobalId, Outcome)>, Fault> {
         let mut queue: Vec<GlobalId> = functions.collect();
         let size = |id| input.module.global(id).as_function().and_then(|function| Some(function.body.as_ref()?.len()));
         queue.sort_by_key(|&id| size(id));
         let pipeline = self.pipeline()?;
-        let workers = rayon::current_num_threads().min(queue.len());
+        let count = queue.len();
+        let size_in_all: usize = queue.iter().filter_map(|&id| size(id)).sum();
+        let is_timed = timings.is_some();
         let queue = Mutex::new(queue);
         let next = || queue.lock().ok()?.pop();
         let drain = |_| {
             // In a batch the other threads are busy, so the queue is often empty by now, and a world is costly.
             let (mut runner, mut outcomes) = (None, Vec::new());
             while let Some(id) = next() {
-                let runner = runner.get_or_insert_with(|| Runner::new(&pipeline, input));
+                let runner = runner.get_or_insert_with(|| self.workers.take(&pipeline, input, is_timed));
                 outcomes.push((id, runner.begin(input, id).and_then(|()| work(runner))));
             }
-            if let Some(runner) = &mut runner {
-                let found = runner.take_warnings();
-                input.warnings.lock().unwrap_or_else(PoisonError::into_inner).extend(found);
-            }
-            (outcomes, runner.map(Runner::into_timings).unwrap_or_default())
+            let Some(mut runner) = runner else { return (outcomes, None) };
+            input.warnings.lock().unwrap_or_else(PoisonError::into_inner).extend(runner.take_warnings());
+            let time = runner.take_timings();
+            self.workers.give_back(runner);
+            (outcomes, time)
+        };
+        // Waking the pool takes longer than a small module does.
+        let is_small = count == 1 || size_in_all < PARALLEL_BODY_SIZE;
+        let shares = if is_small {
+            vec![drain(0)]
+        } else {
+            (0..rayon::current_num_threads().min(count)).into_par_iter().map(drain).collect()
         };
         let mut outcomes = Vec::new();
-        for (some, time) in (0..workers).into_par_iter().map(drain).collect::<Vec<_>>() {
+        for (some, time) in shares {
             outcomes.extend(some);
-            timings.merge(time);
+            if let (Some(timings), Some(time)) = (&mut timings, time) {
+                timings.merge(time);
+            }
         }
         outcomes.sort_unstable_by_key(|(id, _)| *id);
         outcomes.into_iter().map(|(id, outcome)| Ok((id, outcome?))).collect()

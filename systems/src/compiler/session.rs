@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use clew_emit::Omissions;
 use clew_emit::report::FunctionReport;
-use clew_engine::{Entity, Fault, Function, GlobalId, Stage, Timings};
+use clew_engine::{Entity, Fault, Function, GlobalId, Stage};
 use clew_machine::compiled::CompiledFunction;
 use clew_mir::read::ParsedInstruction;
 use clew_module::{Error, Source};
@@ -237,8 +237,7 @@ impl Session {
     fn write(&mut self) -> Result<(Vec<u8>, Omissions), Fault> {
         let current = self.current.id();
         let unopened = self.input.module.definitions().filter(|id| *id != current && !self.set_aside.contains_key(id));
-        let timings = &mut Timings::default();
-        let mut functions = self.compiler.each_function(&self.input, unopened, timings, compile_function)?;
+        let mut functions = self.compiler.each_function(&self.input, unopened, None, compile_function)?;
         for function in self.set_aside.values_mut().chain([&mut self.current]) {
             let Some(compiled) = function.finish(&self.source)?.compiled.take() else {
                 return Err(Fault::refusal("an earlier attempt to write the object failed"));

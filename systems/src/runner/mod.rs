@@ -2,6 +2,7 @@
 
 mod schedules;
 
+use std::mem::take;
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -12,11 +13,15 @@ use clew_engine::{BudgetNotes, Fault, Function, GlobalId, Stage, TextOffset, Tim
 use clew_machine::compiled::{CompiledFunction, Placement, Sections};
 use clew_machine::{BranchHints, Definition, Options, Subtarget};
 use clew_passes::analysis::Verification;
+use clew_read::Declarations;
 use schedules::{Failure, Progress};
 
 use crate::input::Input;
 use crate::names::Names;
 use crate::pipeline::Pipeline;
+
+/// A world that has had more entities holds too much memory to be kept idle.
+const MAX_KEPT_ENTITIES: u32 = 1 << 17;
 
 pub(crate) struct Runner {
     pipeline: Arc<Pipeline>,
@@ -45,7 +50,12 @@ impl Runner {
         let mut world = World::new();
         Function::create(&mut world, &[]);
         let times = vec![Duration::ZERO; pipeline.systems.len()];
-        world.insert_resource(Progress { verifies: input.options.verify, times, ..Progress::default() });
+        world.insert_resource(Progress {
+            verifies: input.options.verify,
+            is_timed: true,
+            times,
+            ..Progress::default()
+        });
         world.insert_resource(Options::clone(&input.options));
         world.insert_resource(input.declarations.clone());
         world.init_resource::<BranchHints>();
@@ -65,6 +75,21 @@ impl Runner {
             starting_time: start.elapsed(),
             notes: Vec::new(),
         }
+    }
+
+    /// Gets ready for the functions of another module.
+    pub fn take_up(&mut self, input: &Input, is_timed: bool) {
+        self.world.insert_resource(input.declarations.clone());
+        self.world.resource_mut::<Progress>().is_timed = is_timed;
+    }
+
+    /// Lets go of the module, and says whether the world is worth keeping for another.
+    pub fn put_down(&mut self) -> bool {
+        self.world.remove_resource::<Declarations>();
+        self.world.remove_resource::<Definition>();
+        self.world.remove_resource::<Names>();
+        self.world.remove_resource::<Subtarget>();
+        !self.has_panicked && self.world.entities().len() <= MAX_KEPT_ENTITIES
     }
 
     /// Drops the last function and starts on another: an empty one, or what its MIR says.
@@ -170,11 +195,11 @@ impl Runner {
     }
 
     pub fn take_compiled(&mut self) -> CompiledFunction {
-        for note in std::mem::take(&mut self.world.resource_mut::<BudgetNotes>().0) {
+        for note in take(&mut self.world.resource_mut::<BudgetNotes>().0) {
             self.notes.push(format!("{}: {note}", self.definition().global().display_name()));
         }
         self.world.remove_resource::<Reasons>();
-        let mut compiled = std::mem::take(&mut *self.world.resource_mut::<CompiledFunction>());
+        let mut compiled = take(&mut *self.world.resource_mut::<CompiledFunction>());
         compiled.pieces = self.world.resource_mut::<Sections>().take_pieces();
         if !compiled.pieces.is_empty() {
             // A piece may name a symbol that was declared after encoding.
@@ -184,17 +209,23 @@ impl Runner {
     }
 
     pub fn take_warnings(&mut self) -> Warnings {
-        std::mem::take(&mut *self.world.resource_mut::<Warnings>())
+        take(&mut *self.world.resource_mut::<Warnings>())
     }
 
-    pub fn into_timings(self) -> Timings {
-        let mut timings = Timings::default();
-        timings.add(Stage::Load.name(), "start_function", self.starting_time);
-        for (system, &time) in self.pipeline.systems.iter().zip(&self.world.resource::<Progress>().times) {
-            timings.add(system.stage.name(), system.name.clone(), time);
+    /// Those since the last time that this was asked, unless they weren't wanted.
+    pub fn take_timings(&mut self) -> Option<Timings> {
+        let (starting_time, notes) = (take(&mut self.starting_time), take(&mut self.notes));
+        let progress = self.world.resource_mut::<Progress>().into_inner();
+        if !progress.is_timed {
+            return None;
         }
-        self.notes.into_iter().for_each(|note| timings.note(note));
-        timings
+        let mut timings = Timings::default();
+        timings.add(Stage::Load.name(), "start_function", starting_time);
+        for (system, time) in self.pipeline.systems.iter().zip(&mut progress.times) {
+            timings.add(system.stage.name(), system.name.clone(), take(time));
+        }
+        notes.into_iter().for_each(|note| timings.note(note));
+        Some(timings)
     }
 
     /// Runs some of the systems of a stage.

@@ -23,6 +23,7 @@ pub(super) struct Progress {
     /// When the current stage began. `Added` and `Changed` count from here.
     pub stage_start: Tick,
     pub verifies: bool,
+    pub is_timed: bool,
     /// By turn.
     pub times: Vec<Duration>,
     /// The turn of the system that has ended the run, and how.

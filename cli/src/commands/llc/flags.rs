@@ -8,7 +8,6 @@ use clap::builder::BoolishValueParser;
 use clap::{Arg, ArgAction, CommandFactory, FromArgMatches, Parser, ValueEnum};
 use clew_systems::{Error, FramePointer, Level, Options, RelocationModel};
 
-use super::host;
 use crate::commands::response_files::expanded;
 use crate::commands::settings::alignment_log2;
 
@@ -137,7 +136,7 @@ impl Flags {
             Some("mipsel") => Some("mipsel-linux-gnu".into()),
             Some(other) => return Err(refusal("march", other)),
         };
-        self.choose_processor(&mut options)?;
+        self.choose_processor(&mut options);
         options.relocation_model = match self.relocation_model.as_str() {
             "static" => RelocationModel::Static,
             "pic" => RelocationModel::Pic,
@@ -158,15 +157,14 @@ impl Flags {
         Ok(options)
     }
 
-    fn choose_processor(&self, options: &mut Options) -> Result<(), Error> {
+    fn choose_processor(&self, options: &mut Options) {
         let (processor, mut changes) = match self.mcpu.as_deref() {
-            Some("native") => host::processor()?,
+            Some("native") => clew_systems::jit::host_processor(),
             named => (named.unwrap_or_default(), Vec::new()),
         };
         changes.extend(self.mattr.iter().map(String::as_str));
         options.cpu = (!processor.is_empty()).then(|| processor.to_owned());
         options.features = (!changes.is_empty()).then(|| changes.join(","));
-        Ok(())
     }
 }
 

@@ -1,7 +1,6 @@
 //! `clew llc`: one module, with the flags, the defaults and the output names of LLVM's llc.
 
 mod flags;
-mod host;
 
 use std::ffi::OsString;
 use std::io::IsTerminal;

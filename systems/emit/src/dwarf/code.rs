@@ -15,7 +15,7 @@ use super::prepare::{Call, Prepared, Whereabouts};
 use super::tree::{DEPTH_LIMIT, Entry, Tree, tag};
 use super::units::{Described, code_address, span_attributes};
 use crate::image::SymbolId;
-use crate::layout::global_symbol;
+use crate::symbols::global_symbol;
 
 /// What call sites are called in one version of DWARF.
 struct CallNames {

@@ -9,7 +9,7 @@ use super::expressions::has_static_address;
 use super::flags;
 use super::tree::{Entry, Tree, stated_tag};
 use super::types::signature_types;
-use crate::layout::global_symbol;
+use crate::symbols::global_symbol;
 
 impl<'module> Tree<'module> {
     pub fn fill_subprogram(&mut self, node: Node<'module>, entry: Entry) {

@@ -13,7 +13,7 @@ use super::bytecode::Bytecode;
 use super::pieces::Pieces;
 use super::units::Units;
 use crate::image::{Definition, Image, SymbolId};
-use crate::layout::Symbols;
+use crate::symbols::Symbols;
 
 /// The most bytes that a constant is extended to: a 512-bit vector's.
 const CONSTANT_LIMIT: u64 = 64;

@@ -10,7 +10,8 @@ use super::flags::is_true;
 use super::pieces::Pieces;
 use super::tree::{Entry, Tree};
 use super::types::constant_value;
-use crate::layout::global_symbol;
+use crate::image::Definition;
+use crate::symbols::global_symbol;
 
 /// A variable, or a fragment of one, that can be described.
 struct Piece {
@@ -72,7 +73,8 @@ impl<'module> Tree<'module> {
         let global = global.filter(|&id| {
             let global = self.module.global(id);
             let can_reach = global.thread_local.is_none() || self.image.machine.elf.thread_offset.is_some();
-            constant.is_none() && global.is_definition() && can_reach
+            let is_here = !matches!(self.image[global_symbol(id)].definition, Definition::Undefined);
+            constant.is_none() && is_here && can_reach
         });
         (global.is_some() || constant.is_some()).then_some(Piece { global, code: encode(words)?, fragment, constant })
     }

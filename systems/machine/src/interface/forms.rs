@@ -116,3 +116,12 @@ pub struct BranchForm {
     /// The least and greatest distance from the branch's first byte to its target.
     pub reach: (i64, i64),
 }
+
+/// The code that a runtime may overwrite.
+pub struct PatchForms {
+    /// The size of a direct call or jump.
+    pub direct_bytes: u32,
+    /// A call to an address as llc writes it in a patchpoint, where runtimes change that address. It destroys
+    /// [`patch_scratch`](crate::Registers::patch_scratch). `None` if the address has too many bits.
+    pub call_address: fn(u64) -> Option<Vec<u8>>,
+}

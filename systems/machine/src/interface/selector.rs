@@ -1,10 +1,15 @@
 //! The steps from which a target builds its selection of one instruction.
 
 use clew_engine::generic::*;
-use clew_engine::{Builder, Entity, Fault, Flags, Function, Instruction, Opcode, Operand, Register, Type};
+use clew_engine::{
+    Builder, Condition, Entity, Fault, Flags, Function, Instruction, Opcode, Operand, Position, Register, Type,
+};
 use smallvec::SmallVec;
 
 use crate::Subtarget;
+
+/// How far before a branch the arithmetic whose overflow it tests is looked for.
+const MAX_OVERFLOW_DISTANCE: usize = 16;
 
 /// Emits instructions before a generic one, and at last replaces it, so that its identity and location stay.
 pub struct Selector<'edit, 'world> {
@@ -47,6 +52,37 @@ impl<'edit, 'world> Selector<'edit, 'world> {
     pub fn sole_producer(&self, operand: Operand, opcode: Opcode) -> Option<&Instruction> {
         let producer = self.producer(operand, opcode)?;
         (self.function.use_count(operand.value()?) == 1).then_some(producer)
+    }
+
+    /// If this branch is all that tests whether some arithmetic overflowed, and that can wait until the branch, moves
+    /// it there. Gives it, and whether the branch is taken on overflow. The caller must select the arithmetic
+    /// with its first result alone, after the branch.
+    pub fn take_tested_overflow(&mut self) -> Option<(Entity, bool)> {
+        let is_taken_on_overflow = match (self.input(0).condition()?, self.input(2)) {
+            (Condition::SomeBitsShared, Operand::Immediate(1)) => true,
+            (Condition::NoBitsShared, Operand::Immediate(1)) => false,
+            _ => return None,
+        };
+        let overflowed = self.input(1);
+        let (arithmetic, instruction) = self.function.producer(overflowed)?;
+        let is_overflowing = matches!(instruction.opcode, G_UADDO | G_SADDO | G_USUBO | G_SSUBO | G_UMULO | G_SMULO);
+        if !is_overflowing || instruction.result(1) != overflowed || self.function.use_count(overflowed.value()?) != 1 {
+            return None;
+        }
+        let outcome = instruction.result(0).value();
+        let reads_outcome =
+            |entity| self.function.instruction(entity).inputs().iter().any(|input| input.value() == outcome);
+        let earlier =
+            std::iter::successors(self.function.previous(self.entity), |&entity| self.function.previous(entity));
+        let obstacle =
+            earlier.take(MAX_OVERFLOW_DISTANCE).find(|&entity| entity == arithmetic || reads_outcome(entity));
+        if obstacle != Some(arithmetic) {
+            return None;
+        }
+        if self.function.next(arithmetic) != Some(self.entity) {
+            self.function.move_to(arithmetic, Position::Before(self.entity));
+        }
+        Some((arithmetic, is_taken_on_overflow))
     }
 
     /// An operand as a value of type `ty`.

@@ -36,6 +36,8 @@ pub struct Subtarget {
     pub is_static: bool,
     /// Whether the JIT loads its code.
     pub is_for_jit: bool,
+    /// Whether it starts with room for the JIT to write a jump.
+    pub can_be_redefined: bool,
     /// Says where symbols end up.
     module: Arc<TargetModule>,
 }
@@ -60,6 +62,7 @@ impl Subtarget {
             prefers_size: attributes.prefers_size,
             is_static: options.relocation_model == RelocationModel::Static,
             is_for_jit: options.is_for_jit,
+            can_be_redefined: options.is_for_jit && !module.global(function).is_local(),
             module: module.clone(),
         }
     }

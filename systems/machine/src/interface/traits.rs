@@ -253,6 +253,11 @@ pub trait Encoding {
         None
     }
 
+    /// A target without them has no patchpoints and no JIT.
+    fn patch_forms(&self) -> Option<super::PatchForms> {
+        None
+    }
+
     /// The size of the shortest instruction that does nothing.
     fn nop_bytes(&self) -> u32 {
         4

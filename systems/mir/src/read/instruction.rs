@@ -236,7 +236,7 @@ fn starts_with_results(mut cursor: Cursor) -> bool {
 }
 
 fn deopt_state(cursor: &mut Cursor) -> Parsed<DeoptState> {
-    let mut state = DeoptState { id: 0, patch_bytes: 0, is_marker: false, values: Vec::new() };
+    let mut state = DeoptState { id: 0, patch_bytes: 0, is_marker: false, patchpoint: None, values: Vec::new() };
     cursor.list(|cursor| {
         if cursor.eat_word("id") {
             state.id = cursor.number()?;
@@ -244,6 +244,12 @@ fn deopt_state(cursor: &mut Cursor) -> Parsed<DeoptState> {
             state.patch_bytes = cursor.number::<u16>()?.into();
         } else if cursor.eat_word("marker") {
             state.is_marker = true;
+        } else if cursor.eat_word("patchpoint") {
+            state.patchpoint.get_or_insert_default().address = cursor.number()?;
+        } else if cursor.eat_word("has-callee") {
+            state.patchpoint.get_or_insert_default().has_callee = true;
+        } else if cursor.eat_word("any-registers") {
+            state.patchpoint.get_or_insert_default().is_in_any_registers = true;
         } else {
             state.values.push(recorded(cursor)?);
         }

@@ -3,7 +3,7 @@
 use clew_engine::generic::Unwind;
 use clew_engine::{
     Anchor, Block, BlockFacts, CallSiteInfo, Clause, DeoptState, Effects, Entity, Flags, Instruction, Operand,
-    Recorded, Symbol, Type, ValueKind,
+    Patchpoint, Recorded, Symbol, Type, ValueKind,
 };
 use clew_machine::spelling::unwind_text;
 use rustc_hash::FxHashSet;
@@ -156,10 +156,15 @@ impl Printer<'_> {
                 out.push(')');
             }
         }
-        if let Some(DeoptState { id, patch_bytes, is_marker, values }) = self.function.deopt_state(entity) {
+        if let Some(DeoptState { id, patch_bytes, is_marker, patchpoint, values }) = self.function.deopt_state(entity) {
             begin(out);
             put!(out, "deopt(id {id}, patch-bytes {patch_bytes}");
             out.push_str(if *is_marker { ", marker" } else { "" });
+            if let Some(Patchpoint { address, has_callee, is_in_any_registers }) = *patchpoint {
+                put!(out, ", patchpoint {address}");
+                out.push_str(if has_callee { ", has-callee" } else { "" });
+                out.push_str(if is_in_any_registers { ", any-registers" } else { "" });
+            }
             for &Recorded { ty, kind, is_stored } in values {
                 out.push_str(if is_stored { ", stored " } else { ", " });
                 match kind {

@@ -120,7 +120,9 @@ impl Planner<'_> {
             Role::FixedDefinition(_) if self.is_live_at(variable, 2 * step + 2) => {
                 self.add_in_gap(step + 1, variable, self.home(variable, 2 * step + 2))
             }
-            Role::Recorded { needs_slot: true } => self.exit_costs[variable.index()] = f32::INFINITY,
+            Role::Recorded { needs_slot: true } => {
+                self.add_in_gap(step, variable, Home::Memory(self.bundles.leader(variable)))
+            }
             Role::Argument => {
                 let parameter = program.parameter_for(mention);
                 let site =
@@ -136,7 +138,7 @@ impl Planner<'_> {
     /// Whether a value that was just defined outlives the gap that ends at `point`.
     fn is_live_at(&self, variable: Variable, point: Point) -> bool {
         let outlives = |mention: &Mention| match mention.role {
-            Role::Tied { .. } | Role::FixedUse(_) => 2 * mention.step > point,
+            Role::Tied { .. } | Role::FixedUse(_) | Role::Recorded { needs_slot: true } => 2 * mention.step > point,
             _ => !mention.is_definition(),
         };
         self.program.mentions_of(variable).any(outlives)

@@ -3,6 +3,8 @@
 //! Everything but the direct branches is encoded once. Branches start short and only ever grow, so the search
 //! ends; it takes a few rounds in practice, and after `MAX_ROUNDS` every doubtful branch takes a longer form.
 
+mod patch_areas;
+
 use bevy_ecs::prelude::{Res, ResMut};
 use clew_engine::{Block, Code, Effects, Entity, Fault, Function, Instruction};
 use clew_machine::compiled::{CompiledFunction, MachineCode, Placed, Placement, SledKind};
@@ -25,6 +27,8 @@ struct Gap {
 enum Filler {
     /// Padding, after which a block starts.
     Label(Block),
+    /// That many bytes of it, for a JIT to overwrite.
+    Room(u32),
     /// Padding up to that power of two, after which inline assembly starts.
     Alignment(u8),
     Branch {
@@ -80,6 +84,7 @@ pub(crate) fn size_with_short_branches(function: &Function, subtarget: &Subtarge
     let (fixed, gaps) = encode_fixed(function, subtarget, &mut empty_placement(function))?;
     let gap_bytes = gaps.iter().map(|gap| match gap.filler {
         Filler::Label(block) => (1 << function.facts(block).alignment_log2) - 1,
+        Filler::Room(bytes) => bytes.into(),
         Filler::Alignment(log2) => (1 << log2) - 1,
         Filler::Branch { forms, .. } => u64::from(forms[0].bytes),
     });
@@ -106,6 +111,11 @@ fn encode_fixed(
     let mut code = MachineCode::default();
     let mut gaps = Vec::new();
     code.bytes.reserve(function.instruction_count() * 4);
+    if subtarget.can_be_redefined
+        && let Some(forms) = subtarget.target.patch_forms()
+    {
+        gaps.push(Gap::after(&code, placement, Filler::Room(forms.direct_bytes)));
+    }
     for block in function.blocks() {
         let first = placement.instructions.len() as u32;
         gaps.push(Gap::after(&code, placement, Filler::Label(block)));
@@ -152,7 +162,7 @@ fn encode_instruction(
     code: &mut MachineCode,
 ) -> Result<(), Fault> {
     if function.is_patch_area(entity) {
-        return encode_patch_area(function, subtarget, entity, code);
+        return patch_areas::encode(function, subtarget, entity, code);
     }
     if let Some(kind) = SledKind::of(instruction.opcode) {
         code.bytes.extend_from_slice(subtarget.target.sled_forms().bytes(kind));
@@ -160,22 +170,6 @@ fn encode_instruction(
     }
     let located = |fault: Fault| Fault { text: fault.text.or(Some(function.location(entity).text)), ..fault };
     subtarget.target.encode(instruction, subtarget, code).map_err(located)
-}
-
-fn encode_patch_area(
-    function: &Function,
-    subtarget: &Subtarget,
-    entity: Entity,
-    code: &mut MachineCode,
-) -> Result<(), Fault> {
-    let count = function.deopt_state(entity).map_or(0, |state| state.patch_bytes);
-    let unit = subtarget.target.nop_bytes();
-    if !count.is_multiple_of(unit) {
-        let message = format!("a patch area of {count} bytes can't be filled with nops of {unit}");
-        return Err(Fault::input(function.location(entity).text, message));
-    }
-    subtarget.target.encode_padding(count as usize, &mut code.bytes);
-    Ok(())
 }
 
 /// Branch relaxation: lengthens branches until each reaches its target.
@@ -196,6 +190,7 @@ fn place_gaps(function: &Function, gaps: &mut [Gap], block_starts: &mut [u32]) {
         gap.start = gap.at + added;
         gap.size = match gap.filler {
             Filler::Branch { forms, form, .. } => forms[form].bytes.into(),
+            Filler::Room(bytes) => bytes,
             Filler::Alignment(log2) => gap.start.next_multiple_of(1 << log2) - gap.start,
             Filler::Label(block) => {
                 block_starts[block.index()] = gap.start.next_multiple_of(1 << function.facts(block).alignment_log2);
@@ -247,7 +242,9 @@ fn assemble(
     for (index, gap) in gaps.iter().enumerate() {
         let mut first = gap.instructions as usize;
         match gap.filler {
-            Filler::Label(_) | Filler::Alignment(_) => subtarget.target.encode_padding(gap.size as usize, &mut bytes),
+            Filler::Label(_) | Filler::Room(_) | Filler::Alignment(_) => {
+                subtarget.target.encode_padding(gap.size as usize, &mut bytes)
+            }
             Filler::Branch { entity, target, form, .. } => {
                 let distance = i64::from(placement.block_starts[target.index()]) - i64::from(gap.start);
                 subtarget.target.encode_branch(function.instruction(entity), form, distance, &mut bytes);

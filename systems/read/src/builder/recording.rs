@@ -244,7 +244,6 @@ pub(super) enum Callee {
 
 /// The operands of a call, by their roles.
 pub(super) struct CallOperands<'statement> {
-    pub pointer: Option<ValueId>,
     pub arguments: &'statement [ValueId],
     pub deopt: Option<&'statement [ValueId]>,
     pub live: &'statement [ValueId],
@@ -399,10 +398,10 @@ impl CallData {
     }
 
     pub fn split<'statement>(&self, operands: &'statement [ValueId]) -> CallOperands<'statement> {
-        let (pointer, rest) = operands.split_at(usize::from(matches!(self.callee, Callee::Pointer)));
+        let rest = &operands[usize::from(matches!(self.callee, Callee::Pointer))..];
         let (arguments, rest) = rest.split_at(self.argument_count);
         let (deopt, live) = rest.split_at(self.deopt_count.unwrap_or(0));
-        CallOperands { pointer: pointer.first().copied(), arguments, deopt: self.deopt_count.map(|_| deopt), live }
+        CallOperands { arguments, deopt: self.deopt_count.map(|_| deopt), live }
     }
 
     /// Its own, and those that state its id and its patch area.

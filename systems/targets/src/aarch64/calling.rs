@@ -37,6 +37,7 @@ impl Calling for AArch64 {
             Known::PRESERVE_MOST => (9..16).fold(CALLEE_SAVED, |units, number| units | UnitSet::single(x(number))),
             Known::AARCH64_VECTOR => VECTOR_CALLEE_SAVED,
             Known::PRESERVE_NONE => UnitSet::single(FRAME_POINTER.unit),
+            Known::ANY_REGISTER => return Convention::in_any_registers(signature, subtarget),
             other => return Err(format!("the calling convention {other}")),
         };
         let mut places = Places::of(signature, subtarget);

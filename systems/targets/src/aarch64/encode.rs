@@ -3,7 +3,7 @@
 use clew_engine::{Fault, Instruction, Opcode, Operand, Register, TextOffset};
 use clew_machine::compiled::{MachineCode, RelocationKind};
 use clew_machine::features::Features;
-use clew_machine::{BranchForm, Encoding, Subtarget, Syntax};
+use clew_machine::{BranchForm, Encoding, PatchForms, Subtarget, Syntax};
 use object::elf::{self, RelocationType};
 
 use super::address::{modified, modifier};
@@ -59,6 +59,16 @@ impl Encoding for AArch64 {
             None => append(branch, WORD),
         }
         append(&Instruction::new(B, &[], &[(distance - WORD).into()]), 0);
+    }
+
+    fn patch_forms(&self) -> Option<PatchForms> {
+        let call_address = |address: u64| {
+            let piece = |shift: u32| u32::from((address >> shift) as u16) << 5;
+            // movz x16, #piece, lsl 32; movk x16, #piece, lsl 16; movk x16, #piece; blr x16
+            let words = [0xD2C0_0010 | piece(32), 0xF2A0_0010 | piece(16), 0xF280_0010 | piece(0), 0xD63F_0200];
+            (address >> 48 == 0).then(|| words.into_iter().flat_map(u32::to_le_bytes).collect())
+        };
+        Some(PatchForms { direct_bytes: 4, call_address })
     }
 
     fn distance_to_stub(&self) -> Option<RelocationKind> {

@@ -34,6 +34,9 @@ const STACK_GUARD_OFFSET: i64 = 0x28;
 
 impl Calling for X86_64 {
     fn convention(&self, signature: &Signature, subtarget: &Subtarget) -> Result<Convention, String> {
+        if signature.convention == CallingConvention::ANY_REGISTER {
+            return Convention::in_any_registers(signature, subtarget);
+        }
         let results = place_results(signature);
         if !subtarget.features.contains(Features::X87) && results.iter().flatten().any(|result| ST.contains(result)) {
             return Err("a result on the x87 stack without those registers (the target feature `-x87`)".into());

@@ -2,7 +2,7 @@
 
 use clew_engine::{Fault, Flags, Instruction, Operand, Register, Unit, sign_extend};
 use clew_machine::compiled::{MachineCode, RelocationKind};
-use clew_machine::{BranchForm, Encoding, Subtarget, Syntax};
+use clew_machine::{BranchForm, Encoding, PatchForms, Subtarget, Syntax};
 use object::elf;
 
 use super::address::{Memory, fits_8, fits_32, modifier};
@@ -43,6 +43,13 @@ impl Encoding for X86_64 {
 
     fn syntax(&self) -> Option<&'static Syntax> {
         Some(&super::assembly::SYNTAX)
+    }
+
+    fn patch_forms(&self) -> Option<PatchForms> {
+        // movabs r11, address; call r11
+        let call_address =
+            |address: u64| Some([&[0x49, 0xBB], &address.to_le_bytes()[..], &[0x41, 0xFF, 0xD3]].concat());
+        Some(PatchForms { direct_bytes: 5, call_address })
     }
 
     fn nop_bytes(&self) -> u32 {

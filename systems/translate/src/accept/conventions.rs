@@ -7,6 +7,7 @@ const HONOURED: &[CallingConvention] = &[
     CallingConvention::C,
     CallingConvention::FAST,
     CallingConvention::COLD,
+    CallingConvention::ANY_REGISTER,
     CallingConvention::PRESERVE_MOST,
     CallingConvention::PRESERVE_ALL,
     CallingConvention::TAIL,

@@ -49,7 +49,10 @@ impl Callee<'_> {
     #[inline]
     pub fn records_arguments(&self) -> bool {
         let Self::Intrinsic(intrinsic) = self else { return false };
-        matches!(intrinsic.kind, IntrinsicKind::Statepoint(StatepointIntrinsic::StackMap))
+        matches!(
+            intrinsic.kind,
+            IntrinsicKind::Statepoint(StatepointIntrinsic::StackMap | StatepointIntrinsic::Patchpoint)
+        )
     }
 
     /// What a bundle of that name is on a call of this. `None` if its values can be passed over.

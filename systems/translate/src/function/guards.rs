@@ -7,6 +7,7 @@ use clew_engine::generic::{Address, COPY, G_BR, G_BRCOND, G_ICMP, G_LOAD, G_RETU
 use clew_engine::{
     Block, CallSiteInfo, Condition, DeoptState, Fault, Flags, Instruction, Operand, Position, TextOffset, Type,
 };
+use clew_machine::compiled::INVALID_FLAG_PREFIX;
 use clew_module::types::IrType;
 use rustc_hash::FxHashMap;
 
@@ -69,7 +70,7 @@ impl Translator<'_, '_> {
         if !self.subtarget.is_for_jit {
             return Ok(self.scalar(ty, Operand::Immediate(-1)));
         }
-        let name = format!("__clew_invalid.{}", call.attributes.statepoint_id.unwrap_or(0));
+        let name = format!("{INVALID_FLAG_PREFIX}{}", call.attributes.statepoint_id.unwrap_or(0));
         let flag = Operand::symbol(self.function.declare_symbol(name));
         let byte = self.compute(G_LOAD, Type::I8, &Address::at(flag, 0).operands());
         self.newest().flags |= Flags::VOLATILE;

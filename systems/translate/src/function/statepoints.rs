@@ -1,11 +1,14 @@
 //! Calls with a `"deopt"` bundle, and the intrinsics that make or use a stack map record. All become one `G_CALL`
 //! with a [`DeoptState`], whose values are the record's locations in order.
 
-use clew_engine::{CallSiteInfo, DeoptState, Fault, Flags, Operand, Recorded, Symbol, Type, ValueKind};
+use clew_engine::{
+    CallSiteInfo, CallingConvention, DeoptState, Fault, Flags, Operand, Patchpoint, Recorded, Symbol, Type, ValueKind,
+};
 use clew_module::types::{IrType, Shape};
 
 use super::bundles::Bundled;
 use super::calls::Call;
+use super::operands::defined;
 use super::{Translator, Typed};
 use crate::Result;
 use crate::accept::unsupported;
@@ -14,6 +17,8 @@ use crate::accept::unsupported;
 const BUNDLE_ID: u64 = 0xABCD_EF0F;
 /// `gc.statepoint` starts with an id, a patch size, the callee, the count of its arguments, and flags.
 const LEADING_ARGUMENTS: usize = 5;
+/// A patchpoint starts with the first four of those.
+const PATCHPOINT_LEADING_ARGUMENTS: usize = 4;
 
 /// The locations of a record.
 pub(super) type Entries = Vec<(Recorded, Operand)>;
@@ -25,6 +30,7 @@ pub(super) enum StatepointIntrinsic {
     Guard,
     WidenableCondition,
     StackMap,
+    Patchpoint,
     Statepoint,
     Result,
     Relocate,
@@ -38,6 +44,7 @@ impl StatepointIntrinsic {
             (b"guard", None) => Some(Self::Guard),
             (b"widenable", Some(b"condition")) => Some(Self::WidenableCondition),
             (b"stackmap", None) => Some(Self::StackMap),
+            (b"patchpoint", _) => Some(Self::Patchpoint),
             (b"gc", Some(b"statepoint")) => Some(Self::Statepoint),
             (b"gc", Some(b"result")) => Some(Self::Result),
             (b"gc", Some(b"relocate")) => Some(Self::Relocate),
@@ -53,6 +60,7 @@ impl Translator<'_, '_> {
             StatepointIntrinsic::Guard => self.guard(call),
             StatepointIntrinsic::WidenableCondition => self.widenable_condition(call),
             StatepointIntrinsic::StackMap => self.marker(call),
+            StatepointIntrinsic::Patchpoint => self.patchpoint(call),
             StatepointIntrinsic::Statepoint => self.gc_statepoint(call),
             StatepointIntrinsic::Result => self.gc_result(call),
             StatepointIntrinsic::Relocate => self.gc_relocate(call),
@@ -98,6 +106,44 @@ impl Translator<'_, '_> {
         self.emit_statepoint(Operand::Immediate(0), call, state, values.iter().map(Bundled::entry).collect())
     }
 
+    fn patchpoint(&mut self, mut call: Call) -> Result<Typed> {
+        use Operand::Immediate;
+        let position = call.position;
+        if self.subtarget.target.patch_forms().is_none() {
+            return Err(unsupported(position, "`llvm.experimental.patchpoint` on this target"));
+        }
+        let are_scalars = call.parameters.iter().all(|(ty, _)| ty.held().is_some());
+        let (true, &[Immediate(id), Immediate(bytes), target, Immediate(count), ref rest @ ..]) =
+            (are_scalars, &call.arguments[..])
+        else {
+            let rule = "a patchpoint starts with a constant id and size, a target and a constant count, and takes no aggregate";
+            return Err(Fault::input(position, rule));
+        };
+        let Some(count) = usize::try_from(count).ok().filter(|&count| count <= rest.len()) else {
+            return Err(Fault::input(
+                position,
+                format!("this patchpoint doesn't have {count} arguments for its target"),
+            ));
+        };
+        let values = self.take_recorded_arguments(&mut call, PATCHPOINT_LEADING_ARGUMENTS + count)?;
+        call.parameters.drain(..PATCHPOINT_LEADING_ARGUMENTS);
+        call.arguments = call.arguments[PATCHPOINT_LEADING_ARGUMENTS..].iter().copied().map(defined).collect();
+        call.named = None;
+        let is_in_any_registers = call.attributes.convention == CallingConvention::ANY_REGISTER;
+        let types = call.parameters.iter().map(|&(ty, _)| ty).chain([call.result.0]).filter(|&ty| ty != IrType::Void);
+        if is_in_any_registers && !types.map(IrType::held).all(|held| held.is_some_and(|ty| self.subtarget.fits(ty))) {
+            return Err(unsupported(position, "an `anyregcc` value that no one register holds"));
+        }
+        let (address, has_callee) = match target {
+            Immediate(address) => (address as u64, false),
+            Operand::Symbol { symbol: Symbol::Global(_), offset: 0, .. } => (0, true),
+            _ => return Err(Fault::input(position, "the target of a patchpoint is a function or a constant address")),
+        };
+        let patchpoint = Some(Patchpoint { address, has_callee, is_in_any_registers });
+        let state = DeoptState { patchpoint, ..new_state(&call, id as u64, bytes as u64)? };
+        self.emit_statepoint(target, call, state, values.iter().map(Bundled::entry).collect())
+    }
+
     /// Its token stands for the result of the call that it wraps, unless that is void.
     fn gc_statepoint(&mut self, mut call: Call) -> Result<Typed> {
         use Operand::Immediate;
@@ -113,7 +159,7 @@ impl Translator<'_, '_> {
         self.unwrap_call(&mut call, count)?;
         let (entries, pointers) = self.store_managed_pointers(std::mem::take(&mut call.bundles));
         let (entries, state) = (with_header(&call, flags, entries), new_state(&call, id as u64, patch_bytes as u64)?);
-        let result = self.emit_statepoint(super::operands::defined(callee), call, state, entries)?;
+        let result = self.emit_statepoint(defined(callee), call, state, entries)?;
         self.collector.begin_statepoint(pointers);
         Ok(if result.ty == IrType::Void { Typed { ty: IrType::Token, ..result } } else { result })
     }
@@ -152,7 +198,7 @@ impl Translator<'_, '_> {
 
     fn emit_statepoint(&mut self, callee: Operand, call: Call, state: DeoptState, entries: Entries) -> Result<Typed> {
         let result = self.emit_call(callee, call, Flags::empty())?;
-        if state.replaces_call() {
+        if state.replaces_call() && !state.patchpoint.is_some_and(|patchpoint| patchpoint.has_callee) {
             // A direct call needs no register, and this one is never encoded.
             self.newest().inputs_mut()[1] = Operand::symbol(Symbol::Global(self.definition.id));
             self.pending_call = Some(CallSiteInfo::default());
@@ -165,7 +211,7 @@ impl Translator<'_, '_> {
 
 fn new_state(call: &Call, id: u64, patch_bytes: u64) -> Result<DeoptState> {
     let bytes = u16::try_from(patch_bytes).map_err(|_| unsupported(call.position, "a patch area of 64 KiB or more"))?;
-    Ok(DeoptState { id, patch_bytes: bytes.into(), is_marker: false, values: Vec::new() })
+    Ok(DeoptState { id, patch_bytes: bytes.into(), is_marker: false, patchpoint: None, values: Vec::new() })
 }
 
 /// A statepoint's record starts with its convention, its flags and the number of its deopt values.

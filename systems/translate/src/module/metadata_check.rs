@@ -14,6 +14,13 @@ const NODES_PER_TASK: usize = 1 << 13;
 const CHAINS: [(Key, &str); 3] = [(Key::Scope, "scopes"), (Key::InlinedAt, "inlined calls"), (Key::BaseType, "types")];
 
 pub(super) fn check(metadata: &Metadata) -> Result<()> {
+    // Waking the pool would take longer.
+    if metadata.limit() < NODES_PER_TASK {
+        let faults =
+            (0..metadata.limit()).filter_map(|index| check_fields(metadata.node(MetadataId::new(index))).err());
+        faults.min_by_key(|fault| fault.text).map_or(Ok(()), Err)?;
+        return CHAINS.into_iter().try_for_each(|(key, what)| check_chains(metadata, key, what));
+    }
     let nodes = (0..metadata.limit()).into_par_iter().with_min_len(NODES_PER_TASK);
     let faults = nodes.filter_map(|index| check_fields(metadata.node(MetadataId::new(index))).err());
     if let Some(fault) = faults.min_by_key(|fault| fault.text) {

@@ -2,9 +2,11 @@
 
 mod parts;
 
-use clew_engine::{CallingConvention, Passing, Register, Signature, Unit, UnitSet};
+use clew_engine::{CallingConvention, Parameter, Passing, Register, Signature, Unit, UnitSet};
 pub use parts::*;
 use smallvec::SmallVec;
+
+use super::Subtarget;
 
 /// A calling convention applied to one signature.
 pub struct Convention {
@@ -42,6 +44,28 @@ impl Convention {
             struct_pointer_result: None,
             extends_booleans: false,
         })
+    }
+
+    /// `anyregcc`: each value has a register to itself, which a stack map names, and all others are preserved.
+    pub fn in_any_registers(signature: &Signature, subtarget: &Subtarget) -> Result<Self, String> {
+        let registers = &subtarget.machine.registers;
+        let pointers = UnitSet::of(&[registers.frame_pointer.unit, registers.base_pointer.unit]);
+        let mut taken = registers.patch_scratch | pointers;
+        let mut take = |value: &Parameter| {
+            let class =
+                subtarget.target.register_class(value.ty).filter(|_| !matches!(value.passing, Passing::ByValue(_)))?;
+            let unit = class.order.iter().copied().find(|&unit| !taken.contains(unit))?;
+            taken.insert(unit);
+            Some(unit.view(class.bytes))
+        };
+        let results: Option<SmallVec<[Register; 2]>> = signature.results.iter().map(&mut take).collect();
+        let arguments = signature.parameters.iter().map(|value| take(value).map(ArgumentPlace::Register)).collect();
+        let (Some(results), Some(arguments)) = (results, arguments) else {
+            return Err("an `anyregcc` value for which no register is left".into());
+        };
+        let preserved =
+            results.iter().fold(!registers.patch_scratch, |units, result| units & !UnitSet::single(result.unit));
+        Self::new(arguments, Some(results), 0, preserved)
     }
 }
 

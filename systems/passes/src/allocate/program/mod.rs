@@ -138,7 +138,7 @@ impl Mention {
     /// Where a definition's range starts, or where a use lets it end.
     pub fn boundary(&self) -> Point {
         let offset = match self.role {
-            Role::FixedUse(_) | Role::EarlyDefinition | Role::Parameter => 0,
+            Role::FixedUse(_) | Role::Recorded { needs_slot: true } | Role::EarlyDefinition | Role::Parameter => 0,
             Role::Use | Role::Foldable | Role::Tied { .. } | Role::Definition => 1,
             Role::Argument | Role::Recorded { .. } | Role::FixedDefinition(_) => 2,
         };

@@ -96,6 +96,11 @@ impl Applied {
         entity: Entity,
     ) -> Result<Self, Fault> {
         let refuse = |construct: String| Fault::unsupported(function, entity, construct);
+        if signature.convention == CallingConvention::ANY_REGISTER
+            && function.deopt_state(entity).is_none_or(|state| state.patchpoint.is_none())
+        {
+            return Err(refuse("the calling convention `anyregcc` outside a patchpoint".into()));
+        }
         let convention = subtarget.target.convention(&signature, subtarget).map_err(refuse)?;
         if convention.results.is_none() {
             return Err(Fault::internal("results that no registers hold were left after legalisation"));

@@ -33,6 +33,7 @@ use bevy_ecs::prelude::Res;
 use clew_engine::generic::*;
 use clew_engine::{Block, EditInPlace, Entity, Fault, Flow, Function, Instruction, Operand, Position, Type, Value};
 use clew_machine::Subtarget;
+use clew_machine::compiled::THREAD_ADDRESS_ROUTINE;
 use emitter::Legaliser;
 use memory::Access;
 use term::{Lower, Operation, Term, Terms};
@@ -104,8 +105,9 @@ impl<'emit> Legaliser<'emit, '_> {
         match opcode {
             G_ADDRESS | G_BRCOND | G_PARAMETERS | G_UNREACHABLE | G_BRJT | G_BRINDIRECT | G_LANDING_PAD | G_FENCE
             | G_DYN_STACKALLOC | G_STACKSAVE | G_STACKRESTORE | G_VASTART | G_RETURN_ADDRESS | G_FRAME_ADDRESS
-            | G_TLS_ADDRESS | G_TRAP | G_DEBUGTRAP | G_LOWERED_CALL | G_LOWERED_TAIL_CALL | G_LOWERED_RETURN
-            | LIVE_IN | CFI_INSTRUCTION | INLINEASM | G_INTRINSIC | G_ADD_PAIR | G_SUB_PAIR => true,
+            | G_TRAP | G_DEBUGTRAP | G_LOWERED_CALL | G_LOWERED_TAIL_CALL | G_LOWERED_RETURN | LIVE_IN
+            | CFI_INSTRUCTION | INLINEASM | G_INTRINSIC | G_ADD_PAIR | G_SUB_PAIR => true,
+            G_TLS_ADDRESS => !self.subtarget.is_for_jit,
             G_LOAD | G_STORE | G_SEXTLOAD => self.is_one_access(ty, instruction.alignment_log2) && self.fits(result()),
             G_BR => !self.passes_split_values(instruction),
             G_ARGUMENTS | G_CALL | G_RETURN => self.signature_fits(function, entity, instruction),
@@ -186,6 +188,7 @@ impl<'emit> Legaliser<'emit, '_> {
                 let arm = |index| self.term(result, instruction.input(index));
                 input(1).compare_by(instruction.input(0), input(2)).select(arm(3), arm(4))
             }
+            G_TLS_ADDRESS => self.call_library(THREAD_ADDRESS_ROUTINE, result, &[input(0)]),
             IMPLICIT_DEF => self.term(result, 0),
             COPY => self.term(result, instruction.input(0)),
             G_CONSTANT if !self.fits(ty) => self.split_constant(ty, instruction.inputs()),

@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use clew_engine::CallingConvention;
+use num_bigint::BigUint;
 
 use crate::builder::constants::Contents;
 use crate::builder::recording::{Attribute, Recording};
@@ -138,7 +139,8 @@ impl Recording {
             (Some(Scalar::Float(64)), _) => format!("0x{}", digits(words)),
             (Some(Scalar::Float(80)), &[low, high]) => format!("0xK{high:04X}{low:016X}"),
             (Some(Scalar::Float(_)), &[low, high]) => format!("0xL{low:016X}{high:016X}"),
-            _ => format!("u0x{}", digits(words)),
+            _ => BigUint::from_bytes_le(&words.iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>())
+                .to_string(),
         }
     }
 

@@ -8,6 +8,7 @@ use clew_machine::Selector;
 use super::super::moves::zero;
 use super::super::opcodes::*;
 use super::float::float_form;
+use super::integer::overflowing;
 use super::operands::*;
 
 /// The flags after a comparison of equal values.
@@ -25,6 +26,13 @@ pub(super) fn boolean(test: FlagTest) -> Instruction {
 
 pub(super) fn branch(selector: &mut Selector) {
     let target = selector.input(3);
+    if let Some((arithmetic, is_taken_on_overflow)) = selector.take_tested_overflow() {
+        let (mut operation, test) = overflowing(&mut Selector::new(selector.function, selector.subtarget, arithmetic));
+        let test = if is_taken_on_overflow { test } else { test.inverse() };
+        selector.finish(Bcc, &[test.into(), target]);
+        operation.push_result(selector.function.instruction(arithmetic).result(0));
+        return selector.function.replace_equivalent(arithmetic, operation);
+    }
     match test_without_flags(selector) {
         Some((opcode, None)) => selector.finish(opcode, &[selector.input(1), target]),
         Some((opcode, Some(bit))) => selector.finish(opcode, &[selector.input(1), i64::from(bit).into(), target]),

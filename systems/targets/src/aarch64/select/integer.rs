@@ -230,19 +230,26 @@ fn count_ones(selector: &mut Selector) -> Instruction {
 /// Defines the first of two results, and gives the instruction that makes the second from the flags.
 fn with_flags(selector: &mut Selector) -> Instruction {
     let opcode = selector.original.opcode;
-    let ty = selector.ty();
-    let adds = matches!(opcode, G_UADDO | G_SADDO | G_ADD_PAIR);
-    let (second, right) = match opcode {
-        G_ADD_PAIR | G_SUB_PAIR => {
-            let high = [1, 3].map(|index| source(selector, selector.input(index), ty));
-            (pending(if adds { ADCXr } else { SBCXr }, &high), selector.input(2))
-        }
-        G_UADDO => (boolean(FlagTest::CARRY), selector.input(1)),
-        G_USUBO => (boolean(FlagTest::CARRY.inverse()), selector.input(1)),
-        _ => (boolean(FlagTest::OVERFLOW), selector.input(1)),
+    if let G_ADD_PAIR | G_SUB_PAIR = opcode {
+        let ty = selector.ty();
+        let high = [1, 3].map(|index| source(selector, selector.input(index), ty));
+        let arithmetic = if opcode == G_ADD_PAIR { Arithmetic::ADD_FOR_FLAGS } else { Arithmetic::COMPARE };
+        let low = arithmetic.of(selector, ty, selector.input(0), selector.input(2));
+        define(selector, low, selector.original.result(0));
+        return pending(if opcode == G_ADD_PAIR { ADCXr } else { SBCXr }, &high);
+    }
+    let (operation, test) = overflowing(selector);
+    define(selector, operation, selector.original.result(0));
+    boolean(test)
+}
+
+/// The pending instruction for the first result of arithmetic that may overflow, and the test that holds if it does.
+pub(super) fn overflowing(selector: &mut Selector) -> (Instruction, FlagTest) {
+    let (arithmetic, test) = match selector.original.opcode {
+        G_UADDO => (Arithmetic::ADD_FOR_FLAGS, FlagTest::CARRY),
+        G_SADDO => (Arithmetic::ADD_FOR_FLAGS, FlagTest::OVERFLOW),
+        G_USUBO => (Arithmetic::COMPARE, FlagTest::CARRY.inverse()),
+        _ => (Arithmetic::COMPARE, FlagTest::OVERFLOW),
     };
-    let arithmetic = if adds { Arithmetic::ADD_FOR_FLAGS } else { Arithmetic::COMPARE };
-    let first = arithmetic.of(selector, ty, selector.input(0), right);
-    define(selector, first, selector.original.result(0));
-    second
+    (arithmetic.of(selector, selector.ty(), selector.input(0), selector.input(1)), test)
 }

@@ -8,7 +8,7 @@ use clew_machine::Selector;
 use super::super::address::{fits_8, fits_32};
 use super::super::legality::is_sse_float;
 use super::super::opcodes::*;
-use super::integer::{binary, shift_amount};
+use super::integer::{binary, overflowing, shift_amount};
 use super::{by_size, by_width, float, x87};
 
 /// How to read a comparison from the flags: it holds if any test does, or if none does.
@@ -40,6 +40,12 @@ pub(super) fn value(selector: &mut Selector) {
 }
 
 pub(super) fn branch(selector: &mut Selector) {
+    if let Some((arithmetic, is_taken_on_overflow)) = selector.take_tested_overflow() {
+        let (operation, test) = overflowing(&mut Selector::new(selector.function, selector.subtarget, arithmetic));
+        let test = if is_taken_on_overflow { test } else { test.inverse() };
+        selector.finish(JCC_1, &[selector.input(3), test.into()]);
+        return selector.function.replace_equivalent(arithmetic, operation);
+    }
     let verdict = set_flags(selector);
     let mut target = selector.input(3);
     if verdict.holds_if_none

@@ -249,6 +249,14 @@ fn pair(selector: &mut Selector, without_carry: Opcode, with_carry: Opcode) {
 }
 
 fn with_overflow(selector: &mut Selector) {
+    let (operation, test) = overflowing(selector);
+    selector.insert(operation);
+    let overflowed = selector.emit(SETCCr, Type::I8, &[test.into()]);
+    selector.finish_with(Instruction::new(MOVZX32rr8, &[selector.original.result(1)], &[overflowed]));
+}
+
+/// The instruction for the first result of arithmetic that may overflow, and the test that holds if it does.
+pub(super) fn overflowing(selector: &mut Selector) -> (Instruction, FlagTest) {
     let opcode = selector.original.opcode;
     let outcome = selector.original.result(0);
     let operation = |(opcode, inputs): Binary| Instruction::new(opcode, &[outcome], &inputs);
@@ -261,10 +269,7 @@ fn with_overflow(selector: &mut Selector) {
             full_product(selector, MUL, halves)
         }
     };
-    selector.insert(operation);
-    let test = if let G_UADDO | G_USUBO = opcode { FlagTest::BELOW } else { FlagTest::OVERFLOW };
-    let overflowed = selector.emit(SETCCr, Type::I8, &[test.into()]);
-    selector.finish_with(Instruction::new(MOVZX32rr8, &[selector.original.result(1)], &[overflowed]));
+    (operation, if let G_UADDO | G_USUBO = opcode { FlagTest::BELOW } else { FlagTest::OVERFLOW })
 }
 
 fn absolute(selector: &mut Selector) {
