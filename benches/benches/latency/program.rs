@@ -23,7 +23,9 @@ pub fn steps(instructions: usize) -> Vec<Step> {
     let mut random = fastrand::Rng::with_seed(1);
     let (mut steps, mut count) = (Vec::new(), 1);
     while count < instructions {
-        let variables = [(); 3].map(|()| random.usize(..VARIABLES));
+        // The operands differ, or `x ^ x` would soon make most values zero.
+        let [to, left] = [(); 2].map(|()| random.usize(..VARIABLES));
+        let variables = [to, left, (left + random.usize(1..VARIABLES)) % VARIABLES];
         let (step, size) = match random.u8(..10) {
             0..3 => (Step::Add(variables), 1),
             3 => (Step::Multiply(variables), 1),

@@ -5,8 +5,8 @@ use bevy_ecs::entity::Entity;
 use bevy_ecs::lifecycle::{ADD, DESPAWN, DISCARD, INSERT, REMOVE};
 use bevy_ecs::world::World;
 
-use super::Indexes;
 use super::pending::{Changes, Pending};
+use super::{Indexes, hooks};
 use crate::{CallSiteInfo, ComparisonLocation, DebugRef, DeoptState, InstrNumber, Instruction, SourceLocation};
 
 /// What a duplicate never gets by cloning: the edit API decides on each of these.
@@ -24,19 +24,23 @@ pub fn commit(world: &mut World) {
         // An observer may do anything, and so must find all the other changes still pending.
         write_components(world, &mut InWorld);
     } else {
-        // Without them in the world, the hooks return at once.
         let mut taken = world.resource_mut::<Indexes>().pending.take().expect(IN_WORLD);
-        write_components(world, &mut *taken);
+        hooks::already_done(|| write_components(world, &mut *taken));
         taken.committing = None;
         world.resource_mut::<Indexes>().pending = Some(taken);
     }
     // These two may run the hooks of a user's components.
     write_each(world, &mut InWorld, |pending| &mut pending.originals, clone_other_components);
     let mut erased = std::mem::take(&mut pending(world).erased);
-    for entity in erased.drain(..).rev() {
-        despawn(world, entity);
-    }
+    erased.reverse();
+    despawn_all(world, &mut erased);
     pending(world).erased = erased;
+}
+
+/// Empties the list, and keeps the ids for new entities.
+pub(super) fn despawn_all(world: &mut World, entities: &mut Vec<Entity>) {
+    entities.retain_mut(|entity| despawn(world, *entity).map(|spare| *entity = spare).is_some());
+    pending(world).spare_ids.extend(entities.drain(..));
 }
 
 /// Where the pending changes are while they are written.
@@ -138,11 +142,11 @@ fn clone_other_components(world: &mut World, duplicate: Entity, original: Entity
     }
 }
 
-fn despawn(world: &mut World, entity: Entity) {
-    if let Ok(spawned) = world.get_entity_mut(entity) {
-        spawned.despawn();
-    } else if let Ok(stillborn) = world.spawn_empty_at(entity) {
-        // It was erased by the system that made it. Only a despawn retires its id.
-        stillborn.despawn();
+/// Gives the id that its index has from now on, unless someone else has despawned it.
+fn despawn(world: &mut World, entity: Entity) -> Option<Entity> {
+    match world.get_entity_mut(entity) {
+        Ok(spawned) => Some(spawned.despawn_no_free()),
+        // It may have been erased by the system that made it. Only a despawn retires its id.
+        Err(_) => Some(world.spawn_empty_at(entity).ok()?.despawn_no_free()),
     }
 }

@@ -79,7 +79,7 @@ impl Function<'_> {
     /// Adds a debug ref after those already at `anchor`.
     #[doc(hidden)]
     pub fn add_debug_ref(&mut self, anchor: Anchor, debug_ref: DebugRef) -> Entity {
-        let entity = self.storage.allocate();
+        let entity = self.new_entity();
         self.body.admit(entity);
         self.body.link_debug_ref(entity, anchor);
         self.set_debug_ref(entity, debug_ref);

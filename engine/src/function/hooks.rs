@@ -5,12 +5,43 @@
 //! entity's place in a list on `on_remove`. The edit API does the same work early, by the same functions, so that the
 //! rest of its system sees the outcome. When its changes reach the world, the hooks find nothing left to do.
 
+use std::cell::Cell;
+
 use bevy_ecs::entity::Entity;
 use bevy_ecs::lifecycle::HookContext;
 use bevy_ecs::world::{DeferredWorld, World};
 
+use super::body::Body;
+use super::pending::Pending;
 use super::{Function, Indexes, commit};
 use crate::{CallSiteInfo, DebugRef, InstrNumber, Instruction};
+
+thread_local! {
+    /// See [`already_done`]. A resource would cost each hook a lookup, which is a third of a spawn.
+    static IS_DONE: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Makes changes to the world for which the hooks are known to have nothing to do.
+pub(super) fn already_done(change: impl FnOnce()) {
+    struct Restore(bool);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            IS_DONE.set(self.0);
+        }
+    }
+    let _restore = Restore(IS_DONE.replace(true));
+    change();
+}
+
+/// The function's indexes, unless the hooks have nothing to do.
+#[inline]
+fn indexes<'world>(world: &'world DeferredWorld) -> Option<(&'world Body, &'world Pending)> {
+    if IS_DONE.get() {
+        return None;
+    }
+    let Indexes { body, pending, .. } = world.get_resource()?;
+    body.as_deref().zip(pending.as_deref())
+}
 
 pub(super) fn install(world: &mut World) {
     world
@@ -37,8 +68,7 @@ fn with_function(world: &mut DeferredWorld, update: impl FnOnce(&mut Function)) 
 /// Whether an instruction of the function is being changed, and not by the edit API.
 #[inline]
 fn is_foreign_change(world: &DeferredWorld, entity: Entity) -> bool {
-    let Some(Indexes { body: Some(body), pending: Some(pending), .. }) = world.get_resource() else { return false };
-    pending.committing != Some(entity) && body.block_of(entity).is_some()
+    indexes(world).is_some_and(|(body, pending)| pending.committing != Some(entity) && body.block_of(entity).is_some())
 }
 
 fn release_instruction(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
@@ -52,6 +82,9 @@ fn release_instruction(mut world: DeferredWorld, HookContext { entity, .. }: Hoo
 }
 
 fn index_instruction(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
+    if IS_DONE.get() {
+        return;
+    }
     let Some(indexes) = world.get_resource_mut::<Indexes>() else { return };
     let Indexes { body: Some(body), pending: Some(pending), .. } = indexes.into_inner() else { return };
     if pending.committing.take() == Some(entity) {
@@ -70,7 +103,7 @@ fn unlink_instruction(mut world: DeferredWorld, HookContext { entity, .. }: Hook
 }
 
 fn release_number(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
-    let Some(Indexes { body: Some(body), pending: Some(_), .. }) = world.get_resource() else { return };
+    let Some((body, _)) = indexes(&world) else { return };
     let number = world.get::<InstrNumber>(entity).map(InstrNumber::get);
     if body.block_of(entity).is_some() && number.is_some_and(|number| body.numbered.get(&number) == Some(&entity)) {
         with_function(&mut world, |function| function.retire_number(entity));
@@ -90,7 +123,7 @@ fn release_call(mut world: DeferredWorld, HookContext { entity, .. }: HookContex
 }
 
 fn unlink_debug_ref(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
-    let Some(Indexes { body: Some(body), pending: Some(_), .. }) = world.get_resource() else { return };
+    let Some((body, _)) = indexes(&world) else { return };
     if body.is_in_chain(entity) {
         with_function(&mut world, |function| function.unlink(entity));
     }

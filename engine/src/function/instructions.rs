@@ -28,7 +28,7 @@ impl Function<'_> {
     /// Adds an instruction. A call needs [`Self::insert_call`] or [`Builder::call`](crate::Builder::call).
     #[inline]
     pub fn insert(&mut self, position: Position, instruction: Instruction, location: SourceLocation) -> Entity {
-        let entity = self.storage.allocate();
+        let entity = self.new_entity();
         self.body.admit(entity);
         self.body.index_operands(entity, &instruction);
         self.pending.instructions.set(entity, instruction);

@@ -21,6 +21,7 @@ mod pending;
 mod read;
 mod runs;
 mod salvage;
+mod spare_ids;
 mod statements;
 mod storage;
 mod turnover;
@@ -147,6 +148,12 @@ impl Function<'_> {
     #[doc(hidden)]
     pub fn take_was_edited(&mut self) -> bool {
         std::mem::take(&mut self.body.was_edited)
+    }
+
+    /// An id for an entity that is spawned when the edits are committed.
+    #[inline]
+    fn new_entity(&mut self) -> Entity {
+        self.pending.spare_ids.take().unwrap_or_else(|| self.storage.allocate())
     }
 
     /// With the whole world at hand, there is no reason for a change to wait.

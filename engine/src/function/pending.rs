@@ -2,6 +2,7 @@
 
 use bevy_ecs::entity::Entity;
 
+use super::spare_ids::SpareIds;
 use crate::{CallSiteInfo, ComparisonLocation, DebugRef, DeoptState, InstrNumber, Instruction, SourceLocation};
 
 #[derive(Default)]
@@ -19,6 +20,7 @@ pub(super) struct Pending {
     pub erased: Vec<Entity>,
     /// The entity whose instruction is being written to the world, for which the hooks have nothing left to do.
     pub committing: Option<Entity>,
+    pub spare_ids: SpareIds,
 }
 
 impl Pending {

@@ -94,6 +94,15 @@ struct Column<'world, Kind> {
     rows: &'world [UnsafeCell<Kind>],
 }
 
+/// Each is `None` until an instruction has had such a component.
+#[derive(Default)]
+struct RareComponents<'world> {
+    numbers: Option<&'world ComponentSparseSet>,
+    call_sites: Option<&'world ComponentSparseSet>,
+    deopt_states: Option<&'world ComponentSparseSet>,
+    comparison_locations: Option<&'world ComponentSparseSet>,
+}
+
 pub(super) struct Storage<'world> {
     world: UnsafeWorldCell<'world>,
     ids: Ids,
@@ -101,8 +110,7 @@ pub(super) struct Storage<'world> {
     instructions: Column<'world, Instruction>,
     locations: Column<'world, SourceLocation>,
     debug_refs: Column<'world, DebugRef>,
-    /// `None` until an instruction has had a number.
-    numbers: Option<&'world ComponentSparseSet>,
+    rare: RareComponents<'world>,
     /// When each of `instructions` last changed. Empty unless they may be written where they are.
     changed_at: &'world [UnsafeCell<Tick>],
     now: Tick,
@@ -134,7 +142,12 @@ impl<'world> Storage<'world> {
             instructions: column!(ids.instruction, ids.instruction_table),
             locations: column!(ids.location, ids.instruction_table),
             debug_refs: column!(ids.debug_ref, ids.debug_ref_table),
-            numbers: sparse_sets.get(ids.number),
+            rare: RareComponents {
+                numbers: sparse_sets.get(ids.number),
+                call_sites: sparse_sets.get(ids.call_site),
+                deopt_states: sparse_sets.get(ids.deopt_state),
+                comparison_locations: sparse_sets.get(ids.comparison_location),
+            },
             changed_at: changed_at.unwrap_or_default(),
             now,
         }
@@ -145,7 +158,7 @@ impl<'world> Storage<'world> {
         self.access == Access::WholeWorld
     }
 
-    /// An id for an entity that is spawned when the edits are committed.
+    /// An id that no entity has had.
     #[inline]
     pub fn allocate(&self) -> Entity {
         self.world.entity_allocator().alloc()
@@ -174,20 +187,20 @@ impl<'world> Storage<'world> {
 
     #[inline]
     pub fn call_site(&self, entity: Entity) -> Option<&CallSiteInfo> {
-        // SAFETY: that is the id of this type, and among `Ids::components`.
-        unsafe { self.by_id(self.ids.call_site, entity) }
+        // SAFETY: that is the set of this type.
+        unsafe { self.in_set(self.rare.call_sites?, entity) }
     }
 
     #[inline]
     pub fn deopt_state(&self, entity: Entity) -> Option<&DeoptState> {
         // SAFETY: as in `call_site`.
-        unsafe { self.by_id(self.ids.deopt_state, entity) }
+        unsafe { self.in_set(self.rare.deopt_states?, entity) }
     }
 
     /// The entity must be current.
     #[inline]
     pub fn number(&self, entity: Entity) -> Option<&InstrNumber> {
-        let number = self.numbers?.get(entity)?;
+        let number = self.rare.numbers?.get(entity)?;
         // SAFETY: the set is that of this type, which every access may read and none writes.
         Some(unsafe { number.deref() })
     }
@@ -195,7 +208,7 @@ impl<'world> Storage<'world> {
     #[inline]
     pub fn comparison_location(&self, entity: Entity) -> Option<&ComparisonLocation> {
         // SAFETY: as in `call_site`.
-        unsafe { self.by_id(self.ids.comparison_location, entity) }
+        unsafe { self.in_set(self.rare.comparison_locations?, entity) }
     }
 
     /// The entities that have call-site info.
@@ -260,6 +273,18 @@ impl<'world> Storage<'world> {
     fn in_other_table<Kind: Component>(&self, column: &Column<Kind>, entity: Entity) -> &Kind {
         // SAFETY: a column has the id of its type, which is among `Ids::components`.
         unsafe { self.by_id(column.component, entity) }.expect("the entity is part of the function")
+    }
+
+    /// # Safety
+    /// The set must be that of `Kind`, and among [`RareComponents`].
+    #[inline]
+    unsafe fn in_set<Kind: Component>(&self, set: &'world ComponentSparseSet, entity: Entity) -> Option<&Kind> {
+        // A set goes by the index alone.
+        if set.is_empty() || !self.is_current(entity) {
+            return None;
+        }
+        // SAFETY: every access may read those components, and none writes them.
+        Some(unsafe { set.get(entity)?.deref() })
     }
 
     /// # Safety
@@ -345,7 +370,7 @@ impl<'world> Function<'world> {
         assert!(self.storage.has_whole_world(), "a system with an `Edit` must change the world through `Commands`");
         let storage = &mut self.storage;
         (storage.instructions.rows, storage.locations.rows, storage.debug_refs.rows) = (&[], &[], &[]);
-        storage.numbers = None;
+        storage.rare = RareComponents::default();
         // This keeps a second call from making a second reference.
         storage.access = Access::Read;
         // SAFETY: the cell was made from a `&'world mut World`. The columns were all that borrowed from it, and both

@@ -5,6 +5,7 @@ use bevy_ecs::query::{Or, QueryState, With};
 use bevy_ecs::resource::Resource;
 use bevy_ecs::world::World;
 
+use super::commit::despawn_all;
 use super::storage::Ids;
 use super::{Function, Indexes, commit, hooks};
 use crate::{DebugRef, Frame, Instruction, OpcodeInfo, SourceLocation};
@@ -35,7 +36,8 @@ impl<'world> Function<'world> {
     pub fn create(world: &'world mut World, target_opcodes: &'static [OpcodeInfo]) -> Self {
         install(world);
         commit(world);
-        let entities: Vec<Entity> = world.resource_scope::<Parts, _>(|world, mut parts| parts.0.iter(world).collect());
+        let mut entities: Vec<Entity> =
+            world.resource_scope::<Parts, _>(|world, mut parts| parts.0.iter(world).collect());
         // With the indexes emptied first, the hooks have nothing to do.
         let mut function = Self::of(world);
         entities.iter().for_each(|&entity| function.body.dismiss(entity));
@@ -44,13 +46,13 @@ impl<'world> Function<'world> {
         *function.frame_mut() = Frame::default();
         function.with_world(|world| {
             // From the end of each table, so that no row has to move.
-            for &entity in entities.iter().rev() {
-                _ = world.try_despawn(entity);
-            }
+            entities.reverse();
+            hooks::already_done(|| despawn_all(world, &mut entities));
             // bevy keeps its log of removed components for two rounds, and the next function must see none of this.
             world.clear_trackers();
             world.clear_trackers();
         });
+        function.pending.spare_ids.sort();
         function
     }
 }

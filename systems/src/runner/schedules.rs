@@ -86,26 +86,31 @@ impl Watched {
         if !progress.turns.contains(&self.turn) || progress.failure.is_some() {
             return;
         }
-        let (stage_start, verifies) = (progress.stage_start, progress.verifies);
-        let outcome = Failure::of(|| self.run_and_verify(world, stage_start, verifies));
-        let mut progress = world.resource_mut::<Progress>();
-        match outcome {
-            Ok(time) => progress.times[self.turn] += time,
-            Err(failure) => progress.failure = Some((self.turn, failure)),
+        let (stage_start, verifies, is_timed) = (progress.stage_start, progress.verifies, progress.is_timed);
+        match Failure::of(|| self.run_and_verify(world, stage_start, verifies, is_timed)) {
+            Ok(None) => {}
+            Ok(Some(time)) => world.resource_mut::<Progress>().times[self.turn] += time,
+            Err(failure) => world.resource_mut::<Progress>().failure = Some((self.turn, failure)),
         }
     }
 
     /// A user's system is verified whenever it edits, since a broken invariant would otherwise be wrong code.
-    fn run_and_verify(&mut self, world: &mut World, stage_start: Tick, verifies: bool) -> Result<Duration, Fault> {
+    fn run_and_verify(
+        &mut self,
+        world: &mut World,
+        stage_start: Tick,
+        verifies: bool,
+        is_timed: bool,
+    ) -> Result<Option<Duration>, Fault> {
         Function::announce(world, self.entry.name.clone());
         let verification = (verifies || !self.is_own).then(|| {
             let mut function = Function::of(world);
             function.take_was_edited();
             Verification::before(&function)
         });
-        let start = Instant::now();
+        let start = is_timed.then(Instant::now);
         self.run_instance(world, stage_start)?;
-        let time = start.elapsed();
+        let time = start.map(|start| start.elapsed());
         if let Some(verification) = verification {
             let mut function = Function::of(world);
             let was_edited = function.take_was_edited();
@@ -127,9 +132,13 @@ impl Watched {
         });
         system.set_last_run(stage_start);
         let outcome = system.run_without_applying_deferred((), world);
-        // Edits first, whatever the order of the parameters: a command may name an instruction that they add.
-        commit(world);
-        system.apply_deferred(world);
+        // Edits first, whatever the order of a user's parameters: a command may name an instruction that they add.
+        if !self.is_own {
+            commit(world);
+        }
+        if system.has_deferred() || !self.is_own {
+            system.apply_deferred(world);
+        }
         match outcome {
             Ok(outcome) => outcome,
             Err(RunSystemError::Skipped(_)) => Ok(()),

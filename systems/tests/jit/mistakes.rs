@@ -20,7 +20,7 @@ fn operands_of_the_wrong_type() {
         body.add(number, narrow)
     });
     assert_refused(&["`fadd`"], |body, number| body.binary(BinaryOperator::FloatAdd, number, number));
-    assert_refused(&["`load`", "pointer"], |body, number| body.load(Type::I64, number));
+    assert_refused(&["`load`", "`ptr`"], |body, number| body.load(Type::I64, number));
     assert_refused(&["`zext`"], |body, number| body.cast(Cast::ZeroExtend, number, Type::I64));
     assert_refused(&["llvm.nothing"], |body, number| body.intrinsic("llvm.nothing", Type::I64, &[number]));
     assert_refused(&["doesn't fit"], |body, _| body.integer(Type::I64, 1_i128 << 64));

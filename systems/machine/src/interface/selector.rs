@@ -64,7 +64,8 @@ impl<'edit, 'world> Selector<'edit, 'world> {
             _ => return None,
         };
         let overflowed = self.input(1);
-        let (arithmetic, instruction) = self.function.producer(overflowed)?;
+        let arithmetic = self.function.definition(overflowed.value()?)?;
+        let instruction = self.function.instruction(arithmetic);
         let is_overflowing = matches!(instruction.opcode, G_UADDO | G_SADDO | G_USUBO | G_SSUBO | G_UMULO | G_SMULO);
         if !is_overflowing || instruction.result(1) != overflowed || self.function.use_count(overflowed.value()?) != 1 {
             return None;

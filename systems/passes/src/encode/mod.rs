@@ -69,6 +69,9 @@ pub fn encode(
     relax(&function, &mut gaps, &mut placement.block_starts)?;
     let code = assemble(&function, &subtarget, fixed, &gaps, &mut placement);
     *compiled = with_tables(&function, &subtarget, code, &placement.block_starts);
+    if let Some(&Gap { filler: Filler::Room(bytes), .. }) = gaps.first() {
+        start_at_entry(&mut placement, bytes);
+    }
     let requested_log2 = definition.global().alignment.unwrap_or(1).ilog2() as u8;
     compiled.alignment_log2 = compiled.alignment_log2.max(requested_log2);
     for gap in &gaps {
@@ -77,6 +80,13 @@ pub fn encode(
         }
     }
     Ok(())
+}
+
+/// Counts the room at the entry as part of the first instruction, so that a debugger sees the arguments there.
+fn start_at_entry(placement: &mut Placement, room: u32) {
+    let first = placement.instructions.iter_mut().take_while(|placed| placed.start == room);
+    let offsets = first.flat_map(|placed| [&mut placed.start, &mut placed.end]).chain(&mut placement.block_starts);
+    offsets.filter(|offset| **offset == room).for_each(|offset| *offset = 0);
 }
 
 /// The most bytes that a function takes if its branches are all short, and its delay slots are still to be filled.

@@ -9,6 +9,7 @@
 
 mod addresses;
 mod attributes;
+mod bits;
 mod body;
 mod constants;
 mod globals;

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use clew_engine::{Fault, TextOffset};
 use rustc_hash::FxHashMap;
 
+use super::bits::{Bits, Encoding};
 use crate::Result;
 
 /// A position counts in these, since a record takes at least that much and each needs a position of its own.
@@ -16,7 +17,6 @@ pub(super) const BITS_PER_POSITION: usize = 4;
 
 /// More than any writer uses. Literals take no bits, so without a limit a short record could stand for any number.
 const MAX_ABBREVIATED_OPERANDS: u64 = 64;
-const CHAR6: &[u8; 64] = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._";
 
 const END_BLOCK: u64 = 0;
 const ENTER_BLOCK: u64 = 1;
@@ -49,14 +49,6 @@ struct Abbreviation {
 }
 
 #[derive(Clone, Copy)]
-enum Encoding {
-    Literal(u64),
-    Fixed(u32),
-    Variable(u32),
-    Char6,
-}
-
-#[derive(Clone, Copy)]
 enum Tail {
     None,
     Array(Encoding),
@@ -82,9 +74,8 @@ pub(super) enum Entry {
 
 /// Reads the entries of one block.
 pub(super) struct Stream<'input> {
-    bytes: &'input [u8],
-    /// In bits, as is `end`.
-    at: usize,
+    bits: Bits<'input>,
+    /// In bits.
     end: usize,
     abbreviation_width: u32,
     inherited: &'input [Abbreviation],
@@ -173,12 +164,18 @@ impl<'input> Stream<'input> {
     pub fn new(bytes: &'input [u8], block: &Block, info: &'input BlockInfo) -> Self {
         let inherited = info.0.get(&block.id).map_or(&[][..], |list| list);
         let Block { span, abbreviation_width, .. } = block.clone();
-        Self { bytes, at: span.start, end: span.end, abbreviation_width, inherited, own: Vec::new() }
+        Self { bits: Bits { bytes, at: span.start }, end: span.end, abbreviation_width, inherited, own: Vec::new() }
     }
 
     /// A stream for the plain bits in a range of bytes, such as a blob has.
     pub fn over(&self, bytes: Range<usize>) -> Self {
-        Self { at: bytes.start * 8, end: bytes.end * 8, inherited: &[], own: Vec::new(), ..*self }
+        Self {
+            bits: Bits { at: bytes.start * 8, ..self.bits },
+            end: bytes.end * 8,
+            inherited: &[],
+            own: Vec::new(),
+            ..*self
+        }
     }
 
     /// Reads up to the next record, block or end, taking in abbreviations on the way.
@@ -196,10 +193,9 @@ impl<'input> Stream<'input> {
                     self.own.push(abbreviation);
                     continue;
                 }
-                UNABBREVIATED => self.unabbreviated(record).map(|()| Entry::Record)?,
-                id => self.abbreviated(id as usize - 4, record).map(|()| Entry::Record)?,
+                id => self.record(id, record).map(|()| Entry::Record)?,
             };
-            if self.at > self.end {
+            if self.bits.at > self.end {
                 return Err(record.damaged("a block ends too soon"));
             }
             return Ok(entry);
@@ -218,60 +214,47 @@ impl<'input> Stream<'input> {
         }
     }
 
+    /// Reads up to the next block, passing over records. `None` at the end.
+    pub fn next_block(&mut self) -> Result<Option<Block>> {
+        while self.bits.at <= self.end {
+            match self.fixed(self.abbreviation_width) {
+                END_BLOCK => return Ok(None),
+                ENTER_BLOCK => return self.block().map(Some),
+                DEFINE_ABBREVIATION => {
+                    let abbreviation = self.abbreviation()?;
+                    self.own.push(abbreviation);
+                }
+                id => self.skip_record(id)?,
+            }
+        }
+        Err(damaged(TextOffset((self.end / BITS_PER_POSITION).saturating_sub(1) as u32), "a block ends too soon"))
+    }
+
     pub fn remaining_bits(&self) -> usize {
-        self.end.saturating_sub(self.at)
+        self.end.saturating_sub(self.bits.at)
     }
 
     #[inline]
     fn position(&self) -> TextOffset {
-        TextOffset((self.at / BITS_PER_POSITION) as u32)
+        TextOffset((self.bits.at / BITS_PER_POSITION) as u32)
     }
 
-    /// At least 57 bits from here on. Past the end of the source they are zeros.
-    #[inline(always)]
-    fn peek(&self) -> u64 {
-        let rest = self.bytes.get(self.at / 8..).unwrap_or_default();
-        let word = rest.first_chunk().copied().unwrap_or_else(|| padded(rest));
-        u64::from_le_bytes(word) >> (self.at % 8)
-    }
-
-    /// Reads up to 32 bits.
-    #[inline(always)]
+    #[inline]
     fn fixed(&mut self, width: u32) -> u64 {
-        let value = self.peek() & ((1 << width) - 1);
-        self.at += width as usize;
-        value
+        self.bits.fixed(width)
     }
 
     /// Reads chunks of 2 to 32 bits, the highest of which says that another follows.
-    #[inline(always)]
+    #[inline]
     pub fn variable(&mut self, width: u32) -> u64 {
-        let (more, mut value, mut shift) = (1 << (width - 1), 0, 0);
-        loop {
-            let chunk = self.fixed(width);
-            value |= (chunk & (more - 1)) << shift;
-            shift += width - 1;
-            if chunk & more == 0 || shift >= u64::BITS {
-                return value;
-            }
-        }
-    }
-
-    #[inline(always)]
-    fn scalar(&mut self, encoding: Encoding) -> u64 {
-        match encoding {
-            Encoding::Literal(value) => value,
-            Encoding::Fixed(width) => self.fixed(width),
-            Encoding::Variable(width) => self.variable(width),
-            Encoding::Char6 => CHAR6[self.fixed(6) as usize].into(),
-        }
+        self.bits.variable(width)
     }
 
     /// Reads how many items follow, each of which takes at least a bit.
-    #[inline]
-    fn count(&mut self, width: u32) -> Result<usize> {
-        let count = self.variable(width);
-        if count > self.remaining_bits() as u64 {
+    #[inline(always)]
+    fn count(&self, bits: &mut Bits) -> Result<usize> {
+        let count = bits.variable(6);
+        if count > self.end.saturating_sub(bits.at) as u64 {
             return Err(damaged(self.position(), "a list is longer than its block"));
         }
         Ok(count as usize)
@@ -279,57 +262,82 @@ impl<'input> Stream<'input> {
 
     fn block(&mut self) -> Result<Block> {
         let (position, id, abbreviation_width) = (self.position(), self.variable(8), self.variable(4));
-        self.at = self.at.next_multiple_of(32);
+        self.bits.at = self.bits.at.next_multiple_of(32);
         let words = self.fixed(32) as usize;
-        let span = self.at..self.at + words * 32;
+        let span = self.bits.at..self.bits.at + words * 32;
         if span.end > self.end {
             return Err(damaged(position, "a block is cut short"));
         }
         if !(2..=32).contains(&abbreviation_width) {
             return Err(damaged(position, "a block's header is impossible"));
         }
-        self.at = span.end;
+        self.bits.at = span.end;
         Ok(Block { id, span, abbreviation_width: abbreviation_width as u32 })
     }
 
+    /// Reads a record's fields. It works on a copy of the position, which can then stay in a register.
     #[inline]
-    fn unabbreviated(&mut self, record: &mut Record) -> Result<()> {
-        record.code = self.variable(6);
-        let count = self.count(6)?;
-        record.operands.extend((0..count).map(|_| self.variable(6)));
-        Ok(())
-    }
-
-    #[inline]
-    fn abbreviated(&mut self, index: usize, record: &mut Record) -> Result<()> {
-        let (inherited, own) = (self.inherited, std::mem::take(&mut self.own));
-        let abbreviation = inherited.get(index).or_else(|| own.get(index - inherited.len()));
-        let outcome = match abbreviation {
-            Some(abbreviation) => self.expand(abbreviation, record),
-            None => Err(record.damaged("a record names an abbreviation that there isn't")),
-        };
-        self.own = own;
-        outcome
-    }
-
-    #[inline]
-    fn expand(&mut self, Abbreviation { scalars, tail }: &Abbreviation, record: &mut Record) -> Result<()> {
-        record.code = self.scalar(scalars[0]);
-        record.operands.extend(scalars[1..].iter().map(|&encoding| self.scalar(encoding)));
+    fn record(&mut self, id: u64, record: &mut Record) -> Result<()> {
+        let mut bits = self.bits;
+        if id == UNABBREVIATED {
+            record.code = bits.variable(6);
+            let count = self.count(&mut bits)?;
+            record.operands.resize(count, 0);
+            record.operands.fill_with(|| bits.variable(6));
+            self.bits = bits;
+            return Ok(());
+        }
+        let Abbreviation { scalars, tail } = self.abbreviation_with(id)?;
+        record.code = bits.scalar(scalars[0]);
+        record.operands.reserve(scalars.len());
+        for &encoding in &scalars[1..] {
+            record.operands.push(bits.scalar(encoding));
+        }
         match *tail {
             Tail::None => {}
             Tail::Array(encoding) => {
-                let count = self.count(6)?;
-                record.operands.extend((0..count).map(|_| self.scalar(encoding)));
+                for _ in 0..self.count(&mut bits)? {
+                    record.operands.push(bits.scalar(encoding));
+                }
             }
             Tail::Blob => {
-                let length = self.count(6)?;
-                let start = self.at.next_multiple_of(32) / 8;
-                record.blob = start..start + length;
-                self.at = (record.blob.end * 8).next_multiple_of(32);
+                let length = self.count(&mut bits)?;
+                record.blob = bits.blob(length);
             }
         }
+        self.bits = bits;
         Ok(())
+    }
+
+    /// Passes over what [`Self::record`] would read.
+    #[inline]
+    fn skip_record(&mut self, id: u64) -> Result<()> {
+        let mut bits = self.bits;
+        let tail = if id == UNABBREVIATED {
+            bits.variable(6);
+            Tail::Array(Encoding::Variable(6))
+        } else {
+            let abbreviation = self.abbreviation_with(id)?;
+            abbreviation.scalars.iter().for_each(|&encoding| _ = bits.scalar(encoding));
+            abbreviation.tail
+        };
+        if !matches!(tail, Tail::None) {
+            let count = self.count(&mut bits)?;
+            match tail {
+                Tail::Array(Encoding::Variable(6)) => bits.skip_six_bit_numbers(count),
+                Tail::Array(encoding) => (0..count).for_each(|_| _ = bits.scalar(encoding)),
+                _ => _ = bits.blob(count),
+            }
+        }
+        self.bits = bits;
+        Ok(())
+    }
+
+    #[inline]
+    fn abbreviation_with(&self, id: u64) -> Result<&Abbreviation> {
+        let index = (id - UNABBREVIATED - 1) as usize;
+        let found = self.inherited.get(index).or_else(|| self.own.get(index - self.inherited.len()));
+        found.ok_or_else(|| damaged(self.position(), "a record names an abbreviation that there isn't"))
     }
 
     fn abbreviation(&mut self) -> Result<Abbreviation> {
@@ -339,7 +347,7 @@ impl<'input> Stream<'input> {
 
     fn try_abbreviation(&mut self) -> Option<Abbreviation> {
         let (count, mut scalars) = (self.variable(5), Vec::new());
-        if count > MAX_ABBREVIATED_OPERANDS || self.at > self.end {
+        if count > MAX_ABBREVIATED_OPERANDS || self.bits.at > self.end {
             return None;
         }
         let mut tail = Tail::None;
@@ -376,11 +384,4 @@ impl<'input> Stream<'input> {
             _ => return None,
         })
     }
-}
-
-#[cold]
-fn padded(rest: &[u8]) -> [u8; 8] {
-    let mut word = [0; 8];
-    word[..rest.len()].copy_from_slice(rest);
-    word
 }

@@ -7,7 +7,7 @@ use rayon::iter::{IntoParallelRefIterator, ParallelIterator};
 use super::constants::TakenBlock;
 use super::metadata::Chunk;
 use super::outline::{Body, Outline, block};
-use super::stream::{Entry, Record, Stream};
+use super::stream::{Record, Stream};
 use crate::Result;
 
 #[derive(Default)]
@@ -35,20 +35,17 @@ impl Survey {
 
     fn of(outline: &Outline, body: &Body) -> Result<Self> {
         let (mut survey, mut record, mut stream) = (Self::default(), Record::default(), outline.stream(&body.block));
-        loop {
-            match stream.next(&mut record)? {
-                Entry::Block(inner) if inner.id == block::METADATA => survey.metadata.read(outline.stream(&inner))?,
-                Entry::Block(inner) if inner.id == block::ATTACHMENTS => {
-                    survey.read_attachments(outline.stream(&inner), outline)?
-                }
-                Entry::Block(inner) if inner.id == block::CONSTANTS => {
+        while let Some(inner) = stream.next_block()? {
+            match inner.id {
+                block::METADATA => survey.metadata.read(outline.stream(&inner))?,
+                block::ATTACHMENTS => survey.read_attachments(outline.stream(&inner), outline)?,
+                block::CONSTANTS => {
                     let mut constants = outline.stream(&inner);
                     while constants.next_record(&mut record)? {
                         survey.taken_blocks.extend(TakenBlock::of(&record));
                     }
                 }
-                Entry::Block(_) | Entry::Record => {}
-                Entry::End => break,
+                _ => {}
             }
         }
         survey.attached.sort_by_key(|attached| attached.instruction);

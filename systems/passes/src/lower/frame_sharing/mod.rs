@@ -29,7 +29,9 @@ pub fn share_frame_objects(
 ) {
     let mut markers = Vec::new();
     let mut unknown = Vec::new();
-    for entity in function.all_instructions() {
+    // The effects are at hand without a look at the instruction.
+    let effects = function.info(G_LIFETIME_START).effects;
+    for entity in function.all_instructions().filter(|&entity| function.effects(entity) == effects) {
         let instruction = function.instruction(entity);
         match (instruction.opcode, instruction.input(0)) {
             (opcode @ (G_LIFETIME_START | G_LIFETIME_END), Operand::Frame { slot, .. }) => {
