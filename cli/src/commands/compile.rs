@@ -74,10 +74,11 @@ pub fn run(arguments: Arguments) -> Result<(), Failure> {
     let destination = arguments.destination(input, options.emit)?;
 
     let mut timings = Timings::default();
+    let compiler = Compiler::new(options);
     let (source, mut output) = pool.run(|| {
         let source = timings.measure("read", "file", || read_source(input))?;
         memory::suit_input_of(source.text().len());
-        Compiler::new(options).compile(&source).map(|output| (source, output))
+        compiler.compile(&source).map(|output| (source, output))
     })?;
     output.warnings.iter().for_each(|warning| tell_user(&warning.render(wants_colour())));
     timings.merge(std::mem::take(&mut output.timings));
@@ -86,7 +87,7 @@ pub fn run(arguments: Arguments) -> Result<(), Failure> {
         tell_user(&timings.to_string());
     }
     // The process is about to end, which frees a large module much faster than dropping it does.
-    std::mem::forget((source, output));
+    std::mem::forget((compiler, source, output));
     Ok(())
 }
 

@@ -5,7 +5,10 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::support::{LEVELS, Target, Workshop, X86_64, on_each_target, output_of};
+use clew_systems::inspect::Binary;
+use clew_systems::inspect::stack_maps::Location;
+
+use crate::support::{AARCH64, LEVELS, Target, Workshop, X86_64, on_each_target, output_of};
 use crate::{input, text_of};
 
 const READER: &str = include_str!("../../../systems/examples/deoptimise/stack_maps.h");
@@ -104,5 +107,73 @@ fn maps_survive_each_linker() {
         clang.args([linker, "-pie", "-Wl,--fatal-warnings,-z,text,--gc-sections"]);
         output_of(clang.args(&objects).arg(&runtime).arg("-o").arg(&program));
         assert_eq!(String::from_utf8_lossy(&workshop.run(&program, b"")), MOVED, "{linker}");
+    }
+}
+
+#[test]
+#[cfg_attr(not(target_arch = "x86_64"), ignore = "needs a cross gcc and qemu-user")]
+fn patchpoints_on_x86_64() {
+    let names = "ax dx cx bx si di bp sp 8 9 10 11 12 13 14 15".split(' ').zip(0..);
+    let saves: String = names.map(|(name, number)| format!("mov %r{name}, registers+8*{number}(%rip);")).collect();
+    patchpoints_name_their_registers(&X86_64, &saves);
+}
+
+#[test]
+#[cfg_attr(not(target_arch = "aarch64"), ignore = "needs a cross gcc and qemu-user")]
+fn patchpoints_on_aarch64() {
+    let saves: String = (0..30).map(|number| format!("str x{number}, [x16, 8*{number}];")).collect();
+    patchpoints_name_their_registers(&AARCH64, &format!("adrp x16, registers; add x16, x16, :lo12:registers; {saves}"));
+}
+
+/// `saves` is assembly that stores each general register in `registers`, by its DWARF number.
+fn patchpoints_name_their_registers(target: &Target, saves: &str) {
+    let ir = "
+        declare void @spy()
+        declare void @llvm.experimental.patchpoint.void(i64, i32, ptr, i32, ...)
+        declare i64 @llvm.experimental.patchpoint.i64(i64, i32, ptr, i32, ...)
+        define i64 @f(i64 %a, i64 %b, ptr %address) {
+          %kept = mul i64 %a, 1000
+          call anyregcc void (i64, i32, ptr, i32, ...) @llvm.experimental.patchpoint.void(i64 1, i32 20, ptr @spy, i32 8,
+            i64 %a, i64 %b, i64 3, i64 4, i64 5, i64 6, i64 7, i64 8, i64 99)
+          %negated = sub i64 0, %kept
+          %again = call i64 (i64, i32, ptr, i32, ...) @llvm.experimental.patchpoint.i64(i64 2, i32 16,
+            ptr inttoptr (i64 305397760 to ptr), i32 1, i64 %negated)
+          ret i64 %again
+        }";
+    // The second patchpoint calls a fixed address, to which the program copies a function.
+    let driver = format!(
+        r#"#include <stdio.h>
+        #include <string.h>
+        #include <sys/mman.h>
+        long registers[32], f(long, long);
+        __asm__(".text; .globl spy; spy: {saves} ret");
+        static long negate(long number) {{ return -number; }}
+        int main(void) {{
+            char *page = mmap((void *)305397760, 4096, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+            memcpy(page, negate, 64);
+            mprotect(page, 4096, PROT_READ | PROT_EXEC);
+            printf("%ld", f(1, 2));
+            for (int number = 0; number < 32; number++) printf(" %ld", registers[number]);
+        }}"#
+    );
+    let workshop = Workshop::new(target);
+    let (source, driver) = (workshop.write("patch.ll", ir), workshop.write("driver.c", driver));
+    for level in LEVELS {
+        let object = workshop.compile(&source, &[level]);
+        let printed = String::from_utf8(workshop.run(&workshop.link(&[&object, &driver]), b"")).unwrap();
+        let numbers: Vec<i64> = printed.split(' ').map(|number| number.parse().unwrap()).collect();
+        let (&result, registers) = numbers.split_first().unwrap();
+        let bytes = fs::read(&object).unwrap();
+        let maps = Binary::parse(&bytes).unwrap().stack_maps().unwrap();
+        let record = &maps.functions()[0].records[0];
+        let value = |location: &Location| match *location {
+            Location::Register { register, .. } => registers[usize::from(register)],
+            Location::Constant { value } => value,
+            other => panic!("{other:?}"),
+        };
+        assert_eq!((result, record.locations.iter().map(value).collect()), (1000, vec![1, 2, 3, 4, 5, 6, 7, 8, 99]));
+        // Unoptimised code keeps it in a register too, since it stays in its block.
+        let is_kept = |register: u16| registers.get(usize::from(register)) == Some(&1000);
+        assert!(record.live_outs.iter().any(|live| is_kept(live.register)), "{level}: {record:?} {registers:?}");
     }
 }

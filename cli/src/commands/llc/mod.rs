@@ -34,12 +34,12 @@ pub fn run(Arguments { for_llc }: Arguments) -> Result<(), Failure> {
     if flags.filetype == FileType::Asm {
         return Err(Error::new("-filetype=asm, which is the default, is not supported; give -filetype=obj").into());
     }
-    let options = flags.options()?;
+    let compiler = Compiler::new(flags.options()?);
     let destination = destination(&flags)?;
     let (source, output) = Threads::default().start_on_main_thread()?.run(|| {
         let source = read_source(&flags.input)?;
         memory::suit_input_of(source.text().len());
-        Compiler::new(options).compile(&source).map(|output| (source, output))
+        compiler.compile(&source).map(|output| (source, output))
     })?;
     for warning in &output.warnings {
         tell_user(&warning.render(wants_colour()));
@@ -48,7 +48,7 @@ pub fn run(Arguments { for_llc }: Arguments) -> Result<(), Failure> {
         destination.write(&output.bytes)?;
     }
     // The process is about to end, which frees a large module much faster than dropping it does.
-    std::mem::forget((source, output));
+    std::mem::forget((compiler, source, output));
     Ok(())
 }
 
