@@ -152,7 +152,7 @@ fn patchpoints_name_their_registers(target: &Target, saves: &str) {
             char *page = mmap((void *)305397760, 4096, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
             memcpy(page, negate, 64);
             mprotect(page, 4096, PROT_READ | PROT_EXEC);
-            printf("%ld", f(1, 2));
+            printf("%ld", f(11, 2));
             for (int number = 0; number < 32; number++) printf(" %ld", registers[number]);
         }}"#
     );
@@ -171,9 +171,9 @@ fn patchpoints_name_their_registers(target: &Target, saves: &str) {
             Location::Constant { value } => value,
             other => panic!("{other:?}"),
         };
-        assert_eq!((result, record.locations.iter().map(value).collect()), (1000, vec![1, 2, 3, 4, 5, 6, 7, 8, 99]));
-        // Unoptimised code keeps it in a register too, since it stays in its block.
-        let is_kept = |register: u16| registers.get(usize::from(register)) == Some(&1000);
+        assert_eq!((result, record.locations.iter().map(value).collect()), (11_000, vec![11, 2, 3, 4, 5, 6, 7, 8, 99]));
+        // The product may be made before the patchpoint or after it.
+        let is_kept = |register: u16| matches!(registers.get(usize::from(register)), Some(11 | 11_000));
         assert!(record.live_outs.iter().any(|live| is_kept(live.register)), "{level}: {record:?} {registers:?}");
     }
 }

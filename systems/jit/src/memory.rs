@@ -48,7 +48,10 @@ impl Writable {
     /// Makes the pages before an address executable and read-only.
     pub fn seal(self, code_end: usize) -> io::Result<Mapping> {
         let start = self.0.start;
-        assert!(self.0.range().contains(&start) && code_end <= self.0.range().end);
+        assert!(code_end <= self.0.range().end);
+        if code_end <= start {
+            return Ok(self.0);
+        }
         // SAFETY: the pages are this mapping's, and `self` ends every borrow of them.
         unsafe { mm::mprotect(pointer(start), code_end - start, MprotectFlags::READ | MprotectFlags::EXEC)? };
         synchronise_instructions(start..code_end);
