@@ -21,7 +21,8 @@ crates=(
 
 mkdir -p "$1" && cd "$1" && shift
 export CARGO_TARGET_DIR=$PWD/target
-unset CLEW_FALLBACK
+# A test of anyhow expects no backtrace.
+unset CLEW_FALLBACK RUST_BACKTRACE
 
 fetch() {
   mkdir -p fetch/src && touch fetch/src/lib.rs

@@ -82,7 +82,15 @@ fn cpp_throws_has_threads_and_is_debugged() {
     let shown = project.succeed(&format!("gdb -nx -batch {commands} --args clew jit throws.bc 2>&1; true"));
     assert_in_order(
         &shown,
-        &["#0  check (depth=", "42) at throws.cpp:", "#1 ", "main (count=", "throws.cpp:20", "global", "Missing ELF symbol \"own\""],
+        &[
+            "#0  check (depth=",
+            "42) at throws.cpp:",
+            "#1 ",
+            "main (count=",
+            "throws.cpp:20",
+            "global",
+            "Missing ELF symbol \"own\"",
+        ],
     );
 }
 

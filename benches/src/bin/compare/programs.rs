@@ -10,6 +10,8 @@ use crate::{Arguments, Result};
 /// The run time of a program is noisier than a compiler's, and cheaper to repeat.
 const RUN_ROUNDS_PER_ROUND: usize = 4;
 
+const SIDES: [&str; 2] = ["clew", "llc"];
+
 /// A measure, with its value for Clew and for the other tool.
 type Row = (String, [f64; 2]);
 
@@ -23,6 +25,10 @@ pub fn compare_back_ends(arguments: &Arguments) -> Result<()> {
                 (format!("peak memory {level}, MiB"), costs.map(|cost| cost.mebibytes)),
             ];
             if level == "-O2" {
+                rows.push((
+                    format!("compile time {level} from bitcode, s"),
+                    time_on_bitcode(arguments, program, level)?,
+                ));
                 rows.extend(judge(arguments, &executables)?);
             }
             rows.iter().for_each(|row| print_row(program, row));
@@ -52,19 +58,10 @@ pub fn compare_drivers(arguments: &Arguments) -> Result<()> {
 
 /// Compiles each module with both back ends, a process for each, and links the two executables.
 fn build(arguments: &Arguments, program: &Program, level: &str) -> Result<([Cost; 2], [PathBuf; 2])> {
-    const SIDES: [&str; 2] = ["clew", "llc"];
     let modules = program.modules(&arguments.work, level)?;
-    let object = |module: &Path, side: &str| module.with_extension(format!("{side}.o"));
     let mut totals = [Cost::default(); 2];
     for module in &modules {
-        let mut commands = [Command::new(&arguments.clew), Command::new("llc-22")];
-        commands[0].args(["compile", "-j1"]);
-        commands[1].args(["-filetype=obj", "-relocation-model=pic", "-emit-call-site-info"]);
-        commands
-            .iter_mut()
-            .zip(SIDES)
-            .for_each(|(command, side)| _ = command.arg(level).arg(module).arg("-o").arg(object(module, side)));
-        let costs = best_costs(arguments.rounds, commands)?;
+        let costs = compile(arguments, level, module)?;
         totals = [0, 1].map(|side| totals[side].then(costs[side]));
     }
     let executables = SIDES.map(|side| arguments.work.join(program.name).join(format!("{side}{level}")));
@@ -80,6 +77,32 @@ fn build(arguments: &Arguments, program: &Program, level: &str) -> Result<([Cost
         return Err(format!("{} prints something else when Clew compiles it at {level}", program.name).into());
     }
     Ok((totals, executables))
+}
+
+fn time_on_bitcode(arguments: &Arguments, program: &Program, level: &str) -> Result<[f64; 2]> {
+    let mut seconds = [0.0; 2];
+    for module in program.modules(&arguments.work, level)? {
+        let bitcode = module.with_extension("bc");
+        output(Command::new("llvm-as-22").arg(&module).arg("-o").arg(&bitcode))?;
+        let costs = compile(arguments, level, &bitcode)?;
+        seconds = [0, 1].map(|side| seconds[side] + costs[side].seconds);
+    }
+    Ok(seconds)
+}
+
+/// Has each back end make its [`object`].
+fn compile(arguments: &Arguments, level: &str, module: &Path) -> Result<[Cost; 2]> {
+    let mut commands = [Command::new(&arguments.clew), Command::new("llc-22")];
+    commands[0].args(["compile", "-j1"]);
+    commands[1].args(["-filetype=obj", "-relocation-model=pic", "-emit-call-site-info"]);
+    for (command, side) in commands.iter_mut().zip(SIDES) {
+        command.arg(level).arg(module).arg("-o").arg(object(module, side));
+    }
+    best_costs(arguments.rounds, commands)
+}
+
+fn object(module: &Path, side: &str) -> PathBuf {
+    module.with_extension(format!("{side}.o"))
 }
 
 /// How fast, how large and how well described the two executables are.

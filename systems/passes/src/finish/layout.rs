@@ -14,6 +14,8 @@ use crate::analysis::EdgeFrequencies;
 
 /// A conditional edge to a join must be this much likelier than the way round, which would need a jump back.
 const SHORTCUT_DISCOUNT: f32 = 0.45;
+/// A jump back to the top of a loop wins a tie with the branch that leads to it, since it then goes altogether.
+const TURNING_BONUS: f32 = 1.01;
 /// Chains that run less often than this, for each call, go to the end.
 const COLD_FREQUENCY: f32 = 1.0 / 500.0;
 /// Loops that run less often than this aren't worth padding.
@@ -206,7 +208,11 @@ fn candidate_edges(function: &Function, flow: &Flow, destinations: &[Block]) -> 
             let is_repeat = is_conditional && flow.rank(to) <= flow.rank(from);
             let is_cold_detour = frequency < COLD_FREQUENCY && function.facts(to).frequency > 64.0 * COLD_FREQUENCY;
             if !is_repeat && !is_cold_detour && to != function.entry() {
-                let saving = if is_conditional && is_join { frequency * SHORTCUT_DISCOUNT } else { frequency };
+                let saving = match is_conditional {
+                    true if is_join => frequency * SHORTCUT_DISCOUNT,
+                    false if flow.rank(to) <= flow.rank(from) => frequency * TURNING_BONUS,
+                    _ => frequency,
+                };
                 edges.push(Edge { from, to, saving });
             }
         }
