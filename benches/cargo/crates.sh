@@ -30,10 +30,16 @@ fetch() {
   (cd fetch && rm -f Cargo.lock && cargo vendor --quiet > /dev/null)
   mv "fetch/vendor/$1" "$1"
   printf '\n[workspace]\n' >> "$1/Cargo.toml"
-  # Only the tests that download Rust's repository use these.
-  if [ "$1" = syn ]; then
-    cargo remove --quiet --manifest-path syn/Cargo.toml --dev --target 'cfg(not(miri))' flate2 reqwest tar
-  fi
+  rm -f "$1/Cargo.lock"
+  case $1 in
+    # The package leaves this file out.
+    regex) touch regex/tests/fuzz.rs ;;
+    # The first is a placeholder, and only the tests that download Rust's repository use the others.
+    syn)
+      cargo remove --quiet --manifest-path syn/Cargo.toml --dev syn-test-suite
+      cargo remove --quiet --manifest-path syn/Cargo.toml --dev --target 'cfg(not(miri))' flate2 reqwest tar
+      ;;
+  esac
 }
 
 status=0
