@@ -15,7 +15,7 @@ crates=(
   "regex 1.13.2 --tests"
   "serde_json 1.0.157 --tests"
   "sha2 0.10.9"
-  "syn 3.0.12 --all-features --test test_[adegilmstv]* --test test_pa*"
+  "syn 3.0.12 --all-features --test test_[adglmstv]* --test test_pa*"
   "tokio 1.55.0 --features full,test-util --lib --test rt_threaded --test sync_mpsc --test task_panic --test time_sleep"
 )
 

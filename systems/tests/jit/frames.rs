@@ -126,3 +126,23 @@ fn a_panic_runs_a_landing_pad_on_its_way() {
     assert_eq!(std::panic::catch_unwind(|| function(5)).unwrap_err().downcast_ref(), Some(&7_u8));
     assert_eq!(take_seen(), [("f".into(), 3, vec![Value::I64(5)])]);
 }
+
+#[test]
+fn no_value_is_left_in_a_register_that_the_unwinder_cannot_recover() {
+    let module = r#"
+        declare i64 @look()
+        define internal preserve_mostcc void @helper() noinline {
+          call i64 @look()
+          ret void
+        }
+        define i64 @f(i64 %n) {
+          %next = add i64 %n, 1
+          call preserve_mostcc void @helper() "statepoint-id"="1" [ "deopt"(i64 %n, i64 %next) ]
+          ret i64 %next
+        }"#;
+    for jit in every_jit() {
+        jit.define_symbol("look", look as *const ());
+        jit.add(text(module)).unwrap();
+        assert_eq!((unary(&jit, "f")(1), take_seen()), (2, vec![("f".into(), 1, vec![Value::I64(1), Value::I64(2)])]));
+    }
+}

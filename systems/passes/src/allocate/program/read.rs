@@ -297,11 +297,21 @@ impl Reader<'_, '_> {
             (_, None) if effects.contains(Effects::CALL) => {
                 // An unwinder gives a word for each register, which on a 32-bit target is half a float register.
                 let is_recovered = self.subtarget.pointer().bytes() == 8 || self.function.type_of(value).is_integer();
-                Role::Recorded { needs_slot: !(self.deopt_in_registers && is_recovered) }
+                let is_allowed = self.deopt_in_registers && !self.hides_registers_from_jit(instruction);
+                Role::Recorded { needs_slot: !(is_allowed && is_recovered) }
             }
             _ if may_fold && self.subtarget.target.accepts_slot(instruction, index) => Role::Foldable,
             _ => Role::Use,
         }
+    }
+
+    /// Whether a call preserves registers that the unwinder, through which the JIT reads frames, may not know.
+    fn hides_registers_from_jit(&self, call: &Instruction) -> bool {
+        let registers = &self.subtarget.machine.registers;
+        let known = registers.callee_saved | UnitSet::single(registers.stack_pointer.unit);
+        let clobbers = call.inputs().iter().find(|input| matches!(input, Operand::Clobbers(_)));
+        self.subtarget.is_for_jit
+            && matches!(clobbers, Some(&Operand::Clobbers(units)) if !(!units & !known).is_empty())
     }
 
     /// A constant, or a load of an argument that stays on the stack.
