@@ -20,8 +20,8 @@ use crate::input::Input;
 use crate::names::Names;
 use crate::pipeline::Pipeline;
 
-/// A world that has had more entities holds too much memory to be kept idle.
-const MAX_KEPT_ENTITIES: u32 = 1 << 17;
+/// A world that has had more entities took far longer to use than to make, and writing the object can use its memory.
+const MAX_KEPT_ENTITIES: u32 = 1 << 10;
 
 pub(crate) struct Runner {
     pipeline: Arc<Pipeline>,
