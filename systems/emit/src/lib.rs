@@ -1,7 +1,7 @@
 //! Writes ELF objects and reports.
 //!
-//! [`layout`] puts the module's code and data in an [`image::Image`], each table writer adds its sections to that,
-//! and [`elf`] turns it into bytes.
+//! `layout` puts the module's code and data in an [`image::Image`], each table writer adds its sections to that,
+//! and `elf` turns it into bytes.
 
 #![allow(missing_docs, reason = "it serves Clew's own crates, and what users see of it says otherwise")]
 
