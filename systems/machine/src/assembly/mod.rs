@@ -1,7 +1,7 @@
 //! Inline assembly. A statement is one `INLINEASM` instruction from loading to encoding, so nothing comes inside it.
 //!
-//! Loading settles its [`constraints`], and [`pin`] turns them into fixed operands at selection. Once its operands
-//! are registers, [`template`] writes them into the text and [`assemble`] makes the bytes. A target supplies a
+//! Loading settles its `constraints`, and [`pin`] turns them into fixed operands at selection. Once its operands
+//! are registers, `template` writes them into the text and [`assemble`] makes the bytes. A target supplies a
 //! [`Syntax`](crate::Syntax).
 
 mod assemble;

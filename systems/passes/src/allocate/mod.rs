@@ -1,12 +1,12 @@
 //! The allocate stage: a register or a spill slot for every value at every point.
 //!
-//! 1. [`program`] numbers the instructions and says what each operand asks for.
-//! 2. [`liveness`] finds the ranges of each value, and [`bundles`] joins values that want one register.
-//! 3. [`assign`] takes bundles by their uses per length. One that finds no register for its whole life is
-//!    [`split`]: it gets a register where that pays, and the rest tries again.
-//! 4. [`last_resort`] finds a register for each remaining use that can't do without, taking it from another bundle
+//! 1. `program` numbers the instructions and says what each operand asks for.
+//! 2. `liveness` finds the ranges of each value, and `bundles` joins values that want one register.
+//! 3. `assign` takes bundles by their uses per length. One that finds no register for its whole life is
+//!    `split`: it gets a register where that pays, and the rest tries again.
+//! 4. `last_resort` finds a register for each remaining use that can't do without, taking it from another bundle
 //!    for that moment if it must.
-//! 5. [`moves`] works out the copies, spills and reloads, and [`rewrite`] edits the function.
+//! 5. `moves` works out the copies, spills and reloads, and `rewrite` edits the function.
 //!
 //! Nothing is ever assigned twice, so the work is bounded by the size of the live ranges, which `liveness` limits.
 
