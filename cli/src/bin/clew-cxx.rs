@@ -3,5 +3,5 @@
 mod launcher;
 
 fn main() -> std::process::ExitCode {
-    launcher::launch("c++")
+    launcher::launch("c++", std::env::args_os().skip(1))
 }

@@ -5,6 +5,7 @@ pub mod cargo;
 pub mod cc;
 pub mod compile;
 pub mod completions;
+mod environment;
 pub mod explain;
 pub mod inspect;
 pub mod jit;

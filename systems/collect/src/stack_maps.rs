@@ -74,8 +74,8 @@ fn record(function: &Function, subtarget: &Subtarget, placed: &Placed, state: &D
     if u16::try_from(locations.len()).is_err() {
         return Err(Fault::unsupported(function, placed.entity, "a stack map record of over 65,535 locations"));
     }
-    let locations = locations.into_iter().collect::<Option<_>>();
-    let locations = locations.ok_or_else(|| Fault::internal("a deopt value is where a stack map can't name it"))?;
+    let refusal = || Fault::unsupported(function, placed.entity, "a value that a stack map can't describe whole");
+    let locations = locations.into_iter().collect::<Option<_>>().ok_or_else(refusal)?;
     let offset = if state.is_marker || state.patchpoint.is_some() { placed.start } else { placed.end };
     Ok(Record::new(state.id, offset, locations, Vec::new()))
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use clew_module::{Error, Warning};
 
 use crate::architecture::Transfer;
-use crate::loaded::Loaded;
+use crate::loaded::{Loaded, cannot_patch};
 
 /// A module that a JIT has compiled. Dropping this frees nothing, but the memory stays for as long as a clone does.
 #[derive(Clone)]
@@ -49,7 +49,7 @@ impl Code {
         };
         let target = function.map(|function| function.expose_provenance());
         let patch = |switch| self.loaded.set_switch(switch, Transfer::Call, target);
-        switches.into_iter().try_for_each(patch).map_err(|error| Error::new(format!("cannot patch the code: {error}")))
+        switches.into_iter().try_for_each(patch).map_err(|error| Error::new(cannot_patch(error)))
     }
 }
 

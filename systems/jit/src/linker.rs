@@ -19,7 +19,7 @@ use crate::architecture::Architecture;
 use crate::code::Code;
 use crate::debugger::{self, Registration};
 use crate::exports::{Exports, Kind};
-use crate::loaded::Loaded;
+use crate::loaded::{Loaded, cannot_patch};
 use crate::loading::{self, Scope};
 use crate::{lock, process, profiler};
 
@@ -205,8 +205,4 @@ impl Drop for Linker {
         let serials: Vec<u64> = lock(&self.state).modules.keys().copied().collect();
         serials.into_iter().rev().for_each(|serial| self.forget(serial));
     }
-}
-
-fn cannot_patch(error: io::Error) -> String {
-    format!("cannot patch the code: {error}")
 }

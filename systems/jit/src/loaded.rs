@@ -212,3 +212,7 @@ impl Drop for Loaded {
         }
     }
 }
+
+pub(crate) fn cannot_patch(error: io::Error) -> String {
+    format!("cannot patch the code: {error}")
+}

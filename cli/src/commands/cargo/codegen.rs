@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::cache::{self, Cache};
 use super::invocation::Invocation;
 use super::{cannot, fallback};
+use crate::commands::environment::may_fall_back;
 use crate::failure::tell_user;
 use crate::threads::Threads;
 
@@ -81,7 +82,7 @@ impl Crate {
         }
         let Some((_, reason)) = refused.first() else { return Ok(objects) };
         let refusal = format!("Clew cannot compile crate `{}`: {}", self.name, demangled(reason));
-        if !fallback::is_allowed() {
+        if !may_fall_back() {
             return Err(Error::new(format!("{refusal}\n{}", fallback::ADVICE)));
         }
         let llc = fallback::Llc::find().map_err(|error| Error::new(format!("{refusal}\n{error}")))?;

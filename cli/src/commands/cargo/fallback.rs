@@ -11,12 +11,7 @@ use super::cannot;
 use super::codegen::{Crate, Unit};
 use super::configuration::Programs;
 
-pub const VARIABLE: &str = "CLEW_FALLBACK";
 pub const ADVICE: &str = "With CLEW_FALLBACK=1, llc compiles the codegen units that Clew can't.";
-
-pub fn is_allowed() -> bool {
-    env::var_os(VARIABLE).is_some_and(|setting| setting == "1")
-}
 
 pub struct Llc {
     program: PathBuf,

@@ -14,7 +14,8 @@ use super::codegen::{Crate, Warnings};
 use super::configuration::Programs;
 use super::invocation::Invocation;
 use super::linker::Link;
-use super::{Tool, archive, cannot, fallback, take_over, to_json};
+use super::{Tool, archive, cannot, take_over, to_json};
+use crate::commands::environment::FALLBACK_VARIABLE;
 use crate::failure::{Failure, tell_user};
 
 /// The arguments start with the compiler to run.
@@ -133,7 +134,7 @@ fn record_dependencies(invocation: &Invocation, warnings: &Warnings) -> Result<(
     let build = env::var(cache::BUILD_VARIABLE).unwrap_or_default();
     let mut lines = format!("\n# env-dep:{}={build}\n", cache::BUILD_VARIABLE);
     if warnings.has_fallback() {
-        lines += &format!("# env-dep:{}=1\n", fallback::VARIABLE);
+        lines += &format!("# env-dep:{FALLBACK_VARIABLE}=1\n");
     }
     let file = fs::File::options().append(true).open(&path);
     file.and_then(|mut file| file.write_all(lines.as_bytes())).map_err(cannot("write", &path))

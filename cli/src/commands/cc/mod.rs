@@ -52,7 +52,7 @@ pub fn run(language: Language, Arguments { for_clang }: Arguments) -> Result<(),
         return Err(clang.take_over(&for_clang).into());
     }
     let scratch = TempDir::with_prefix("clew").map_err(|error| Error::new(format!("no temporary folder: {error}")))?;
-    let may_fall_back = std::env::var_os("CLEW_FALLBACK").is_some_and(|setting| setting == "1");
+    let may_fall_back = super::environment::may_fall_back();
     let build = Build { scratch: scratch.path(), may_fall_back, has_one_job: matches!(shape, Shape::OneObject(_)) };
     if let Shape::OneObject(request) = &shape
         && let Some(front_end) = clang.run_front_end(&for_clang, request, &build.ir_file())
