@@ -13,14 +13,17 @@ impl CallingConvention {
     pub const C: Self = Self(0);
     pub const FAST: Self = Self(8);
     pub const COLD: Self = Self(9);
+    pub const GHC: Self = Self(10);
     pub const ANY_REGISTER: Self = Self(13);
     pub const PRESERVE_MOST: Self = Self(14);
     pub const PRESERVE_ALL: Self = Self(15);
+    pub const SWIFT: Self = Self(16);
     pub const TAIL: Self = Self(18);
     pub const PRESERVE_NONE: Self = Self(21);
     pub const ARM_AAPCS: Self = Self(67);
     pub const ARM_AAPCS_VFP: Self = Self(68);
     pub const X86_64_SYSV: Self = Self(78);
+    pub const WINDOWS_64: Self = Self(79);
     pub const AARCH64_VECTOR: Self = Self(97);
 }
 
@@ -33,6 +36,9 @@ impl std::fmt::Display for CallingConvention {
             Self::PRESERVE_ALL => formatter.write_str("preserve_allcc"),
             Self::PRESERVE_MOST => formatter.write_str("preserve_mostcc"),
             Self::PRESERVE_NONE => formatter.write_str("preserve_nonecc"),
+            Self::GHC => formatter.write_str("ghccc"),
+            Self::SWIFT => formatter.write_str("swiftcc"),
+            Self::WINDOWS_64 => formatter.write_str("win64cc"),
             Self::TAIL => formatter.write_str("tailcc"),
             Self(number) => write!(formatter, "cc {number}"),
         }
@@ -119,6 +125,10 @@ pub enum Passing {
     StructReturn,
     /// `nest`: the static chain.
     Nest,
+    /// `swiftself`: the context.
+    SwiftSelf,
+    /// `swifterror`: the error itself, which is the last result too.
+    SwiftError,
 }
 
 /// The kind of argument that a [`Parameter`] belongs to.

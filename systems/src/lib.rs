@@ -15,7 +15,7 @@ pub use clew_engine::{Stage, Timings};
 #[doc(inline)]
 pub use clew_inspect as inspect;
 pub use clew_machine::{Compression, Emit, Level, Options, RelocationModel};
-pub use clew_module::{Error, FramePointer, Source, Warning, WarningKind};
+pub use clew_module::{CodeModel, Error, FramePointer, Source, Warning, WarningKind};
 #[doc(inline)]
 pub use clew_read::builder;
 pub use compiler::{Batch, BatchFile, BatchOutcome, Compiler, Output, Pool, Session};

@@ -54,6 +54,7 @@ fn own_systems() -> Vec<SystemEntry> {
         System::new(     Finish,   "pair_accesses",             fold::pair_accesses).when_optimising(),
         System::fallible(Finish,   "lay_out_frame",             finish::lay_out_frame),
         System::new(     Finish,   "expand_tail_calls",         finish::expand_tail_calls),
+        System::new(     Finish,   "prepare_transfers",         finish::prepare_transfers),
         // After the frame, so that epilogues merge; and merging after duplication, which it must not undo.
         System::new(     Finish,   "duplicate_tails",           finish::duplicate_tails).when_optimising(),
         System::new(     Finish,   "merge_tails",               finish::merge_tails).when_optimising(),
@@ -62,6 +63,7 @@ fn own_systems() -> Vec<SystemEntry> {
         System::fallible(Finish,   "add_sleds",                 finish::add_sleds),
         // After the sleds, since a mark must come before the one at the entry.
         System::fallible(Finish,   "mark_indirect_targets",     finish::mark_indirect_targets),
+        System::fallible(Finish,   "add_requested_code",        finish::add_requested_code),
         // After the sleds, which count the function's instructions and must not mark a body's return.
         System::fallible(Finish,   "outline",                   finish::outline),
         // Last, so that nothing comes between a slot and its owner.

@@ -58,6 +58,8 @@ struct Settings {
 enum Kind {
     /// An ELF object
     Obj,
+    /// Assembly, for GNU as or llvm-mc
+    Asm,
     /// Machine IR
     Mir,
     /// The call sites, variable locations, lines and unwind rules of each function
@@ -122,6 +124,7 @@ impl Settings {
         options.emit = match (self.emit, self.stop_after) {
             (Some(Kind::Mir), _) | (None, Some(_)) => Emit::Mir,
             (Some(Kind::Obj) | None, None) => Emit::Object,
+            (Some(Kind::Asm), None) => Emit::Assembly,
             (Some(Kind::Ron), None) => Emit::Ron,
             (Some(_), Some(_)) => return Err(Failure::Usage("--stop-after goes with --emit mir only".into())),
         };

@@ -1,6 +1,7 @@
 //! Clew in other people's builds: batches, `clew cc`, and what `clew inspect` finds in the results.
 
 mod assembly;
+mod assembly_output;
 mod batch;
 mod bitcode;
 mod call_graph;
@@ -8,9 +9,11 @@ mod cc;
 mod conventions;
 mod flags;
 mod inspect;
+mod intrinsics;
 mod jit;
 mod languages;
 mod llc;
+mod requests;
 mod stack_maps;
 #[path = "../support/mod.rs"]
 mod support;

@@ -13,6 +13,7 @@ use crate::support::{Target, on_each_target};
 use crate::values::{Bits, Type, float, integer, integer_boundaries, ones, wrap};
 
 on_each_target!(every_operation, conversions_between_floats, conversions_with_integers);
+crate::on_later_x86_64!(every_operation, conversions_between_floats);
 
 fn every_operation(target: &Target) {
     let formats = [operations::<Half>, operations::<Single>, operations::<Double>, operations::<Quad>];

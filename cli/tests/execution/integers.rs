@@ -11,6 +11,7 @@ use crate::values::{Bits, integer, integer_boundaries, ones, signed, wrap};
 const WIDTHS: [u32; 12] = [1, 7, 8, 16, 24, 32, 33, 48, 64, 65, 96, 128];
 
 on_each_target!(operations_up_to_128_bits, operations_beyond_128_bits, extensions_and_truncations);
+crate::on_later_x86_64!(operations_up_to_128_bits);
 
 fn operations_up_to_128_bits(target: &Target) {
     run(target, WIDTHS.into_iter().flat_map(operations));

@@ -25,15 +25,22 @@ const SHAPES: [(u32, u32); 14] = [
     (2, 65),
     (32, 8),
 ];
+/// Those that the later extensions of x86-64 have instructions for.
+const FULL_SHAPES: [(u32, u32); 8] = [(16, 8), (8, 16), (4, 32), (2, 64), (32, 8), (16, 16), (8, 32), (4, 64)];
 
 on_each_target!(integer_operations, float_operations, conversions, lane_moves, reductions, masks, bit_casts);
+crate::on_later_x86_64!(integer_operations, float_operations, conversions, lane_moves, reductions, masks, bit_casts);
 
 fn in_lanes(checks: Vec<Check>, counts: &[u32]) -> Vec<Check> {
     counts.iter().flat_map(|&lanes| checks.iter().map(move |check| check.in_lanes(lanes))).collect()
 }
 
-fn shapes() -> impl Iterator<Item = Type> {
-    SHAPES.into_iter().map(|(lanes, width)| integer(width).vector(lanes))
+fn shapes_of(target: &Target) -> &'static [(u32, u32)] {
+    if target.processor.is_some() { &FULL_SHAPES } else { &SHAPES }
+}
+
+fn shapes(target: &Target) -> impl Iterator<Item = Type> {
+    shapes_of(target).iter().map(|&(lanes, width)| integer(width).vector(lanes))
 }
 
 fn samples(ty: Type) -> Vec<Bits> {
@@ -41,7 +48,10 @@ fn samples(ty: Type) -> Vec<Bits> {
 }
 
 fn integer_operations(target: &Target) {
-    run(target, SHAPES[..13].iter().flat_map(|&(lanes, width)| in_lanes(integers::operations(width), &[lanes])));
+    run(
+        target,
+        shapes_of(target).iter().take(13).flat_map(|&(lanes, width)| in_lanes(integers::operations(width), &[lanes])),
+    );
 }
 
 fn float_operations(target: &Target) {
@@ -63,7 +73,7 @@ fn conversions(target: &Target) {
 
 fn lane_moves(target: &Target) {
     let floats = [float(32).vector(4), float(64).vector(2), float(32).vector(3), float(64).vector(8)];
-    run(target, shapes().chain(floats).flat_map(|ty| [insertions_and_extractions(ty), shuffles(ty)].concat()));
+    run(target, shapes(target).chain(floats).flat_map(|ty| [insertions_and_extractions(ty), shuffles(ty)].concat()));
 }
 
 fn insertions_and_extractions(ty: Type) -> Vec<Check> {
@@ -170,7 +180,7 @@ fn float_reductions(lanes: u32) -> [Check; 4] {
 }
 
 fn masks(target: &Target) {
-    run(target, shapes().flat_map(uses_of_a_comparison));
+    run(target, shapes(target).flat_map(uses_of_a_comparison));
 }
 
 fn uses_of_a_comparison(ty: Type) -> Vec<Check> {

@@ -14,6 +14,8 @@ pub struct Target {
     pub architecture: &'static str,
     /// The qemu-user program that runs its code on another host.
     pub emulator: &'static str,
+    /// What `--cpu` is given, unless the code is for any processor.
+    pub processor: Option<&'static str>,
 }
 
 impl Target {
@@ -31,10 +33,14 @@ impl Target {
     }
 }
 
-pub const X86_64: Target = Target { triple: "x86_64-linux-gnu", architecture: "x86_64", emulator: "qemu-x86_64" };
-pub const AARCH64: Target = Target { triple: "aarch64-linux-gnu", architecture: "aarch64", emulator: "qemu-aarch64" };
-pub const ARM: Target = Target { triple: "arm-linux-gnueabihf", architecture: "arm", emulator: "qemu-arm" };
-pub const MIPS: Target = Target { triple: "mipsel-linux-gnu", architecture: "mips", emulator: "qemu-mipsel" };
+pub const X86_64: Target =
+    Target { triple: "x86_64-linux-gnu", architecture: "x86_64", emulator: "qemu-x86_64", processor: None };
+pub const AARCH64: Target =
+    Target { triple: "aarch64-linux-gnu", architecture: "aarch64", emulator: "qemu-aarch64", processor: None };
+pub const ARM: Target =
+    Target { triple: "arm-linux-gnueabihf", architecture: "arm", emulator: "qemu-arm", processor: None };
+pub const MIPS: Target =
+    Target { triple: "mipsel-linux-gnu", architecture: "mips", emulator: "qemu-mipsel", processor: None };
 
 /// Declares a test on each target for each of these functions, which take the [`Target`].
 /// Tests that need more tools start with `ignore = "needs ...":`.
@@ -99,6 +105,7 @@ impl<'target> Workshop<'target> {
         let object = source.with_extension("o");
         let mut clew = Command::new(env!("CARGO_BIN_EXE_clew"));
         clew.args(["compile", "--verify", "--target", self.target.triple]).args(options);
+        clew.args(self.target.processor.into_iter().flat_map(|name| ["--cpu", name]));
         output_of(clew.arg(source).arg("-o").arg(&object));
         object
     }

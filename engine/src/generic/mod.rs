@@ -161,6 +161,8 @@ generic_opcodes! {
     G_JOIN,
     /// `i32 or f32 = double, 0 or 1`: the low or the high 32 bits, on a 32-bit target.
     G_HALF,
+    /// `i32 = vector`: the sign bit of each lane, then zeros.
+    G_SIGN_BITS,
     /// `wider float = source`
     G_FPEXT,
     /// `narrower float = source`

@@ -35,11 +35,14 @@ pub(super) fn place_data<'module>(
         define_alias(image, module, id)?;
     }
     // A distance may be between any two symbols, so all are in place first.
-    for (id, _, data) in variables() {
-        let (global, Definition::At(start)) = (module.global(id), image[global_symbol(id)].definition) else {
+    let prefixes = definitions()
+        .filter_map(|id| module.global(id).as_function().map(|item| (id, item.prefix.len(), &item.prefix_pointers)));
+    for (id, lead_bytes, pointers) in variables().map(|(id, _, data)| (id, 0, &data.pointers)).chain(prefixes) {
+        let (global, Definition::At(symbol)) = (module.global(id), image[global_symbol(id)].definition) else {
             continue;
         };
-        for pointer in &data.pointers {
+        let start = Place { offset: symbol.offset - lead_bytes as u64, ..symbol };
+        for pointer in pointers {
             place_pointer(image, (module, options), start.plus(pointer.offset), pointer).ok_or_else(|| {
                 let what = "holds a distance that is neither from its own section nor within another one";
                 Fault::input(global.position, format!("`{}` {what}, which is not supported", global.display_name()))
@@ -69,7 +72,13 @@ fn place_variable<'module>(
         return Ok(());
     }
     let contents = Contents::of_variable(global, variable, data, options);
-    let section = image.section(contents.header_of(id, global, None, options.data_sections));
+    let mut header = contents.header_of(id, global, None, options.data_sections);
+    // Linkers put these sections past all that code names directly.
+    if global.is_large && global.section.is_none() && image.machine.elf.machine == elf::EM_X86_64.0 {
+        header.name.insert(1, b'l');
+        header.flags |= super::sections::SHF_X86_64_LARGE;
+    }
+    let section = image.section(header);
     let start = image.allocate(section, variable.size, alignment);
     image[symbol].definition = Definition::At(start);
     if image[section].header.kind == elf::SHT_NOBITS {

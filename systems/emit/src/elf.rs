@@ -282,6 +282,7 @@ impl<'image> Plan<'image> {
             let (st_shndx, st_value) = match symbol.definition {
                 Definition::Undefined => (elf::SHN_UNDEF, 0),
                 Definition::At(place) => (elf::SHN_UNDEF, place.offset),
+                Definition::Absolute(value) => (elf::SHN_ABS, value),
                 Definition::Common { alignment } => (elf::SHN_COMMON, alignment),
             };
             writer.write_symbol(&Sym {

@@ -35,14 +35,9 @@ pub(super) fn add_exception_index(
     let mut standard_routines = [None; 2];
     let mut exceptions = ExceptionWriter::default();
     for function in functions {
-        let attributes = module.global(function.id).as_function().map(|item| &item.attributes);
-        let can_unwind = attributes.is_none_or(|attributes| !attributes.no_unwind || attributes.has_unwind_table);
         let index = companion(image, function.start.section, ".ARM.exidx", elf::SHT_ARM_EXIDX);
         for fragment in function.fragments.iter().filter(|fragment| !fragment.is_empty()) {
-            let rows = &function.compiled.unwind_rows;
-            let [first, end] =
-                [fragment.start, fragment.end].map(|offset| rows.partition_point(|&(from, _)| from < offset));
-            let recipe = recipe(&image.machine.registers, rows[first..end].iter().map(|row| row.1))?;
+            let recipe = recipe(&image.machine.registers, function.unwind_rows_of(fragment))?;
             let entry = image.allocate(index, 8, 4);
             point_31(image, entry, image.address_of(function.start.plus(fragment.start)));
             let code = function.start.section;
@@ -54,7 +49,7 @@ pub(super) fn add_exception_index(
                 let place = add_long_entry(image, code, second_word, [&[0; 4][..], &words].concat());
                 point_31(image, place, (global_symbol(table.personality), 0));
                 exceptions.append_table(image, module, place.section, table);
-            } else if can_unwind {
+            } else if can_unwind(module, function) {
                 let number = add_standard_entry(image, code, second_word, &recipe);
                 // Only this relocation tells a static link that the routine is needed.
                 let declare = || image.external(&format!("__aeabi_unwind_cpp_pr{number}"));
@@ -66,6 +61,11 @@ pub(super) fn add_exception_index(
         }
     }
     Ok(())
+}
+
+pub(super) fn can_unwind(module: &TargetModule, function: &PlacedFunction) -> bool {
+    let attributes = module.global(function.id).as_function().map(|item| &item.attributes);
+    attributes.is_none_or(|attributes| !attributes.no_unwind || attributes.has_unwind_table)
 }
 
 /// States a recipe for one of the unwinder's own personality routines, and gives that routine's number.
@@ -123,12 +123,12 @@ fn in_words(header: &[u8], recipe: &[u8]) -> Vec<u8> {
 }
 
 /// The unwinding instructions that lead from the deepest frame that the rules describe to its caller's.
-fn recipe(registers: &Registers, rules: impl Iterator<Item = Unwind>) -> Result<Vec<u8>, Fault> {
+pub(super) fn recipe(registers: &Registers, rows: &[(u32, Unwind)]) -> Result<Vec<u8>, Fault> {
     let column = |register: Register| (registers.dwarf_number)(register).unwrap_or(u16::MAX);
     let mut depth = 0;
     let mut frame_pointer = None;
     let mut saved = Vec::new();
-    for rule in rules {
+    for &(_, rule) in rows {
         match rule {
             Unwind::Cfa(register, offset) if register != registers.stack_pointer => {
                 frame_pointer = Some((register, offset))

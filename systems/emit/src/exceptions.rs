@@ -34,13 +34,7 @@ impl ExceptionWriter {
         function: &PlacedFunction,
         table: &ExceptionTable,
     ) -> Place {
-        let code = &image[function.start.section].header;
-        let mut header =
-            Header { group: code.group, ..Header::new(".gcc_except_table", elf::SHT_PROGBITS, elf::SHF_ALLOC) };
-        if code.name != b".text" {
-            header.name = [&header.name[..], b".", symbol_name(module.global(function.id))].concat();
-        }
-        let section = image.section(header);
+        let section = image.section(header_for(image, module, function));
         self.append_table(image, module, section, table)
     }
 
@@ -52,10 +46,23 @@ impl ExceptionWriter {
         section: SectionId,
         table: &ExceptionTable,
     ) -> Place {
-        let (bytes, type_fields) = encode(table, image.machine.elf.unwind_tables);
+        let tail = Tail::of(table, image.machine.elf.unwind_tables);
+        let start = image.append(section, head(table, &tail), 1);
+        self.append_tail(image, module, section, (table, tail));
+        start
+    }
+
+    /// Adds the end of a table to a section.
+    pub fn append_tail(
+        &mut self,
+        image: &mut Image,
+        module: &TargetModule,
+        section: SectionId,
+        (table, tail): (&ExceptionTable, Tail),
+    ) -> Place {
         let group = image[section].header.group;
-        let start = image.append(section, bytes, 1);
-        for (offset, selector) in type_fields {
+        let start = image.append(section, tail.bytes, 1);
+        for (offset, selector) in tail.type_fields {
             let Some(&Some(ty)) = table.types.get(selector.wrapping_sub(1)) else { continue };
             // Only a comdat's own sections may name what is local to it.
             let is_enclosed = module.global(ty).is_local() && module.global(ty).comdat.is_some();
@@ -66,6 +73,17 @@ impl ExceptionWriter {
         }
         start
     }
+}
+
+/// The section for the table of a function.
+pub(super) fn header_for(image: &Image, module: &TargetModule, function: &PlacedFunction) -> Header {
+    let code = &image[function.start.section].header;
+    let mut header =
+        Header { group: code.group, ..Header::new(".gcc_except_table", elf::SHT_PROGBITS, elf::SHF_ALLOC) };
+    if code.name != b".text" {
+        header.name = [&header.name[..], b".", symbol_name(module.global(function.id))].concat();
+    }
+    header
 }
 
 /// Defines `DW.ref.NAME`. All objects share that pointer, which lets the linker merge their common entries.
@@ -118,34 +136,53 @@ impl Filters {
     }
 }
 
-/// The table with zeros for its types, and the offset and the selector of each of those.
-fn encode(table: &ExceptionTable, format: UnwindTables) -> (Vec<u8>, Vec<(usize, usize)>) {
-    let names_types = format == UnwindTables::ExceptionIndex;
-    let mut actions = Vec::new();
-    let mut filters = Filters { names_types, bytes: Vec::new(), type_fields: Vec::new() };
-    let chains: Vec<usize> =
-        table.handlers.iter().map(|clauses| add_actions(clauses, &mut actions, &mut filters)).collect();
+/// What follows the ranges of a table: its actions, its types and its filters.
+pub(super) struct Tail {
+    /// With zeros for the types.
+    bytes: Vec<u8>,
+    /// The offset and the selector of each of those.
+    type_fields: Vec<(usize, usize)>,
+    pub types_end: usize,
+    /// What each range says of its actions.
+    pub actions: Vec<usize>,
+}
+
+impl Tail {
+    pub fn of(table: &ExceptionTable, format: UnwindTables) -> Self {
+        let names_types = format == UnwindTables::ExceptionIndex;
+        let mut bytes = Vec::new();
+        let mut filters = Filters { names_types, bytes: Vec::new(), type_fields: Vec::new() };
+        let chains: Vec<usize> =
+            table.handlers.iter().map(|clauses| add_actions(clauses, &mut bytes, &mut filters)).collect();
+        let actions =
+            table.ranges.iter().map(|range| range.handler.map_or(0, |handler| chains[handler.index()] + 1)).collect();
+        let types_end = bytes.len() + table.types.len() * TYPE_BYTES;
+        bytes.resize(types_end, 0);
+        bytes.extend(filters.bytes);
+        let caught = (1..=table.types.len()).map(|selector| (types_end - selector * TYPE_BYTES, selector));
+        let allowed = filters.type_fields.into_iter().map(|(offset, selector)| (types_end + offset, selector));
+        Self { bytes, type_fields: caught.chain(allowed).collect(), types_end, actions }
+    }
+}
+
+/// Landing pads count from the function's start, so no base is given for them.
+pub(super) const ENCODINGS: [u8; 2] = [gimli::DW_EH_PE_omit.0, THROUGH_POINTER.0];
+
+/// The start of a table, up to the end of its ranges.
+fn head(table: &ExceptionTable, tail: &Tail) -> Vec<u8> {
     let mut ranges = Vec::new();
-    for range in &table.ranges {
-        let action = range.handler.map_or(0, |handler| chains[handler.index()] + 1);
+    for (range, &action) in table.ranges.iter().zip(&tail.actions) {
         for field in [range.code.start as usize, range.code.len(), range.pad.unwrap_or(0) as usize, action] {
             add_unsigned(&mut ranges, field);
         }
     }
     let mut body = vec![gimli::DW_EH_PE_uleb128.0];
     add_unsigned(&mut body, ranges.len());
-    body.extend(ranges.into_iter().chain(actions));
-    body.resize(body.len() + table.types.len() * TYPE_BYTES, 0);
-
-    // Landing pads count from the function's start, so no base is given for them.
-    let mut bytes = vec![gimli::DW_EH_PE_omit.0, THROUGH_POINTER.0];
-    add_unsigned(&mut bytes, body.len());
+    body.extend(ranges);
+    let mut bytes = ENCODINGS.to_vec();
+    add_unsigned(&mut bytes, body.len() + tail.types_end);
     bytes.extend(body);
-    let types_end = bytes.len();
-    bytes.extend(filters.bytes);
-    let caught = (1..=table.types.len()).map(|selector| (types_end - selector * TYPE_BYTES, selector));
-    let allowed = filters.type_fields.into_iter().map(|(offset, selector)| (types_end + offset, selector));
-    (bytes, caught.chain(allowed).collect())
+    bytes
 }
 
 /// Adds a chain of actions, and gives its offset. Each is a selector and then the distance to the next.

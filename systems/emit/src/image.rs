@@ -59,7 +59,7 @@ pub struct Section<'module> {
 }
 
 /// A byte of a section.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Place {
     pub section: SectionId,
     pub offset: u64,
@@ -95,6 +95,7 @@ pub enum Definition {
     Undefined,
     At(Place),
     Common { alignment: u64 },
+    Absolute(u64),
 }
 
 /// Sections that the linker keeps or drops as one.
@@ -215,6 +216,9 @@ impl<'module> Image<'module> {
 
     /// Sets allocated bytes anywhere. They must lie wholly inside or outside each run that has been set.
     pub fn overwrite(&mut self, place: Place, bytes: &[u8]) {
+        if bytes.is_empty() {
+            return;
+        }
         let chunks = &mut self[place.section].chunks;
         let after = chunks.partition_point(|&(start, _)| start <= place.offset);
         match chunks[..after].last_mut().filter(|(start, run)| place.offset < start + run.len() as u64) {

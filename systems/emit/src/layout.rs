@@ -36,6 +36,14 @@ impl PlacedFunction {
         self.fragments[0].end
     }
 
+    /// The changes of the unwind rules within one of its fragments.
+    pub(super) fn unwind_rows_of(&self, fragment: &Range<u32>) -> &[(u32, clew_engine::generic::Unwind)] {
+        let rows = &self.compiled.unwind_rows;
+        let [first, end] =
+            [fragment.start, fragment.end].map(|offset| rows.partition_point(|&(from, _)| from < offset));
+        &rows[first..end]
+    }
+
     /// The size of its code and its outlined bodies.
     pub fn size_with_bodies(&self) -> u32 {
         self.fragments[self.fragments.len() - 1].end
@@ -252,11 +260,12 @@ impl<'module, 'options> Layout<'module, 'options> {
         let section = self.image.section(Contents::ReadOnly.header_for(owner, None, wants_own_section));
         let entry_bytes = u64::from(JUMP_TABLE_ENTRY_BYTES);
         let table = self.image.allocate(section, targets.len() as u64 * entry_bytes, entry_bytes);
+        let mut labels = FxHashMap::default();
         for (index, &target) in targets.iter().enumerate() {
+            let label = *labels.entry(target).or_insert_with(|| self.image.label(start.plus(target)));
             // The linker subtracts the entry's address, so add back its distance from the table's.
             let distance = index as u64 * entry_bytes;
-            let address = self.image.address_of(start.plus(target).plus(distance));
-            self.image.point_to(table.plus(distance), JUMP_TABLE_ENTRY_BYTES, true, address);
+            self.image.point_to(table.plus(distance), JUMP_TABLE_ENTRY_BYTES, true, (label, distance as i64));
         }
         self.image.label(table)
     }

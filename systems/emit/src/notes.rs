@@ -22,8 +22,10 @@ pub(super) fn add_notes(image: &mut Image, module: &TargetModule) {
         image.append(section, abi.bytes, abi.alignment);
     }
     add_protection_note(image, module);
-    // Without this note the linker makes the stack executable.
-    image.section(Header::unloaded(".note.GNU-stack"));
+    // Without this note the linker makes the stack executable, which only trampolines need.
+    let flags =
+        if module.global_named(b"llvm.init.trampoline").is_some() { elf::SHF_EXECINSTR } else { elf::SectionFlags(0) };
+    image.section(Header { flags, ..Header::unloaded(".note.GNU-stack") });
 }
 
 /// By custom such a section starts with an empty string.

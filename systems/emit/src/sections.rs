@@ -10,6 +10,7 @@ use super::image::{GroupId, Header};
 /// A constant of only zeros takes no room in the object from this size on.
 const SPARSE_CONSTANT_BYTES: u64 = 1 << 20;
 
+pub(super) const SHF_X86_64_LARGE: elf::SectionFlags = elf::SectionFlags(0x1000_0000);
 const SHT_LLVM_OFFLOADING: elf::SectionType = elf::SectionType(0x6fff_4c0b);
 const SHT_LLVM_LTO: elf::SectionType = elf::SectionType(0x6fff_4c0c);
 
@@ -44,8 +45,11 @@ impl Contents {
         // A section that the source names may be one that is copied or scanned, so it keeps its bytes.
         let is_plain = global.section.is_none();
         let is_zero = is_plain && !options.zeros_in_data && is_all_zeros(data);
-        let may_share =
-            is_plain && global.associated.is_none() && global.is_address_insignificant && data.pointers.is_empty();
+        let may_share = is_plain
+            && !global.is_large
+            && global.associated.is_none()
+            && global.is_address_insignificant
+            && data.pointers.is_empty();
         match data.string_unit {
             _ if global.thread_local.is_some() && is_zero => Self::ThreadZeros,
             _ if global.thread_local.is_some() => Self::ThreadData,

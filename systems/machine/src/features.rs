@@ -32,6 +32,8 @@ bitflags::bitflags! {
         const RDRND = 1 << 20;
         const XSAVE = 1 << 21;
         const PRFCHW = 1 << 22;
+        const BMI2 = 1 << 40;
+        const MOVBE = 1 << 41;
         // AArch64
         const FP_ARMV8 = 1 << 23;
         /// On ARM too.

@@ -3,6 +3,7 @@
 
 #![allow(missing_docs, reason = "it serves Clew's own crates, and what users see of it says otherwise")]
 
+pub mod assembler;
 pub mod assembly;
 pub mod compiled;
 mod definition;

@@ -10,7 +10,7 @@ pub fn describe(request: Option<&str>, category: &str, name: &[u8]) -> String {
 }
 
 /// Whether a name is in a list that spaces separate. An entry that ends in `*` is a prefix.
-pub(crate) fn is_among(list: &str, name: &[u8]) -> bool {
+pub fn is_among(list: &str, name: &[u8]) -> bool {
     list.split_ascii_whitespace().any(|entry| match entry.strip_suffix('*') {
         Some(prefix) => name.starts_with(prefix.as_bytes()),
         None => name == entry.as_bytes(),

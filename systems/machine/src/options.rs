@@ -50,6 +50,12 @@ pub struct Options {
     pub debug_compression: Option<Compression>,
     /// Let deopt values stay in callee-saved registers.
     pub deopt_in_registers: bool,
+    /// The least code model; a module may ask for a larger one.
+    pub code_model: clew_module::CodeModel,
+    /// Say in `Output::stack_usage` how much stack each function takes.
+    pub stack_usage: bool,
+    /// Where `.incbin` and `.include` in assembly look for a file, after the current folder.
+    pub include_folders: Vec<std::path::PathBuf>,
     /// The code is for the JIT, which patches it and keeps its thread-local variables.
     #[doc(hidden)]
     pub is_for_jit: bool,
@@ -84,6 +90,8 @@ pub enum Emit {
     /// An ELF object.
     #[default]
     Object,
+    /// Assembly that GNU as and llvm-mc accept.
+    Assembly,
     /// Machine IR, as text.
     Mir,
     /// What was collected for each function, as RON.

@@ -28,6 +28,8 @@ pub struct Global {
     pub is_excluded: bool,
     /// `!absolute_symbol`: its address doesn't move with the program.
     pub is_absolute: bool,
+    /// Whether the code model lets it lie too far from the code to be named directly.
+    pub is_large: bool,
     /// An index into `Module::comdats`.
     pub comdat: Option<usize>,
     /// What code may count on, in bytes. A variable always has one; a function only if the source gives it.
@@ -106,8 +108,11 @@ pub struct FunctionItem {
     /// The id of its `.generalized` type.
     pub type_id: Option<u64>,
     pub personality: Option<Personality>,
-    /// The bytes just before its entry, from `!func_sanitize`.
+    /// The bytes just before its entry: its `prefix` data, the nops of a patchable entry, and `!func_sanitize`.
     pub prefix: Vec<u8>,
+    pub prefix_pointers: Vec<DataPointer>,
+    /// Its `prologue` data.
+    pub prologue: Vec<u8>,
     /// How often a profile saw it called.
     pub entry_count: Option<u64>,
 }
@@ -156,6 +161,30 @@ pub struct FunctionAttributes {
     /// `nonlazybind`: call it through the GOT.
     pub binds_eagerly: bool,
     pub xray: XRay,
+    /// `naked`: it has no prologue and no epilogue.
+    pub is_naked: bool,
+    /// The alignment that it gives the stack on entry, whatever its caller did. `Some(0)` is the usual one.
+    pub forced_stack_alignment: Option<u32>,
+    /// `"probe-stack"`: what to call for a frame that may step over the guard page.
+    pub probe_routine: Option<Arc<[u8]>>,
+    /// The nops of a patchable entry, after its symbol and before it; and the section that lists such entries.
+    pub entry_nops: u16,
+    pub prefix_nops: u16,
+    pub patch_section: Option<Arc<[u8]>>,
+    /// Whether its first instruction has room for a short jump.
+    pub is_hot_patchable: bool,
+    /// What a profiler has it call.
+    pub entry_hooks: Vec<Arc<[u8]>>,
+    pub exit_hooks: Vec<Arc<[u8]>>,
+    pub cleared_registers: Option<ClearedRegisters>,
+}
+
+/// `"zero-call-used-regs"`: which of the registers that a function needn't preserve it clears as it returns.
+#[derive(Clone, Copy, Debug)]
+pub struct ClearedRegisters {
+    pub only_used: bool,
+    pub only_general: bool,
+    pub only_arguments: bool,
 }
 
 /// `"dontcall-error"` or `"dontcall-warn"`: what to say of a call to the function that stays in the code.
@@ -312,7 +341,7 @@ impl Global {
     pub fn is_near(&self, is_static: bool) -> bool {
         let stays = self.is_local() || self.is_dso_local || self.visibility != Visibility::Default;
         let is_resolved_late = matches!(self.item, Item::IndirectFunction { .. });
-        let may_be_anywhere = self.linkage == Linkage::ExternalWeak || self.is_absolute;
+        let may_be_anywhere = self.linkage == Linkage::ExternalWeak || self.is_absolute || self.is_large;
         (stays || is_static && self.is_definition()) && !may_be_anywhere && !is_resolved_late
     }
 

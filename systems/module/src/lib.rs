@@ -39,11 +39,30 @@ pub struct Module {
     /// From `!llvm.dbg.cu`.
     pub compile_units: Vec<MetadataId>,
     pub notes: Notes,
+    pub assembly: ModuleAssembly,
     /// Whether any function has a [`CallDiagnostic`].
     pub has_unwanted_callees: bool,
     pub flags: ModuleFlags,
     /// By the name that the IR gives each.
     pub global_names: FxHashMap<Box<[u8]>, GlobalId>,
+}
+
+/// The lines of `module asm`.
+#[derive(Clone, Default)]
+pub struct ModuleAssembly {
+    pub text: String,
+    /// That of the first.
+    pub position: clew_engine::TextOffset,
+}
+
+impl ModuleAssembly {
+    pub fn add_lines(&mut self, lines: &[u8], position: clew_engine::TextOffset) {
+        if self.text.is_empty() {
+            self.position = position;
+        }
+        self.text += &String::from_utf8_lossy(lines.strip_suffix(b"\n").unwrap_or(lines));
+        self.text.push('\n');
+    }
 }
 
 /// The strings that the object carries for the linker and other tools.
@@ -67,9 +86,24 @@ pub struct ModuleFlags {
     pub is_executable: bool,
     /// Call run-time library routines through the GOT rather than the PLT.
     pub library_calls_use_got: bool,
+    pub code_model: CodeModel,
+    /// The size past which the medium code model takes a variable for large.
+    pub large_data_threshold: Option<u64>,
     pub protections: Protections,
     /// From the summary of a profile.
     pub count_thresholds: Option<CountThresholds>,
+}
+
+/// How far apart code and data may be. Code and its GOT are always within 2 GiB.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum CodeModel {
+    /// So are all variables.
+    #[default]
+    Small,
+    /// Large variables may be anywhere.
+    Medium,
+    /// All variables may be anywhere.
+    Large,
 }
 
 /// Which execution counts make code hot or cold.

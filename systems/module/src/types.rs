@@ -26,6 +26,8 @@ pub enum IrType {
     Token,
     /// An integer, a float, or a vector of them.
     Number(Type),
+    /// A `bfloat` or a vector of them, with the type of halves that holds it.
+    Brain(Type),
     /// A pointer or a vector of them, with the integer type that holds it.
     Pointer(Type),
     /// An index among the compound types.
@@ -55,13 +57,14 @@ impl IrType {
     /// The machine type of a scalar or vector.
     #[inline]
     pub fn held(self) -> Option<Type> {
-        if let Self::Number(ty) | Self::Pointer(ty) = self { Some(ty) } else { None }
+        if let Self::Number(ty) | Self::Brain(ty) | Self::Pointer(ty) = self { Some(ty) } else { None }
     }
 
     /// This scalar or vector with another shape.
     pub fn reshaped(self, reshape: impl FnOnce(Type) -> Type) -> Self {
         match self {
             Self::Number(ty) => Self::Number(reshape(ty)),
+            Self::Brain(ty) => Self::Brain(reshape(ty)),
             Self::Pointer(ty) => Self::Pointer(reshape(ty)),
             other => other,
         }
@@ -77,6 +80,10 @@ impl IrType {
 
     pub fn has_float_lanes(self) -> bool {
         matches!(self, Self::Number(ty) if ty.lane().is_float())
+    }
+
+    pub fn has_brain_lanes(self) -> bool {
+        matches!(self, Self::Brain(_))
     }
 
     pub fn has_pointer_lanes(self) -> bool {
@@ -224,7 +231,9 @@ impl<'module> Types<'module> {
         let Some(extent) = self.extent(ty) else { return 0 };
         match (ty, self.shape(ty)) {
             (IrType::Pointer(held), _) if !held.is_vector() => self.layout.pointer_alignment.preferred_log2,
-            (IrType::Number(held) | IrType::Pointer(held), _) => self.layout.alignments(held).preferred_log2,
+            (IrType::Number(held) | IrType::Brain(held) | IrType::Pointer(held), _) => {
+                self.layout.alignments(held).preferred_log2
+            }
             (_, Some(&Shape::Array { element, .. })) => self.preferred_alignment_log2(element),
             _ => extent.alignment_log2.max(self.layout.struct_alignment.preferred_log2),
         }
@@ -258,7 +267,7 @@ impl<'module> Types<'module> {
     #[inline]
     pub fn flatten(&self, ty: IrType, position: TextOffset, mut visit: impl FnMut(Type, u64)) -> Result<()> {
         match ty {
-            IrType::Number(held) | IrType::Pointer(held) => visit(held, 0),
+            IrType::Number(held) | IrType::Brain(held) | IrType::Pointer(held) => visit(held, 0),
             IrType::Void => {}
             _ if self.sized(ty, position)?.leaves > MAX_LEAVES => {
                 return Err(Fault::input(position, format!("a value may have at most {MAX_LEAVES} members")));
@@ -287,7 +296,7 @@ impl<'module> Types<'module> {
         let inner = |ty: &IrType| if depth == 0 { "...".into() } else { self.display_to_depth(*ty, depth - 1) };
         let list = |types: &[IrType]| types.iter().map(inner).collect::<Vec<_>>().join(", ");
         match ty {
-            IrType::Number(held) | IrType::Pointer(held) if held.is_vector() => {
+            IrType::Number(held) | IrType::Brain(held) | IrType::Pointer(held) if held.is_vector() => {
                 format!("<{} x {}>", held.lanes(), self.display(ty.lane()))
             }
             IrType::Number(Type::F16) => "half".into(),
@@ -296,6 +305,7 @@ impl<'module> Types<'module> {
             IrType::Number(Type::F80) => "x86_fp80".into(),
             IrType::Number(Type::F128) => "fp128".into(),
             IrType::Number(integer) => integer.to_string(),
+            IrType::Brain(_) => "bfloat".into(),
             IrType::Pointer(_) => "ptr".into(),
             IrType::Compound(index) => match self.compound(index) {
                 Compound { name: Some(name), .. } => format!("%{}", String::from_utf8_lossy(name)),

@@ -63,6 +63,7 @@ impl Batch {
         emit: Emit,
     ) -> Result<Self, Error> {
         let extension = match emit {
+            Emit::Assembly => "s",
             Emit::Mir => "mir",
             Emit::Ron => "ron",
             _ => "o",

@@ -45,6 +45,8 @@ pub struct Output {
     pub bytes: Vec<u8>,
     /// What the input asks to be warned of, in the order of its text.
     pub warnings: Vec<Warning>,
+    /// A line for each function, in the format of `-fstack-usage`, if [`Options::stack_usage`] asks for that.
+    pub stack_usage: Option<String>,
     /// Where the time went.
     pub timings: Timings,
     /// Freed with the rest, so that a program that is about to exit can skip that.
@@ -116,15 +118,20 @@ impl Compiler {
     fn try_compile(&self, source: &Source) -> Result<Output, Fault> {
         let mut timings = Timings::default();
         let input = timings.measure("read", "module", || self.read(source))?;
+        let mut stack_usage = None;
         let bytes = match self.options.emit {
             Emit::Mir => self.emit_mir(&input, &mut timings)?,
             Emit::Ron => self.emit_report(&input, &mut timings)?,
-            _ => {
+            emit => {
                 let functions = self.compile_functions(&input, Some(&mut timings))?;
-                clew_emit::write_object(&input.module, &self.options, functions, &mut timings, None)?
+                stack_usage = self.options.stack_usage.then(|| clew_emit::stack_usage(&input.module, &functions));
+                match emit {
+                    Emit::Assembly => clew_emit::write_assembly(&input.module, &self.options, functions, &mut timings)?,
+                    _ => clew_emit::write_object(&input.module, &self.options, functions, &mut timings, None)?,
+                }
             }
         };
-        Ok(Output { bytes, warnings: input.take_warnings(), timings, _module: input.module })
+        Ok(Output { bytes, stack_usage, warnings: input.take_warnings(), timings, _module: input.module })
     }
 
     fn emit_mir(&self, input: &Input, timings: &mut Timings) -> Result<Vec<u8>, Fault> {

@@ -50,11 +50,61 @@ pub(super) fn assemble(machine: &Description, assembly: &str) -> Vec<Vec<u8>> {
     run(machine, &["--show-encoding"], assembly).split("encoding: [").skip(1).map(bytes).collect()
 }
 
+/// The bytes of each statement in an object, unless LLVM refuses it.
+pub(super) fn assemble_each(machine: &Description, preamble: &str, statements: &[String]) -> Vec<Option<Vec<u8>>> {
+    use object::{Object, ObjectSection, ObjectSymbol};
+    let mut is_refused = vec![false; statements.len()];
+    let output = loop {
+        let line = |(index, statement): (usize, &String)| {
+            format!("at{index}: {}\n", if is_refused[index] { "" } else { statement })
+        };
+        let lines: String = statements.iter().enumerate().map(line).collect();
+        let output = output_of(
+            machine,
+            &["--filetype=obj", "--no-warn"],
+            &format!("{preamble}\n{lines}at{}:\n", statements.len()),
+        );
+        if output.status.success() {
+            break output.stdout;
+        }
+        let errors = String::from_utf8_lossy(&output.stderr);
+        let number = |line: &str| {
+            line.strip_prefix("<stdin>:").filter(|_| line.contains("error:"))?.split(':').next()?.parse::<usize>().ok()
+        };
+        let refused: Vec<_> =
+            errors.lines().filter_map(number).map(|line| line - preamble.lines().count() - 1).collect();
+        assert!(!refused.is_empty(), "{errors}");
+        refused.into_iter().for_each(|index| is_refused[index] = true);
+    };
+    let file = object::File::parse(&*output).expect("an object");
+    let code = file.section_by_name(".text").and_then(|text| text.data().ok()).expect("code");
+    let mut starts: Vec<_> = file
+        .symbols()
+        .filter(|symbol| symbol.name().is_ok_and(|name| name.starts_with("at")))
+        .map(|symbol| symbol.address() as usize)
+        .collect();
+    starts.sort_unstable();
+    assert_eq!(starts.len(), statements.len() + 1);
+    starts
+        .windows(2)
+        .zip(is_refused)
+        .map(|(ends, is_refused)| (!is_refused).then(|| code[ends[0]..ends[1]].to_vec()))
+        .collect()
+}
+
 fn run(machine: &Description, options: &[&str], input: &str) -> String {
-    let mut file = tempfile::tempfile().expect("a temporary file");
-    file.write_all(input.as_bytes()).and_then(|()| file.rewind()).expect("the file is writable");
-    let mut command = Command::new("llvm-mc-22");
-    let output = command.args(["-triple", machine.triple]).args(options).stdin(file).output().expect("llvm-mc-22 runs");
+    let output = output_of(machine, options, input);
     assert!(output.status.success() && output.stderr.is_empty(), "{}", String::from_utf8_lossy(&output.stderr));
     String::from_utf8(output.stdout).expect("llvm-mc prints text")
+}
+
+fn output_of(machine: &Description, options: &[&str], input: &str) -> std::process::Output {
+    let mut file = tempfile::tempfile().expect("a temporary file");
+    file.write_all(input.as_bytes()).and_then(|()| file.rewind()).expect("the file is writable");
+    Command::new("llvm-mc-22")
+        .args(["-triple", machine.triple])
+        .args(options)
+        .stdin(file)
+        .output()
+        .expect("llvm-mc-22 runs")
 }

@@ -167,6 +167,8 @@ impl ParameterAttributes {
             (ParameterMeaning::SignExtended, _) => passed.passing = Passing::SignExtended,
             (ParameterMeaning::StructReturn, _) => passed.passing = Passing::StructReturn,
             (ParameterMeaning::Nest, _) => passed.passing = Passing::Nest,
+            (ParameterMeaning::SwiftSelf, _) => passed.passing = Passing::SwiftSelf,
+            (ParameterMeaning::SwiftError, _) => passed.passing = Passing::SwiftError,
             (ParameterMeaning::InRegister, _) => passed.is_in_register = true,
             (ParameterMeaning::Alignment, Argument::AlignmentLog2(log2)) => passed.pointee_alignment_log2 = Some(log2),
             (ParameterMeaning::StackAlignment, Argument::AlignmentLog2(log2)) => passed.alignment_log2 = Some(log2),

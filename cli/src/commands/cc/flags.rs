@@ -1,7 +1,7 @@
 //! The flags of clang's front end that reach the code generator outside the IR. Each is honoured, harmless for the
 //! reason beside it, or refused. Any other flag acts before the code generator, or is stated in the IR and judged there.
 
-use clew_systems::{Compression, Level, Options, RelocationModel, WarningKind};
+use clew_systems::{Compression, Emit, Level, Options, RelocationModel, WarningKind};
 
 use crate::commands::settings::alignment_log2;
 
@@ -31,6 +31,9 @@ pub fn options(words: &[String]) -> Result<Options, String> {
     let is_arm = value_of("-triple").is_some_and(|triple| triple.starts_with("arm") || triple.starts_with("thumb"));
     for (name, value) in flags(words) {
         match (name, value) {
+            ("-S", _) => options.emit = Emit::Assembly,
+            ("-I", _) => options.include_folders.push(value.into()),
+            ("-stack-usage-file", _) => options.stack_usage = true,
             ("-O0", _) => options.level = Level::O0,
             _ if name.starts_with("-O") => options.level = Level::O2,
             ("-mrelocation-model", "pic") => options.relocation_model = RelocationModel::Pic,
@@ -57,8 +60,6 @@ pub fn options(words: &[String]) -> Result<Options, String> {
             ("-gstrict-dwarf", _) if !has("-debug-info-kind") || value_of("-dwarf-version") == Some("5") => {}
 
             ("-mrelocation-model", _) => return Err("-fropi or -frwpi".into()),
-            ("-split-dwarf-file", _) => return Err("-gsplit-dwarf".into()),
-            ("-stack-usage-file", _) => return Err("-fstack-usage".into()),
             ("-exception-model", _) => return Err(format!("-f{value}-exceptions")),
             ("-target-abi", _) => return Err(format!("-mabi={value}")),
             ("-gstrict-dwarf", _) => return Err("-gstrict-dwarf before DWARF 5".into()),
@@ -91,6 +92,7 @@ pub fn options(words: &[String]) -> Result<Options, String> {
             // - -ffp-contract, -mlimit-float-precision, -mthread-model and -fveclib allow what Clew doesn't do.
             // - -fsplit-machine-functions, -fpartition-static-data-sections, -mrelax-all and -fno-unique-section-names
             //   only tune.
+            // - -split-dwarf-file only saves the linker work: the object keeps all its debug information.
             // - -faddrsig: without the table, a linker takes every address for significant.
             // - -enable-tlsdesc, -meabi and -fbinutils-version choose among forms that link with each other.
             // - -debugger-tuning, -gcall-site-info, -gno-call-site-info and -fno-xray-function-index: what Clew

@@ -12,14 +12,17 @@ use clew_systems::{Options, WarningKind};
 use super::clang::BITCODE_VERSIONS;
 use super::flags::{self, Severity};
 
+/// What a front end is told when it is to write an object, or assembly.
+const CODE_ACTIONS: [&str; 2] = ["-emit-obj", "-S"];
+
 pub struct Job {
     program: OsString,
     arguments: Vec<OsString>,
 }
 
 pub enum Role {
-    /// It compiles a source to an object, which Clew does with these options.
-    Object(Options),
+    /// It compiles a source to an object or to assembly, which Clew does with these options.
+    Code(Options),
     /// It generates code in a way that Clew can't, because of this.
     Unsupported(String),
     /// It generates no code: it preprocesses, checks, assembles or links.
@@ -37,16 +40,15 @@ impl Job {
         if !self.is_front_end() {
             return Role::Other;
         }
-        if self.has_prefix("-flto=") && (self.has("-emit-llvm-bc") || self.has("-emit-llvm")) {
-            return Role::Unsupported("-flto".into());
-        }
-        if self.has("-S") {
-            return Role::Unsupported("writing assembly (-S, -save-temps, -fno-integrated-as)".into());
-        }
-        if !self.has("-emit-obj") {
+        if !CODE_ACTIONS.iter().any(|action| self.has(action)) {
             return Role::Other;
         }
-        flags::options(&self.words()).map_or_else(Role::Unsupported, Role::Object)
+        flags::options(&self.words()).map_or_else(Role::Unsupported, Role::Code)
+    }
+
+    /// Whether it writes IR for the linker to compile.
+    pub fn leaves_code_to_linker(&self) -> bool {
+        self.is_front_end() && self.has_prefix("-flto=") && (self.has("-emit-llvm-bc") || self.has("-emit-llvm"))
     }
 
     pub fn severity_of(&self, kind: WarningKind) -> Severity {
@@ -68,7 +70,7 @@ impl Job {
     /// dependencies. The front end heeds the last `-o`.
     pub fn command_for_ir(&self, file: &Path) -> Command {
         let mut command = Command::new(&self.program);
-        command.args(self.arguments.iter().filter(|&argument| argument != "-emit-obj"));
+        command.args(self.arguments.iter().filter(|&argument| CODE_ACTIONS.iter().all(|action| argument != action)));
         let writes_known_bitcode = self.version().is_some_and(|version| BITCODE_VERSIONS.contains(&version));
         command.args([if writes_known_bitcode { "-emit-llvm-bc" } else { "-emit-llvm" }, "-o"]).arg(file);
         command
@@ -89,11 +91,24 @@ impl Job {
         self.arguments[output] = object.into();
         let folder = ir.parent()?.file_name()?.to_str()?;
         let is_plain = !self.words().iter().any(|word| word.contains(folder)) && self.output() == Some(object);
-        (is_plain && matches!(self.role(), Role::Object(_))).then_some(self)
+        (is_plain && matches!(self.role(), Role::Code(_))).then_some(self)
     }
 
     pub fn output(&self) -> Option<&Path> {
         self.value_of("-o").map(Path::new)
+    }
+
+    pub fn triple(&self) -> Option<String> {
+        Some(self.value_of("-triple")?.to_str()?.to_owned())
+    }
+
+    pub fn stack_usage_file(&self) -> Option<&Path> {
+        self.value_of("-stack-usage-file").map(Path::new)
+    }
+
+    /// The `.dwo` file that a build expects beside the object.
+    pub fn split_dwarf_file(&self) -> Option<&Path> {
+        self.value_of("-split-dwarf-output").map(Path::new)
     }
 
     /// Whether it would read that file.

@@ -24,6 +24,7 @@ use job::{Job, Role};
 use shape::Shape;
 use tempfile::TempDir;
 
+use super::response_files::expanded;
 use crate::failure::{Failure, tell_user, wants_colour};
 use crate::memory;
 use crate::output::Destination;
@@ -59,7 +60,12 @@ pub fn run(language: Language, Arguments { for_clang }: Arguments) -> Result<(),
     {
         return build.go_on_from(&front_end).map_err(|failure| give_up(&front_end.job, failure));
     }
-    match clang.plan(&for_clang, scratch.path())? {
+    let mut plan = clang.plan(&for_clang, scratch.path())?;
+    let wants_ir = for_clang.iter().flat_map(expanded).any(|word| word == "-emit-llvm");
+    if !wants_ir && plan.iter().flat_map(|plan| &plan.jobs).any(Job::leaves_code_to_linker) {
+        plan = clang.plan(&without_link_time_optimisation(&for_clang), scratch.path())?;
+    }
+    match plan {
         Some(plan) if plan.jobs.iter().any(|job| !matches!(job.role(), Role::Other)) => {
             database::write_entries(&clang, &for_clang, scratch.path())?;
             build.follow(&plan)
@@ -69,6 +75,19 @@ pub fn run(language: Language, Arguments { for_clang }: Arguments) -> Result<(),
             Err(clang.take_over(&for_clang).into())
         }
     }
+}
+
+/// A linker would hand its IR to LLVM, so each file is compiled on its own.
+fn without_link_time_optimisation(arguments: &[OsString]) -> Vec<OsString> {
+    let overriding = [
+        "--start-no-unused-arguments",
+        "-fno-lto",
+        "-fno-whole-program-vtables",
+        "-fno-virtual-function-elimination",
+        "--end-no-unused-arguments",
+    ];
+    let (flags, files) = arguments.split_at(arguments.iter().position(|word| word == "--").unwrap_or(arguments.len()));
+    [flags, &overriding.map(OsString::from), files].concat()
 }
 
 struct Build<'scratch> {
@@ -111,7 +130,7 @@ impl Build<'_> {
                 let error = Error::new(format!("{}: {what} is not supported", job.source_name()));
                 self.fall_back(job, job.command(), &error)
             }
-            Role::Object(options) => {
+            Role::Code(options) => {
                 self.run_for(job, job.command_for_ir(&self.ir_file()))?;
                 self.generate_code(job, options)
             }
@@ -123,7 +142,7 @@ impl Build<'_> {
         _ = std::io::stderr().write_all(&output.stderr);
         Destination::StandardOutput.write(&output.stdout)?;
         match job.role() {
-            Role::Object(options) if output.status.success() => self.generate_code(job, options),
+            Role::Code(options) if output.status.success() => self.generate_code(job, options),
             _ => Err(Failure::Reported { is_internal: false }),
         }
     }
@@ -221,6 +240,15 @@ fn deliver(job: &Job, output: &Output) -> Result<(), Failure> {
     }
     if has_failed {
         return Err(Failure::Reported { is_internal: false });
+    }
+    if let Some((file, usage)) = job.stack_usage_file().zip(output.stack_usage.as_ref()) {
+        Destination::named(file).write(usage.as_bytes())?;
+    }
+    if let Some(file) = job.split_dwarf_file() {
+        let mut options = Options::default();
+        options.target = job.triple();
+        Destination::named(file)
+            .write(&Compiler::new(options).compile(&Source::new("empty", "source_filename = \"\""))?.bytes)?;
     }
     Ok(Destination::named(job.output().unwrap_or(Path::new("-"))).write(&output.bytes)?)
 }

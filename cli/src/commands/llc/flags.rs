@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use clap::builder::BoolishValueParser;
 use clap::{Arg, ArgAction, CommandFactory, FromArgMatches, Parser, ValueEnum};
-use clew_systems::{Error, FramePointer, Level, Options, RelocationModel};
+use clew_systems::{CodeModel, Emit, Error, FramePointer, Level, Options, RelocationModel};
 
 use crate::commands::response_files::expanded;
 use crate::commands::settings::alignment_log2;
@@ -48,7 +48,7 @@ pub struct Flags {
     /// static or pic
     #[arg(long, value_name = "MODEL", default_value = "static")]
     relocation_model: String,
-    /// Only small
+    /// tiny, small, medium or large
     #[arg(long, value_name = "MODEL", default_value = "small")]
     code_model: String,
     /// Only hard, or default
@@ -119,14 +119,12 @@ impl Flags {
     /// The error names the flag that Clew can't honour.
     pub fn options(&self) -> Result<Options, Error> {
         let refusal = |flag: &str, value: &str| Error::new(format!("-{flag}={value} is not supported"));
-        if self.code_model != "small" {
-            return Err(refusal("code-model", &self.code_model));
-        }
         if self.float_abi != "default" && self.float_abi != "hard" {
             return Err(refusal("float-abi", &self.float_abi));
         }
         let mut options = Options::default();
         options.level = if self.level == "0" { Level::O0 } else { Level::O2 };
+        options.emit = if self.filetype == FileType::Asm { Emit::Assembly } else { Emit::Object };
         options.target = self.mtriple.clone().filter(|triple| !triple.is_empty());
         options.architecture = match self.march.as_deref() {
             None | Some("") => None,
@@ -137,6 +135,12 @@ impl Flags {
             Some(other) => return Err(refusal("march", other)),
         };
         self.choose_processor(&mut options);
+        options.code_model = match self.code_model.as_str() {
+            "tiny" | "small" => CodeModel::Small,
+            "medium" => CodeModel::Medium,
+            "large" => CodeModel::Large,
+            other => return Err(refusal("code-model", other)),
+        };
         options.relocation_model = match self.relocation_model.as_str() {
             "static" => RelocationModel::Static,
             "pic" => RelocationModel::Pic,

@@ -6,7 +6,7 @@ use std::ffi::OsString;
 use std::io::IsTerminal;
 use std::path::Path;
 
-use clew_systems::{Compiler, Error};
+use clew_systems::Compiler;
 use flags::{FileType, Flags};
 
 use crate::failure::{Failure, tell_user, wants_colour};
@@ -30,9 +30,6 @@ pub fn run(Arguments { for_llc }: Arguments) -> Result<(), Failure> {
     let flags = Flags::read(&for_llc);
     if flags.version {
         return Ok(Destination::StandardOutput.write(VERSION.as_bytes())?);
-    }
-    if flags.filetype == FileType::Asm {
-        return Err(Error::new("-filetype=asm, which is the default, is not supported; give -filetype=obj").into());
     }
     let compiler = Compiler::new(flags.options()?);
     let destination = destination(&flags)?;

@@ -41,6 +41,13 @@ __attribute__((noinline)) static void absorb(const void *bytes, size_t count) {
   for (size_t at = 0; at < count; at++) hash = (hash ^ ((const unsigned char *)bytes)[at]) * 0x100000001b3;
 }
 
+// Nothing says which sign a NaN has after a fused negation.
+template <class T> static void tidy(T &value) {
+  if constexpr (requires { value[0]; })
+    for (size_t lane = 0; lane < sizeof value / sizeof value[0]; lane++)
+      if (value[lane] != value[lane]) value[lane] = 12345;
+}
+
 template <auto function, class Result, class... Parameters> static void call(Parameters... arguments) {
   (fill(arguments), ...);
   if constexpr (__is_void(Result)) {
@@ -48,6 +55,7 @@ template <auto function, class Result, class... Parameters> static void call(Par
     absorb(memory, sizeof memory);
   } else {
     Result result = function(arguments...);
+    tidy(result);
     absorb(&result, sizeof result);
   }
 }

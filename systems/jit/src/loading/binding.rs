@@ -51,6 +51,7 @@ pub(super) fn bind(scope: &Scope, module: &TargetModule, image: &mut Image) -> R
         // The image's first symbols are the module's globals.
         let global = module.globals.get(index);
         let binding = match symbol.definition {
+            Definition::Absolute(value) => Ok(Binding::Elsewhere(value as _)),
             _ if symbol.binding == elf::STB_LOCAL => Ok(Binding::Own),
             Definition::Undefined if !symbol.is_referenced => Ok(Binding::Elsewhere(0)),
             Definition::Undefined => bindings.find(scope, symbol),
@@ -71,7 +72,7 @@ fn define_own_names(image: &mut Image, bindings: &mut Bindings) {
     for index in 0..image.symbols.len() {
         let ObjectSymbol { ref name, definition, size, .. } = image.symbols[index];
         let (place, binding) = match definition {
-            Definition::At(_) => continue,
+            Definition::At(_) | Definition::Absolute(_) => continue,
             Definition::Common { alignment } => (allocate_zeros(image, size, alignment), elf::STB_WEAK),
             Definition::Undefined if let Some(id) = id_of_flag(name) => {
                 let flag = allocate_zeros(image, 1, 1);

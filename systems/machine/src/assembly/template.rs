@@ -1,125 +1,163 @@
-//! The text of a template: its operands filled in, its comments dropped, and its statements told apart.
+//! The text of a template, and its references to operands.
 
-use clew_engine::{Assembly, Binding, Instruction};
+use clew_engine::{Assembly, AssemblyOperand, Binding, Function, Instruction, Operand, Symbol};
 
-use crate::{Substitute, Syntax};
+use crate::{Definition, Staging, Substitute, Syntax};
 
-/// The text of an allocated statement. The error names what is not supported.
-pub(super) fn expand(assembly: &Assembly, instruction: &Instruction, syntax: &Syntax) -> Result<String, String> {
-    let substitutes = substitutes(assembly, instruction);
-    let mut text = String::new();
-    let mut rest = assembly.template.as_str();
-    // Within `$(a$|b$)`, which dialect the text is for.
-    let mut variant: Option<usize> = None;
-    loop {
-        let is_shown = variant.is_none_or(|variant| variant == usize::from(assembly.is_intel));
-        let (plain, escape) = rest.split_once('$').map_or((rest, None), |(plain, after)| (plain, Some(after)));
-        if is_shown {
-            text += plain;
-        }
-        let Some(escape) = escape else { return Ok(text) };
+/// A part of a template.
+enum Part<'text> {
+    Text(&'text str),
+    /// What follows a `$`: a sign, a number, or something in braces.
+    Escape(&'text str),
+}
+
+fn parts(template: &str) -> impl Iterator<Item = Part<'_>> {
+    let mut rest = template;
+    std::iter::from_fn(move || {
+        let Some(escape) = rest.strip_prefix('$') else {
+            let (text, after) = rest.split_at(rest.find('$').unwrap_or(rest.len()));
+            rest = after;
+            return (!text.is_empty()).then_some(Part::Text(text));
+        };
         let length = match escape.bytes().next() {
             Some(b'{') => escape.find('}').map_or(0, |end| end + 1),
             Some(b'$' | b'(' | b'|' | b')') => 1,
             _ => escape.bytes().take_while(u8::is_ascii_digit).count(),
         };
-        let reference = &escape[..length];
         rest = &escape[length..];
-        match reference {
-            "(" => variant = Some(0),
-            "|" if variant.is_some() => variant = variant.map(|variant| variant + 1),
-            ")" => variant = None,
-            _ if !is_shown => {}
-            "$" | "|" => text += reference,
-            // Labels are local to their statement, so one number does for all.
-            "{:uid}" => text += "0",
-            "{:comment}" => text += "//",
-            "{:private}" => text += ".L",
-            _ => {
-                let spelled = spell(reference, &substitutes, assembly.is_intel, syntax);
-                text += &spelled.ok_or_else(|| format!("the operand `${reference}` of inline assembly"))?;
-            }
-        }
+        Some(Part::Escape(&escape[..length]))
+    })
+}
+
+/// The operand and the modifier of `0`, `{0}` or `{0:k}`.
+fn reference(escape: &str) -> Option<(usize, Option<char>)> {
+    let inside = escape.trim_matches(['{', '}']);
+    match inside.split_once(':') {
+        Some((number, modifier)) => Some((number.parse().ok()?, Some(modifier.parse().ok()?))),
+        None => Some((inside.parse().ok()?, None)),
     }
 }
 
-fn substitutes(assembly: &Assembly, instruction: &Instruction) -> Vec<Option<Substitute>> {
-    let mut results = instruction.results().iter();
-    let mut inputs = instruction.inputs().iter().skip(1);
-    let substitute = |declared: &clew_engine::AssemblyOperand| {
-        let operand = if declared.binding.is_output() { results.next()? } else { inputs.next()? };
-        let register = || Some(operand.register()?.unit.view(declared.ty.bytes().next_power_of_two() as u8));
-        match declared.binding {
-            Binding::Constant => operand.immediate().map(Substitute::Constant),
-            Binding::Memory => register().map(Substitute::Memory),
-            _ => register().map(Substitute::Register),
-        }
+/// A template in which each reference that `replacement` has a template for is that.
+pub(super) fn with_references(template: &str, replacement: impl Fn(usize, Option<char>) -> Option<String>) -> String {
+    let part = |part| match part {
+        Part::Text(text) => text.to_owned(),
+        Part::Escape(escape) => reference(escape)
+            .and_then(|(number, modifier)| replacement(number, modifier))
+            .unwrap_or_else(|| format!("${escape}")),
     };
-    assembly.operands.iter().map(substitute).collect()
+    parts(template).map(part).collect()
 }
 
-/// What `0`, `{0}` or `{0:k}` stands for.
-fn spell(reference: &str, substitutes: &[Option<Substitute>], is_intel: bool, syntax: &Syntax) -> Option<String> {
-    let (number, modifier) = match reference.trim_matches(['{', '}']).split_once(':') {
-        Some((number, modifier)) => (number, Some(modifier.parse().ok()?)),
-        None => (reference.trim_matches(['{', '}']), None),
+/// A template with its staged operands named, between the moves that they need.
+pub(super) fn with_staging(template: &str, Staging { before, after, names }: &Staging) -> String {
+    let name = |number, _| names.iter().find(|(staged, _)| *staged == number).map(|(_, name)| name.clone());
+    format!("{before}\n{}\n{after}", with_references(template, name))
+}
+
+/// The template of an `asm goto`, whose labels are the operands from `first_label` on. It always ends at its end, with
+/// the number of the label that it went to, or 0, in the operand that has taken the first label's number.
+pub fn with_landings(template: &str, first_label: usize, label_count: usize, syntax: &Syntax) -> String {
+    let label = |index: usize| format!("${{:private}}goto${{:uid}}_{index}");
+    let mut text = with_references(template, |number, _| {
+        number.checked_sub(first_label).filter(|&index| index < label_count).map(|index| label(1 + index))
+    });
+    for index in 0..=label_count {
+        if index > 0 {
+            text += &format!("\n{} {}\n{}:", syntax.inline.jump, label(0), label(index));
+        }
+        text += &format!("\n{}", (syntax.inline.set)(first_label, index));
+    }
+    format!("{text}\n{}:", label(0))
+}
+
+/// The text of an allocated statement, which is the `ordinal`th of its function. The error names what is not supported.
+pub fn expand(
+    function: &Function,
+    definition: &Definition,
+    (assembly, instruction): (&Assembly, &Instruction),
+    ordinal: usize,
+) -> Result<String, String> {
+    let syntax = definition.module.target.syntax();
+    let operands = bound_operands(assembly, instruction);
+    let mut text = String::new();
+    // Within `$(a$|b$)`, which dialect the text is for.
+    let mut variant: Option<usize> = None;
+    for part in parts(&assembly.template) {
+        match part {
+            Part::Escape("(") => variant = Some(0),
+            Part::Escape("|") if variant.is_some() => variant = variant.map(|variant| variant + 1),
+            Part::Escape(")") => variant = None,
+            _ if variant.is_some_and(|variant| variant != usize::from(assembly.is_intel)) => {}
+            Part::Text(plain) | Part::Escape(plain @ ("$" | "|")) => text += plain,
+            // The number may be a label, so it is one that no other pair gives.
+            Part::Escape("{:uid}") => {
+                let (function, sum) = (definition.id.index(), definition.id.index() + ordinal);
+                text += &(1000 + sum * (sum + 1) / 2 + function).to_string();
+            }
+            Part::Escape("{:comment}") => text += syntax.comment,
+            Part::Escape("{:private}") => text += syntax.private_prefix,
+            Part::Escape(escape) => {
+                let spelled = reference(escape).and_then(|(number, modifier)| {
+                    let &(declared, operand) = operands.get(number)?;
+                    let address = address_text(function, definition, operand);
+                    spell(substitute(declared, operand, address.as_deref())?, modifier, assembly.is_intel, syntax)
+                });
+                text += &spelled.ok_or_else(|| format!("the operand `${escape}` of inline assembly"))?;
+            }
+        }
+    }
+    Ok(text)
+}
+
+/// By the template's numbers.
+fn bound_operands(assembly: &Assembly, instruction: &Instruction) -> Vec<(AssemblyOperand, Operand)> {
+    let mut results = instruction.results().iter();
+    let mut inputs = instruction.inputs().iter().skip(1);
+    let bound = |&declared: &AssemblyOperand| {
+        let operand = if declared.binding.is_output() { results.next() } else { inputs.next() };
+        (declared, operand.copied().unwrap_or(Operand::None))
     };
-    let number: usize = number.parse().ok()?;
-    let substitute = substitutes.get(number).copied().flatten()?;
+    assembly.operands.iter().map(bound).collect()
+}
+
+fn address_text(function: &Function, definition: &Definition, operand: Operand) -> Option<String> {
+    let Operand::Symbol { symbol, offset, modifier: 0 } = operand else { return None };
+    let (module, syntax) = (&definition.module, definition.module.target.syntax());
+    let name = match symbol {
+        Symbol::Global(id) => syntax.spelled_name(&syntax.name_of_global(module, id))?,
+        Symbol::BlockAddress(index) => syntax.private_label(module.globals.len() + index as usize),
+        Symbol::External(index) => syntax.spelled_name(function.tables().externals[index as usize].as_bytes())?,
+        Symbol::Pool(_) | Symbol::JumpTable(_) | Symbol::Fragment(_) => return None,
+    };
+    Some(if offset == 0 { name } else { format!("{name}{offset:+}") })
+}
+
+fn substitute(declared: AssemblyOperand, operand: Operand, address: Option<&str>) -> Option<Substitute<'_>> {
+    let register = || Some(operand.register()?.unit.view(declared.ty.bytes().next_power_of_two() as u8));
+    match (declared.binding, address) {
+        (Binding::Constant, Some(address)) => Some(Substitute::Symbol(address)),
+        (Binding::Constant, None) => operand.immediate().map(Substitute::Constant),
+        (Binding::Memory, Some(address)) => Some(Substitute::MemoryAt(address)),
+        (Binding::Memory, None) => register().map(Substitute::Memory),
+        _ => register().map(Substitute::Register),
+    }
+}
+
+fn spell(substitute: Substitute, modifier: Option<char>, is_intel: bool, syntax: &Syntax) -> Option<String> {
     match (substitute, modifier) {
         (Substitute::Constant(value), Some('c')) => Some(value.to_string()),
         (Substitute::Constant(value), Some('n')) => Some(value.wrapping_neg().to_string()),
-        (substitute, _) => (syntax.spell)(substitute, modifier, is_intel),
+        (Substitute::Symbol(address), Some('c' | 'l')) => Some(address.to_owned()),
+        _ => (syntax.inline.spell)(substitute, modifier, is_intel),
     }
 }
 
-/// The statements of a text, in lower case and without comments.
-pub(super) fn statements(text: &str, has_hash_comments: bool) -> Vec<String> {
-    let mut statements = Vec::new();
-    let mut current = String::new();
-    let mut rest = text;
-    while let Some(next) = rest.chars().next() {
-        let is_hash_comment = next == '#' && (has_hash_comments || current.is_empty());
-        if let Some(inside) = rest.strip_prefix("/*") {
-            rest = inside.split_once("*/").map_or("", |(_, after)| after);
-        } else if is_hash_comment || rest.starts_with("//") {
-            rest = rest.trim_start_matches(|letter| letter != '\n');
-        } else {
-            match next {
-                '\n' | ';' => statements.push(std::mem::take(&mut current)),
-                _ if current.is_empty() && next.is_whitespace() => {}
-                _ => current.push(next.to_ascii_lowercase()),
-            }
-            rest = &rest[next.len_utf8()..];
-        }
-    }
-    statements.push(current);
-    statements.retain(|statement| !statement.is_empty());
-    statements
-}
-
-/// Whether a template has nothing but comments.
-pub fn is_blank(template: &str) -> bool {
-    statements(template, false).is_empty()
-}
-
-/// The words of a template, in lower case.
+/// The words of a template, in lower case. One that follows `$$` has a `$` before it, as MIPS's registers do.
 pub(super) fn words(template: &str) -> impl Iterator<Item = String> {
-    let words = template.split(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_');
+    let is_in_word = |letter: char| letter.is_ascii_alphanumeric() || matches!(letter, '_' | '$');
+    let words = template.split(move |letter| !is_in_word(letter));
+    let words =
+        words.map(|word| if word.starts_with("$$") { &word[1..] } else { word.split('$').next().unwrap_or(word) });
     words.filter(|word| word.len() > 1).map(str::to_ascii_lowercase)
-}
-
-/// The parts of a text between the commas that are outside all brackets.
-pub fn split_arguments(text: &str) -> impl Iterator<Item = &str> {
-    let mut depth = 0_i64;
-    let is_separator = move |next| {
-        depth += i64::from("([{".contains(next)) - i64::from(")]}".contains(next));
-        next == ',' && depth == 0
-    };
-    let mut parts = text.split(is_separator).map(str::trim);
-    if text.trim().is_empty() {
-        // Splitting a blank text gives one empty part, which is no argument.
-        parts.next();
-    }
-    parts
 }

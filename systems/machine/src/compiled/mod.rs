@@ -43,6 +43,11 @@ pub struct CompiledFunction {
     pub stack_map: StackMap,
     /// The offset of each XRay sled, in order.
     pub sleds: Vec<(u32, SledKind)>,
+    /// The size of its frame, and whether that grows as it runs.
+    pub frame_bytes: u32,
+    pub has_dynamic_frame: bool,
+    /// Its inline assembly, in order of address.
+    pub statements: Vec<Statement>,
     /// What a user's systems add to sections of their own.
     pub pieces: Vec<SectionPiece>,
     /// Empty without a subprogram.
@@ -57,6 +62,14 @@ impl CompiledFunction {
         let ends = body_starts.chain([self.code.bytes.len() as u32]);
         starts.zip(ends).map(|(start, end)| start..end)
     }
+}
+
+/// The code of one statement of inline assembly.
+pub struct Statement {
+    pub code: std::ops::Range<u32>,
+    pub chunk: crate::assembler::Chunk,
+    /// Whether its bytes are all there is to it. Otherwise the writer assembles it again, with the rest of the module's.
+    pub is_whole: bool,
 }
 
 /// How often a function runs, which decides its section.

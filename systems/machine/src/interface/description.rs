@@ -18,9 +18,8 @@ pub struct Description {
     pub data_layout: &'static str,
     /// The integer type of a pointer, which is also the widest that a register holds.
     pub pointer: Type,
-    /// The size of a vector register, or 0. A vector is legal if it fits one, its lanes number a power of two
-    /// above 1, and they are `i8`, `i16`, `i32`, `i64`, `f32` or `f64`. A short one is in the low bytes.
-    pub vector_bytes: u32,
+    /// See [`Subtarget::vector_bytes`](super::Subtarget::vector_bytes).
+    pub vector_bytes: fn(Features) -> u32,
     /// The C `long double`, which decides the names of library routines.
     pub long_double: Type,
     pub va_list_bytes: u32,

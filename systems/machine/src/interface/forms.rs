@@ -125,3 +125,12 @@ pub struct PatchForms {
     /// [`patch_scratch`](crate::Registers::patch_scratch). `None` if the address has too many bits.
     pub call_address: fn(u64) -> Option<Vec<u8>>,
 }
+
+/// Code that loads a static chain and jumps to a function.
+pub struct TrampolineForm {
+    pub code: &'static [u8],
+    pub function_offset: i64,
+    pub chain_offset: i64,
+    /// Whether the instruction cache must be told of it.
+    pub needs_flush: bool,
+}

@@ -51,6 +51,8 @@ pub enum Shape {
     Exactly(Type),
     /// Any vector that fills a register. An argument is read as the instruction's type.
     Vector,
+    /// A vector of 16 bytes, whatever the instruction's type.
+    Short,
     /// The instruction's type, which is one of the pattern's overloads.
     Overloaded,
     /// An integer constant that passes this test, given the instruction's type.
@@ -159,7 +161,8 @@ impl Pattern {
     fn admits_type(&self, shape: Shape, own: Type, ty: Type, subtarget: &Subtarget) -> bool {
         match shape {
             Shape::Exactly(wanted) => own == wanted,
-            Shape::Vector => own.is_vector() && own.bytes() == subtarget.machine.vector_bytes && subtarget.fits(own),
+            Shape::Vector => own.is_vector() && own.bytes() >= 16 && own.bytes() == ty.bytes() && subtarget.fits(own),
+            Shape::Short => own.is_vector() && own.bytes() == 16,
             Shape::Overloaded => own == ty && self.overloads.contains(&ty),
             Shape::Constant(_) => own.is_integer(),
             Shape::Fixed(inner, _) => self.admits_type(*inner, own, ty, subtarget),
@@ -173,6 +176,7 @@ impl Shape {
         match self {
             Self::Exactly(own) => Some(own),
             Self::Vector | Self::Overloaded => Some(ty),
+            Self::Short => Some(Type::I32.vector(4)),
             Self::Constant(_) => None,
             Self::Fixed(inner, _) => inner.read_as(ty),
         }
@@ -181,7 +185,7 @@ impl Shape {
     fn follows_instruction(self) -> bool {
         match self {
             Self::Vector | Self::Overloaded => true,
-            Self::Exactly(_) | Self::Constant(_) => false,
+            Self::Exactly(_) | Self::Short | Self::Constant(_) => false,
             Self::Fixed(inner, _) => inner.follows_instruction(),
         }
     }

@@ -54,6 +54,32 @@ impl<'edit, 'world> Selector<'edit, 'world> {
         (self.function.use_count(operand.value()?) == 1).then_some(producer)
     }
 
+    /// The two inputs of an operand's [sole producer](Self::sole_producer), if that works on as many bytes as this.
+    pub fn sole_inputs(&self, operand: Operand, opcode: Opcode) -> Option<[Operand; 2]> {
+        let producer =
+            self.sole_producer(operand, opcode).filter(|producer| producer.ty.bytes() == self.ty().bytes())?;
+        Some([producer.input(0), producer.input(1)])
+    }
+
+    /// If this `G_AND` has an inverted input: what that inverts, and the other input.
+    pub fn and_not(&self) -> Option<[Operand; 2]> {
+        [[0, 1], [1, 0]].into_iter().find_map(|[own, other]| match self.producer(self.input(own), G_XOR)? {
+            xor if xor.input(1) == Operand::Immediate(-1) && xor.ty.bytes() == self.ty().bytes() => {
+                Some([xor.input(0), self.input(other)])
+            }
+            _ => None,
+        })
+    }
+
+    /// If this `G_XOR` ends a choice of bits: the mask, the arm for its ones and the arm for its zeros.
+    pub fn bitwise_choice(&self) -> Option<[Operand; 3]> {
+        let [difference, mask] = self.sole_inputs(self.input(0), G_AND)?;
+        let [if_set, if_clear] = self.sole_inputs(difference, G_XOR)?;
+        // An immediate is one lane, of its own instruction's type.
+        let has_same_lanes = self.producer(difference, G_XOR)?.ty == self.ty() && mask.value().is_some();
+        (if_clear == self.input(1) && has_same_lanes).then_some([mask, if_set, if_clear])
+    }
+
     /// If this branch is all that tests whether some arithmetic overflowed, and that can wait until the branch, moves
     /// it there. Gives it, and whether the branch is taken on overflow. The caller must select the arithmetic
     /// with its first result alone, after the branch.

@@ -23,12 +23,17 @@ pub struct Subtarget {
     pub machine: &'static Description,
     /// Those of its processor, as its `"target-features"` and the options change them.
     pub features: Features,
+    /// The size of its widest vector registers, or 0. A vector is legal if it fits one, its lanes number a power of two
+    /// above 1, and they are `i8`, `i16`, `i32`, `i64`, `f32` or `f64`. A short one is in the low bytes.
+    pub vector_bytes: u32,
     pub protections: Protections,
     pub frame_pointer: FramePointer,
     /// How far below the stack pointer it may keep data, if it makes no call.
     pub red_zone_bytes: u32,
     /// How far apart its stack probes must be, if it asks for them.
     pub probe_step: Option<u32>,
+    /// What it must align the stack to on entry, whatever its objects need.
+    pub forced_stack_alignment: Option<u32>,
     /// Whether to spend effort on it.
     pub optimises: bool,
     pub prefers_size: bool,
@@ -47,17 +52,20 @@ impl Subtarget {
     pub fn of(module: &Arc<TargetModule>, function: GlobalId, options: &Options) -> Self {
         let attributes = &module.global(function).as_function().expect("only functions are compiled").attributes;
         let machine = module.target.description();
+        let features = module.features[&function];
         // A step smaller than the guard is as safe.
         let guard = attributes.guard_bytes.unwrap_or(DEFAULT_GUARD_BYTES);
         let step = 1 << guard.clamp(machine.stack_alignment.into(), MAX_PROBE_STEP_BYTES).ilog2();
         Self {
             target: module.target,
             machine,
-            features: module.features[&function],
+            features,
+            vector_bytes: (machine.vector_bytes)(features),
             protections: attributes.protections | module.flags.protections,
             frame_pointer: attributes.frame_pointer.max(options.frame_pointer),
             red_zone_bytes: if attributes.no_red_zone { 0 } else { machine.red_zone_bytes },
             probe_step: attributes.probes_stack.then_some(step),
+            forced_stack_alignment: attributes.forced_stack_alignment.map(|bytes| bytes.max(machine.stack_alignment)),
             optimises: options.level == Level::O2 && !attributes.no_optimisation,
             prefers_size: attributes.prefers_size,
             is_static: options.relocation_model == RelocationModel::Static,
@@ -69,7 +77,8 @@ impl Subtarget {
 
     /// This with the features of another function of the module, which decide how that one takes its arguments.
     pub fn with_features_of(&self, function: GlobalId) -> Self {
-        Self { features: self.module.features[&function], ..self.clone() }
+        let features = self.module.features[&function];
+        Self { features, vector_bytes: (self.machine.vector_bytes)(features), ..self.clone() }
     }
 
     /// Whether an indirect call must land on a mark unless it says otherwise.
@@ -99,7 +108,7 @@ impl Subtarget {
     pub fn piece_lanes(&self, ty: Type) -> u32 {
         let lane = ty.lane();
         let is_usual = matches!(lane, Type::I8 | Type::I16 | Type::I32 | Type::I64 | Type::F32 | Type::F64);
-        let room = if is_usual && self.fits(lane) { self.machine.vector_bytes / lane.bytes() } else { 1 };
+        let room = if is_usual && self.fits(lane) { self.vector_bytes / lane.bytes() } else { 1 };
         room.clamp(1, 1 << ty.lanes().trailing_zeros())
     }
 

@@ -8,23 +8,30 @@ use clew_engine::{Computes, Effects, Opcode, OpcodeInfo, OperandKind};
 use crate::features::Features;
 
 /// Declares opcodes by lines of `operation => NAME: Form, ...;`, where `operation.declare(form)` is a
-/// [`Declaration`]. Defines a constant for each name, `TABLE`, and `OPCODES` for the engine.
+/// [`Declaration`]. Defines a constant for each name, `TABLE`, and `OPCODES` for the engine; or after `@NAME:`, the constants and a
+/// table of that name.
 #[macro_export]
 macro_rules! opcode_table {
     (
         $forms:ident, $details:ty;
         $($operation:expr => $first:ident: $first_form:ident $(, $name:ident: $form:ident)*;)*
     ) => {
+        $crate::opcode_table!(@TABLE: $forms, $details; $($operation => $first: $first_form $(, $name: $form)*;)*);
+
+        pub(super) static OPCODES: &[clew_engine::OpcodeInfo] = &[$(TABLE.info($first), $(TABLE.info($name),)*)*];
+    };
+    (
+        @$table:ident: $forms:ident, $details:ty;
+        $($operation:expr => $first:ident: $first_form:ident $(, $name:ident: $form:ident)*;)*
+    ) => {
         clew_engine::number_opcodes!(
             clew_engine::Opcode::FIRST_OF_TARGET; pub(super) const: $($first $(, $name)*),*
         );
 
-        pub(super) static TABLE: $crate::Table<$forms, $details> = $crate::Table { rows: &[$(
+        pub(super) static $table: $crate::Table<$forms, $details> = $crate::Table { rows: &[$(
             $operation.declare($forms::$first_form).row($first, stringify!($first), $first, $forms::$first_form),
             $($operation.declare($forms::$form).row($name, stringify!($name), $first, $forms::$form),)*
         )*] };
-
-        pub(super) static OPCODES: &[clew_engine::OpcodeInfo] = &[$(TABLE.info($first), $(TABLE.info($name),)*)*];
     };
 }
 
@@ -33,10 +40,8 @@ pub struct Table<Form: 'static, Details: 'static> {
     pub rows: &'static [Row<Form, Details>],
 }
 
-/// The rows that each mnemonic of inline assembly may mean.
-pub type Mnemonics<Form, Details> = rustc_hash::FxHashMap<String, Vec<&'static Row<Form, Details>>>;
-
 /// One opcode of a table.
+#[derive(Clone, Copy)]
 pub struct Row<Form, Details> {
     pub opcode: Opcode,
     pub name: &'static str,
@@ -47,6 +52,7 @@ pub struct Row<Form, Details> {
 }
 
 /// What a target says of one opcode.
+#[derive(Clone, Copy)]
 pub struct Declaration<Details> {
     pub effects: Effects,
     pub results: OperandKinds,
@@ -78,26 +84,6 @@ impl<Form: Copy + PartialEq, Details> Table<Form, Details> {
         let family = self.row(opcode)?.family;
         let from_first = self.rows[usize::from(family.0 - Opcode::FIRST_OF_TARGET)..].iter();
         from_first.take_while(|row| row.family == family).find(|row| row.form == form).map(|row| row.opcode)
-    }
-
-    /// The rows that each mnemonic may mean. An opcode whose name starts as an `irregular` one does has the
-    /// mnemonics beside that. Calls and branches have none, and the rest those that `regular` gives.
-    pub fn by_mnemonic(
-        &self,
-        irregular: &[(&str, &str)],
-        regular: fn(&Row<Form, Details>) -> String,
-    ) -> Mnemonics<Form, Details> {
-        let mut index = Mnemonics::default();
-        for row in self.rows {
-            if row.declaration.effects.intersects(Effects::TERMINATOR | Effects::CALL) {
-                continue;
-            }
-            let listed = irregular.iter().find(|(start, _)| row.name.starts_with(start));
-            for mnemonic in listed.map_or_else(|| regular(row), |&(_, mnemonics)| mnemonics.into()).split_whitespace() {
-                index.entry(mnemonic.into()).or_default().push(row);
-            }
-        }
-        index
     }
 
     pub const fn info(&self, opcode: Opcode) -> OpcodeInfo {

@@ -35,7 +35,12 @@ pub trait Legality {
     /// constant index. Support for `G_ICMP` or `G_FCMP` at a type covers `G_BRCMP` and `G_SELECT_CMP` on it, and
     /// support for `G_SELECT` at a type covers it as the result of `G_SELECT_CMP`. Scalar `G_SELECT`, `G_TRUNC`,
     /// `G_BRCOND` and `G_SWITCH` never reach selection. A 32-bit target selects `G_JOIN` and `G_HALF`.
-    fn supports(&self, opcode: Opcode, ty: Type, result: Type) -> bool;
+    fn supports(&self, opcode: Opcode, ty: Type, result: Type, subtarget: &Subtarget) -> bool;
+
+    /// Whether `G_ATOMIC_RMW` can do `and`, `or` and `xor`, besides exchanging, adding and subtracting.
+    fn has_atomic_logic(&self, _subtarget: &Subtarget) -> bool {
+        false
+    }
 
     /// Whether `G_ATOMIC_LOAD_PAIR` or `G_ATOMIC_CMPXCHG_PAIR` can be selected at the pointer's width. Objects that
     /// share memory must agree on which sizes are native, so the second is supported exactly where it is in llc.
@@ -63,7 +68,7 @@ pub trait Calling {
     fn convention(&self, signature: &Signature, subtarget: &Subtarget) -> Result<Convention, String>;
 
     /// Of the units that a call preserves, those that a function which must preserve `own` needn't save around it.
-    fn counted_as_preserved(&self, by_call: UnitSet, _own: UnitSet) -> UnitSet {
+    fn counted_as_preserved(&self, by_call: UnitSet, _own: UnitSet, _subtarget: &Subtarget) -> UnitSet {
         by_call
     }
 
@@ -102,6 +107,9 @@ pub trait Selection {
     /// a pattern may absorb a generic definition, which is erased once unused. Generic instructions that this
     /// inserts next to its own, such as `G_CONSTANT`, are selected in their turn.
     fn select(&self, selector: &mut Selector) -> Result<(), Fault>;
+
+    /// Has the last word once all instructions are selected.
+    fn finish_selection(&self, _function: &mut Function, _subtarget: &Subtarget) {}
 }
 
 /// Memory operands. A load-store architecture has none.
@@ -163,6 +171,9 @@ pub trait Moves {
     /// Blocks are visited from the end, and `live_flags` are those that are read after `entity`.
     fn simplify(&self, function: &mut Function, entity: Entity, live_flags: StatusFlags);
 
+    /// Adds what must come just before calls and returns, once the registers and the frame are final.
+    fn prepare_transfers(&self, _function: &mut Function, _subtarget: &Subtarget) {}
+
     /// What goes in a delay slot that nothing else fills, if the target has delay slots.
     fn empty_delay_slot(&self) -> Option<Instruction> {
         None
@@ -195,6 +206,11 @@ pub trait Framing {
     /// A target without them refuses `-fcf-protection` and `-mbranch-protection`.
     fn protection_forms(&self) -> Option<super::ProtectionForms> {
         None
+    }
+
+    /// Whether a frame pointer points to the caller's, with the return address in the next word.
+    fn chains_frames(&self) -> bool {
+        true
     }
 
     /// Replaces the frame address at one input with `base + offset`.
@@ -243,10 +259,7 @@ pub trait Encoding {
     /// Appends that many bytes that do nothing.
     fn encode_padding(&self, count: usize, bytes: &mut Vec<u8>);
 
-    /// Its assembly language. Without one, inline assembly must have no instructions.
-    fn syntax(&self) -> Option<&'static super::Syntax> {
-        None
-    }
+    fn syntax(&self) -> &'static super::Syntax;
 
     /// The relocation for a 32-bit distance in data to a function, or else to its entry in the PLT.
     fn distance_to_stub(&self) -> Option<crate::compiled::RelocationKind> {
@@ -255,6 +268,11 @@ pub trait Encoding {
 
     /// A target without them has no patchpoints and no JIT.
     fn patch_forms(&self) -> Option<super::PatchForms> {
+        None
+    }
+
+    /// A target without one has no nested functions whose address is taken.
+    fn trampoline_form(&self) -> Option<super::TrampolineForm> {
         None
     }
 

@@ -25,6 +25,7 @@ pub fn frame_pointers(function: &Function, subtarget: &Subtarget) -> FramePlan {
     let movable = frame.objects.iter().filter(|object| object.kind.fixed_offset().is_none());
     let realignment =
         movable.map(|object| object.alignment).max().filter(|&most| most > subtarget.machine.stack_alignment);
+    let realignment = realignment.max(subtarget.forced_stack_alignment);
     let depth_of = |object: &FrameObject| match object.kind {
         FrameObjectKind::Incoming { offset } => offset.min(0).unsigned_abs(),
         _ => 0,

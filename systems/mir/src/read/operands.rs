@@ -297,6 +297,8 @@ fn parameter(cursor: &mut Cursor, position: usize) -> Parsed<Parameter> {
             "signext" => parameter.passing = Passing::SignExtended,
             "byval" => parameter.passing = Passing::ByValue(cursor.enclosed(Cursor::number)?),
             "sret" => parameter.passing = Passing::StructReturn,
+            "swiftself" => parameter.passing = Passing::SwiftSelf,
+            "swifterror" => parameter.passing = Passing::SwiftError,
             "nest" => parameter.passing = Passing::Nest,
             "arg" => parameter.argument = cursor.enclosed(Cursor::number)?,
             "of" => cursor.enclosed(|cursor| origin(cursor, &mut parameter))?,

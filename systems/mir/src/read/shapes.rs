@@ -131,11 +131,12 @@ impl Reader<'_, '_> {
         let outputs = assembly.outputs().count();
         let inputs = &instruction.inputs()[1..];
         let fits = |(declared, &operand): (&AssemblyOperand, &Operand)| {
-            let is_held = declared.ty.bytes() <= 16
+            let is_held = declared.ty.bytes() <= self.subtarget.vector_bytes.max(16)
                 && declared.unit.is_none_or(|unit| unit.is_tracked())
                 && self.subtarget.target.register_class(declared.ty).is_some();
             match declared.binding {
-                Binding::Constant => operand.immediate().is_some(),
+                Binding::Constant => matches!(operand, Operand::Immediate(_) | Operand::Symbol { .. }),
+                Binding::Memory if operand.as_symbol().is_some() => true,
                 Binding::Tied(result) if usize::from(result) >= outputs => false,
                 _ if self.stage >= Stage::Allocate => is_held && operand.register().is_some(),
                 _ if self.stage >= Stage::Select || declared.binding.is_output() => {
@@ -197,6 +198,7 @@ fn generic_shape(opcode: Opcode) -> Option<(Option<usize>, &'static str)> {
         G_ATOMIC_LOAD_PAIR => (2, "vi"),
         G_ATOMIC_CMPXCHG_PAIR => (2, "vvvvvi"),
         G_JOIN => (1, "vv"),
+        G_SIGN_BITS => (1, "v"),
         G_HALF => (1, "vi"),
         G_FENCE => (0, "i"),
         G_MEMCPY | G_MEMMOVE | G_MEMSET => (0, "vvv"),

@@ -159,6 +159,8 @@ fn put_parameter(out: &mut String, (parameter, position): (&Parameter, u32)) {
         Passing::SignExtended => out.push_str(" signext"),
         Passing::ByValue(bytes) => put!(out, " byval({bytes})"),
         Passing::StructReturn => out.push_str(" sret"),
+        Passing::SwiftSelf => out.push_str(" swiftself"),
+        Passing::SwiftError => out.push_str(" swifterror"),
         Passing::Nest => out.push_str(" nest"),
     }
     if argument != position {

@@ -12,6 +12,8 @@ use super::rewrite::Allocation;
 /// Up to this many slots none is shared, so that a debugger finds a value long after its last use.
 const UNSHARED_SLOTS: usize = 24;
 const MIN_SLOT_BYTES: u8 = 8;
+/// More would take a frame pointer, whose register has been handed out by now.
+const MAX_SLOT_ALIGNMENT: u8 = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Storage {
@@ -97,7 +99,7 @@ fn assign_slots(frame: &mut Frame, allocation: Allocation, moves: &[Move]) -> Ve
         let reused = if heap.peek().is_some_and(is_free) { heap.pop() } else { None };
         let slot = match reused {
             Some(Reverse((_, slot))) => slot,
-            None => frame.add(FrameObjectKind::Spill, bytes.into(), bytes.into()),
+            None => frame.add(FrameObjectKind::Spill, bytes.into(), bytes.min(MAX_SLOT_ALIGNMENT).into()),
         };
         heap.push(Reverse((end, slot)));
         slots[leader.index()] = Some(slot);
@@ -246,8 +248,9 @@ impl Sequencer<'_> {
     fn spare_slot(&mut self, purpose: Spare) -> FrameSlot {
         let program = self.allocation.program;
         let bytes = || (!UnitSet::EMPTY).iter().map(|unit| program.widest_use_of(unit)).fold(MIN_SLOT_BYTES, u8::max);
-        *self.spare_slots[purpose as usize]
-            .get_or_insert_with(|| self.frame.add(FrameObjectKind::Spill, bytes().into(), bytes().into()))
+        *self.spare_slots[purpose as usize].get_or_insert_with(|| {
+            self.frame.add(FrameObjectKind::Spill, bytes().into(), bytes().min(MAX_SLOT_ALIGNMENT).into())
+        })
     }
 
     fn location(&mut self, storage: Storage) -> &mut Traffic {

@@ -121,7 +121,7 @@ impl Divider<'_, '_> {
             let product = self.builder.compute(G_MUL, Type::I64, &[wide, multiplier.into()]);
             return Some(self.builder.compute(shift_right, Type::I64, &[product, i64::from(32 + shift).into()]));
         }
-        if !self.subtarget.target.supports(opcode, ty, ty) {
+        if !self.subtarget.target.supports(opcode, ty, ty, self.subtarget) {
             return None;
         }
         let high = self.with_constant(opcode, self.dividend, multiplier);

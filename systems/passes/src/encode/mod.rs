@@ -4,11 +4,13 @@
 //! ends; it takes a few rounds in practice, and after `MAX_ROUNDS` every doubtful branch takes a longer form.
 
 mod patch_areas;
+mod statements;
 
 use bevy_ecs::prelude::{Res, ResMut};
 use clew_engine::{Block, Code, Effects, Entity, Fault, Function, Instruction};
 use clew_machine::compiled::{CompiledFunction, MachineCode, Placed, Placement, SledKind};
-use clew_machine::{BranchForm, Definition, Subtarget, assembly};
+use clew_machine::{BranchForm, Definition, Subtarget};
+use statements::Statements;
 
 const MAX_ROUNDS: usize = 16;
 
@@ -65,10 +67,12 @@ pub fn encode(
     mut compiled: ResMut<CompiledFunction>,
 ) -> Result<(), Fault> {
     *placement = empty_placement(&function);
-    let (fixed, mut gaps) = encode_fixed(&function, &subtarget, &mut placement)?;
+    let mut statements = Statements::new(&definition);
+    let (fixed, mut gaps) = encode_fixed(&function, &subtarget, &mut statements, &mut placement)?;
     relax(&function, &mut gaps, &mut placement.block_starts)?;
     let code = assemble(&function, &subtarget, fixed, &gaps, &mut placement);
     *compiled = with_tables(&function, &subtarget, code, &placement.block_starts);
+    compiled.statements = statements.placed(&placement);
     if let Some(&Gap { filler: Filler::Room(bytes), .. }) = gaps.first() {
         start_at_entry(&mut placement, bytes);
     }
@@ -90,8 +94,13 @@ fn start_at_entry(placement: &mut Placement, room: u32) {
 }
 
 /// The most bytes that a function takes if its branches are all short, and its delay slots are still to be filled.
-pub(crate) fn size_with_short_branches(function: &Function, subtarget: &Subtarget) -> Result<u64, Fault> {
-    let (fixed, gaps) = encode_fixed(function, subtarget, &mut empty_placement(function))?;
+pub(crate) fn size_with_short_branches(
+    function: &Function,
+    subtarget: &Subtarget,
+    definition: &Definition,
+) -> Result<u64, Fault> {
+    let (fixed, gaps) =
+        encode_fixed(function, subtarget, &mut Statements::new(definition), &mut empty_placement(function))?;
     let gap_bytes = gaps.iter().map(|gap| match gap.filler {
         Filler::Label(block) => (1 << function.facts(block).alignment_log2) - 1,
         Filler::Room(bytes) => bytes.into(),
@@ -116,6 +125,7 @@ fn empty_placement(function: &Function) -> Placement {
 fn encode_fixed(
     function: &Function,
     subtarget: &Subtarget,
+    statements: &mut Statements,
     placement: &mut Placement,
 ) -> Result<(MachineCode, Vec<Gap>), Fault> {
     let mut code = MachineCode::default();
@@ -139,10 +149,9 @@ fn encode_fixed(
                 let forms = subtarget.target.branch_forms(instruction);
                 gaps.push(Gap::after(&code, placement, Filler::Branch { entity, target, forms, form: 0 }));
             } else if let Some(statement) = function.tables().assembly(instruction) {
-                let piece = assembly::assemble(statement, instruction, subtarget.target)
-                    .map_err(|construct| Fault::unsupported(function, entity, construct))?;
-                gaps.push(Gap::after(&code, placement, Filler::Alignment(piece.alignment_log2)));
-                code.bytes.extend(piece.bytes);
+                let section = statements.assemble(function, entity, statement, placement.instructions.len())?;
+                gaps.push(Gap::after(&code, placement, Filler::Alignment(section.alignment.ilog2() as u8)));
+                code.bytes.extend(section.bytes);
             } else {
                 encode_instruction(function, subtarget, entity, instruction, &mut code)?;
             }
@@ -294,6 +303,8 @@ fn with_tables(
     let mut compiled = CompiledFunction {
         code,
         alignment_log2: subtarget.machine.function_alignment_log2,
+        frame_bytes: function.frame().size,
+        has_dynamic_frame: function.frame().is_dynamic,
         pool: tables.pool.to_vec(),
         jump_tables: tables.jump_tables.iter().map(|table| entries(table).unwrap_or_default()).collect(),
         externals: tables.externals.to_vec(),

@@ -2,11 +2,11 @@
 
 use bevy_ecs::prelude::{Query, Res};
 use clew_engine::{
-    CallSiteInfo, EditInPlace, Effects, Entity, Fault, Frame, FrameObject, FrameObjectKind, FrameSlot, Function,
-    Operand, SourceLocation, UnitSet,
+    CallSiteInfo, EditInPlace, Effects, Entity, Fault, Flags, Frame, FrameObject, FrameObjectKind, FrameSlot, Function,
+    Operand, SourceLocation, Unit, UnitSet,
 };
 use clew_machine::shared::{address_of_object, frame_pointers, prologue_probe_step, reserved_units};
-use clew_machine::{FramePlan, SavedArea, Subtarget};
+use clew_machine::{Definition, FramePlan, SavedArea, Subtarget};
 use clew_module::Protections;
 
 use super::link_units;
@@ -35,14 +35,27 @@ pub fn lay_out_frame(
     mut function: EditInPlace,
     calls: Query<&CallSiteInfo>,
     subtarget: Res<Subtarget>,
+    definition: Res<Definition>,
 ) -> Result<(), Fault> {
     let needs = Needs::of(&function);
+    if definition.attributes().is_naked {
+        return go_without_frame(&mut function, &subtarget, &needs);
+    }
     let plan = plan_frame(&mut function, &subtarget, &needs)?;
     let region = shrink_wrapped_region(&function, &calls, &subtarget, &plan);
     add_prologue_and_epilogues(&mut function, &subtarget, &plan, region, needs.exits);
     for user in needs.users {
         resolve_addresses(&mut function, &subtarget, user);
     }
+    Ok(())
+}
+
+fn go_without_frame(function: &mut Function, subtarget: &Subtarget, needs: &Needs) -> Result<(), Fault> {
+    if let Some(&user) = needs.users.first() {
+        return Err(Fault::unsupported(function, user, "a `naked` function that needs a frame"));
+    }
+    let plan = FramePlan { has_frame_pointer: false, ..frame_pointers(function, subtarget) };
+    function.frame_mut().size = subtarget.target.saved_area(&plan).bytes;
     Ok(())
 }
 
@@ -61,8 +74,29 @@ fn plan_frame(function: &mut Function, subtarget: &Subtarget, needs: &Needs) -> 
     let saved = subtarget.target.saved_area(&plan);
     plan.size = place_objects(function.frame_mut(), subtarget, &plan, saved, needs)?;
     plan.probe_step = prologue_probe_step(subtarget, &plan, saved.bytes)?;
+    let registers = &subtarget.machine.registers;
     if plan.has_base_pointer {
-        require_lasting_base_pointer(function, subtarget)?;
+        require_lasting(
+            function,
+            registers.base_pointer.unit,
+            "the base pointer of a frame that is both dynamic and over-aligned",
+        )?;
+        let returns_twice = |&entity: &Entity| {
+            !function.is_call(entity) && function.instruction(entity).flags.contains(Flags::RETURNS_TWICE)
+        };
+        if let Some(jump) = function.all_instructions().find(returns_twice) {
+            return Err(Fault::unsupported(
+                function,
+                jump,
+                "`__builtin_setjmp` in a frame that is both dynamic and over-aligned",
+            ));
+        }
+    }
+    if plan.has_frame_pointer {
+        require_lasting(function, registers.frame_pointer.unit, "the frame pointer")?;
+        if !function.frame().preserved.contains(registers.frame_pointer.unit) {
+            return Err(Fault::refusal("a frame pointer with this calling convention is not supported"));
+        }
     }
     let has_varying_size = plan.is_dynamic || plan.realignment.is_some();
     function.frame_mut().frame_pointer_depth = has_varying_size.then_some(saved.frame_pointer_depth);
@@ -108,12 +142,10 @@ fn add_prologue_and_epilogues(
 }
 
 /// A callee that preserves next to nothing would leave the function unable to find its objects.
-fn require_lasting_base_pointer(function: &Function, subtarget: &Subtarget) -> Result<(), Fault> {
-    let unit = subtarget.machine.registers.base_pointer.unit;
+fn require_lasting(function: &Function, unit: Unit, name: &str) -> Result<(), Fault> {
     let destroys = |input: &Operand| matches!(input, Operand::Clobbers(units) if units.contains(unit));
-    let what = "a call that destroys the base pointer of a frame that is both dynamic and over-aligned";
     match function.calls().find(|&call| function.instruction(call).inputs().iter().any(destroys)) {
-        Some(call) => Err(Fault::unsupported(function, call, what)),
+        Some(call) => Err(Fault::unsupported(function, call, format_args!("a call that destroys {name}"))),
         None => Ok(()),
     }
 }

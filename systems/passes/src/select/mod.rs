@@ -18,6 +18,7 @@ pub fn select(mut function: EditInPlace, subtarget: Res<Subtarget>) -> Result<()
     for &block in flow.reverse_postorder().iter().rev() {
         select_block(&mut function, &subtarget, block)?;
     }
+    subtarget.target.finish_selection(&mut function, &subtarget);
     Ok(())
 }
 
@@ -57,11 +58,15 @@ fn select_instruction(
         materialise_recorded_values(function, entity);
     }
     let comparison = function.comparison_location(entity).map(|location| (location, function.previous(entity)));
+    let ty = function.instruction(entity).ty;
     subtarget.target.select(&mut Selector::new(function, subtarget, entity))?;
     if let Some((location, preceding)) = comparison {
         locate_comparison(function, block, preceding, following, location);
     }
-    if function.contains(entity) && function.instruction(entity).opcode == opcode {
+    if function.contains(entity)
+        && function.instruction(entity).opcode == opcode
+        && function.instruction(entity).ty == ty
+    {
         return Err(Fault::internal(format!("{} was left unselected", function.info(opcode).name)));
     }
     Ok(())

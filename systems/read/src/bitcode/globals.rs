@@ -1,5 +1,6 @@
 //! Reads the records of variables, functions, aliases, indirect functions and comdats.
 
+use clew_engine::TextOffset;
 use clew_engine::{Fault, GlobalId};
 use clew_module::types::{FIRST_SPECIAL_ADDRESS_SPACE, IrType, Shape, Types};
 use clew_module::{Comdat, Data, Global, Linkage, TlsModel, Visibility};
@@ -151,9 +152,10 @@ impl GlobalReader<'_, '_> {
         Ok(global)
     }
 
-    fn variable(&mut self, global: Global, ty: IrType, record: &Record) -> Result<()> {
+    fn variable(&mut self, mut global: Global, ty: IrType, record: &Record) -> Result<()> {
         const TAGS_MEMORY: u64 = 1 << 2;
-        const SMALL_CODE_MODEL: u64 = 2;
+        const KERNEL_CODE_MODEL: u64 = 3;
+        const LARGE_CODE_MODEL: u64 = 5;
         let (flags, initialiser, attributes) = (record.get(3)?, record.get(REFERENT)?, record.optional(14));
         let (sanitizers, code_model, position) = (record.optional(18), record.optional(19), record.position);
         if let space @ FIRST_SPECIAL_ADDRESS_SPACE.. = flags >> 2 {
@@ -162,9 +164,10 @@ impl GlobalReader<'_, '_> {
         if sanitizers & TAGS_MEMORY != 0 {
             return Err(unsupported(position, "`sanitize_memtag`"));
         }
-        if !matches!(code_model, 0 | SMALL_CODE_MODEL) {
-            return Err(unsupported(position, "a `code_model` other than small"));
+        if code_model == KERNEL_CODE_MODEL {
+            return Err(unsupported(position, "`code_model \"kernel\"`"));
         }
+        global.is_large = code_model == LARGE_CODE_MODEL;
         let initial = match initialiser.checked_sub(1) {
             Some(value) => self.initialiser(&global, ty, value)?,
             None => None,
@@ -177,9 +180,7 @@ impl GlobalReader<'_, '_> {
     fn initialiser(&mut self, global: &Global, ty: IrType, value: u64) -> Result<Option<Data>> {
         let (typed, position) = ((ty, self.types), global.position);
         if global.linkage != Linkage::Appending {
-            let mut writer = DataWriter::new(self.types);
-            self.constants.pieces(value, typed, position, &mut |piece, offset| writer.add(piece, offset, position))?;
-            return Ok(Some(writer.finish(ty, self.types)));
+            return self.data(value, ty, position).map(Some);
         }
         let mut leaves = Vec::new();
         self.constants.pieces(value, typed, position, &mut |piece, _| {
@@ -192,6 +193,20 @@ impl GlobalReader<'_, '_> {
         Ok(None)
     }
 
+    fn data(&self, value: u64, ty: IrType, position: TextOffset) -> Result<Data> {
+        let mut writer = DataWriter::new(self.types);
+        self.constants
+            .pieces(value, (ty, self.types), position, &mut |piece, offset| writer.add(piece, offset, position))?;
+        Ok(writer.finish(ty, self.types))
+    }
+
+    /// A constant of its own type, with its size.
+    fn typed_data(&self, value: u64, position: TextOffset) -> Result<(Data, u64)> {
+        let ty = self.constants.type_of(value, self.types, position)?;
+        let size = self.types.sized(ty, position)?.size;
+        Ok((self.data(value, ty, position)?, size))
+    }
+
     fn function(&mut self, global: Global, ty: IrType, record: &Record) -> Result<()> {
         let (tables, position) = (self.constants.tables, record.position);
         let (convention, is_declaration, attributes) = (record.get(3)?, record.get(4)? != 0, record.get(6)?);
@@ -200,9 +215,8 @@ impl GlobalReader<'_, '_> {
         let Some(Shape::Function { result, parameters: parameter_types, is_variadic }) = self.types.shape(ty) else {
             return Err(self.types.mismatch(ty, "a function's type", position));
         };
-        if prologue != 0 || prefix != 0 {
-            return Err(unsupported(position, if prefix != 0 { "`prefix` data" } else { "`prologue` data" }));
-        }
+        let [prefix, prologue] = [prefix, prologue]
+            .map(|value| value.checked_sub(1).map(|value| self.typed_data(value, position)).transpose());
         if let Some(name) = numbered(&self.outline.collectors, collector, record)?
             && !accept::attributes::collects_at_statepoints(name)
         {
@@ -226,7 +240,16 @@ impl GlobalReader<'_, '_> {
             body = Some(self.outline.bodies[self.bodies].block.bytes());
             self.bodies += 1;
         }
-        let header = FunctionHeader { result, parameters, is_variadic: *is_variadic, attributes, personality, body };
+        let header = FunctionHeader {
+            result,
+            parameters,
+            is_variadic: *is_variadic,
+            attributes,
+            personality,
+            prefix: prefix?,
+            prologue: prologue?,
+            body,
+        };
         self.translator.add_function(global, header)
     }
 }

@@ -67,6 +67,7 @@ pub(crate) fn read_module(source: &Source, options: &Options, targets: Targets) 
         metadata: linked.metadata,
         named_lists: linked.named_lists,
         attachments: linked.attachments,
+        assembly: outline.assembly.clone(),
     })?;
     Ok((module, tables))
 }

@@ -10,7 +10,7 @@ use clew_translate::operators::{BinaryOperator, Cast, Predicate};
 #[inline]
 pub(super) fn binary(number: u64, ty: IrType) -> Option<BinaryOperator> {
     use BinaryOperator::*;
-    Some(match (number, ty.has_float_lanes()) {
+    Some(match (number, ty.has_float_lanes() || ty.has_brain_lanes()) {
         (0, false) => Add,
         (1, false) => Subtract,
         (2, false) => Multiply,

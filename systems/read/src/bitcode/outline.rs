@@ -83,6 +83,7 @@ pub(super) struct Outline<'input> {
     pub triple: Setting,
     pub data_layout: Setting,
     pub file_name: Setting,
+    pub assembly: clew_module::ModuleAssembly,
     pub sections: Vec<Vec<u8>>,
     pub collectors: Vec<Vec<u8>>,
     /// In the order of text, which is that of their first functions and then of their first variables.
@@ -217,9 +218,7 @@ impl<'input> Outline<'input> {
             code::TRIPLE => self.triple = Setting::of(record),
             code::DATA_LAYOUT => self.data_layout = Setting::of(record),
             code::FILE_NAME => self.file_name = Setting::of(record),
-            code::ASSEMBLY if !record.text(0).trim_ascii().is_empty() => {
-                return Err(unsupported(record.position, "module-level assembly"));
-            }
+            code::ASSEMBLY => self.assembly.add_lines(&record.text(0), record.position),
             code::SECTION_NAME => self.sections.push(record.text(0)),
             code::COLLECTOR_NAME => self.collectors.push(record.text(0)),
             code::COMDAT => self.comdats.push(record.clone()),

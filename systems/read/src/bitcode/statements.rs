@@ -21,6 +21,7 @@ pub(super) mod code {
     pub const BRANCH: u64 = 11;
     pub const SWITCH: u64 = 12;
     pub const INVOKE: u64 = 13;
+    pub const CALL_AND_BRANCH: u64 = 57;
     pub const UNREACHABLE: u64 = 15;
     pub const PHI: u64 = 16;
     pub const ALLOCATE: u64 = 19;
@@ -142,6 +143,7 @@ impl Statement {
         const HAS_FLOAT_FLAGS: u64 = 1 << 17;
         match self.instruction.code {
             code::INVOKE => 4,
+            code::CALL_AND_BRANCH => 4 + self.instruction.optional(3).min(u32::MAX.into()) as usize,
             _ if self.instruction.optional(1) & HAS_FLOAT_FLAGS != 0 => 3,
             _ => 2,
         }
@@ -152,7 +154,9 @@ impl Statement {
     pub fn has_result(&self, types: &TypeList) -> bool {
         use code::*;
         match self.instruction.code {
-            CALL | INVOKE => !types.is_void(types.member(self.instruction.optional(self.callee_type_index()), 0)),
+            CALL | INVOKE | CALL_AND_BRANCH => {
+                !types.is_void(types.member(self.instruction.optional(self.callee_type_index()), 0))
+            }
             STORE | ATOMIC_STORE | FENCE | RETURN | BRANCH | SWITCH | INDIRECT_BRANCH | UNREACHABLE | RESUME => false,
             _ => true,
         }

@@ -177,7 +177,7 @@ impl TypeList {
             }
             code::PPC_FP128 => refuse("ppc_fp128"),
             code::X86_MMX => refuse("x86_mmx"),
-            code::BFLOAT => refuse("bfloat"),
+            code::BFLOAT => Ok(IrType::Brain(Type::F16)),
             code::X86_AMX => refuse("x86_amx"),
             code::TARGET => refuse("target"),
             other => Err(unsupported(position, format_args!("the type with the code {other}"))),

@@ -72,7 +72,9 @@ impl Parser<'_, '_> {
     pub fn constant(&mut self, ty: IrType) -> Result<Constant> {
         match (self.peek(), ty) {
             (b'0'..=b'9' | b'-', IrType::Number(held)) if held.is_integer() => numbers::integer(self, held),
-            (b'0'..=b'9' | b'-' | b'+', IrType::Number(held)) if held.is_float() => numbers::float(self, held),
+            (b'0'..=b'9' | b'-' | b'+', IrType::Number(held) | IrType::Brain(held)) if held.is_float() => {
+                numbers::float(self, held, ty.has_brain_lanes())
+            }
             (b'@', IrType::Pointer(held)) if !held.is_vector() => {
                 Ok(Constant::Address(Symbol::Global(self.global()?), 0))
             }

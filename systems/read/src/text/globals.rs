@@ -125,10 +125,7 @@ impl GlobalReader<'_, '_, '_> {
     fn initialiser(&mut self, global: &Global, ty: IrType, type_position: TextOffset) -> Result<Option<Data>> {
         self.parser.types.sized(ty, type_position)?;
         if global.linkage != Linkage::Appending {
-            let mut writer = DataWriter::new(self.parser.types);
-            self.parser
-                .pieces(ty, 0, &mut |_: &Types, piece: Piece, offset, position| writer.add(piece, offset, position))?;
-            return Ok(Some(writer.finish(ty, self.parser.types)));
+            return self.data(ty).map(Some);
         }
         let mut leaves = Vec::new();
         self.parser.pieces(ty, 0, &mut |_: &Types, piece: Piece, _, _| {
@@ -139,6 +136,20 @@ impl GlobalReader<'_, '_, '_> {
         })?;
         self.translator.note_appending_array(global, &leaves)?;
         Ok(None)
+    }
+
+    fn data(&mut self, ty: IrType) -> Result<Data> {
+        let mut writer = DataWriter::new(self.parser.types);
+        self.parser
+            .pieces(ty, 0, &mut |_: &Types, piece: Piece, offset, position| writer.add(piece, offset, position))?;
+        Ok(writer.finish(ty, self.parser.types))
+    }
+
+    /// Reads a type and a constant of it, and gives its size too.
+    fn typed_data(&mut self) -> Result<(Data, u64)> {
+        let (position, ty) = (self.parser.position(), self.parser.ty()?);
+        let size = self.parser.types.sized(ty, position)?.size;
+        Ok((self.data(ty)?, size))
     }
 
     /// Reads what follows the initial value of a variable, or what an alias stands for.
@@ -190,7 +201,11 @@ impl GlobalReader<'_, '_, '_> {
         } else if let word @ (b"partition" | b"gc" | b"code_model" | b"sanitize_memtag") = parser.peek_word() {
             parser.advance(word.len());
             let is_honoured = match word {
-                b"code_model" => parser.raw_string()? == b"small",
+                b"code_model" => {
+                    let model = parser.raw_string()?;
+                    global.is_large = model == b"large";
+                    model != b"kernel"
+                }
                 b"gc" => accept::attributes::collects_at_statepoints(parser.raw_string()?),
                 _ => false,
             };
@@ -220,7 +235,7 @@ impl GlobalReader<'_, '_, '_> {
         let passed = read_passed(&mut attributes, &mut self.parser)?;
         let result = (self.parser.ty()?, passed);
         self.parser.name(b'@')?;
-        let (mut parameters, mut personality) = (Vec::new(), None);
+        let (mut parameters, mut personality, mut prefix, mut prologue) = (Vec::new(), None, None, None);
         let is_variadic = self.parameters(&mut parameters, &mut attributes, body.is_some())?;
         while !self.parser.is_at_end() {
             if self.parser.eat_word("unnamed_addr") {
@@ -229,12 +244,18 @@ impl GlobalReader<'_, '_, '_> {
                 continue;
             } else if self.parser.eat_word("personality") {
                 personality = Some(self.parser.typed_constant()?.constant);
+            } else if self.parser.eat_word("prefix") {
+                prefix = Some(self.typed_data()?);
+            } else if self.parser.eat_word("prologue") {
+                prologue = Some(self.typed_data()?);
             } else if !self.property(&mut global)? {
                 read_function_attribute(&mut attributes, &mut self.parser, self.groups)?;
             }
         }
-        self.translator
-            .add_function(global, FunctionHeader { result, parameters, is_variadic, attributes, personality, body })
+        self.translator.add_function(
+            global,
+            FunctionHeader { result, parameters, is_variadic, attributes, personality, prefix, prologue, body },
+        )
     }
 
     /// Reads the list of parameters. True if it ends in `...`.

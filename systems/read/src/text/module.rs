@@ -104,6 +104,7 @@ pub(crate) fn read_module_in(
         metadata,
         named_lists,
         attachments,
+        assembly: outline.assembly,
     })?;
     let spellings = Spellings { labels, groups: outline.groups, parameter_names, addressed: OnceLock::new() };
     Ok((module, spellings))

@@ -44,16 +44,16 @@ fn multiply_add(words: &mut [u64], factor: u64, mut carry: u64) -> u64 {
 }
 
 /// Reads a float in decimal or in one of LLVM's hexadecimal forms.
-pub(super) fn float(cursor: &mut Cursor, ty: Type) -> Result<Constant> {
+pub(super) fn float(cursor: &mut Cursor, ty: Type, is_brain: bool) -> Result<Constant> {
     let length = cursor.rest().iter().take_while(|byte| byte.is_ascii_alphanumeric() || b"+-.".contains(byte)).count();
     let text = std::str::from_utf8(&cursor.rest()[..length]).unwrap_or_default();
-    let constant =
-        float_literal(text, ty).ok_or_else(|| cursor.expected("a number that this float type holds exactly"))?;
+    let constant = float_literal(text, ty, is_brain)
+        .ok_or_else(|| cursor.expected("a number that this float type holds exactly"))?;
     cursor.advance(length);
     Ok(constant)
 }
 
-fn float_literal(text: &str, ty: Type) -> Option<Constant> {
+fn float_literal(text: &str, ty: Type, is_brain: bool) -> Option<Constant> {
     let hexadecimal = |prefix| u128::from_str_radix(text.strip_prefix(prefix)?, 16).ok();
     let double = || match hexadecimal("0x") {
         Some(bits) => u64::try_from(bits).ok(),
@@ -70,8 +70,9 @@ fn float_literal(text: &str, ty: Type) -> Option<Constant> {
         }
         Type::F64 => double()?,
         Type::F32 => narrow(double()?, 8, 23)?,
-        _ => match hexadecimal("0xH") {
+        _ => match hexadecimal(if is_brain { "0xR" } else { "0xH" }) {
             Some(bits) => u16::try_from(bits).ok()?.into(),
+            None if is_brain => narrow(double()?, 8, 7)?,
             None => narrow(double()?, 5, 10)?,
         },
     };

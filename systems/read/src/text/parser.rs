@@ -124,6 +124,7 @@ impl<'read, 'module> Parser<'read, 'module> {
             b"label" => IrType::Label,
             b"metadata" => IrType::Metadata,
             b"token" => IrType::Token,
+            b"bfloat" => IrType::Brain(Type::F16),
             _ if let Some(float) = float_type(word) => IrType::Number(float),
             _ if let Some(bits) = integer_width(word) => IrType::integer(bits, self.position())?,
             _ if is_type_keyword(word) => {

@@ -40,6 +40,7 @@ pub(super) struct Outline<'text> {
     pub comdats: Vec<Comdat>,
     pub groups: Groups,
     pub metadata: Chunks,
+    pub assembly: clew_module::ModuleAssembly,
 }
 
 pub(super) fn scan(text: &[u8], range: Range<usize>) -> Result<Outline<'_>> {
@@ -67,11 +68,7 @@ impl<'text> Outline<'text> {
             b"source_filename" => self.file_name = setting(cursor)?.1.into_owned(),
             b"target" if cursor.eat_word("triple") => self.triple = Some(setting(cursor)?),
             b"target" if cursor.eat_word("datalayout") => self.data_layout = Some(setting(cursor)?),
-            b"module" if cursor.eat_word("asm") => {
-                if !cursor.string()?.trim_ascii().is_empty() {
-                    return Err(unsupported(start.position(), "module-level assembly"));
-                }
-            }
+            b"module" if cursor.eat_word("asm") => self.assembly.add_lines(&cursor.string()?, start.position()),
             b"uselistorder" | b"uselistorder_bb" => skip_to_entity(cursor)?,
             _ if looks_like_source_code(start) => {
                 let advice = "this looks like C or C++, not LLVM IR: make IR from it with `clang -S -emit-llvm`";
@@ -145,13 +142,28 @@ fn skip_to_entity(cursor: &mut Cursor) -> Result<()> {
     Ok(())
 }
 
+/// Passes over the braces of a type or a constant in a function's header. Those of its body end the function.
+fn skip_inner_braces(cursor: &mut Cursor) -> bool {
+    let mut after = *cursor;
+    let Some(length) = closing_brace(cursor.rest()) else { return false };
+    after.advance(length + 1);
+    let is_inner = !starts_entity(after);
+    if is_inner {
+        *cursor = after;
+    }
+    is_inner
+}
+
 fn function<'text>(cursor: &mut Cursor<'text>, has_body: bool) -> Result<(Entity<'text>, GlobalForm)> {
     let start = cursor.offset();
     let skip_to = |cursor: &mut Cursor, byte, what| {
-        while cursor.peek() != byte {
+        let mut has_data = false;
+        while cursor.peek() != byte || has_data && skip_inner_braces(cursor) {
             match cursor.peek_word() {
-                word @ (b"prefix" | b"prologue") => {
-                    return Err(unsupported(cursor.position(), format_args!("`{}` data", word.escape_ascii())));
+                _ if cursor.peek() == byte => {}
+                b"prefix" | b"prologue" => {
+                    has_data = true;
+                    cursor.skip_token()?;
                 }
                 _ if starts_entity(*cursor) => return Err(cursor.expected(what)),
                 _ => cursor.skip_token()?,

@@ -8,7 +8,7 @@ use clew_engine::{
 use clew_machine::shared::start_lists;
 use clew_machine::{
     ArgumentPlace, ArgumentStack, Calling, Convention, Member, MoreRegisters, SavedArguments, ShortVectors, Subtarget,
-    VaList, VectorPassing, is_register_lane, members, units,
+    VaList, VectorPassing, is_register_lane, members, results_with_error, units,
 };
 use smallvec::SmallVec;
 
@@ -20,6 +20,8 @@ use super::registers::*;
 const REGISTER_COUNT: usize = 8;
 const RESULT_POINTER: Unit = x(8);
 const STATIC_CHAIN: Unit = x(15);
+const SWIFT_CONTEXT: Unit = x(20);
+const SWIFT_ERROR: Unit = x(21);
 const GENERAL_ARGUMENTS: &[Unit] = &units!(x: 0 1 2 3 4 5 6 7);
 const MORE: MoreRegisters =
     MoreRegisters { before: &units!(x: 20 21 22 23 24 25 26 27 28), after: &units!(x: 10 11 12 13 14 9 15) };
@@ -33,7 +35,8 @@ impl Calling for AArch64 {
     fn convention(&self, signature: &Signature, subtarget: &Subtarget) -> Result<Convention, String> {
         use CallingConvention as Known;
         let preserved = match signature.convention {
-            Known::C | Known::FAST | Known::COLD | Known::TAIL => CALLEE_SAVED,
+            Known::C | Known::FAST | Known::COLD | Known::TAIL | Known::SWIFT => CALLEE_SAVED,
+            Known::GHC => return convention_of_ghc(signature),
             Known::PRESERVE_MOST => (9..16).fold(CALLEE_SAVED, |units, number| units | UnitSet::single(x(number))),
             Known::AARCH64_VECTOR => VECTOR_CALLEE_SAVED,
             Known::PRESERVE_NONE => UnitSet::single(FRAME_POINTER.unit),
@@ -45,7 +48,8 @@ impl Calling for AArch64 {
             // The stack stays aligned, however many arguments a tail call passes.
             places.stack.bytes = places.stack.bytes.next_multiple_of(16);
         }
-        let results = place_results(&signature.results);
+        let results = results_with_error(signature, SWIFT_ERROR.view(8), place_results)?;
+        let preserved = results.iter().flatten().fold(preserved, |units, result| units & !UnitSet::single(result.unit));
         let stack_bytes = places.stack.bytes.next_multiple_of(8);
         Ok(Convention { extends_booleans: true, ..Convention::new(places.arguments, results, stack_bytes, preserved)? })
     }
@@ -60,7 +64,7 @@ impl Calling for AArch64 {
     }
 
     /// Only the vector convention preserves the upper halves of vector registers.
-    fn counted_as_preserved(&self, by_call: UnitSet, own: UnitSet) -> UnitSet {
+    fn counted_as_preserved(&self, by_call: UnitSet, own: UnitSet, _: &Subtarget) -> UnitSet {
         let loses_upper_halves = own == VECTOR_CALLEE_SAVED && by_call != VECTOR_CALLEE_SAVED;
         if loses_upper_halves { by_call & !vector_class(8).units } else { by_call }
     }
@@ -91,6 +95,21 @@ impl Calling for AArch64 {
         ];
         start_lists(function, starts, &fields);
     }
+}
+
+/// Each size of float has registers of its own, and only the frame pointer is preserved.
+fn convention_of_ghc(signature: &Signature) -> Result<Convention, String> {
+    let (mut singles, mut doubles, mut vectors) = (8..12, 12..16, 4..6);
+    let unit_of = |parameter: &Parameter| match parameter.ty {
+        Type::F32 => singles.next().map(v),
+        ty if ty.bytes() <= 8 => doubles.next().map(v),
+        _ => vectors.next().map(v),
+    };
+    let floating: Vec<_> =
+        signature.parameters.iter().filter(|parameter| !parameter.ty.is_integer()).map_while(unit_of).collect();
+    let files = [&units!(x: 19 20 21 22 23 24 25 26 27 28), &floating[..]];
+    let (results, preserved) = (place_results(&signature.results), UnitSet::single(FRAME_POINTER.unit));
+    Convention::in_listed_registers(signature, files, results, preserved, |unit, ty| unit.view(class_of(ty).bytes))
 }
 
 /// The arguments placed so far.
@@ -146,6 +165,8 @@ impl Places {
             Passing::StructReturn if !part.is_in_register || self.general_count >= 2 => {
                 ArgumentPlace::Register(RESULT_POINTER.view(8))
             }
+            Passing::SwiftSelf => ArgumentPlace::Register(SWIFT_CONTEXT.view(8)),
+            Passing::SwiftError => ArgumentPlace::Register(SWIFT_ERROR.view(8)),
             Passing::Nest => ArgumentPlace::Register(STATIC_CHAIN.view(8)),
             Passing::ByValue(bytes) => self.stack.add(bytes.max(1).into(), 1 << part.alignment_log2.max(3)),
             _ => {

@@ -75,8 +75,14 @@ impl Encoding for AArch64 {
         Some(relocation(elf::R_AARCH64_PLT32))
     }
 
-    fn syntax(&self) -> Option<&'static Syntax> {
-        Some(&super::assembly::SYNTAX)
+    fn trampoline_form(&self) -> Option<clew_machine::TrampolineForm> {
+        // ldr x15, .+16; ldr x17, .+20; br x17
+        let code = b"\x8F\0\0\x58\xB1\0\0\x58\x20\x02\x1F\xD6";
+        Some(clew_machine::TrampolineForm { code, function_offset: 24, chain_offset: 16, needs_flush: true })
+    }
+
+    fn syntax(&self) -> &'static Syntax {
+        &super::assembly::SYNTAX
     }
 
     fn encode_padding(&self, count: usize, bytes: &mut Vec<u8>) {

@@ -11,7 +11,7 @@ use super::opcodes::immediates;
 use super::registers::{general_class, vector_class};
 
 impl Legality for AArch64 {
-    fn supports(&self, opcode: Opcode, ty: Type, result: Type) -> bool {
+    fn supports(&self, opcode: Opcode, ty: Type, result: Type, _: &Subtarget) -> bool {
         match opcode {
             G_STACKSAVE | G_STACKRESTORE | G_TLS_ADDRESS | G_FENCE | G_PREFETCH | G_TRAP | G_DEBUGTRAP => true,
             G_SELECT => ty.bytes() <= 8,
@@ -23,6 +23,10 @@ impl Legality for AArch64 {
 
     fn supports_atomic_pair(&self, opcode: Opcode, subtarget: &Subtarget) -> bool {
         opcode == G_ATOMIC_CMPXCHG_PAIR || subtarget.features.contains(Features::LSE2)
+    }
+
+    fn has_atomic_logic(&self, subtarget: &Subtarget) -> bool {
+        subtarget.features.contains(clew_machine::features::Features::LSE)
     }
 
     fn accepts_address(&self, address: Address, access: Option<Type>, subtarget: &Subtarget) -> bool {

@@ -7,7 +7,7 @@
 #![allow(non_upper_case_globals, reason = "opcodes carry LLVM's names")]
 
 mod address;
-mod assembly;
+pub(crate) mod assembly;
 mod calling;
 mod encode;
 #[cfg(test)]
@@ -45,7 +45,7 @@ static DESCRIPTION: Description = Description {
     accepts,
     data_layout: "e-m:e-p270:32:32-p271:32:32-p272:64:64-i8:8:32-i16:16:32-i64:64-i128:128-n32:64-S128-Fn32",
     pointer: Type::I64,
-    vector_bytes: 16,
+    vector_bytes: |_| 16,
     long_double: Type::F128,
     va_list_bytes: 32,
     allows_unaligned_access: true,

@@ -37,6 +37,10 @@ impl Encoding for Arm {
         bytes.extend(branch_word(test as u32, distance).to_le_bytes());
     }
 
+    fn syntax(&self) -> &'static clew_machine::Syntax {
+        &super::assembly::SYNTAX
+    }
+
     fn encode_padding(&self, count: usize, bytes: &mut Vec<u8>) {
         bytes.resize(bytes.len() + count % 4, 0);
         for _ in 0..count / 4 {

@@ -9,7 +9,7 @@ use super::address::Mode;
 use super::registers::{CORE_CLASS, float_class};
 
 impl Legality for Arm {
-    fn supports(&self, opcode: Opcode, ty: Type, result: Type) -> bool {
+    fn supports(&self, opcode: Opcode, ty: Type, result: Type, _: &Subtarget) -> bool {
         match opcode {
             G_SELECT | G_STACKSAVE | G_STACKRESTORE | G_TLS_ADDRESS => true,
             G_FENCE | G_PREFETCH | G_TRAP | G_DEBUGTRAP => true,

@@ -8,6 +8,7 @@
 #![allow(non_upper_case_globals, reason = "opcodes carry LLVM's names")]
 
 mod address;
+pub(crate) mod assembly;
 mod calling;
 mod encode;
 #[cfg(test)]
@@ -44,7 +45,7 @@ static DESCRIPTION: Description = Description {
     accepts,
     data_layout: "e-m:e-p:32:32-Fi8-i64:64-v128:64:128-a:0:32-n32-S64",
     pointer: Type::I32,
-    vector_bytes: 0,
+    vector_bytes: |_| 0,
     long_double: Type::F64,
     va_list_bytes: 4,
     allows_unaligned_access: true,

@@ -53,6 +53,10 @@ impl Encoding for Mips {
         *bytes = code.bytes;
     }
 
+    fn syntax(&self) -> &'static clew_machine::Syntax {
+        &super::assembly::SYNTAX
+    }
+
     fn encode_padding(&self, count: usize, bytes: &mut Vec<u8>) {
         bytes.resize(bytes.len() + count, 0);
     }

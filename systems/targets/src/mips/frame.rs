@@ -67,6 +67,10 @@ impl Framing for Mips {
         }
     }
 
+    fn chains_frames(&self) -> bool {
+        false
+    }
+
     fn resolve_frame_address(
         &self,
         function: &mut Function,

@@ -9,7 +9,7 @@ use super::address::is_short;
 use super::registers::{GENERAL_CLASS, float_class};
 
 impl Legality for Mips {
-    fn supports(&self, opcode: Opcode, ty: Type, result: Type) -> bool {
+    fn supports(&self, opcode: Opcode, ty: Type, result: Type, _: &Subtarget) -> bool {
         match opcode {
             G_SELECT | G_STACKSAVE | G_STACKRESTORE | G_TLS_ADDRESS | G_FENCE | G_TRAP | G_DEBUGTRAP => true,
             G_FADD | G_FSUB | G_FMUL | G_FDIV | G_FSQRT | G_FNEG | G_FCMP | G_FPEXT | G_FPTRUNC | G_FPTOSI => true,

@@ -10,6 +10,7 @@
 #![allow(non_upper_case_globals, reason = "opcodes carry LLVM's names")]
 
 mod address;
+pub(crate) mod assembly;
 mod calling;
 mod encode;
 #[cfg(test)]
@@ -49,7 +50,7 @@ static DESCRIPTION: Description = Description {
     accepts,
     data_layout: "e-m:m-p:32:32-i8:8:32-i16:16:32-i64:64-n32-S64",
     pointer: Type::I32,
-    vector_bytes: 0,
+    vector_bytes: |_| 0,
     long_double: Type::F64,
     va_list_bytes: 4,
     allows_unaligned_access: false,

@@ -10,25 +10,27 @@ use clew_machine::platforms::Canary;
 use clew_machine::shared::start_lists;
 use clew_machine::{
     ArgumentPlace, Calling, Convention, MoreRegisters, SavedArguments, ShortVectors, Subtarget, VaList, VectorPassing,
-    is_register_lane,
+    is_register_lane, results_with_error,
 };
 use smallvec::SmallVec;
 
-use super::X86_64;
 use super::address::Memory;
 use super::legality::class_of;
 use super::opcodes::MOV64rm;
 use super::registers::*;
+use super::{X86_64, other_conventions};
 
 const GENERAL_ARGUMENTS: &[Unit] = &[RDI, RSI, RDX, RCX, R8, R9];
 const XMM_ARGUMENTS: &[Unit] = XMM.split_at(8).0;
-const GENERAL_RESULTS: &[Unit] = &[RAX, RDX, RCX];
+const GENERAL_RESULTS: &[Unit] = &[RAX, RDX, RCX, R8];
 const VA_LIST: VaList = VaList {
     stack_field: 8,
     general: Some(SavedArguments { offset_field: 0, base_field: 16, end: 6 * 8, aligns_pairs: false }),
     vector: Some(SavedArguments { offset_field: 4, base_field: 16, end: 6 * 8 + 8 * 16, aligns_pairs: false }),
 };
 const STATIC_CHAIN: Unit = R10;
+const SWIFT_CONTEXT: Unit = R13;
+const SWIFT_ERROR: Unit = R12;
 /// Where the C library keeps the stack protector's canary, from the thread pointer.
 const STACK_GUARD_OFFSET: i64 = 0x28;
 
@@ -37,12 +39,19 @@ impl Calling for X86_64 {
         if signature.convention == CallingConvention::ANY_REGISTER {
             return Convention::in_any_registers(signature, subtarget);
         }
-        let results = place_results(signature);
+        let results =
+            results_with_error(signature, SWIFT_ERROR.view(8), |results| place_results(signature.convention, results))?;
         if !subtarget.features.contains(Features::X87) && results.iter().flatten().any(|result| ST.contains(result)) {
             return Err("a result on the x87 stack without those registers (the target feature `-x87`)".into());
         }
+        match signature.convention {
+            CallingConvention::WINDOWS_64 => return other_conventions::of_windows(signature, results),
+            CallingConvention::GHC => return other_conventions::of_ghc(signature, results),
+            _ => {}
+        }
         let preserved = preserved_by(signature, results.as_deref().unwrap_or_default())?;
-        let mut places = Places::default();
+        let is_swift = signature.convention == CallingConvention::SWIFT;
+        let mut places = Places { is_swift, is_variadic: signature.is_variadic, ..Places::default() };
         if signature.convention == CallingConvention::PRESERVE_NONE {
             places.more = MoreRegisters { before: &[R12, R13, R14, R15], after: &[R11, RAX] };
         }
@@ -65,23 +74,23 @@ impl Calling for X86_64 {
         }
         Ok(Convention {
             hidden_argument: signature.is_variadic.then_some((RAX.view(4), places.xmm_count as i64)),
-            struct_pointer_result: (!preserved.contains(RAX)).then_some(RAX.view(8)),
+            struct_pointer_result: (!preserved.contains(RAX) && !is_swift).then_some(RAX.view(8)),
             ..Convention::new(places.arguments, results, places.stack_bytes, preserved)?
         })
     }
 
-    fn vector_passing(&self, vector: Type, _: &Subtarget) -> VectorPassing {
-        passing_in_registers_of(128, vector)
+    fn vector_passing(&self, vector: Type, subtarget: &Subtarget) -> VectorPassing {
+        passing_in_registers_of(8 * subtarget.vector_bytes, vector)
+    }
+
+    /// No callee is counted on to preserve the upper half of a `ymm` register.
+    fn counted_as_preserved(&self, by_call: UnitSet, _: UnitSet, subtarget: &Subtarget) -> UnitSet {
+        if subtarget.vector_bytes > 16 { by_call & !xmm_class(16).units } else { by_call }
     }
 
     fn needs_wider_register(&self, vector: Type, subtarget: &Subtarget) -> bool {
-        let features = subtarget.features;
-        let widest_bits = match features {
-            _ if features.contains(Features::AVX512F) => 512,
-            _ if features.contains(Features::AVX) => 256,
-            _ => return false,
-        };
-        passing_in_registers_of(widest_bits, vector) != passing_in_registers_of(128, vector)
+        subtarget.features.contains(Features::AVX512F)
+            && passing_in_registers_of(512, vector) != passing_in_registers_of(256, vector)
     }
 
     fn load_stack_guard(&self, builder: &mut Builder, subtarget: &Subtarget) -> Operand {
@@ -103,9 +112,12 @@ impl Calling for X86_64 {
         function: &mut Function,
         _: &Subtarget,
         live_in: Entity,
-        (_, convention): (&Signature, &Convention),
+        (signature, convention): (&Signature, &Convention),
         starts: &[Entity],
     ) {
+        if signature.convention == CallingConvention::WINDOWS_64 {
+            return other_conventions::lower_windows_variadic(function, live_in, convention.arguments.len(), starts);
+        }
         let frame = function.frame_mut();
         let save_area = Operand::frame(frame.add(FrameObjectKind::Local, 6 * 8 + 8 * 16, 16));
         let on_stack = FrameObjectKind::Incoming { offset: convention.stack_bytes as i32 };
@@ -141,7 +153,7 @@ fn preserved_by(signature: &Signature, results: &[Register]) -> Result<UnitSet, 
     let but_scratch = general_class(8).units & !UnitSet::single(R11);
     let xmm = xmm_class(16).units;
     let preserved = match signature.convention {
-        Known::C | Known::FAST | Known::TAIL | Known::X86_64_SYSV => CALLEE_SAVED,
+        Known::C | Known::FAST | Known::TAIL | Known::SWIFT | Known::X86_64_SYSV => CALLEE_SAVED,
         Known::PRESERVE_MOST => but_scratch,
         Known::PRESERVE_ALL => but_scratch | xmm,
         Known::COLD | Known::PRESERVE_NONE if signature.is_variadic => {
@@ -161,6 +173,8 @@ struct Places {
     general_count: usize,
     xmm_count: usize,
     more: MoreRegisters,
+    is_swift: bool,
+    is_variadic: bool,
     stack_bytes: u64,
 }
 
@@ -180,7 +194,15 @@ impl Places {
         let (units, taken) = match parameter.passing {
             Passing::ByValue(bytes) => return self.add_to_stack(bytes.max(1).into(), 1 << parameter.alignment_log2),
             Passing::Nest => return self.arguments.push(ArgumentPlace::Register(holding(STATIC_CHAIN, ty))),
+            Passing::SwiftSelf => return self.arguments.push(ArgumentPlace::Register(holding(SWIFT_CONTEXT, ty))),
+            Passing::SwiftError => return self.arguments.push(ArgumentPlace::Register(holding(SWIFT_ERROR, ty))),
+            Passing::StructReturn if self.is_swift => {
+                return self.arguments.push(ArgumentPlace::Register(holding(RAX, ty)));
+            }
             _ if ty == Type::F80 => return self.add_to_stack(16, 16),
+            _ if ty.bytes() > 16 && (self.is_variadic || self.xmm_count == XMM_ARGUMENTS.len()) => {
+                return self.add_to_stack(32, 32);
+            }
             _ if ty.is_integer() => (GENERAL_ARGUMENTS, &mut self.general_count),
             _ => (XMM_ARGUMENTS, &mut self.xmm_count),
         };
@@ -211,20 +233,21 @@ impl Places {
     }
 }
 
-fn holding(unit: Unit, ty: Type) -> Register {
+pub(super) fn holding(unit: Unit, ty: Type) -> Register {
     unit.view(class_of(ty).bytes)
 }
 
 /// Floats that find no xmm register go on the x87 stack, as `x86_fp80` does.
-fn place_results(signature: &Signature) -> Option<SmallVec<[Register; 2]>> {
-    let is_fast = matches!(signature.convention, CallingConvention::FAST | CallingConvention::TAIL);
-    let mut general = GENERAL_RESULTS.iter();
+fn place_results(convention: CallingConvention, results: &[Parameter]) -> Option<SmallVec<[Register; 2]>> {
+    let is_fast = matches!(convention, CallingConvention::FAST | CallingConvention::TAIL);
+    let is_swift = convention == CallingConvention::SWIFT;
+    let mut general = GENERAL_RESULTS.iter().take(if is_swift { 4 } else { 3 });
     let mut x87 = ST.into_iter();
     let mut xmm_count = 0;
     let place = |&Parameter { ty, .. }: &Parameter| {
         let xmm_limit = match ty {
             _ if ty.is_integer() => return general.next().map(|&unit| holding(unit, ty)),
-            _ if ty.is_vector() => 4,
+            _ if ty.is_vector() || is_swift && ty != Type::F80 => 4,
             Type::F16 => 3,
             Type::F32 | Type::F64 if is_fast => 3,
             Type::F80 => 0,
@@ -236,7 +259,7 @@ fn place_results(signature: &Signature) -> Option<SmallVec<[Register; 2]>> {
         }
         if matches!(ty, Type::F32 | Type::F64 | Type::F80) { x87.next() } else { None }
     };
-    signature.results.iter().map(place).collect()
+    results.iter().map(place).collect()
 }
 
 /// Stores the `units` that carry no named argument in their part of the save area, and returns the first's offset.

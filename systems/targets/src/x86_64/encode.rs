@@ -14,9 +14,9 @@ use super::{X86_64, relocation};
 const NO_TRACK_PREFIX: u8 = 0x3E;
 
 impl Encoding for X86_64 {
-    fn encode(&self, instruction: &Instruction, _: &Subtarget, code: &mut MachineCode) -> Result<(), Fault> {
-        encode(instruction, code).ok_or_else(|| {
-            let name = instruction.opcode.info(OPCODES).name;
+    fn encode(&self, instruction: &Instruction, subtarget: &Subtarget, code: &mut MachineCode) -> Result<(), Fault> {
+        encode_with(instruction, subtarget.vector_bytes > 16, code).ok_or_else(|| {
+            let name = instruction.opcode.info(&OPCODES).name;
             Fault::internal(format!("{name} has no encoding with the operands {:?}", instruction.operands()))
         })
     }
@@ -41,8 +41,14 @@ impl Encoding for X86_64 {
         bytes.extend_from_slice(&from_end[..if form == 0 { 1 } else { 4 }]);
     }
 
-    fn syntax(&self) -> Option<&'static Syntax> {
-        Some(&super::assembly::SYNTAX)
+    fn trampoline_form(&self) -> Option<clew_machine::TrampolineForm> {
+        // movabs $function, %r11; movabs $chain, %r10; jmp *%r11
+        let code = b"\x49\xBB\0\0\0\0\0\0\0\0\x49\xBA\0\0\0\0\0\0\0\0\x49\xFF\xE3";
+        Some(clew_machine::TrampolineForm { code, function_offset: 2, chain_offset: 12, needs_flush: false })
+    }
+
+    fn syntax(&self) -> &'static Syntax {
+        &super::assembly::SYNTAX
     }
 
     fn patch_forms(&self) -> Option<PatchForms> {
@@ -99,10 +105,17 @@ struct Fields {
     place: Place,
     immediate: Operand,
     immediate_bytes: u8,
+    /// The number of the further register that a VEX prefix names, if there is such a prefix.
+    vex: Option<u8>,
 }
 
 /// Appends an instruction. `None` means that its operands don't suit its opcode.
 pub(super) fn encode(instruction: &Instruction, code: &mut MachineCode) -> Option<()> {
+    encode_with(instruction, false, code)
+}
+
+/// With AVX, all of SSE gets a VEX prefix: the old forms would wait for the upper halves of their registers.
+pub(super) fn encode_with(instruction: &Instruction, has_avx: bool, code: &mut MachineCode) -> Option<()> {
     let row = TABLE.row(instruction.opcode)?;
     let Details { operation, layout } = &row.declaration.details;
     let (first, second, immediate) = operands(instruction, row.form, operation)?;
@@ -119,7 +132,10 @@ pub(super) fn encode(instruction: &Instruction, code: &mut MachineCode) -> Optio
         (Layout::Store(number), _) => (number, second, first, None),
     };
     let middle = if let Place::Register(register) = register { Some(low_bits(register)) } else { digit };
-    let mut fields = Fields { code: number, middle, register, place, immediate, immediate_bytes: 0 };
+    let mut fields = Fields { code: number, middle, register, place, immediate, immediate_bytes: 0, vex: None };
+    if operation.vex == Vex::Always || has_avx && operation.vex == Vex::Optional {
+        fields.add_vex(instruction, row.form, operation, *layout)?;
+    }
     fields.choose_immediate(operation)?;
     if operation.size == 1 {
         fields.code &= !1;
@@ -140,10 +156,13 @@ fn operands(instruction: &Instruction, form: Form, operation: &Operation) -> Opt
         (Form::Bare | Form::I, _) => (Place::Absent, 0),
         (Form::M | Form::MR | Form::MI, _) => (memory(0)?, Memory::INPUTS),
         (_, Access::Read) => (register(instruction.input(0))?, 1),
-        (_, Access::Update) if instruction.result(0).register()?.unit != instruction.input(0).register()?.unit => {
+        (_, Access::Update)
+            if (operation.vex != Vex::Always || operation.accumulates)
+                && instruction.result(0).register()?.unit != instruction.input(0).register()?.unit =>
+        {
             return None;
         }
-        (_, access) => (register(instruction.result(0))?, access.second_input()),
+        _ => (register(instruction.result(0))?, operation.second_input()),
     };
     let (second, next) = match form {
         Form::RR | Form::MR => (register(instruction.input(next))?, next + 1),
@@ -159,6 +178,44 @@ fn operands(instruction: &Instruction, form: Form, operation: &Operation) -> Opt
 }
 
 impl Fields {
+    /// Settles which register the VEX prefix names. One that names none names register 0.
+    fn add_vex(&mut self, instruction: &Instruction, form: Form, operation: &Operation, layout: Layout) -> Option<()> {
+        // These write the low lane, and take the others from that register.
+        let is_scalar = matches!(
+            (operation.prefix, self.code),
+            (0xF2 | 0xF3, 0x0F2A | 0x0F51..=0x0F53 | 0x0F5A) | (_, 0x3A0A | 0x3A0B)
+        );
+        let named = match (operation.access, layout) {
+            (Access::Update, Layout::Digit(..)) => {
+                self.place = Place::Register(instruction.input(0).register()?);
+                instruction.result(0)
+            }
+            (Access::Update, _) => instruction.input(operation.second_input() - 1),
+            (Access::Write, _) if is_scalar || form == Form::R => instruction.result(0),
+            _ => RAX.view(8).into(),
+        };
+        self.vex = Some(named.register()?.unit.0 & 15);
+        if operation.immediate == Immediate::Register {
+            self.immediate = i64::from((self.immediate.register()?.unit.0 & 15) << 4).into();
+            self.immediate_bytes = 1;
+        }
+        Some(())
+    }
+
+    /// It holds what the other prefixes and the escape bytes would.
+    fn write_vex(&self, register: u8, operation: &Operation, bytes: &mut Vec<u8>) -> Option<()> {
+        let rex = self.rex(operation).unwrap_or(0);
+        let map = [0x0F, 0x38, 0x3A].iter().position(|&escape| escape == self.code >> 8)? as u8 + 1;
+        let prefix = [0, 0x66, 0xF3, 0xF2].iter().position(|&prefix| prefix == operation.prefix)? as u8;
+        let last = (!register & 15) << 3 | u8::from(operation.register_bytes.contains(&32)) << 2 | prefix;
+        if map == 1 && rex & 0b1011 == 0 {
+            bytes.extend([0xC5, (!rex & 4) << 5 | last]);
+        } else {
+            bytes.extend([0xC4, (!rex & 7) << 5 | map, (rex & 8) << 4 | last]);
+        }
+        Some(())
+    }
+
     /// Settles the size of the immediate, and the code that goes with it.
     fn choose_immediate(&mut self, operation: &Operation) -> Option<()> {
         if let Operand::Immediate(value) = &mut self.immediate {
@@ -173,7 +230,7 @@ impl Fields {
                 self.immediate = i64::from(byte).into();
                 self.immediate_bytes = 1;
             }
-            (Immediate::Omitted, _) | (_, Operand::None) => {}
+            (Immediate::Omitted | Immediate::Register, _) | (_, Operand::None) => {}
             (Immediate::Condition, test) => self.code += u16::from(FlagTest::of(test)?.0),
             (Immediate::Count, Operand::Immediate(1)) => self.code += 0x10,
             (Immediate::Count, _) => self.immediate_bytes = 1,
@@ -203,6 +260,9 @@ impl Fields {
             Place::Memory(Memory { segment, .. }) if segment != Operand::None => return None,
             _ => {}
         }
+        if let Some(register) = self.vex {
+            return self.write_vex(register, operation, bytes);
+        }
         if operation.size == 2 {
             bytes.push(0x66);
         }
@@ -224,10 +284,10 @@ impl Fields {
         let bytes = &mut code.bytes;
         self.write_prefixes(operation, bytes)?;
         let [escape, last] = self.code.to_be_bytes();
-        if escape > 0x0F {
+        if escape > 0x0F && self.vex.is_none() {
             bytes.push(0x0F);
         }
-        if escape != 0 {
+        if escape != 0 && self.vex.is_none() {
             bytes.push(escape);
         }
         match (self.middle, self.place) {

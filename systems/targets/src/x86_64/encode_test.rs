@@ -36,12 +36,19 @@ fn llvm_reads_back_each_opcode_and_would_encode_it_alike() {
         let stated = Statement::of(instruction, &DESCRIPTION);
         let locks_rightly =
             is_locked == ["LOCK_", "LXADD", "LCMPXCHG"].iter().any(|start| stated.name.starts_with(start));
+        if operation(instruction.opcode).is_some_and(|operation| operation.vex == Vex::Always) {
+            wrong.extend(
+                (!means_with_vex(&found, &stated) || bytes.len() + 1 < ours.len())
+                    .then(|| format!("{stated:?} is {ours:02x?}, but LLVM has {found:?}")),
+            );
+            continue;
+        }
         let is_alike = match instruction.opcode {
             // An assembler shortens a jump to a known place, and has another `movq` that needs no REX.
             TCRETURNdi64 | TAILJMPd64 => ours == [0xE9, 0, 0, 0, 0],
             MOV64toPQIrm => (bytes.len()..=bytes.len() + 1).contains(&ours.len()),
             // With the accumulator, an exchange has a shorter form too.
-            XCHG16rr | XCHG32rr | XCHG64rr if instruction.read_units().contains(RAX) => bytes.len() <= ours.len(),
+            XCHG64rr if instruction.read_units().contains(RAX) => bytes.len() <= ours.len(),
             // Prefixes may come in any order.
             _ if is_locked => bytes.len() == ours.len(),
             _ => bytes == ours,
@@ -117,11 +124,11 @@ fn bytes_of(instruction: &Instruction) -> Vec<u8> {
 }
 
 fn sample(opcode: clew_engine::Opcode, seed: usize) -> Instruction {
-    let info = opcode.info(OPCODES);
+    let info = opcode.info(&OPCODES);
     let operation = operation(opcode).expect("an opcode of the table");
     let register = |bytes: u8, number: usize| {
         Operand::from(match bytes {
-            16 => XMM[number % 16].view(bytes),
+            16 | 32 => XMM[number % 16].view(bytes),
             10 => ST[number % 2],
             _ => Unit(number as u8 % 16).view(bytes),
         })
@@ -166,7 +173,7 @@ fn sample_immediate(operation: &Operation, seed: usize) -> Operand {
         Immediate::Count => (seed as i64 % 7 + 1).into(),
         Immediate::Bytes(1) => (value & 7).into(),
         Immediate::Bytes(bytes) | Immediate::Shrinking(bytes) => sign_extend(value, u32::from(bytes) * 8).into(),
-        Immediate::Omitted | Immediate::Suffix(_) => 0.into(),
+        Immediate::Omitted | Immediate::Suffix(_) | Immediate::Register => 0.into(),
     }
 }
 
@@ -182,16 +189,16 @@ fn real_instruction(Statement { name, mut operands }: Statement) -> Statement {
         "TCRETURNdi64" | "TAILJMPd64" => "JMP_4",
         "TCRETURNri64" | "TAILJMPr64" => "JMP64r",
         "TCRETURNmi64" | "TAILJMPm64" => "JMP64m",
-        other => other.trim_start_matches("LOCK_").trim_end_matches("_GOT").trim_end_matches("_POOL"),
+        other => other
+            .trim_start_matches("LOCK_")
+            .trim_end_matches("_MOVBE")
+            .trim_end_matches("_GOT")
+            .trim_end_matches("_POOL"),
     };
     if name.starts_with("TCRETURN") {
         operands.pop();
     } else if name.starts_with("XCHG") && name.ends_with("rr") {
         operands = [&operands[1..], &operands[1..]].concat();
-    } else if operands.is_empty() && name.starts_with("MOVS") {
-        operands = ["RDI", "RSI", ""].map(String::from).into();
-    } else if name.starts_with("STOS") {
-        operands = vec!["RDI".into()];
     } else if real != name && real.ends_with("rr") {
         operands = vec![operands[0].clone(); 3];
     }
@@ -223,4 +230,18 @@ fn means(found: &Statement, ours: &Statement) -> bool {
         || last == "1" && is(&format!("{}1", stem.trim_end_matches('i')), rest)
         || rest.iter().all(is_accumulator)
             && [8, 16, 32].iter().any(|bits| is(&stem.replace("ri", &format!("i{bits}")), std::slice::from_ref(last)))
+}
+
+/// LLVM's names end otherwise, it lists the amount of a shift last, and it names again a register that is merged into.
+fn means_with_vex(found: &Statement, ours: &Statement) -> bool {
+    let stem = |name: &str| {
+        name.split(|letter: char| letter.is_lowercase() || letter == '_').next().unwrap_or_default().replace("YY", "Y")
+    };
+    let name = ours.name.replace("VV_SET0", "VXORPS").replace("VV_SETALLONES", "VPCMPEQD");
+    let mut operands = ours.operands.clone();
+    if ["SHLX", "SHRX", "SARX", "BZHI"].iter().any(|start| name.starts_with(start)) {
+        operands[1..].rotate_left(1);
+    }
+    let mut theirs = found.operands.iter();
+    stem(&found.name) == stem(&name) && operands.iter().all(|operand| theirs.any(|their| their == operand))
 }

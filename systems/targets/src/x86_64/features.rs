@@ -25,32 +25,32 @@ pub(super) static FEATURES: FeatureTable = FeatureTable {
         ("core-avx-i core_3rd_gen_avx ivybridge", "f16c x87 cx16 popcnt xsave rdrnd pclmul"),
         ("btver2", "f16c x87 cx16 popcnt lzcnt bmi xsave prfchw pclmul aes"),
         ("bdver2 bdver3", "f16c fma x87 cx16 popcnt lzcnt bmi xsave prfchw pclmul aes"),
-        ("x86-64-v3", "avx2 f16c fma x87 cx16 popcnt lzcnt bmi xsave"),
+        ("x86-64-v3", "avx2 f16c fma x87 cx16 popcnt lzcnt bmi bmi2 movbe xsave"),
         (
             "core-avx2 core_4th_gen_avx core_4th_gen_avx_tsx haswell",
-            "avx2 f16c fma x87 cx16 popcnt lzcnt bmi xsave rdrnd pclmul",
+            "avx2 f16c fma x87 cx16 popcnt lzcnt bmi bmi2 movbe xsave rdrnd pclmul",
         ),
         (
             "broadwell core_5th_gen_avx core_5th_gen_avx_tsx",
-            "avx2 f16c fma x87 cx16 popcnt lzcnt bmi xsave rdrnd prfchw pclmul",
+            "avx2 f16c fma x87 cx16 popcnt lzcnt bmi bmi2 movbe xsave rdrnd prfchw pclmul",
         ),
-        ("bdver4 skylake", "avx2 f16c fma x87 cx16 popcnt lzcnt bmi xsave rdrnd prfchw pclmul aes"),
+        ("bdver4 skylake", "avx2 f16c fma x87 cx16 popcnt lzcnt bmi bmi2 movbe xsave rdrnd prfchw pclmul aes"),
         (
             "alderlake arrowlake arrowlake-s arrowlake_s clearwaterforest gracemont grandridge lunarlake meteorlake \
              pantherlake raptorlake sierraforest wildcatlake znver1 znver2 znver3",
-            "avx2 f16c fma x87 cx16 popcnt lzcnt bmi xsave rdrnd prfchw pclmul aes sha",
+            "avx2 f16c fma x87 cx16 popcnt lzcnt bmi bmi2 movbe xsave rdrnd prfchw pclmul aes sha",
         ),
-        ("knl knm mic_avx512", "avx512f x87 cx16 popcnt lzcnt bmi xsave rdrnd prfchw pclmul aes"),
-        ("x86-64-v4", "avx512bw x87 cx16 popcnt lzcnt bmi xsave"),
+        ("knl knm mic_avx512", "avx512f x87 cx16 popcnt lzcnt bmi bmi2 movbe xsave rdrnd prfchw pclmul aes"),
+        ("x86-64-v4", "avx512bw x87 cx16 popcnt lzcnt bmi bmi2 movbe xsave"),
         (
             "cascadelake cooperlake skx skylake-avx512 skylake_avx512",
-            "avx512bw x87 cx16 popcnt lzcnt bmi xsave rdrnd prfchw pclmul aes",
+            "avx512bw x87 cx16 popcnt lzcnt bmi bmi2 movbe xsave rdrnd prfchw pclmul aes",
         ),
         (
             "cannonlake diamondrapids emeraldrapids graniterapids graniterapids-d graniterapids_d icelake-client \
              icelake-server icelake_client icelake_server novalake rocketlake sapphirerapids tigerlake znver4 \
              znver5",
-            "avx512bw x87 cx16 popcnt lzcnt bmi xsave rdrnd prfchw pclmul aes sha",
+            "avx512bw x87 cx16 popcnt lzcnt bmi bmi2 movbe xsave rdrnd prfchw pclmul aes sha",
         ),
     ],
     refused_processors: &[(
@@ -81,6 +81,8 @@ pub(super) static FEATURES: FeatureTable = FeatureTable {
         ("popcnt", Features::POPCNT, Features::empty()),
         ("lzcnt", Features::LZCNT, Features::empty()),
         ("bmi", Features::BMI, Features::empty()),
+        ("bmi2", Features::BMI2, Features::empty()),
+        ("movbe", Features::MOVBE, Features::empty()),
         ("rdrnd", Features::RDRND, Features::empty()),
         ("xsave", Features::XSAVE, Features::empty()),
         ("prfchw", Features::PRFCHW, Features::empty()),
@@ -131,9 +133,9 @@ pub(super) static FEATURES: FeatureTable = FeatureTable {
          slow-two-mem-ops slow-unaligned-mem-16 slow-unaligned-mem-32 tuning-fast-imm-vector-shift \
          use-glm-div-sqrt-costs use-slm-arith-costs vzeroupper",
         // Instructions that the processor has and Clew doesn't choose.
-        "adx amx-avx512 amx-bf16 amx-complex amx-fp16 amx-fp8 amx-int8 amx-movrs amx-tf32 amx-tile bmi2 ccmp \
+        "adx amx-avx512 amx-bf16 amx-complex amx-fp16 amx-fp8 amx-int8 amx-movrs amx-tf32 amx-tile ccmp \
          cf cldemote clflushopt clwb clzero cmpccxadd crc32 egpr enqcmd evex512 fsgsbase hreset \
-         inline-asm-use-gpr32 invpcid lwp movbe movdir64b movdiri movrs mwaitx ndd nf pconfig pku \
+         inline-asm-use-gpr32 invpcid lwp movdir64b movdiri movrs mwaitx ndd nf pconfig pku \
          ppx prefetchi ptwrite push2pop2 raoint rdpid rdpru rdseed rtm sahf serialize sgx shstk \
          sse-unaligned-mem tbm tsxldtrk uintr usermsr waitpkg wbnoinvd zu",
         // The same two kinds, in earlier versions of LLVM.

@@ -15,7 +15,11 @@ impl Folding for X86_64 {
         }
         let (Form::RM, bytes) = transfer(load)? else { return None };
         let memory = Memory::of(load, 0)?;
-        let is_aligned = load.opcode != MOVUPSrm;
+        let is_aligned = load.opcode != MOVUPSrm || operation(user.opcode)?.vex == Vex::Always;
+        if let (BSWAP32r_MOVBE, 4) | (BSWAP64r_MOVBE, 8) = (user.opcode, bytes) {
+            let opcode = if bytes == 4 { MOVBE32rm } else { MOVBE64rm };
+            return user.input(0).value().map(|_| memory.instruction(opcode, user.results(), &[], &[]).like(user));
+        }
         let fold = |user: &Instruction, input: usize| {
             let opcode = memory_form(user.opcode, input)?;
             let read = operation(opcode)?.memory_bytes;
@@ -66,11 +70,11 @@ impl Folding for X86_64 {
 /// The opcode that reads memory in place of the register at one input.
 fn memory_form(opcode: Opcode, input: usize) -> Option<Opcode> {
     let row = TABLE.row(opcode)?;
-    let access = row.declaration.details.operation.access;
-    let form = match (row.form, access, input) {
+    let operation = &row.declaration.details.operation;
+    let form = match (row.form, operation.access, input) {
         // The epilogue may restore the registers of the address.
         _ if row.declaration.effects.contains(Effects::RETURN) => return None,
-        (Form::RR, ..) if input == access.second_input() => Form::RM,
+        (Form::RR, ..) if input == operation.second_input() => Form::RM,
         (Form::RR, Access::Read, 0) => Form::MR,
         (Form::RI, Access::Read, 0) => Form::MI,
         (Form::R, Access::Read, 0) => Form::M,
@@ -87,7 +91,7 @@ fn commuted(instruction: &Instruction) -> Option<Instruction> {
     let mut commuted = instruction.clone();
     if let CMOV32rr | CMOV64rr = instruction.opcode {
         commuted.inputs_mut()[2] = FlagTest::of(instruction.input(2))?.inverse().into();
-    } else if !instruction.opcode.info(OPCODES).effects.contains(Effects::COMMUTATIVE) {
+    } else if !instruction.opcode.info(&OPCODES).effects.contains(Effects::COMMUTATIVE) {
         return None;
     }
     commuted.inputs_mut().swap(0, 1);

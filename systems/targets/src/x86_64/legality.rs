@@ -10,8 +10,9 @@ use super::address::fits_32;
 use super::registers::{general_class, xmm_class};
 
 impl Legality for X86_64 {
-    fn supports(&self, opcode: Opcode, ty: Type, result: Type) -> bool {
+    fn supports(&self, opcode: Opcode, ty: Type, result: Type, subtarget: &Subtarget) -> bool {
         match opcode {
+            _ if is_in_extension(opcode, ty, result, subtarget.features) => true,
             G_SELECT | G_STACKSAVE | G_STACKRESTORE | G_TLS_ADDRESS => true,
             G_FENCE | G_PREFETCH | G_TRAP | G_DEBUGTRAP => true,
             _ if ty.is_vector() => supports_vector(opcode, ty, result),
@@ -49,7 +50,7 @@ impl Legality for X86_64 {
 
 pub(super) fn class_of(ty: Type) -> RegisterClass {
     let bytes = ty.bytes().next_power_of_two();
-    if ty.is_integer() { general_class(bytes.clamp(4, 8) as u8) } else { xmm_class(bytes.clamp(4, 16) as u8) }
+    if ty.is_integer() { general_class(bytes.clamp(4, 8) as u8) } else { xmm_class(bytes.clamp(4, 32) as u8) }
 }
 
 /// Whether a 32-bit field reaches that far from a symbol. The code model leaves 16 MiB to spare.
@@ -63,6 +64,24 @@ pub(super) fn is_sse_float(ty: Type) -> bool {
 
 fn is_native_float(ty: Type) -> bool {
     is_sse_float(ty) || ty == Type::F80
+}
+
+#[inline]
+fn is_in_extension(opcode: Opcode, ty: Type, result: Type, features: Features) -> bool {
+    let (lane, is_vector) = (ty.lane(), ty.is_vector());
+    let needed = match opcode {
+        G_CTPOP if matches!(ty, Type::I32 | Type::I64) => Features::POPCNT,
+        G_FMA | G_FMULADD if is_sse_float(lane) => Features::FMA,
+        G_FFLOOR | G_FCEIL | G_FTRUNC | G_FRINT | G_FNEARBYINT | G_FROUNDEVEN if is_sse_float(lane) => Features::SSE4_1,
+        G_FPEXT | G_FPTRUNC if matches!((ty, result), (Type::F16, Type::F32) | (Type::F32, Type::F16)) => {
+            Features::F16C
+        }
+        G_SMIN | G_SMAX | G_UMIN | G_UMAX if is_vector && lane.bits() < 64 => Features::SSE4_1,
+        G_ABS if is_vector && lane.bits() < 64 => Features::SSSE3,
+        G_BSWAP | G_ROTL | G_ROTR if is_vector && lane.bits() > 8 => Features::SSSE3,
+        _ => return false,
+    };
+    features.contains(needed)
 }
 
 fn supports_integer(opcode: Opcode, ty: Type, result: Type) -> bool {
@@ -97,7 +116,7 @@ fn supports_vector(opcode: Opcode, ty: Type, result: Type) -> bool {
     let lane = ty.lane();
     let result_lane = result.lane();
     match opcode {
-        G_AND | G_OR | G_XOR | G_SHUFFLE => true,
+        G_AND | G_OR | G_XOR | G_SHUFFLE | G_SIGN_BITS => true,
         G_FADD | G_FSUB | G_FMUL | G_FDIV | G_FSQRT | G_FNEG | G_FABS | G_FCOPYSIGN | G_FCMP => true,
         G_FPEXT | G_FPTRUNC => is_sse_float(result_lane),
         G_ADD | G_SUB | G_MUL | G_SHL | G_LSHR | G_ASHR | G_ICMP => true,

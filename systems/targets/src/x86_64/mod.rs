@@ -20,14 +20,17 @@ mod intrinsics;
 mod legality;
 mod moves;
 mod opcodes;
+mod other_conventions;
 mod outline;
 mod registers;
 mod select;
 mod simplify;
 mod sleds;
+mod upper_halves;
 
 use clew_engine::Type;
 use clew_machine::compiled::RelocationKind;
+use clew_machine::features::Features;
 use clew_machine::{Description, Elf, MirNames, Target};
 use object::elf;
 use target_lexicon::{Architecture, BinaryFormat, PointerWidth, Triple};
@@ -45,7 +48,7 @@ static DESCRIPTION: Description = Description {
     accepts,
     data_layout: "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i128:128-f80:128-n8:16:32:64-S128",
     pointer: Type::I64,
-    vector_bytes: 16,
+    vector_bytes: |features| if features.contains(Features::AVX) { 32 } else { 16 },
     long_double: Type::F80,
     va_list_bytes: 24,
     allows_unaligned_access: true,
@@ -55,7 +58,7 @@ static DESCRIPTION: Description = Description {
     loop_alignment_log2: 4,
     has_untracked_calls: true,
     features: &features::FEATURES,
-    opcodes: opcodes::OPCODES,
+    opcodes: &opcodes::OPCODES,
     intrinsics: &intrinsics::INTRINSICS,
     registers: registers::REGISTERS,
     elf: Elf {

@@ -1,7 +1,7 @@
 //! The copies, spills and jumps that shared systems insert.
 
 use clew_engine::{Block, Entity, FrameSlot, Function, Instruction, Opcode, Operand, Register};
-use clew_machine::{Moves, StatusFlags};
+use clew_machine::{Moves, StatusFlags, Subtarget};
 
 use super::X86_64;
 use super::address::Memory;
@@ -12,6 +12,7 @@ impl Moves for X86_64 {
     fn copy(&self, destination: Register, source: Register) -> Instruction {
         let is_wide = destination.bytes.min(source.bytes) > 4;
         let opcode = copy_opcode(is_xmm(destination.unit), is_xmm(source.unit), is_wide);
+        let opcode = if destination.bytes.min(source.bytes) > 16 { variant(opcode, Width::Ymm) } else { opcode };
         Instruction::new(opcode, &[as_named(opcode, 0, destination)], &[as_named(opcode, 1, source)])
     }
 
@@ -65,6 +66,12 @@ impl Moves for X86_64 {
         Some(jump)
     }
 
+    fn prepare_transfers(&self, function: &mut Function, subtarget: &Subtarget) {
+        if subtarget.vector_bytes > 16 {
+            super::upper_halves::clear_upper_halves(function);
+        }
+    }
+
     fn simplify(&self, function: &mut Function, entity: Entity, live_flags: StatusFlags) {
         super::simplify::simplify(function, entity, live_flags);
     }
@@ -100,6 +107,7 @@ fn slot_opcodes(register: Register) -> [Opcode; 2] {
         (false, _) => [MOV64rm, MOV64mr],
         (true, ..=4) => [MOVSSrm, MOVSSmr],
         (true, 8) => [MOVSDrm, MOVSDmr],
+        (true, 32) => [MOVUPSrm, MOVUPSmr].map(|opcode| variant(opcode, Width::Ymm)),
         (true, _) => [MOVAPSrm, MOVAPSmr],
     }
 }

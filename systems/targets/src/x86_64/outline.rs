@@ -43,7 +43,7 @@ fn memory_input(instruction: &Instruction) -> Option<usize> {
     let row = TABLE.row(instruction.opcode)?;
     match row.form {
         Form::M | Form::MR | Form::MI => Some(0),
-        Form::RM => Some(row.declaration.details.operation.access.second_input()),
+        Form::RM => Some(row.declaration.details.operation.second_input()),
         _ => None,
     }
 }

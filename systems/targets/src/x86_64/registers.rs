@@ -62,6 +62,7 @@ macro_rules! names {
                 (stringify!($byte), $unit.view(1)),
             )*
             $(
+                (concat!("ymm", $number), XMM[$number].view(32)),
                 (concat!("xmm", $number), XMM[$number].view(16)),
                 (concat!("xmm", $number, "_lo64"), XMM[$number].view(8)),
                 (concat!("xmm", $number, "_lo32"), XMM[$number].view(4)),

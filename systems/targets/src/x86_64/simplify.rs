@@ -20,7 +20,8 @@ pub(super) fn simplify(function: &mut Function, entity: Entity, live_flags: Stat
         CMP8rr | CMP16rr | CMP32rr | CMP64rr | TEST8rr | TEST16rr | TEST32rr | TEST64rr | UCOMISSrr | UCOMISDrr => {
             return simplify_comparison(function, entity, live_flags);
         }
-        CVTSI2SSrr | CVTSI642SSrr | CVTSI2SDrr | CVTSI642SDrr | CVTSS2SDrr | CVTSD2SSrr | SQRTSSr | SQRTSDr => {
+        CVTSI2SSrr | CVTSI642SSrr | CVTSI2SDrr | CVTSI642SDrr | CVTSS2SDrr | CVTSD2SSrr | SQRTSSr | SQRTSDr
+        | ROUNDSSri | ROUNDSDri => {
             return break_dependency(function, entity);
         }
         LEA64r | LEA64_32r => without_address(instruction, flags_are_live),

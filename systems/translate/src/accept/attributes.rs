@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use clew_module::{
-    CallDiagnostic, FramePointer, FunctionAttributes, Instrumentation, Protections, StackProtector, VariableClass,
+    CallDiagnostic, ClearedRegisters, FramePointer, FunctionAttributes, Instrumentation, Protections, StackProtector,
+    VariableClass,
 };
 
 use super::Verdict::{self, Harmless, Honoured, Refused, Unknown};
@@ -34,6 +35,8 @@ pub enum ParameterMeaning {
     StructReturn,
     InRegister,
     Nest,
+    SwiftSelf,
+    SwiftError,
     ByValue,
     Alignment,
     StackAlignment,
@@ -51,6 +54,7 @@ pub fn keyword(name: &[u8]) -> Verdict<Meaning> {
         b"cold" => set(|function| function.is_cold = true),
         b"hot" => set(|function| function.is_hot = true),
         b"minsize" | b"optsize" => set(|function| function.prefers_size = true),
+        b"naked" => set(|function| function.is_naked = true),
         b"nocf_check" => set(|function| function.is_untracked = true),
         b"nomerge" => set(|function| function.no_merge = true),
         b"nonlazybind" => set(|function| function.binds_eagerly = true),
@@ -123,7 +127,6 @@ pub fn keyword(name: &[u8]) -> Verdict<Meaning> {
         b"alignstack" => Refused("forced stack alignment"),
         b"fn_ret_thunk_extern" => Refused("a return thunk"),
         b"hybrid_patchable" => Refused("a patchable entry"),
-        b"naked" => Refused("a function without a prologue"),
         b"noimplicitfloat" => Refused("avoiding floating-point registers"),
         b"preallocated" => Refused("a preallocated argument"),
         b"safestack" => Refused("a separate safe stack"),
@@ -142,26 +145,18 @@ pub fn string(name: &[u8], value: &[u8]) -> Verdict<Meaning> {
     let request = match name {
         // Other values of what is honoured.
         b"frame-pointer" => "another use of the frame pointer",
-        b"probe-stack" => "stack probing by a call",
         b"function-instrument" => "another kind of instrumentation",
         b"branch-target-enforcement" | b"guarded-control-stack" | b"sign-return-address" => {
             "another kind of protection"
         }
 
         b"split-stack" => "a segmented stack",
-        b"stackrealign" => "forced stack alignment",
         b"interrupt" => "an interrupt handler",
         b"no_caller_saved_registers" => "preserving every register",
         b"no_callee_saved_registers" => "preserving no register",
-        b"zero-call-used-regs" => "clearing registers on return",
-        b"patchable-function" | b"patchable-function-entry" | b"patchable-function-prefix" => "a patchable entry",
-        b"fentry-call"
-        | b"mnop-mcount"
-        | b"mrecord-mcount"
-        | b"instrument-function-entry"
-        | b"instrument-function-exit"
-        | b"instrument-function-entry-inlined"
-        | b"instrument-function-exit-inlined" => "a profiling call",
+        b"zero-call-used-regs" => "clearing these registers on return",
+        b"patchable-function" | b"patchable-function-entry" | b"patchable-function-prefix" => "such a patchable entry",
+        b"mnop-mcount" | b"mrecord-mcount" => "a record of profiling calls",
         b"branch-protection-pauth-lr" => "signing with the program counter",
         b"sign-return-address-key" => "signing with the B key",
         b"ptrauth-auth-traps" | b"ptrauth-calls" | b"ptrauth-indirect-gotos" | b"ptrauth-returns" => {
@@ -182,7 +177,7 @@ pub fn string(name: &[u8], value: &[u8]) -> Verdict<Meaning> {
         // - "no-builtins" and "no-builtin-NAME": Clew never replaces a library call by its meaning.
         // - "indirect-tls-seg-refs", "long-call", "short-call", "mips16", "nomips16" and "nomicromips" choose among
         //   sequences that work alike.
-        // - "patchable-function-entry-section", "save-fp" and "thunk" qualify what is refused.
+        // - "save-fp" and "thunk" qualify what is refused.
         // - The rest are for other targets and object formats, such as "backchain" and "no-stack-arg-probe".
         _ => return Harmless,
     };
@@ -211,6 +206,10 @@ fn meaning_of_string(name: &[u8], value: &[u8]) -> Option<Meaning> {
             Set(|function| function.frame_pointer = function.frame_pointer.max(FramePointer::NonLeaf))
         }
         (b"probe-stack", b"inline-asm") => Set(|function| function.probes_stack = true),
+        (b"probe-stack", [_, ..]) => {
+            SetText(|function, name| (function.probes_stack, function.probe_routine) = (true, Some(name)))
+        }
+        (b"stackrealign", b"" | b"true") => Set(|function| _ = function.forced_stack_alignment.get_or_insert(0)),
         (b"stack-probe-size", _) => SetNumber(|function, bytes| function.guard_bytes = Some(bytes)),
         (b"stack-protector-buffer-size", _) => SetNumber(|function, bytes| function.buffer_bytes = Some(bytes)),
         (b"warn-stack-size", _) => SetNumber(|function, bytes| function.frame_limit = Some(bytes)),
@@ -223,6 +222,33 @@ fn meaning_of_string(name: &[u8], value: &[u8]) -> Option<Meaning> {
         (b"sign-return-address", b"all") => {
             Set(|function| function.protections |= Protections::RETURNS | Protections::LEAF_RETURNS)
         }
+
+        (b"patchable-function", b"prologue-short-redirect") => Set(|function| function.is_hot_patchable = true),
+        (b"patchable-function-entry", _) if is_count(value) => {
+            SetNumber(|function, count| function.entry_nops = count as u16)
+        }
+        (b"patchable-function-prefix", _) if is_count(value) => {
+            SetNumber(|function, count| function.prefix_nops = count as u16)
+        }
+        (b"patchable-function-entry-section", [_, ..]) => SetText(|function, name| function.patch_section = Some(name)),
+        (b"fentry-call", b"true") => Set(|function| function.entry_hooks.push(b"__fentry__"[..].into())),
+        (b"instrument-function-entry" | b"instrument-function-entry-inlined", [_, ..]) => {
+            SetText(|function, name| function.entry_hooks.push(name))
+        }
+        (b"instrument-function-exit" | b"instrument-function-exit-inlined", [_, ..]) => {
+            SetText(|function, name| function.exit_hooks.push(name))
+        }
+        (
+            b"zero-call-used-regs",
+            b"used" | b"used-gpr" | b"used-arg" | b"used-gpr-arg" | b"all" | b"all-gpr" | b"all-arg" | b"all-gpr-arg",
+        ) => SetText(|function, choice| {
+            let has = |word: &[u8]| choice.split(|&byte| byte == b'-').any(|part| part == word);
+            function.cleared_registers = Some(ClearedRegisters {
+                only_used: has(b"used"),
+                only_general: has(b"gpr"),
+                only_arguments: has(b"arg"),
+            });
+        }),
 
         (b"no-jump-tables", b"true") => Set(|function| function.no_jump_tables = true),
         (b"disable-tail-calls", b"true") => Set(|function| function.no_tail_calls = true),
@@ -250,6 +276,10 @@ fn meaning_of_string(name: &[u8], value: &[u8]) -> Option<Meaning> {
     })
 }
 
+fn is_count(value: &[u8]) -> bool {
+    str::from_utf8(value).is_ok_and(|digits| digits.parse::<u16>().is_ok())
+}
+
 /// Whether a refused attribute changes what a caller must do, and not only the function's own code.
 pub fn concerns_callers(name: &[u8]) -> bool {
     match name {
@@ -270,6 +300,8 @@ pub fn parameter(name: &[u8]) -> Verdict<ParameterMeaning> {
         b"sret" => Honoured(StructReturn),
         b"inreg" => Honoured(InRegister),
         b"nest" => Honoured(Nest),
+        b"swiftself" => Honoured(SwiftSelf),
+        b"swifterror" => Honoured(SwiftError),
         b"byval" => Honoured(ByValue),
         b"align" => Honoured(Alignment),
         b"alignstack" => Honoured(StackAlignment),
@@ -301,7 +333,7 @@ pub fn parameter(name: &[u8]) -> Verdict<ParameterMeaning> {
         b"byref" | b"noext" => Harmless,
 
         b"inalloca" | b"preallocated" => Refused("an argument that the caller builds in place"),
-        b"swiftasync" | b"swifterror" | b"swiftself" => Refused("a register of Swift's"),
+        b"swiftasync" => Refused("Swift's asynchronous context"),
         _ => Unknown,
     }
 }

@@ -105,6 +105,8 @@ pub fn list(name: &[u8]) -> Verdict<List> {
         | b"llvm.tysan.globals" => Harmless,
         b"llvm.pseudo_probe_desc" => Refused("a table of pseudo probes"),
         b"llvm.stats" => Refused("a table of statistics"),
+        // It only keeps the name that `llvm.read_register` is given.
+        _ if name.starts_with(b"llvm.named.register.") => Harmless,
         _ if name.starts_with(b"llvm.") => Unknown,
         _ => Harmless,
     }

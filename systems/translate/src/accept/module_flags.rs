@@ -1,6 +1,6 @@
 //! The entries of `!llvm.module.flags`.
 
-use clew_module::{ModuleFlags, Protections};
+use clew_module::{CodeModel, ModuleFlags, Protections};
 
 use super::Verdict::{self, Harmless, Honoured, Refused};
 
@@ -11,8 +11,6 @@ pub enum Meaning {
     /// It says which execution counts are high and low.
     ProfileSummary,
 }
-
-const SMALL_CODE_MODEL: i64 = 1;
 
 /// `number` is the flag's value, if that is one.
 pub fn flag(name: &[u8], number: Option<i64>) -> Verdict<Meaning> {
@@ -35,8 +33,16 @@ pub fn flag(name: &[u8], number: Option<i64>) -> Verdict<Meaning> {
         }
         b"ProfileSummary" => return Honoured(Meaning::ProfileSummary),
 
-        b"Code Model" if number == Some(SMALL_CODE_MODEL) => return Harmless,
-        b"Code Model" => return Refused("a code model other than small"),
+        b"Large Data Threshold" => return set(|flags, bytes| flags.large_data_threshold = Some(bytes as u64)),
+        b"Code Model" => {
+            return match number {
+                // Code for the small model serves the tiny one.
+                Some(0 | 1) => Harmless,
+                Some(3) => set(|flags, _| flags.code_model = CodeModel::Medium),
+                Some(4) => set(|flags, _| flags.code_model = CodeModel::Large),
+                _ => Refused("the kernel's code model"),
+            };
+        }
         _ if name.starts_with(b"stack-protector-guard") => return Refused("another place for the stack canary"),
         b"kcfi" | b"cfguard" | b"ehcontguard" => "control-flow protection",
         b"branch-protection-pauth-lr" => "signing with the program counter",
@@ -56,7 +62,7 @@ pub fn flag(name: &[u8], number: Option<i64>) -> Verdict<Meaning> {
         // - "Debug Info Version" and "debug-info-assignment-tracking": the records themselves show their form.
         // - "wchar_size", "min_enum_size" and "arm-eabi-*" become tags with which a linker could warn of a mismatch.
         // - "CG Profile" suggests an order of sections to the linker.
-        // - "Large Data Threshold", "kcfi-*", "indirect_branch_cs_prefix", "aarch64-elf-pauthabi-platform" and
+        // - "kcfi-*", "indirect_branch_cs_prefix", "aarch64-elf-pauthabi-platform" and
         //   "CodeViewGHash" qualify what is refused.
         // - The rest are for other targets and object formats, such as "target-abi" and "SDK Version".
         _ => return Harmless,

@@ -12,6 +12,12 @@ use crate::operators::{self, BinaryOperator, Cast, Predicate};
 impl Translator<'_, '_> {
     #[inline]
     pub fn binary(&mut self, operator: BinaryOperator, flags: Flags, left: Input, right: Input) -> Result<Typed> {
+        if left.ty.has_brain_lanes() {
+            self.of_type(right, left.ty)?;
+            let (wide_left, wide_right) = (self.widen_brain(left), self.widen_brain(right));
+            let result = self.binary(operator, flags, wide_left, wide_right)?;
+            return Ok(self.narrow_to_brain(left.ty, result));
+        }
         let (opcode, held) = operator.on(&self.types, left.ty, left.position)?;
         let result = self.compute(opcode, held, &[left.operand, self.of_type(right, left.ty)?]);
         self.newest().flags = flags;
@@ -19,13 +25,21 @@ impl Translator<'_, '_> {
     }
 
     pub fn negate(&mut self, source: Input) -> Result<Typed> {
-        let held = operators::require_numbers(&self.types, source.ty, true, source.position)?;
+        let held = match source.ty {
+            IrType::Brain(held) => held,
+            ty => operators::require_numbers(&self.types, ty, true, source.position)?,
+        };
         let result = self.compute(G_FNEG, held, &[source.operand]);
         Ok(self.scalar(source.ty, result))
     }
 
     #[inline]
     pub fn compare(&mut self, predicate: Predicate, left: Input, right: Input) -> Result<Typed> {
+        if left.ty.has_brain_lanes() {
+            self.of_type(right, left.ty)?;
+            let (left, right) = (self.widen_brain(left), self.widen_brain(right));
+            return self.compare(predicate, left, right);
+        }
         let (opcode, held) = predicate.on(&self.types, left.ty, left.position)?;
         let (right, answer_type) = (self.of_type(right, left.ty)?, held.with_lane(Type::I1));
         let answer = match predicate {
@@ -38,6 +52,9 @@ impl Translator<'_, '_> {
     }
 
     pub fn cast(&mut self, cast: Cast, flags: Flags, source: Input, ty: IrType) -> Result<Typed> {
+        if (source.ty.has_brain_lanes() || ty.has_brain_lanes()) && cast != Cast::Bits {
+            return self.cast_brain(cast, flags, source, ty);
+        }
         let (opcode, from, to) = cast.between(&self.types, source.ty, ty, source.position)?;
         if from == to {
             return Ok(self.scalar(ty, source.operand));

@@ -1,15 +1,17 @@
 //! Inline assembly.
 
-use clew_engine::generic::{Address, G_BITCAST, G_FENCE, G_STORE, G_ZEXT, IMPLICIT_DEF, INLINEASM, Ordering};
+use clew_engine::generic::*;
 use clew_engine::{
-    Assembly, AssemblyOperand, Binding, Fault, Flags, Instruction, Operand, Signature, Type, zero_extend,
+    Assembly, AssemblyOperand, Binding, Fault, Flags, Instruction, Operand, Signature, TextOffset, Type, zero_extend,
 };
-use clew_machine::Syntax;
-use clew_machine::assembly::{Constraint, Constraints, Given, is_blank};
+use clew_machine::OwnStatement;
+use clew_machine::assembler::is_blank;
+use clew_machine::assembly::{Constraint, Constraints, Given, Known, with_landings};
 
 use super::calls::Call;
+use super::control::Terminator;
 use super::operands::defined;
-use super::{InlineAssembly, Leaves, Translator, Typed};
+use super::{InlineAssembly, Leaves, Target, Translator, Typed};
 use crate::Result;
 use crate::accept::unsupported;
 
@@ -21,31 +23,129 @@ struct Slot<'text> {
     constraint: Constraint<'text>,
     ty: Type,
     argument: Operand,
-    /// What an argument that is an address points to, if the call says and a register can hold it.
+    /// What an argument that is an address points to, if the call says and a register can hold it. For the low word
+    /// of a pair, the type of the whole.
     element: Option<Type>,
+    /// The number of the low word, if this is the high word of an integer in a pair of registers.
+    low_word: Option<usize>,
+}
+
+/// The output of an `asm goto` that says which label it went to, counting from 1.
+pub(super) struct Landing {
+    number: Operand,
+    label_count: usize,
+    position: TextOffset,
 }
 
 impl Translator<'_, '_> {
     pub(super) fn inline_assembly(&mut self, statement: InlineAssembly, call: Call) -> Result<Typed> {
-        let InlineAssembly { template, constraints: text, has_effects, is_intel } = statement;
-        let constraints = Constraints::parse(&text);
         let position = call.position;
-        let mismatch = || Fault::input(position, "the constraints don't match the operands of this inline assembly");
         let signature = self.signature_of(&call)?;
         let results = signature.results.iter().map(|result| result.ty);
+        let constraints = Constraints::parse(&statement.constraints);
+        let mismatch = || Fault::input(position, "the constraints don't match the operands of this inline assembly");
         let mut slots = self.slots(&constraints, results, typed_arguments(&signature, &call)).ok_or_else(mismatch)?;
         self.note_element_types(&mut slots, &signature, &call);
-        let is_ordered = has_effects || constraints.touches_memory();
-        let leaves = match self.subtarget.target.syntax() {
-            Some(syntax) if !is_blank(&template) || constraints.names_registers(syntax) => {
-                let unsettled = Assembly { template, is_intel, ..Assembly::default() };
-                self.statement_of(unsettled, &constraints, &slots, is_ordered, syntax)
-            }
-            _ if is_blank(&template) => self.pass_through(&constraints, &slots, is_ordered),
-            _ => Err(format!("inline assembly with instructions (`{}`) on this target", first_words(&template))),
-        };
+        let leaves = self.statement(&statement, constraints, slots, position)?;
         let (result_type, _) = call.result;
-        Ok(self.result(result_type, leaves.map_err(|construct| unsupported(position, construct))?))
+        Ok(self.result(result_type, leaves))
+    }
+
+    /// Emits a statement of Clew's own.
+    pub(super) fn own_statement(
+        &mut self,
+        own: &OwnStatement,
+        results: &[Type],
+        arguments: &[Argument],
+    ) -> Option<Leaves> {
+        let constraints = Constraints::parse(&own.constraints);
+        let slots = self.slots(&constraints, results.iter().copied(), arguments.iter().copied())?;
+        self.statement_of(
+            Assembly { template: own.template.clone(), ..Assembly::default() },
+            &constraints,
+            &slots,
+            own.has_effects,
+        )
+        .ok()
+    }
+
+    fn statement<'text>(
+        &mut self,
+        statement: &InlineAssembly,
+        mut constraints: Constraints<'text>,
+        mut slots: Vec<Slot<'text>>,
+        position: TextOffset,
+    ) -> Result<Leaves> {
+        self.require_no_landing()?;
+        let (syntax, label_count) = (self.subtarget.target.syntax(), constraints.label_count);
+        let refusal = |construct| unsupported(position, construct);
+        let is_ordered = statement.has_effects || constraints.touches_memory() || label_count > 0;
+        let is_empty = is_blank(&statement.template) && label_count == 0;
+        if is_empty && !constraints.names_registers(syntax) {
+            return self.pass_through(&constraints, &slots, is_ordered).map_err(refusal);
+        }
+        let mut template = statement.template.clone();
+        if label_count > 0 {
+            template = with_landings(&template, slots.len(), label_count, syntax);
+            let constraint = Constraint::GENERAL_OUTPUT;
+            constraints.operands.push(constraint);
+            slots.push(Slot { constraint, ty: Type::I32, argument: Operand::None, element: None, low_word: None });
+        }
+        self.split_pairs(&mut constraints, &mut slots);
+        let unsettled = Assembly { template, is_intel: statement.is_intel, ..Assembly::default() };
+        let mut leaves = self.statement_of(unsettled, &constraints, &slots, is_ordered).map_err(refusal)?;
+        if label_count > 0 {
+            self.landing = leaves.pop().map(|number| Landing { number, label_count, position });
+        }
+        Ok(leaves)
+    }
+
+    /// Ends a block with the `callbr` whose call has just been given.
+    pub fn branch_from_assembly(&mut self, fallthrough: Target, labels: &[Target]) -> Result<()> {
+        let Landing { number, label_count, .. } =
+            self.landing.take().unwrap_or(Landing { number: 0.into(), label_count: 0, position: self.position });
+        if label_count != labels.len() || self.pending_call.is_some() {
+            return Err(unsupported(self.position, "a `callbr` that has no label constraint for each of its labels"));
+        }
+        let cases = (1..=label_count as i64).map(Operand::from).collect();
+        let targets = [&[fallthrough], labels].concat();
+        self.terminate(Terminator::Switch { ty: Type::I32, value: number, cases, targets });
+        Ok(())
+    }
+
+    pub(super) fn require_no_landing(&self) -> Result<()> {
+        match self.landing {
+            Some(Landing { position, .. }) => Err(Fault::input(position, "only a `callbr` may have label constraints")),
+            None => Ok(()),
+        }
+    }
+
+    /// Makes two operands of each that a pair of general registers holds. The high words come last.
+    fn split_pairs<'text>(&mut self, constraints: &mut Constraints<'text>, slots: &mut Vec<Slot<'text>>) {
+        let (word, double) = (self.pointer, Type::integer(2 * self.pointer.bits()));
+        for number in 0..slots.len() {
+            let slot @ Slot { ty, argument, constraint, .. } = slots[number];
+            if ty.bits() != double.bits() || !constraints.prefers_general_registers(number, self.subtarget) {
+                continue;
+            }
+            let mut words = [argument; 2];
+            if !constraint.is_result() {
+                let whole = self.reinterpret(ty, double, argument);
+                let high = self.compute(G_LSHR, double, &[whole, i64::from(word.bits()).into()]);
+                words = [whole, high].map(|part| self.resize(G_ZEXT, double, word, part));
+            }
+            slots[number] = Slot { ty: word, argument: words[0], element: Some(ty), ..slot };
+            slots.push(Slot { ty: word, argument: words[1], low_word: Some(number), ..slot });
+            constraints.operands.push(constraint);
+        }
+    }
+
+    fn join_pair(&mut self, words: [Operand; 2], ty: Type) -> Operand {
+        let (word, double) = (self.pointer, Type::integer(2 * self.pointer.bits()));
+        let [low, high] = words.map(|part| self.resize(G_ZEXT, word, double, part));
+        let high = self.compute(G_SHL, double, &[high, i64::from(word.bits()).into()]);
+        let whole = self.compute(G_OR, double, &[low, high]);
+        self.reinterpret(double, ty, whole)
     }
 
     pub(super) fn signature_of(&self, call: &Call) -> Result<Signature> {
@@ -65,7 +165,7 @@ impl Translator<'_, '_> {
             let (ty, argument) =
                 if constraint.is_result() { (results.next()?, Operand::None) } else { arguments.next()? };
             let suits = if constraint.is_indirect() { ty == self.pointer } else { ty.bits() <= Type::MAX_BITS };
-            suits.then_some(Slot { constraint, ty, argument, element: None })
+            suits.then_some(Slot { constraint, ty, argument, element: None, low_word: None })
         };
         let slots = constraints.operands.iter().map(slot).collect::<Option<_>>()?;
         (results.next().is_none() && arguments.next().is_none()).then_some(slots)
@@ -85,7 +185,7 @@ impl Translator<'_, '_> {
     fn store_output(&mut self, output: &Slot, ty: Type, value: Operand) {
         let stored_type = output.element.unwrap_or(ty);
         let value = self.reinterpret(ty, stored_type, value);
-        self.store_at(output.argument, stored_type, value);
+        self.store_at(Address::at(output.argument, 0), stored_type, value);
     }
 
     /// Emits nothing if it fails. The error names what is not supported.
@@ -95,45 +195,62 @@ impl Translator<'_, '_> {
         constraints: &Constraints,
         slots: &[Slot],
         is_ordered: bool,
-        syntax: &Syntax,
     ) -> std::result::Result<Leaves, String> {
-        let given: Vec<_> = slots.iter().map(|slot| Given { ty: slot.ty, constant: slot.constant() }).collect();
-        let assembly = constraints.settle(unsettled, &given, self.subtarget, syntax)?;
+        let given: Vec<_> =
+            slots.iter().map(|slot| Given { ty: slot.ty, known: slot.known(), low_word: slot.low_word }).collect();
+        let assembly = constraints.settle(unsettled, &given, self.subtarget, self.subtarget.target.syntax())?;
+        // A statement that pushes is unwound through the frame pointer, unless it states its own rules.
+        let stack = self.subtarget.machine.registers.stack_pointer.unit;
+        self.function.frame_mut().needs_frame_pointer |=
+            assembly.borrowed.contains(stack) && !assembly.template.contains(".cfi_");
         let mut statement = Instruction::new(INLINEASM, &[], &[self.function.tables_mut().add_assembly(&assembly)]);
-        for (slot, operand) in slots.iter().zip(&assembly.operands) {
-            self.add_operand(&mut statement, slot, operand);
-        }
+        let operands = slots.iter().zip(&assembly.operands);
+        let places: Vec<_> = operands.map(|(slot, operand)| self.add_operand(&mut statement, slot, operand)).collect();
         let reads_memory = assembly.operands.iter().any(|operand| operand.binding == Binding::Memory);
         statement.flags.set(Flags::VOLATILE, is_ordered || reads_memory);
-        let results = Leaves::from_slice(statement.results());
+        // A copy would define its labels again.
+        statement.flags.set(Flags::NO_MERGE, has_label(&assembly.template));
         self.pending.push(statement);
         let mut leaves = Leaves::new();
-        let outputs = slots.iter().zip(&assembly.operands).filter(|(_, operand)| operand.binding.is_output());
-        for ((slot, operand), result) in outputs.zip(results) {
-            if slot.constraint.is_indirect() {
-                self.store_output(slot, operand.ty, result)
-            } else {
-                leaves.push(self.reinterpret(operand.ty, slot.ty, result))
+        for (number, (slot, operand)) in slots.iter().zip(&assembly.operands).enumerate() {
+            let place = places[number];
+            if slot.constraint.is_indirect() && operand.binding.is_output() {
+                self.store_output(slot, operand.ty, place);
+            } else if slot.constraint.is_result() && slot.low_word.is_none() {
+                leaves.push(match (slots.iter().position(|other| other.low_word == Some(number)), slot.element) {
+                    (Some(high), Some(whole)) => self.join_pair([place, places[high]], whole),
+                    _ if operand.binding == Binding::Memory => {
+                        self.compute(G_LOAD, slot.ty, &Address::at(place, 0).operands())
+                    }
+                    _ => self.reinterpret(operand.ty, slot.ty, place),
+                });
             }
         }
         Ok(leaves)
     }
 
-    /// Gives a statement the result or the input that one of its operands has been settled as.
-    fn add_operand(&mut self, statement: &mut Instruction, slot: &Slot, operand: &AssemblyOperand) {
-        match operand.binding {
-            Binding::Output | Binding::EarlyOutput => statement.push_result(self.function.new_value(operand.ty).into()),
-            Binding::Constant => statement.push_input(slot.constant().map_or(slot.argument, Operand::from)),
-            Binding::Memory if slot.constraint.is_indirect() => statement.push_input(slot.argument),
-            Binding::Memory => {
+    /// Gives a statement the result or the input that one of its operands has been settled as, and returns that.
+    fn add_operand(&mut self, statement: &mut Instruction, slot: &Slot, operand: &AssemblyOperand) -> Operand {
+        let input = match (operand.binding, slot.known()) {
+            (Binding::Output | Binding::EarlyOutput, _) => {
+                let result = self.function.new_value(operand.ty).into();
+                statement.push_result(result);
+                return result;
+            }
+            (Binding::Constant, Known::Number(number)) => number.into(),
+            (Binding::Constant, _) => slot.argument,
+            (Binding::Memory, _) if slot.constraint.is_indirect() => slot.argument,
+            (Binding::Memory, _) => {
                 let copy = self.frame_object(slot.ty.bytes().into(), 4);
-                self.store_at(copy, slot.ty, slot.argument);
-                statement.push_input(copy);
+                if !slot.constraint.is_result() {
+                    self.store_at(Address::at(copy, 0), slot.ty, slot.argument);
+                }
+                copy
             }
-            Binding::Input | Binding::Tied(_) => {
-                statement.push_input(self.reinterpret(slot.ty, operand.ty, slot.argument))
-            }
-        }
+            (Binding::Input | Binding::Tied(_), _) => self.reinterpret(slot.ty, operand.ty, slot.argument),
+        };
+        statement.push_input(input);
+        input
     }
 
     /// Without instructions, a statement only hides values from the optimiser or orders accesses.
@@ -189,18 +306,19 @@ impl Translator<'_, '_> {
         }
     }
 
-    fn store_at(&mut self, pointer: Operand, ty: Type, value: Operand) {
-        self.effect(G_STORE, ty, &Address::at(pointer, 0).operands()).push_input(value);
+    pub(super) fn store_at(&mut self, address: Address, ty: Type, value: Operand) {
+        self.effect(G_STORE, ty, &address.operands()).push_input(value);
     }
 }
 
 impl Slot<'_> {
-    fn constant(&self) -> Option<i64> {
-        if !self.ty.is_integer() {
-            return None;
+    fn known(&self) -> Known {
+        match self.argument {
+            _ if !self.ty.is_integer() => Known::Nothing,
+            Operand::Immediate(value) => Known::Number(if self.ty == Type::I1 { zero_extend(value, 1) } else { value }),
+            Operand::Symbol { .. } => Known::Address,
+            _ => Known::Nothing,
         }
-        let value = self.argument.immediate()?;
-        Some(if self.ty == Type::I1 { zero_extend(value, 1) } else { value })
     }
 }
 
@@ -208,7 +326,12 @@ pub(super) fn typed_arguments(signature: &Signature, call: &Call) -> impl Iterat
     signature.parameters.iter().zip(&call.arguments).map(|(parameter, &argument)| (parameter.ty, defined(argument)))
 }
 
-/// Enough of a template to tell which it is.
-fn first_words(template: &str) -> String {
-    template.split_whitespace().take(4).collect::<Vec<_>>().join(" ")
+/// A colon within `${0:w}` ends no label.
+fn has_label(template: &str) -> bool {
+    template.matches(':').count()
+        > template
+            .split("${")
+            .skip(1)
+            .filter(|rest| rest.split('}').next().is_some_and(|inside| inside.contains(':')))
+            .count()
 }

@@ -36,7 +36,18 @@ pub struct KnownIntrinsic<'input> {
 pub(super) enum IntrinsicKind {
     Generic(Intrinsic),
     Statepoint(StatepointIntrinsic),
-    OfTarget(IntrinsicId),
+    /// With its row, if it has an opcode.
+    OfTarget(Option<IntrinsicId>),
+}
+
+impl Callee<'_> {
+    /// Whether the string in a metadata argument matters to it.
+    pub fn reads_metadata(&self) -> bool {
+        let Self::Intrinsic(KnownIntrinsic { kind: IntrinsicKind::Generic(intrinsic), .. }) = self else {
+            return false;
+        };
+        matches!(intrinsic.meaning, Meaning::Comparison { .. } | Meaning::NamedRegister)
+    }
 }
 
 impl KnownIntrinsic<'_> {
@@ -58,7 +69,10 @@ impl Translator<'_, '_> {
         }
         let kind = match intrinsic_table::find(&name, position) {
             Ok(intrinsic) => IntrinsicKind::Generic(intrinsic),
-            Err(unknown) => IntrinsicKind::OfTarget(self.subtarget.machine.intrinsics.find(&name).ok_or(unknown)?),
+            Err(unknown) => match self.subtarget.machine.intrinsics.find(&name) {
+                None if !name.starts_with(b"llvm.x86.") && !name.starts_with(b"llvm.aarch64.") => return Err(unknown),
+                row => IntrinsicKind::OfTarget(row),
+            },
         };
         Ok(KnownIntrinsic { name, kind })
     }

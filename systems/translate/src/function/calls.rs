@@ -4,6 +4,7 @@ use clew_engine::generic::G_CALL;
 use clew_engine::{
     CallSiteInfo, Fault, Flags, Instruction, Operand, Origin, Parameter, Passing, Signature, Symbol, TextOffset,
 };
+use clew_module::metadata::Item;
 use clew_module::types::{IrType, Shape};
 use clew_module::{FunctionAttributes, FunctionItem, Passed};
 use smallvec::SmallVec;
@@ -29,6 +30,8 @@ pub struct Call {
     /// How many arguments the function's type names, if it takes more.
     pub(super) named: Option<usize>,
     pub(super) bundles: Bundles,
+    /// The string in its first metadata argument.
+    pub(super) word: Option<Box<[u8]>>,
 }
 
 /// Whether a call is to become a jump.
@@ -46,7 +49,17 @@ impl Call {
     #[inline]
     pub fn new(ty: IrType, result: Passed, attributes: Attributes, position: TextOffset) -> Self {
         let (parameters, arguments, bundles) = Default::default();
-        Self { attributes, position, result: (ty, result), parameters, arguments, token: None, named: None, bundles }
+        Self {
+            attributes,
+            position,
+            result: (ty, result),
+            parameters,
+            arguments,
+            token: None,
+            named: None,
+            bundles,
+            word: None,
+        }
     }
 }
 
@@ -57,9 +70,16 @@ impl Translator<'_, '_> {
         self.add_parameter(call, (value.ty, passed), value.position)
     }
 
-    /// No intrinsic that is called this way has a use for what the metadata says.
-    pub fn add_metadata_argument(&self, call: &mut Call, position: TextOffset) -> Result<()> {
+    /// `word` is the string that the metadata is or starts with, if the callee [reads it](Callee::reads_metadata).
+    pub fn add_metadata_argument(&self, call: &mut Call, word: Option<&[u8]>, position: TextOffset) -> Result<()> {
+        call.word = call.word.take().or(word.map(Box::from));
         self.add_parameter(call, (IrType::Metadata, Passed::PLAIN), position)
+    }
+
+    /// The string that some metadata is, or that it starts with.
+    pub fn first_word_of(&self, item: Item) -> Option<Vec<u8>> {
+        let first = if let Item::Node(id) = item { self.metadata.node(id).items().next()? } else { item };
+        Some(self.metadata.text(first)?.into_owned())
     }
 
     pub fn add_token_argument(&self, call: &mut Call, token: LocalId, position: TextOffset) -> Result<()> {
@@ -160,10 +180,19 @@ impl Translator<'_, '_> {
         for parameter in &mut signature.parameters {
             parameter.is_unnamed = call.named.is_some_and(|named| parameter.argument as usize >= named);
         }
-        let leaves = self.new_values(call.result.0, call.position)?;
+        let mut leaves = self.new_values(call.result.0, call.position)?;
+        let error = signature.parameters.iter().position(|parameter| parameter.passing == Passing::SwiftError);
+        let error_slot = error.map(|index| call.arguments[index]);
+        if let Some(index) = error {
+            call.arguments[index] = self.load_word(call.arguments[index], 0);
+            leaves.push(self.function.new_value(self.pointer).into());
+        }
         call.arguments.insert_from_slice(0, &[self.function.tables_mut().signature(signature), callee]);
         self.pending.push(Instruction::new(G_CALL, &leaves, &call.arguments).with_flags(flags));
         self.pending_call = Some(CallSiteInfo { callee: symbol, ..CallSiteInfo::default() });
+        if let Some((slot, error)) = error_slot.and_then(|slot| Some((slot, leaves.pop()?))) {
+            self.store_at(clew_engine::generic::Address::at(slot, 0), self.pointer, error);
+        }
         Ok(self.result(call.result.0, leaves))
     }
 
@@ -181,6 +210,9 @@ impl Translator<'_, '_> {
                 let offset = if part.origin == Origin::Whole { None } else { u32::try_from(offset).ok() };
                 signature.results.push(Parameter { offset, ..part });
             })?;
+        }
+        if parameters.iter().any(|(_, passed)| passed.passing == Passing::SwiftError) {
+            signature.results.push(Parameter { passing: Passing::SwiftError, ..Parameter::new(self.pointer, 0) });
         }
         let mut numbered = parameters.iter().zip(0..);
         numbered.try_for_each(|(&whole, argument)| {
@@ -203,6 +235,9 @@ impl Translator<'_, '_> {
                 _ = operators::require_numbers(types, ty, false, position)?
             }
             _ => types.require(ty, types.pointer(), position)?,
+        }
+        if ty.has_brain_lanes() && self.pointer.bits() < 64 {
+            return Err(crate::accept::unsupported(position, "passing a `bfloat` on this target"));
         }
         let alignment_log2 = alignment_log2.unwrap_or(types.sized(ty, position)?.alignment_log2);
         let origin = match types.shape(ty) {

@@ -72,6 +72,10 @@ pub(super) struct Control<'module> {
 }
 
 impl<'module> Control<'module> {
+    pub fn ends_in_invoke(&self, block: Block) -> bool {
+        matches!(self.exits.get(block.index()), Some(Exit { terminator: Terminator::Invoke { .. }, .. }))
+    }
+
     #[inline]
     pub fn is_terminated(&self, block: Block) -> bool {
         block.index() < self.exits.len()
@@ -106,8 +110,12 @@ impl Translator<'_, '_> {
         self.return_value(Typed { ty: IrType::Void, leaves: Leaves::new(), position })
     }
 
-    pub fn return_value(&mut self, value: Typed) -> Result<Typed> {
+    pub fn return_value(&mut self, mut value: Typed) -> Result<Typed> {
         self.types.require(value.ty, self.prototype.result.0, value.position)?;
+        self.call_hooks(&self.definition.attributes().exit_hooks)?;
+        if let Some(slot) = self.error_slot {
+            value.leaves.push(self.load_word(slot, 0));
+        }
         Ok(self.terminate(Terminator::Return(value.leaves)))
     }
 

@@ -20,6 +20,8 @@ pub(super) struct Intrinsic {
     /// `y` an `i8`, `p` a pointer, `v` void, and `?` anything.
     pub types: &'static str,
     pub meaning: Meaning,
+    /// Whether it is the constrained form of that.
+    pub is_constrained: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -48,8 +50,18 @@ pub(super) enum Meaning {
     Procedure(&'static str),
     /// How far above the stack pointer the last dynamic `alloca` is.
     DynamicAreaOffset,
-    /// The opcode, for this function's own frame.
-    OwnFrame(Opcode),
+    /// The opcode, for the frame that is so many callers up.
+    Frame(Opcode),
+    JumpBuffer {
+        is_setting: bool,
+    },
+    Trampoline,
+    NamedRegister,
+    /// These two are always constrained.
+    Conversion(Opcode),
+    Comparison {
+        is_signalling: bool,
+    },
     /// The selector of a type of exception.
     Selector,
     FirstArgument,
@@ -66,7 +78,10 @@ pub(super) enum Meaning {
 }
 
 pub(super) fn find(name: &[u8], position: TextOffset) -> Result<Intrinsic> {
-    let known = lookup(stem(name)).map(|(types, meaning)| Intrinsic { types, meaning });
+    let stem = stem(name);
+    let constrained_stem = stem.strip_prefix(b"constrained.");
+    let known = constrained_stem.map_or_else(|| lookup(stem), constrained);
+    let known = known.map(|(types, meaning)| Intrinsic { types, meaning, is_constrained: constrained_stem.is_some() });
     known.ok_or_else(|| unsupported(position, format_args!("the intrinsic `{}`", name.escape_ascii())))
 }
 
@@ -76,7 +91,7 @@ fn stem(name: &[u8]) -> &[u8] {
     let name = name.strip_prefix(b"experimental.").unwrap_or(name);
     // LLVM 9 to 11 have a version, which looks like a type, in the names of the ordered reductions.
     let skipped = if name.starts_with(b"vector.reduce.v2.") { "vector.reduce.v2".len() } else { 0 };
-    let starts_type = |window: &[u8]| matches!(window, [b'.', b'i' | b'f' | b'p' | b'v' | b'a', b'0'..=b'9']);
+    let starts_type = |window: &[u8]| matches!(window, [b'.', b'i' | b'f' | b'p' | b'v' | b'a', b'0'..=b'9'] | b".bf");
     &name[..name[skipped..].windows(3).position(starts_type).map_or(name.len(), |at| skipped + at)]
 }
 
@@ -116,8 +131,14 @@ fn lookup(stem: &[u8]) -> Option<(&'static str, Meaning)> {
         b"stackrestore" => ("v:p", Plain(G_STACKRESTORE, 1)),
         b"get.dynamic.area.offset" => ("i:", DynamicAreaOffset),
         b"clear_cache" => ("v:pp", Procedure("__clear_cache")),
-        b"returnaddress" => ("p:c", OwnFrame(G_RETURN_ADDRESS)),
-        b"frameaddress" => ("p:c", OwnFrame(G_FRAME_ADDRESS)),
+        b"returnaddress" => ("p:c", Frame(G_RETURN_ADDRESS)),
+        b"frameaddress" => ("p:c", Frame(G_FRAME_ADDRESS)),
+        b"eh.sjlj.setjmp" => ("i:p", JumpBuffer { is_setting: true }),
+        b"eh.sjlj.longjmp" => ("v:p", JumpBuffer { is_setting: false }),
+        b"init.trampoline" => ("v:ppp", Trampoline),
+        b"adjust.trampoline" => ("p:p", FirstArgument),
+        b"read_register" | b"read_volatile_register" => ("i:", NamedRegister),
+        b"write_register" => ("v:i", NamedRegister),
         b"trap" => ("v:", Plain(G_TRAP, 0)),
         b"ubsantrap" => ("v:c", Plain(G_TRAP, 1)),
         b"debugtrap" => ("v:", Plain(G_DEBUGTRAP, 0)),
@@ -185,6 +206,26 @@ fn float(stem: &[u8]) -> Option<(&'static str, Meaning)> {
         _ => return None,
     };
     Some(on_every_argument(types, opcode))
+}
+
+fn constrained(stem: &[u8]) -> Option<(&'static str, Meaning)> {
+    use Meaning::*;
+    Some(match stem {
+        b"fadd" => on_every_argument("F:FF", G_FADD),
+        b"fsub" => on_every_argument("F:FF", G_FSUB),
+        b"fmul" => on_every_argument("F:FF", G_FMUL),
+        b"fdiv" => on_every_argument("F:FF", G_FDIV),
+        b"frem" => on_every_argument("F:FF", G_FREM),
+        b"fptosi" => ("j:F", Conversion(G_FPTOSI)),
+        b"fptoui" => ("j:F", Conversion(G_FPTOUI)),
+        b"sitofp" => ("?:I", Conversion(G_SITOFP)),
+        b"uitofp" => ("?:I", Conversion(G_UITOFP)),
+        b"fpext" => ("?:F", Conversion(G_FPEXT)),
+        b"fptrunc" => ("?:F", Conversion(G_FPTRUNC)),
+        b"fcmp" => ("b:FF", Comparison { is_signalling: false }),
+        b"fcmps" => ("b:FF", Comparison { is_signalling: true }),
+        _ => return float(stem).or_else(|| math_routine(stem)),
+    })
 }
 
 fn on_every_argument(types: &'static str, opcode: Opcode) -> (&'static str, Meaning) {

@@ -7,6 +7,7 @@ use clew_engine::{
 use clew_module::types::{IrType, Shape};
 use smallvec::{SmallVec, smallvec};
 
+use super::brain_floats::working_type;
 use super::calls::Call;
 use super::intrinsic_table::{Intrinsic, Meaning};
 use super::operands::defined;
@@ -24,6 +25,8 @@ pub(super) struct Operands {
     pub results: SmallVec<[Type; 2]>,
     /// What all of the pointers are known to be aligned to.
     pub alignment_log2: u8,
+    /// The string in its first metadata argument.
+    pub word: Option<Box<[u8]>>,
 }
 
 /// The longest `llvm.memcpy.inline` or `llvm.memset.inline`, each word of which takes instructions of its own.
@@ -42,6 +45,21 @@ impl Translator<'_, '_> {
         if let Meaning::Debug(_) = intrinsic.meaning {
             return Err(Fault::input(call.position, "a debug intrinsic takes the operands of a debug record"));
         }
+        if intrinsic.is_constrained || matches!(intrinsic.meaning, Meaning::NamedRegister) {
+            call.parameters.retain(|parameter| parameter.0 != IrType::Metadata);
+        }
+        let result_type = call.result.0;
+        let computes = intrinsic.types.contains('F') && call.parameters.len() == call.arguments.len();
+        if computes && call.parameters.iter().any(|parameter| parameter.0.has_brain_lanes()) {
+            for ((ty, _), argument) in call.parameters.iter_mut().zip(&mut call.arguments) {
+                if let IrType::Brain(held) = *ty {
+                    (*ty, *argument) = (working_type(*ty), self.brain_to_float(held, defined(*argument)));
+                }
+            }
+            call.result.0 = working_type(result_type);
+            let result = self.generic_intrinsic(intrinsic, name, call)?;
+            return Ok(self.narrow_to_brain(result_type, result));
+        }
         let Some(main) = self.match_types(intrinsic.types.as_bytes(), &call) else {
             return Err(Fault::input(
                 call.position,
@@ -58,11 +76,17 @@ impl Translator<'_, '_> {
             inputs: call.arguments.iter().copied().map(defined).collect(),
             types: call.parameters.iter().map(|parameter| parameter.0.held().unwrap_or(Type::NONE)).collect(),
             main,
+            word: call.word.take(),
             alignment_log2: pointers.map(|(_, passed)| passed.pointee_alignment_log2.unwrap_or(0)).min().unwrap_or(0),
             results: self.leaf_types(call.result.0, call.position)?.into_iter().map(|leaf| leaf.0).collect(),
         };
         let refusal = || unsupported(call.position, format_args!("`{}` with these operands", name.escape_ascii()));
-        let leaves = self.expand(intrinsic.meaning, &operands).ok_or_else(refusal)?;
+        let leaves = match intrinsic.is_constrained {
+            true if result_type.has_brain_lanes() => None,
+            true => self.constrained(intrinsic.meaning, &operands),
+            false => self.expand(intrinsic.meaning, &operands),
+        };
+        let leaves = leaves.ok_or_else(refusal)?;
         if call.attributes.function.no_merge {
             self.pending.iter_mut().for_each(|instruction| instruction.flags |= Flags::NO_MERGE);
         }
@@ -108,7 +132,7 @@ impl Translator<'_, '_> {
     }
 
     /// `None` if Clew has no way to do it for these operands.
-    fn expand(&mut self, meaning: Meaning, operands: &Operands) -> Option<Leaves> {
+    pub(super) fn expand(&mut self, meaning: Meaning, operands: &Operands) -> Option<Leaves> {
         let Operands { inputs, types, main, results, .. } = operands;
         let (main, pointer, is_set) = (*main, self.pointer, |index: usize| inputs[index] != Operand::Immediate(0));
         let result = match meaning {
@@ -172,11 +196,12 @@ impl Translator<'_, '_> {
                 let offset = self.compute(G_SUB, pointer, &[area, bottom]);
                 self.resize(G_ZEXT, pointer, results[0], offset)
             }
-            Meaning::OwnFrame(_) if is_set(0) => return None,
-            Meaning::OwnFrame(opcode) => {
-                self.function.frame_mut().needs_frame_pointer |= opcode == G_FRAME_ADDRESS;
-                self.compute(opcode, pointer, &[])
-            }
+            Meaning::Frame(opcode) => self.frame_at_level(opcode, inputs[0].immediate()?)?,
+            Meaning::JumpBuffer { is_setting } => return self.jump_buffer(is_setting, operands),
+            Meaning::Trampoline => return self.initialise_trampoline(*inputs.first_chunk()?),
+            Meaning::NamedRegister => return self.named_register(operands),
+            Meaning::Conversion(opcode) => self.constrained_conversion(opcode, operands)?,
+            Meaning::Comparison { is_signalling } => self.constrained_comparison(is_signalling, operands)?,
         };
         Some(smallvec![result])
     }
@@ -307,7 +332,7 @@ impl Translator<'_, '_> {
         Some(smallvec![first, second])
     }
 
-    fn procedure(&mut self, name: &'static str, pointers: &[Operand]) -> Leaves {
+    pub(super) fn procedure(&mut self, name: &'static str, pointers: &[Operand]) -> Leaves {
         let parameters = (0..pointers.len() as u32).map(|index| Parameter::new(self.pointer, index)).collect();
         let tables = self.function.tables_mut();
         let (signature, callee) =

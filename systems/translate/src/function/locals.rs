@@ -180,7 +180,7 @@ impl<'load> Translator<'load, '_> {
             return Err(self.locals.fault(local, position, &format!("has type `{defined}`, but was used as `{used}`")));
         }
         (record.ty, record.leaves, record.block) = (ty, leaves, Some(self.block));
-        record.awaits_return = self.control.is_terminated(self.block);
+        record.awaits_return = self.control.ends_in_invoke(self.block);
         Ok(())
     }
 }

@@ -8,16 +8,20 @@ mod arithmetic;
 mod assembly;
 mod assignments;
 mod atomics;
+mod brain_floats;
 mod bundles;
 mod callees;
 mod calls;
 mod collector;
+mod constrained;
 mod control;
 mod debug;
 mod dispatch;
 mod edges;
 mod exceptions;
+mod frames;
 mod guards;
+mod hooks;
 mod intrinsic_table;
 mod intrinsics;
 mod lane_intrinsics;
@@ -106,12 +110,18 @@ pub struct Translator<'load, 'world> {
     pending_call: Option<CallSiteInfo>,
     /// What makes that call a statepoint.
     pending_state: Option<DeoptState>,
+    /// What the `asm goto` that ends the current block has left for its terminator.
+    landing: Option<assembly::Landing>,
     collector: collector::Collector,
     guards: Vec<guards::Guard>,
     /// The size of the `alloca`s that have a fixed place in the frame.
     fixed_object_bytes: u64,
     /// The latch of each loop that asks for an alignment, with the logarithm of that.
     aligned_loops: Vec<(Block, u8)>,
+    /// Whether it has a `__builtin_setjmp`.
+    sets_jump: bool,
+    /// Where it keeps its `swifterror` parameter.
+    error_slot: Option<Operand>,
 }
 
 /// What the metadata on an instruction says.
@@ -152,10 +162,13 @@ impl<'load, 'world> Translator<'load, 'world> {
             pending: Vec::new(),
             pending_call: None,
             pending_state: None,
+            landing: None,
             collector: collector::Collector::default(),
             guards: Vec::new(),
             fixed_object_bytes: 0,
             aligned_loops: Vec::new(),
+            sets_jump: false,
+            error_slot: None,
         }
     }
 
@@ -165,12 +178,16 @@ impl<'load, 'world> Translator<'load, 'world> {
         self.check_wide_definition(&signature)?;
         let signature = self.function.tables_mut().signature(signature);
         let mut results = Vec::new();
-        for (&(ty, _), &(local, position)) in self.prototype.parameters.iter().zip(locals) {
-            let leaves = self.new_values(ty, position)?;
+        for (&(ty, passed), &(local, position)) in self.prototype.parameters.iter().zip(locals) {
+            let mut leaves = self.new_values(ty, position)?;
             results.extend_from_slice(&leaves);
+            if passed.passing == clew_engine::Passing::SwiftError {
+                leaves[0] = self.keep_error(leaves[0]);
+            }
             self.bind(local, position, ty, leaves)?;
         }
-        self.pending.push(Instruction::new(G_ARGUMENTS, &results, &[signature]));
+        self.pending.insert(0, Instruction::new(G_ARGUMENTS, &results, &[signature]));
+        self.call_hooks(&self.definition.attributes().entry_hooks)?;
         self.flush(SourceLocation { point: None, text: self.position });
         Ok(())
     }
@@ -259,6 +276,7 @@ impl<'load, 'world> Translator<'load, 'world> {
     /// Joins the blocks, and checks what only the whole body shows.
     pub fn finish(mut self) -> Result<()> {
         self.require_terminator(self.position)?;
+        self.require_no_landing()?;
         self.emit_terminators()?;
         self.locals.check(self.function)?;
         self.align_loops();
@@ -267,6 +285,9 @@ impl<'load, 'world> Translator<'load, 'world> {
         self.resolve_debug_records();
         std::mem::take(&mut self.tracker).finish(self.function, self.metadata);
         self.expand_guards()?;
+        if self.sets_jump {
+            self.keep_frame_for_jumps();
+        }
         dispatch::share(self.function, self.pointer);
         Ok(())
     }

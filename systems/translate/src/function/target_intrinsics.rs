@@ -1,7 +1,10 @@
-//! The intrinsics of the target's own table.
+//! The target's own intrinsics: those of its table, and those that are statements of assembly.
 
-use clew_engine::generic::{G_INTRINSIC, G_SHUFFLE};
+use clew_engine::generic::{G_BUILD_VECTOR, G_INTRINSIC, G_SHUFFLE};
 use clew_engine::{Flags, Instruction, IntrinsicId, Operand, Type};
+use clew_machine::{IntrinsicArgument, IntrinsicCall};
+use clew_module::Passed;
+use clew_module::types::IrType;
 
 use super::assembly::{Argument, typed_arguments};
 use super::calls::Call;
@@ -11,18 +14,54 @@ use crate::accept::unsupported;
 
 impl Translator<'_, '_> {
     /// A vector that fills several registers counts as that many arguments, unless the result is such a vector too.
-    pub(super) fn target_intrinsic(&mut self, id: IntrinsicId, name: &[u8], call: Call) -> Result<Typed> {
+    pub(super) fn target_intrinsic(&mut self, id: Option<IntrinsicId>, name: &[u8], call: Call) -> Result<Typed> {
         let signature = self.signature_of(&call)?;
         let results: Vec<Type> = signature.results.iter().map(|result| result.ty).collect();
         let parts: Vec<_> =
             typed_arguments(&signature, &call).map(|(ty, argument)| self.register_parts(ty, argument)).collect();
-        let leaves = match results[..] {
+        let leaves = id.and_then(|id| match results[..] {
             [wide] if self.registers_for(wide) > 1 => self.on_each_part(id, wide, &parts),
             _ => self.emit_target_intrinsic(id, &results, &parts.concat()),
+        });
+        let leaves = leaves.or_else(|| self.as_statement(name, &call, &results, &parts));
+        let refusal = || match id {
+            Some(_) => unsupported(call.position, format_args!("`{}` with these operands", name.escape_ascii())),
+            None => unsupported(call.position, format_args!("the intrinsic `{}`", name.escape_ascii())),
         };
-        let refusal = || unsupported(call.position, format_args!("`{}` with these operands", name.escape_ascii()));
         let (result_type, _) = call.result;
         Ok(self.result(result_type, leaves.ok_or_else(refusal)?))
+    }
+
+    /// An intrinsic that has no opcode, if the target has a statement for it.
+    fn as_statement(&mut self, name: &[u8], call: &Call, results: &[Type], parts: &[Vec<Argument>]) -> Option<Leaves> {
+        let argument = |(&(ty, passed), value): (&(IrType, Passed), &Operand)| {
+            Some(IntrinsicArgument {
+                ty: ty.held()?,
+                constant: self.first_lane(*value).immediate(),
+                element: passed.element_type.and_then(IrType::held),
+            })
+        };
+        let arguments = call.parameters.iter().zip(&call.arguments).map(argument).collect::<Option<Vec<_>>>()?;
+        let name = str::from_utf8(name).ok()?.strip_prefix("llvm.")?;
+        let spelled = IntrinsicCall { name, results, arguments: &arguments, features: self.subtarget.features };
+        let statement = (self.subtarget.target.syntax().intrinsic)(&spelled)?;
+        let kept = parts.iter().zip(0..).filter(|&(_, index)| statement.skipped.unbounded_shr(index) & 1 == 0);
+        let inputs: Vec<Argument> = kept.flat_map(|(parts, _)| parts.iter().copied()).collect();
+        match *results {
+            [wide] if self.registers_for(wide) == 2 => {
+                let half = wide.vector(wide.lanes() / 2);
+                let halves = self.own_statement(&statement, &[half; 2], &inputs)?;
+                Some(smallvec::smallvec![self.lanes_of(half, [halves[0], halves[1]], 0..wide.lanes())])
+            }
+            _ => self.own_statement(&statement, results, &inputs),
+        }
+    }
+
+    /// That of a vector which the current instruction has built. Any other operand is its own.
+    fn first_lane(&self, vector: Operand) -> Operand {
+        let builds =
+            |instruction: &&Instruction| instruction.opcode == G_BUILD_VECTOR && instruction.result(0) == vector;
+        self.pending.iter().find(builds).map_or(vector, |built| built.input(0))
     }
 
     /// Gives the results, or `None` if the operands aren't those of the row.
@@ -57,9 +96,8 @@ impl Translator<'_, '_> {
 
     /// How many registers a vector fills, if that is two or four.
     fn registers_for(&self, ty: Type) -> u32 {
-        let fills = |count: &u32| {
-            ty.bits() == count * 8 * self.subtarget.machine.vector_bytes && ty.lanes().is_multiple_of(2 * count)
-        };
+        let fills =
+            |count: &u32| ty.bits() == count * 8 * self.subtarget.vector_bytes && ty.lanes().is_multiple_of(2 * count);
         [2, 4].into_iter().find(fills).unwrap_or(1)
     }
 

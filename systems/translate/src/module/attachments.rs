@@ -34,7 +34,7 @@ pub(super) fn attach(module: &mut Module, attachment: &Attachment) -> Result<()>
             let [Element::Integer(signature), Element::Integer(hash)] = node.items().collect::<Vec<_>>()[..] else {
                 return Err(Fault::input(position, "`!func_sanitize` must be a signature and a hash"));
             };
-            function.prefix = [signature, hash].into_iter().flat_map(|word| (word as u32).to_le_bytes()).collect();
+            function.prefix.extend([signature, hash].into_iter().flat_map(|word| (word as u32).to_le_bytes()));
         }
         (OnGlobal::Profile, Item::Function(function)) => {
             // A count of -1 says that the profile has none.

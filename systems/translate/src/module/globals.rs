@@ -25,6 +25,9 @@ pub struct FunctionHeader {
     pub is_variadic: bool,
     pub attributes: Attributes,
     pub personality: Option<Constant>,
+    /// The `prefix` and the `prologue` data, each with its size.
+    pub prefix: Option<(Data, u64)>,
+    pub prologue: Option<(Data, u64)>,
     /// Where a definition's body is in the source.
     pub body: Option<Range<usize>>,
 }
@@ -50,6 +53,7 @@ pub fn new_global(name: &[u8], position: TextOffset) -> Result<Global> {
         associated: None,
         is_excluded: false,
         is_absolute: false,
+        is_large: false,
         comdat: None,
         alignment: None,
         // Adding it says what it is.
@@ -152,7 +156,8 @@ impl ModuleTranslator<'_> {
     }
 
     pub fn add_function(&mut self, mut global: Global, header: FunctionHeader) -> Result<()> {
-        let FunctionHeader { result, parameters, is_variadic, mut attributes, personality, body } = header;
+        let FunctionHeader { result, parameters, is_variadic, mut attributes, personality, prefix, prologue, body } =
+            header;
         let refusal = attributes.signature_refusal.take();
         if body.is_some() && global.linkage != Linkage::AvailableExternally {
             if let Some(fault) = refusal.clone().or(attributes.body_refusal.take()) {
@@ -166,13 +171,26 @@ impl ModuleTranslator<'_> {
             global.section = section_name(&name.value, name.position)?;
         }
         attributes.function.returns_twice |= returns_twice(&global.name);
+        let (mut prefix, prefix_pointers) = flattened(prefix, global.position)?;
+        let (prologue, prologue_pointers) = flattened(prologue, global.position)?;
+        if !prologue_pointers.is_empty() {
+            return Err(unsupported(global.position, "`prologue` data that holds an address"));
+        }
+        for _ in 0..attributes.function.prefix_nops {
+            self.target.encode_padding(self.target.nop_bytes() as usize, &mut prefix);
+        }
+        if attributes.function.is_naked {
+            attributes.function.stack_protector = clew_module::StackProtector::default();
+        }
         let function = FunctionItem {
             body,
             prototype: Prototype { convention: attributes.convention, result, parameters, is_variadic, refusal },
             attributes: attributes.function,
             subprogram: None,
             type_id: None,
-            prefix: Vec::new(),
+            prefix,
+            prefix_pointers,
+            prologue,
             entry_count: None,
             personality: personality.map(|routine| Personality { routine: named_global(&routine) }),
         };
@@ -223,4 +241,35 @@ fn named_global(constant: &Constant) -> Option<GlobalId> {
 fn returns_twice(name: &[u8]) -> bool {
     let name = name.strip_prefix(b"__").or_else(|| name.strip_prefix(b"_")).unwrap_or(name);
     matches!(name, b"setjmp" | b"sigsetjmp" | b"savectx" | b"vfork" | b"getcontext")
+}
+
+/// The bytes and the pointers of a function's data.
+fn flattened(data: Option<(Data, u64)>, position: TextOffset) -> Result<(Vec<u8>, Vec<clew_module::DataPointer>)> {
+    const MAX_BYTES: u64 = 1 << 16;
+    let (data, size) = data.unwrap_or_default();
+    if size > MAX_BYTES {
+        return Err(unsupported(position, format_args!("`prefix` or `prologue` data of over {MAX_BYTES} bytes")));
+    }
+    let mut bytes = vec![0; size as usize];
+    for (offset, run) in &data.runs {
+        bytes[*offset as usize..][..run.len()].copy_from_slice(run);
+    }
+    Ok((bytes, data.pointers))
+}
+
+/// Finds the variables that the code model lets lie anywhere. The GOT, through which they are reached, needs symbols.
+pub(super) fn note_large_variables(module: &mut clew_module::Module, least: clew_module::CodeModel) {
+    const DEFAULT_THRESHOLD_BYTES: u64 = 1 << 16;
+    let threshold = module.flags.large_data_threshold.unwrap_or(DEFAULT_THRESHOLD_BYTES);
+    let (model, is_wide) = (module.flags.code_model.max(least), module.layout.pointer.bits() == 64);
+    for global in &mut module.globals {
+        let Item::Variable(variable) = &global.item else { continue };
+        let is_past_threshold = variable.size > threshold || variable.size == 0;
+        let by_model =
+            model == clew_module::CodeModel::Large || model == clew_module::CodeModel::Medium && is_past_threshold;
+        global.is_large = (global.is_large || by_model) && is_wide && global.thread_local.is_none();
+        if global.is_large && global.linkage == Linkage::Private {
+            global.linkage = Linkage::Internal;
+        }
+    }
 }

@@ -11,12 +11,13 @@ use std::sync::Arc;
 
 pub use attachments::Attachment;
 use clew_engine::{Fault, GlobalId, MetadataId, TextOffset};
+use clew_machine::assembler::{Chunk, Context, assemble};
 use clew_machine::features::Features;
 use clew_machine::platforms::Platform;
 use clew_machine::{Options, Target, TargetModule, Targets, find_target};
 use clew_module::metadata::Metadata;
 use clew_module::types::TypeTable;
-use clew_module::{Comdat, DataLayout, Global, Initialiser, Module, Source};
+use clew_module::{Comdat, DataLayout, Global, Initialiser, Module, ModuleAssembly, Source};
 pub use data::DataWriter;
 pub use globals::{FunctionHeader, new_global, section_name};
 use rustc_hash::FxHashMap;
@@ -54,6 +55,7 @@ pub struct ModuleParts {
     /// Lists such as `!llvm.ident`, each with its name.
     pub named_lists: Vec<(Box<[u8]>, MetadataId)>,
     pub attachments: Vec<Attachment>,
+    pub assembly: ModuleAssembly,
 }
 
 impl<'options> ModuleTranslator<'options> {
@@ -101,7 +103,7 @@ impl<'options> ModuleTranslator<'options> {
 
     /// Checks the whole, and applies what its metadata says.
     pub fn finish(self, parts: ModuleParts) -> Result<TargetModule> {
-        let Self { target, platform, mut globals, features, initialisers, retained, .. } = self;
+        let Self { options, target, platform, mut globals, features, initialisers, retained, .. } = self;
         checks::check_indirect_functions(&globals, target)?;
         checks::check_platform(&globals, platform)?;
         checks::resolve_aliases(&mut globals)?;
@@ -124,13 +126,19 @@ impl<'options> ModuleTranslator<'options> {
             metadata: parts.metadata,
             compile_units: Vec::new(),
             notes: Default::default(),
+            assembly: parts.assembly,
             has_unwanted_callees,
             flags: Default::default(),
         };
         flags::apply_named_metadata(&mut module, &parts.named_lists)?;
+        globals::note_large_variables(&mut module, options.code_model);
         for attachment in &parts.attachments {
             attachments::attach(&mut module, attachment)?;
         }
-        Ok(TargetModule { module, target, platform, features })
+        let mut assembly_context = Context::new(options.include_folders.clone());
+        if let Some(chunk) = Chunk::of_module(&module) {
+            assembly_context = assemble(&[&chunk], target, &assembly_context)?.context.unwrap_or(assembly_context);
+        }
+        Ok(TargetModule { module, target, platform, features, assembly_context })
     }
 }

@@ -46,6 +46,30 @@ impl Convention {
         })
     }
 
+    /// Each argument in the next register of its file, with none on the stack. `holding` names it at its width.
+    pub fn in_listed_registers(
+        signature: &Signature,
+        [general, floating]: [&[Unit]; 2],
+        results: Option<SmallVec<[Register; 2]>>,
+        preserved: UnitSet,
+        holding: fn(Unit, clew_engine::Type) -> Register,
+    ) -> Result<Self, String> {
+        let (mut general, mut floating) = (general.iter(), floating.iter());
+        let place = |&Parameter { ty, passing, .. }: &Parameter| {
+            let unit = *if ty.is_integer() { general.next() } else { floating.next() }?;
+            let is_plain = matches!(passing, Passing::Plain | Passing::ZeroExtended | Passing::SignExtended)
+                && ty != clew_engine::Type::F80;
+            (is_plain && !signature.is_variadic).then(|| ArgumentPlace::Register(holding(unit, ty)))
+        };
+        let arguments = signature.parameters.iter().map(place).collect::<Option<_>>();
+        Self::new(
+            arguments.ok_or_else(|| format!("the calling convention {} with these arguments", signature.convention))?,
+            results,
+            0,
+            preserved,
+        )
+    }
+
     /// `anyregcc`: each value has a register to itself, which a stack map names, and all others are preserved.
     pub fn in_any_registers(signature: &Signature, subtarget: &Subtarget) -> Result<Self, String> {
         let registers = &subtarget.machine.registers;
@@ -69,14 +93,32 @@ impl Convention {
     }
 }
 
+/// The registers of a signature's results, with `error` for Swift's. `place` finds those of the others.
+pub fn results_with_error(
+    signature: &Signature,
+    error: Register,
+    place: impl Fn(&[Parameter]) -> Option<SmallVec<[Register; 2]>>,
+) -> Result<Option<SmallVec<[Register; 2]>>, String> {
+    let [others @ .., Parameter { passing: Passing::SwiftError, .. }] = &signature.results[..] else {
+        return Ok(place(&signature.results));
+    };
+    let mut registers = place(others).ok_or("`swifterror` with a result that doesn't fit in registers")?;
+    registers.push(error);
+    Ok(Some(registers))
+}
+
 /// For a target with only the C convention, which also goes by `aliases`, and no register for a static chain.
 pub fn require_plain_c(signature: &Signature, aliases: &[CallingConvention]) -> Result<(), String> {
     use CallingConvention as Known;
     if ![Known::C, Known::FAST, Known::COLD].iter().chain(aliases).any(|&known| known == signature.convention) {
         return Err(format!("the calling convention {}", signature.convention));
     }
-    if signature.parameters.iter().any(|parameter| parameter.passing == Passing::Nest) {
-        return Err("a `nest` parameter".to_owned());
+    if signature
+        .parameters
+        .iter()
+        .any(|parameter| matches!(parameter.passing, Passing::Nest | Passing::SwiftSelf | Passing::SwiftError))
+    {
+        return Err("a `nest`, `swiftself` or `swifterror` parameter".to_owned());
     }
     Ok(())
 }

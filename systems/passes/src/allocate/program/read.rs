@@ -223,14 +223,14 @@ impl Reader<'_, '_> {
         {
             self.program.copies.push((source.variable, result.variable));
         }
-        if effects.contains(Effects::CALL) {
-            if let Some(pad) = function.call_site(entity).and_then(|call| call.landing_pad) {
-                self.pads.push((pad, 2 * step + 1));
-            }
-            if instruction.flags.contains(Flags::RETURNS_TWICE) {
-                self.program.returns_twice = true;
-                written = !UnitSet::EMPTY;
-            }
+        if effects.contains(Effects::CALL)
+            && let Some(pad) = function.call_site(entity).and_then(|call| call.landing_pad)
+        {
+            self.pads.push((pad, 2 * step + 1));
+        }
+        if instruction.flags.contains(Flags::RETURNS_TWICE) {
+            self.program.returns_twice = true;
+            written = !UnitSet::EMPTY;
         }
         self.fixed[2 * step as usize] |= if current.writes_early() { read | written } else { read };
         self.fixed[2 * step as usize + 1] |= written;

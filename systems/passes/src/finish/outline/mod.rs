@@ -34,7 +34,7 @@ pub fn outline(
     }
     let Some(linkage) = subtarget.target.body_linkage(&subtarget) else { return Ok(()) };
     if let Some(reach) = subtarget.target.body_reach()
-        && size_with_short_branches(&function, &subtarget)? >= reach
+        && size_with_short_branches(&function, &subtarget, &definition)? >= reach
     {
         return Ok(());
     }

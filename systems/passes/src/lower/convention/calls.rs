@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use clew_engine::generic::*;
 use clew_engine::{
-    Builder, Entity, Fault, Flags, ForwardedArgument, FrameObjectKind, FrameSlot, Function, Instruction, Operand,
-    Parameter, Passing, Signature, Type, UnitSet,
+    Builder, CallingConvention, Entity, Fault, Flags, ForwardedArgument, FrameObjectKind, FrameSlot, Function,
+    Instruction, Operand, Parameter, Passing, Signature, Type, UnitSet,
 };
 use clew_machine::shared::word_register;
 use clew_machine::{ArgumentPlace, Subtarget};
@@ -44,9 +44,9 @@ impl<'system> CallLowering<'system> {
         calls: &[Entity],
     ) -> Self {
         let returns_twice = calls.iter().any(|&call| function.instruction(call).flags.contains(Flags::RETURNS_TWICE));
-        // A convention whose callees pop is there to guarantee tail calls.
-        let allows_tail_calls =
-            (subtarget.optimises || own.applied.is_popped) && !attributes.no_tail_calls && !returns_twice;
+        // A convention whose callees pop is there to guarantee tail calls, and GHC's code never returns.
+        let promises_jumps = own.applied.is_popped || own.applied.signature.convention == CallingConvention::GHC;
+        let allows_tail_calls = (subtarget.optimises || promises_jumps) && !attributes.no_tail_calls && !returns_twice;
         Self { subtarget, own, xray: &attributes.xray, allows_tail_calls, outgoing: None }
     }
 
@@ -142,7 +142,11 @@ impl<'system> CallLowering<'system> {
         if function.is_patch_area(call) {
             preserved = preserved & !registers.patch_scratch;
         }
-        preserved = self.subtarget.target.counted_as_preserved(preserved, self.own.applied.convention.preserved);
+        preserved = self.subtarget.target.counted_as_preserved(
+            preserved,
+            self.own.applied.convention.preserved,
+            self.subtarget,
+        );
         Operand::Clobbers(!(preserved | UnitSet::single(registers.stack_pointer.unit)))
     }
 
@@ -158,11 +162,16 @@ impl<'system> CallLowering<'system> {
             return Operand::frame(frame.add(FrameObjectKind::Incoming { offset }, bytes, alignment));
         }
         let slot = *self.outgoing.get_or_insert_with(|| frame.add(FrameObjectKind::Outgoing, 0, alignment));
-        let copies =
-            applied.signature.parameters.iter().filter(|parameter| matches!(parameter.passing, Passing::ByValue(_)));
+        let needed = applied.parameters().map(|(parameter, place)| match parameter.passing {
+            Passing::ByValue(_) => 1 << parameter.alignment_log2,
+            _ if place.register().is_none() && parameter.ty.is_vector() && parameter.ty.bytes() > 16 => {
+                parameter.ty.bytes()
+            }
+            _ => 1,
+        });
         let object = &mut frame[slot];
         object.size = object.size.max(bytes);
-        object.alignment = copies.map(|copy| 1 << copy.alignment_log2).fold(object.alignment, u32::max);
+        object.alignment = needed.fold(object.alignment, u32::max);
         Operand::frame(slot)
     }
 

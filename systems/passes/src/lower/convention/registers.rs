@@ -95,6 +95,7 @@ fn type_in_file(subtarget: &Subtarget, ty: Type, register: Register) -> Type {
         // The allocator never sees such a register: selection deals with it.
         _ if !register.unit.is_tracked() => ty,
         _ if ty.is_integer() => Type::F32,
+        _ if register.bytes == 8 && ty.bytes() == 8 => Type::I64,
         _ => Type::I32,
     }
 }
@@ -105,6 +106,7 @@ fn in_file_of(builder: &mut Builder, subtarget: &Subtarget, outgoing: Outgoing) 
     let held = type_in_file(subtarget, ty, register);
     let operand = match operand {
         _ if held == ty => operand,
+        Operand::Immediate(_) if held == Type::I64 => operand,
         Operand::Immediate(bits) if held.is_integer() => i64::from(bits as i32).into(),
         Operand::Immediate(bits) => i64::from(bits as u32).into(),
         _ => builder.convert(G_BITCAST, if ty.is_integer() { Type::I32 } else { ty }, held, &[operand]),

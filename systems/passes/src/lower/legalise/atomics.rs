@@ -39,7 +39,13 @@ impl Cell {
 impl<'emit> Legaliser<'emit, '_> {
     pub(super) fn is_native_atomic(&self, instruction: &Instruction) -> bool {
         use AtomicOperation::*;
-        let is_basic = || matches!(AtomicOperation::of(instruction.input(3)), Some(Exchange | Add | Subtract));
+        let is_basic = || match AtomicOperation::of(instruction.input(3)) {
+            Some(Exchange | Add | Subtract) => true,
+            Some(AtomicOperation::And | AtomicOperation::Or | AtomicOperation::Xor) => {
+                self.subtarget.target.has_atomic_logic(self.subtarget)
+            }
+            _ => false,
+        };
         instruction.ty.is_integer()
             && self.has_atomic(instruction.opcode, Cell::of(instruction))
             && (instruction.opcode != G_ATOMIC_RMW || is_basic())

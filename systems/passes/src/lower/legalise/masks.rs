@@ -67,8 +67,16 @@ impl<'emit> Legaliser<'emit, '_> {
         piece.is_vector() && self.can_select(if is_float { G_FCMP } else { G_ICMP }, piece, piece.as_integer())
     }
 
-    /// One bit for each lane of a mask, then zeros, if it fills whole words.
+    /// One bit for each lane of a mask, then zeros, if the target can gather them or it fills whole words.
     pub(super) fn mask_bits(&'emit self, mask: Term<'emit>) -> Option<Terms<'emit>> {
+        let piece = with_lanes(mask.ty, self.subtarget.piece_lanes(mask.ty));
+        if piece.is_vector() && self.can_select(G_SIGN_BITS, piece, Type::I32) {
+            let pieces = if self.fits(mask.ty) { Terms::from_slice(&[mask]) } else { self.pieces(mask) };
+            let signs =
+                |piece: Term<'emit>| self.emit_operation(Operation::new(G_SIGN_BITS, piece.ty, Type::I32, &[piece]));
+            let field = |own| signs(own).viewed(Type::integer(piece.lanes()));
+            return Some(self.pack(&pieces.into_iter().map(field).collect::<Terms>()));
+        }
         let width = mask.width();
         let word_width = i64::from(self.word.bits());
         let lanes = word_width / width;

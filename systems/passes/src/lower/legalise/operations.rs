@@ -53,7 +53,7 @@ impl Legaliser<'_, '_> {
             G_MATH_ROUTINE => false,
             // A target has instructions only for the usual widths.
             _ if ty.is_integer() && !matches!(ty.bits(), 0 | 8 | 16 | 32 | 64) => false,
-            _ => self.subtarget.target.supports(opcode, ty, self.rounded(result)),
+            _ => self.subtarget.target.supports(opcode, ty, self.rounded(result), self.subtarget),
         }
     }
 

@@ -79,7 +79,7 @@ impl<'emit> Legaliser<'emit, '_> {
         let type_of = |size: u32| {
             if size > self.word.bytes() { self.word.vector(size / self.word.bytes()) } else { Type::integer(size * 8) }
         };
-        let register = self.word.bytes().max(if may_use_vectors { machine.vector_bytes } else { 0 });
+        let register = self.word.bytes().max(if may_use_vectors { self.subtarget.vector_bytes } else { 0 });
         let widest =
             if machine.allows_unaligned_access { register } else { register.min(1 << access.alignment_log2.min(6)) };
         let may_overlap = machine.allows_unaligned_access && !access.flags.contains(Flags::VOLATILE);

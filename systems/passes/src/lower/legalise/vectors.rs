@@ -95,6 +95,12 @@ impl<'emit> Legaliser<'emit, '_> {
             }
             return self.reduce(Operation::new(G_REDUCE, folded.ty, result, &[folded, inputs[1]]));
         }
+        // Lanes move more cheaply within 16 bytes.
+        if ty.bytes() > 16 {
+            let half = with_lanes(ty, ty.lanes() / 2);
+            let folded = combine([0, half.lanes()].map(|start| self.slice(vector, start, half)).into_iter().collect());
+            return self.reduce(Operation::new(G_REDUCE, half, result, &[folded, inputs[1]]));
+        }
         if !self.can_select(G_SHUFFLE, ty, ty)
             || !self.can_select(opcode, ty, ty) && !self.compares_to_masks(false, ty.as_integer())
         {

@@ -23,6 +23,16 @@ impl<'load> BodyReader<'load, '_> {
         self.unplaced_call(statement).map_err(|fault| placed(fault, self.position))
     }
 
+    pub(super) fn call_and_branch(&mut self, statement: &Statement) -> Result<Typed> {
+        let result = self.call(statement)?;
+        let record = &statement.instruction;
+        let fallthrough = self.target(record.get(2)?)?;
+        let labels: Result<Vec<_>> =
+            (4..statement.callee_type_index()).map(|index| self.target(record.get(index)?)).collect();
+        self.translator.branch_from_assembly(fallthrough, &labels?)?;
+        Ok(result)
+    }
+
     #[inline]
     fn unplaced_call(&mut self, statement: &Statement) -> Result<Typed> {
         let (record, position, tables) = (&statement.instruction, self.position, self.tables);
@@ -60,7 +70,14 @@ impl<'load> BodyReader<'load, '_> {
                 call.note_address_space(self.address_space(argument));
             }
             match argument.ty {
-                IrType::Metadata => self.translator.add_metadata_argument(&mut call, position)?,
+                IrType::Metadata => {
+                    let word = if callee.reads_metadata() {
+                        self.translator.first_word_of(self.slots.item(argument.value, position)?)
+                    } else {
+                        None
+                    };
+                    self.translator.add_metadata_argument(&mut call, word.as_deref(), position)?;
+                }
                 IrType::Token if self.locals.is_constant(argument.value) => {
                     return Err(unsupported(position, "a constant token"));
                 }

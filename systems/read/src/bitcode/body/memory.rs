@@ -18,12 +18,11 @@ const SINGLE_THREAD: u64 = 0;
 impl BodyReader<'_, '_> {
     pub(super) fn allocate(&mut self, fields: &mut Fields) -> Result<Typed> {
         const IS_INALLOCA: u64 = 1 << 5;
-        const IS_SWIFT_ERROR: u64 = 1 << 7;
         let (position, ty, count_type) = (self.position, self.ty(fields.number()?)?, fields.number()?);
         let (count, details, address_space) =
             (self.stated_operand(fields.number()?, count_type)?, fields.number()?, fields.optional());
-        if details & (IS_INALLOCA | IS_SWIFT_ERROR) != 0 {
-            return Err(unsupported(position, if details & IS_INALLOCA != 0 { "`inalloca`" } else { "`swifterror`" }));
+        if details & IS_INALLOCA != 0 {
+            return Err(unsupported(position, "`inalloca`"));
         }
         if address_space >= FIRST_SPECIAL_ADDRESS_SPACE {
             return Err(unsupported(position, format_args!("address space {address_space}")));

@@ -140,6 +140,7 @@ impl<'load> BodyReader<'load, '_> {
             code::VARIADIC_ARGUMENT => self.next_variadic_argument(fields),
             code::CALL => self.call(statement),
             code::INVOKE => self.invoke(statement),
+            code::CALL_AND_BRANCH => self.call_and_branch(statement),
             code::BRANCH => self.branch(fields),
             code::SWITCH => self.switch(fields),
             code::INDIRECT_BRANCH => self.indirect_branch(fields),
@@ -198,7 +199,6 @@ fn unsupported_instruction(code: u64) -> String {
         50 => "catchpad",
         51 => "cleanuppad",
         52 => "catchswitch",
-        57 => "callbr",
         _ => return format!("the instruction with the code {code}"),
     };
     format!("the instruction `{name}`")

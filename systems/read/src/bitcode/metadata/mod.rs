@@ -54,6 +54,14 @@ impl<'slots> VisibleSlots<'slots> {
         }
     }
 
+    /// A string or a node.
+    pub fn item(self, number: u64, position: TextOffset) -> Result<clew_module::metadata::Item> {
+        match self.get(number, position)? {
+            Slot::Text { start, length } => Ok(clew_module::metadata::Item::Text { start, length }),
+            _ => self.node(number, position).map(clew_module::metadata::Item::Node),
+        }
+    }
+
     /// The slots that a `DIArgList` names. `None` if the slot has anything else.
     #[inline]
     pub fn arguments(self, number: u64) -> Option<&'slots [u64]> {

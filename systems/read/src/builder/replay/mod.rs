@@ -83,6 +83,7 @@ pub(crate) fn read_module(
             .map(|&(name, list)| (name.as_bytes().into(), MetadataId::new(list.index())))
             .collect(),
         attachments,
+        assembly: Default::default(),
     })?;
     Ok((module, compounds))
 }
@@ -121,6 +122,8 @@ fn add_global(
                 parameters: parameters.collect::<Result<_>>()?,
                 is_variadic: signature.0.is_variadic,
                 attributes,
+                prefix: None,
+                prologue: None,
                 personality: personality.map(address),
                 body: positions.map(|positions| positions.start as usize..positions.end as usize),
             };

@@ -54,6 +54,17 @@ impl<'load> BodyReader<'load, '_> {
         Ok(Callee::Assembly(InlineAssembly { template, constraints, has_effects, is_intel }))
     }
 
+    /// Reads a string of metadata, or a node that starts with one.
+    fn metadata_word(&mut self) -> Result<Option<Vec<u8>>> {
+        self.input.peek();
+        if self.input.peek_ahead(1) == b'"' {
+            self.input.expect(b'!')?;
+            return Ok(Some(self.input.string()?.into_owned()));
+        }
+        let node = self.mention_node()?;
+        Ok(self.translator.first_word_of(clew_module::metadata::Item::Node(node.id)))
+    }
+
     fn call_arguments(&mut self, callee: &Callee, call: &mut Call) -> Result<()> {
         let mut is_first = true;
         self.input.expect(b'(')?;
@@ -72,8 +83,12 @@ impl<'load> BodyReader<'load, '_> {
             let (ty, passed) = (self.ty()?, read_passed(&mut call.attributes, &mut self.parser())?);
             match ty {
                 IrType::Metadata => {
-                    self.input.skip_item()?;
-                    self.translator.add_metadata_argument(call, position)?;
+                    let word = if callee.reads_metadata() {
+                        self.metadata_word()?
+                    } else {
+                        self.input.skip_item().map(|_| None)?
+                    };
+                    self.translator.add_metadata_argument(call, word.as_deref(), position)?;
                 }
                 IrType::Token => {
                     let (position, token) = (self.input.position(), self.local()?);

@@ -76,6 +76,18 @@ impl BodyReader<'_, '_> {
         Ok(result)
     }
 
+    pub(super) fn call_and_branch(&mut self) -> Result<Typed> {
+        let result = self.call(b"callbr")?;
+        self.input.expect_word("to")?;
+        let (fallthrough, mut labels) = (self.target()?, Vec::new());
+        self.input.expect(b'[')?;
+        while self.input.has_item(b']', labels.is_empty())? {
+            labels.push(self.target()?);
+        }
+        self.translator.branch_from_assembly(fallthrough, &labels)?;
+        Ok(result)
+    }
+
     pub(super) fn landing_pad(&mut self) -> Result<Typed> {
         let (ty, cleans_up, mut clauses) = (self.ty()?, self.input.eat_word("cleanup"), Vec::new());
         loop {

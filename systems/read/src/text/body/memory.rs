@@ -12,9 +12,11 @@ use crate::text::{Result, operators};
 impl BodyReader<'_, '_> {
     pub(super) fn allocate(&mut self) -> Result<Typed> {
         let position = self.input.position();
-        if self.input.eat_word("inalloca") || self.input.eat_word("swifterror") {
-            return Err(unsupported(position, format_args!("`{}`", self.input.since(position).escape_ascii())));
+        if self.input.eat_word("inalloca") {
+            return Err(unsupported(position, "`inalloca`"));
         }
+        // It is an ordinary slot, which calls copy to and from a register.
+        self.input.eat_word("swifterror");
         let (ty, mut count, mut alignment_log2) = (self.ty()?, None, None);
         while self.input.eat_operand_comma() {
             if self.input.eat_word("align") {

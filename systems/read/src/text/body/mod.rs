@@ -124,6 +124,7 @@ impl<'load> BodyReader<'load, '_> {
             b"icmp" => self.compare(false),
             b"call" | b"tail" | b"musttail" | b"notail" => self.call(opcode),
             b"invoke" => self.invoke(),
+            b"callbr" => self.call_and_branch(),
             b"landingpad" => self.landing_pad(),
             b"resume" => self.resume(),
             b"alloca" => self.allocate(),
@@ -158,5 +159,5 @@ impl<'load> BodyReader<'load, '_> {
 }
 
 fn is_unsupported_instruction(word: &[u8]) -> bool {
-    matches!(word, b"callbr" | b"catchswitch" | b"catchpad" | b"catchret" | b"cleanuppad" | b"cleanupret")
+    matches!(word, b"catchswitch" | b"catchpad" | b"catchret" | b"cleanuppad" | b"cleanupret")
 }

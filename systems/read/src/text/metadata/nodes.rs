@@ -174,7 +174,9 @@ impl Chunk {
         let float = float_type(cursor.peek_word());
         cursor.skip_token()?;
         let item = match (cursor.peek(), float) {
-            (b'0'..=b'9' | b'-', Some(ty)) => numbers::float(cursor, ty)?.bits().map_or(Item::Null, Item::Integer),
+            (b'0'..=b'9' | b'-', Some(ty)) => {
+                numbers::float(cursor, ty, false)?.bits().map_or(Item::Null, Item::Integer)
+            }
             (b'0'..=b'9' | b'-', None) => integer(cursor)?,
             (b't' | b'f' | b'n', _) => match cursor.word() {
                 b"true" => Item::Integer(1),

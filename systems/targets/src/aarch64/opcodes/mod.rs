@@ -11,7 +11,7 @@ use clew_machine::opcode_table;
 pub(super) use operands::{Extension, FlagTest, Shift, immediates};
 use operation::Field::*;
 use operation::View::{LaneGeneral, LaneVector, Own};
-pub(super) use operation::{Details, Field, Form, View};
+pub(super) use operation::{Details, Field, Form};
 use operation::{Operation, Sizing};
 use patterns::*;
 
@@ -138,6 +138,12 @@ opcode_table! {
     exclusive_loop(&[BASE, RM]) => SWAP_LOOPB: Byte, SWAP_LOOPH: Half, SWAP_LOOPW: W, SWAP_LOOPX: X;
     exclusive_loop(&[BASE, RM]) => ADD_LOOPB: Byte, ADD_LOOPH: Half, ADD_LOOPW: W, ADD_LOOPX: X;
     exclusive_loop(&[BASE, RM, RA]) => CAS_LOOPB: Byte, CAS_LOOPH: Half, CAS_LOOPW: W, CAS_LOOPX: X;
+    atomic_update(0x38E0_8000) => SWPALB: Byte, SWPALH: Half, SWPALW: W, SWPALX: X;
+    atomic_update(0x38E0_0000) => LDADDALB: Byte, LDADDALH: Half, LDADDALW: W, LDADDALX: X;
+    atomic_update(0x38E0_1000) => LDCLRALB: Byte, LDCLRALH: Half, LDCLRALW: W, LDCLRALX: X;
+    atomic_update(0x38E0_2000) => LDEORALB: Byte, LDEORALH: Half, LDEORALW: W, LDEORALX: X;
+    atomic_update(0x38E0_3000) => LDSETALB: Byte, LDSETALH: Half, LDSETALW: W, LDSETALX: X;
+    ordered(0x08E0_FC00, &[RM], &[Tied(Own), RD, BASE]).with(Effects::STORE).needs(Features::LSE) => CASALB: Byte, CASALH: Half, CASALW: W, CASALX: X;
     effect(0xD503_30BF, &[Unsigned(8, 4)], Effects::SIDE_EFFECT) => DMB: Only;
     effect(0, &[], Effects::SIDE_EFFECT).with(Effects::NO_CODE).pseudo() => MEMBARRIER: Only;
     effect(0, &[RN, Unplaced], Effects::SIDE_EFFECT).with(Effects::MOVES_STACK).writes_flags().pseudo()
@@ -302,6 +308,18 @@ opcode_table! {
     across(0x0E31_A800) => SMINVv8i8v: B8, SMINVv16i8v: B16, SMINVv4i16v: H4, SMINVv8i16v: H8, SMINVv4i32v: S4;
     across(0x2E30_A800) => UMAXVv8i8v: B8, UMAXVv16i8v: B16, UMAXVv4i16v: H4, UMAXVv8i16v: H8, UMAXVv4i32v: S4;
     across(0x2E31_A800) => UMINVv8i8v: B8, UMINVv16i8v: B16, UMINVv4i16v: H4, UMINVv8i16v: H8, UMINVv4i32v: S4;
+    lanes(0x0E60_1C00, &[RN, RM]) => BICv8i8: B8, BICv16i8: B16;
+    lanes(0x2E60_1C00, &[Tied(Own), RN, RM]) => BSLv8i8: B8, BSLv16i8: B16;
+    lanes(0x0E20_9400, &[Tied(Own), RN, RM]) => MLAv8i8: B8, MLAv16i8: B16, MLAv4i16: H4, MLAv8i16: H8, MLAv2i32: S2, MLAv4i32: S4;
+    lane_shift(0x0F00_8400, &[Register(Q, 5), LaneShiftRight]) => SHRNv8i8_shift: B8, SHRNv4i16_shift: H4, SHRNv2i32_shift: S2;
+    long_product(0x0E20_0000, &[RN, RM]) => SADDLv8i8_v8i16: B8, SADDLv4i16_v4i32: H4, SADDLv2i32_v2i64: S2;
+    long_product(0x2E20_0000, &[RN, RM]) => UADDLv8i8_v8i16: B8, UADDLv4i16_v4i32: H4, UADDLv2i32_v2i64: S2;
+    long_product(0x0E20_1000, &[Register(Q, 5), RM]) => SADDWv8i8_v8i16: B8, SADDWv4i16_v4i32: H4, SADDWv2i32_v2i64: S2;
+    long_product(0x2E20_1000, &[Register(Q, 5), RM]) => UADDWv8i8_v8i16: B8, UADDWv4i16_v4i32: H4, UADDWv2i32_v2i64: S2;
+    long_product(0x0E20_2000, &[RN, RM]) => SSUBLv8i8_v8i16: B8, SSUBLv4i16_v4i32: H4, SSUBLv2i32_v2i64: S2;
+    long_product(0x2E20_2000, &[RN, RM]) => USUBLv8i8_v8i16: B8, USUBLv4i16_v4i32: H4, USUBLv2i32_v2i64: S2;
+    long_product(0x0E20_3000, &[Register(Q, 5), RM]) => SSUBWv8i8_v8i16: B8, SSUBWv4i16_v4i32: H4, SSUBWv2i32_v2i64: S2;
+    long_product(0x2E20_3000, &[Register(Q, 5), RM]) => USUBWv8i8_v8i16: B8, USUBWv4i16_v4i32: H4, USUBWv2i32_v2i64: S2;
 
     // Moving lanes.
     lanes(0x0E00_3800, &[RN, RM]) => ZIP1v8i8: B8, ZIP1v16i8: B16, ZIP1v4i16: H4, ZIP1v8i16: H8, ZIP1v2i32: S2,
@@ -332,7 +350,7 @@ opcode_table! {
         INSvi32gpr: S4, INSvi64gpr: D2;
     lane_move(0x2E00_0400, &[RD], &[Tied(Own), Lane(17), RN, Lane(11)]) => INSvi32lane: S4, INSvi64lane: D2;
 
-    // What only inline assembly and intrinsics use.
+    // What only intrinsics and the spellings of assembly use.
     integer(0x3A00_0000, &[RN, RM]).reads_flags().writes_flags() => ADCSWr: W, ADCSXr: X;
     integer(0x7A00_0000, &[RN, RM]).reads_flags().writes_flags() => SBCSWr: W, SBCSXr: X;
     comparison(integer(0x3A40_0000, &[RN, RM, NZCV, CONDITION])).reads_flags() => CCMNWr: W, CCMNXr: X;

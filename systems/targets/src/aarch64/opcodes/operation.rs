@@ -143,10 +143,6 @@ impl Form {
         }
     }
 
-    pub const fn is_vector(self) -> bool {
-        matches!(self, Self::B8 | Self::B16 | Self::H4 | Self::H8 | Self::S2 | Self::S4 | Self::D2)
-    }
-
     /// Its registers, and the logarithm of the size of a lane or scalar.
     const fn shape(self) -> (View, u8) {
         use View::*;

@@ -110,6 +110,11 @@ pub(super) const fn ordered(bits: u32, results: &'static [Field], inputs: &'stat
     Operation::new(bits, results, inputs).sizing(Sizing::Logarithm(30)).with(access.union(Effects::SIDE_EFFECT))
 }
 
+/// An update of LSE that both acquires and releases.
+pub(super) const fn atomic_update(bits: u32) -> Operation {
+    ordered(bits, &[RD], &[RM, BASE]).with(Effects::STORE).needs(clew_machine::features::Features::LSE)
+}
+
 /// A loop around an exclusive load and store. No spill may come between the two, so it stays whole until encoding.
 pub(super) const fn exclusive_loop(inputs: &'static [Field]) -> Operation {
     ordered(0, &[RD], inputs).with(Effects::STORE.union(Effects::EARLY_CLOBBER)).writes_flags().pseudo()

@@ -82,16 +82,32 @@ pub(super) fn atomic(selector: &mut Selector) -> Result<(), Fault> {
     let operand = |selector: &mut Selector, index| source(selector, selector.input(index), ty);
     let [load, store] = accesses(false, ty.bytes());
     let of_size = |opcode| in_form(opcode, [Form::Byte, Form::Half, Form::W, Form::X][ty.bytes().ilog2() as usize & 3]);
+    let has_lse = selector.subtarget.features.contains(clew_machine::features::Features::LSE);
+    let whole = Type::integer(ty.bits().max(32));
     let mut last = match (opcode, AtomicOperation::of(selector.input(3))) {
         (G_ATOMIC_LOAD, _) if is_relaxed => pending(load, &[pointer, 0.into()]),
         (G_ATOMIC_LOAD, _) => pending(of_size(LDARB), &[pointer]),
         (G_ATOMIC_STORE, _) if is_relaxed => pending(store, &[operand(selector, 1), pointer, 0.into()]),
         (G_ATOMIC_STORE, _) => pending(of_size(STLRB), &[operand(selector, 1), pointer]),
+        (G_ATOMIC_CMPXCHG, _) if has_lse => {
+            pending(of_size(CASALB), &[selector.input_register(1), operand(selector, 2), pointer])
+        }
+        (G_ATOMIC_RMW, Some(operation)) if has_lse => {
+            let (family, value) = match operation {
+                AtomicOperation::Exchange => (SWPALB, operand(selector, 1)),
+                AtomicOperation::Add => (LDADDALB, operand(selector, 1)),
+                AtomicOperation::Or => (LDSETALB, operand(selector, 1)),
+                AtomicOperation::Xor => (LDEORALB, operand(selector, 1)),
+                AtomicOperation::Subtract => (LDADDALB, selector.emit(G_SUB, whole, &[0.into(), selector.input(1)])),
+                AtomicOperation::And => (LDCLRALB, selector.emit(G_XOR, whole, &[selector.input(1), (-1).into()])),
+                _ => return Err(selector.unsupported()),
+            };
+            pending(of_size(family), &[value, pointer])
+        }
         (G_ATOMIC_CMPXCHG, _) => pending(of_size(CAS_LOOPB), &[pointer, operand(selector, 1), operand(selector, 2)]),
         (_, Some(AtomicOperation::Exchange)) => pending(of_size(SWAP_LOOPB), &[pointer, operand(selector, 1)]),
         (_, Some(AtomicOperation::Add)) => pending(of_size(ADD_LOOPB), &[pointer, operand(selector, 1)]),
         (_, Some(AtomicOperation::Subtract)) => {
-            let whole = Type::integer(ty.bits().max(32));
             pending(of_size(ADD_LOOPB), &[pointer, selector.emit(G_SUB, whole, &[0.into(), selector.input(1)])])
         }
         _ => return Err(selector.unsupported()),

@@ -4,6 +4,7 @@ use clew_engine::Condition::{self, *};
 use clew_engine::generic::*;
 use clew_engine::{Fault, Opcode, Operand, Type};
 use clew_machine::Selector;
+use smallvec::{SmallVec, smallvec};
 
 use super::super::opcodes::*;
 use super::float::{finish_on_inputs, float_opcodes};
@@ -22,6 +23,14 @@ pub(super) fn bytewise(opcode: Opcode, ty: Type) -> Opcode {
 pub(super) fn select(selector: &mut Selector) -> Result<(), Fault> {
     let opcode = selector.original.opcode;
     let ty = selector.ty();
+    if let Some((combined, mut inputs)) = combination(selector) {
+        let count = if opcode == G_TRUNC { 1 } else { inputs.len() };
+        for input in &mut inputs[..count] {
+            *input = selector.register(*input, ty);
+        }
+        selector.finish(combined, &inputs);
+        return Ok(());
+    }
     match opcode {
         G_BUILD_VECTOR => lanes::build(selector),
         G_EXTRACT_ELEMENT => lanes::extract(selector),
@@ -49,6 +58,59 @@ pub(super) fn select(selector: &mut Selector) -> Result<(), Fault> {
         }
     }
     Ok(())
+}
+
+/// One instruction for this one and those that make its inputs. Front ends spell many of NEON's so.
+fn combination(selector: &Selector) -> Option<(Opcode, SmallVec<[Operand; 3]>)> {
+    let (ty, [left, right]) = (selector.ty(), [selector.input(0), selector.input(1)]);
+    let same_lanes = |operand, opcode| selector.sole_producer(operand, opcode).filter(|producer| producer.ty == ty);
+    let product = |addend, other| {
+        same_lanes(other, G_MUL)
+            .map(|product| (arranged(MLAv8i8, ty), smallvec![addend, product.input(0), product.input(1)]))
+    };
+    match selector.original.opcode {
+        G_AND => selector
+            .and_not()
+            .filter(|inputs| inputs[0].value().is_some())
+            .map(|[inverted, kept]| (bytewise(BICv8i8, ty), smallvec![kept, inverted])),
+        G_XOR => selector.bitwise_choice().map(|inputs| (bytewise(BSLv8i8, ty), inputs.into())),
+        G_TRUNC => {
+            let (shift, result) = (same_lanes(left, G_LSHR)?, selector.result_type());
+            let amount =
+                shift.input(1).immediate().filter(|amount| (1..=result.lane().bits().into()).contains(amount))?;
+            Some((arranged(SHRNv8i8_shift, result), smallvec![shift.input(0), amount.into()]))
+        }
+        G_ADD => {
+            let families = [[UADDLv8i8_v8i16, SADDLv8i8_v8i16], [UADDWv8i8_v8i16, SADDWv8i8_v8i16]];
+            widening(selector, &families, [left, right])
+                .or_else(|| widening(selector, &families, [right, left]))
+                .or_else(|| product(left, right))
+                .or_else(|| product(right, left))
+        }
+        G_SUB => {
+            widening(selector, &[[USUBLv8i8_v8i16, SSUBLv8i8_v8i16], [USUBWv8i8_v8i16, SSUBWv8i8_v8i16]], [left, right])
+        }
+        G_MUL => widening(selector, &[[UMULLv8i8_v8i16, SMULLv8i8_v8i16]], [left, right]),
+        _ => None,
+    }
+}
+
+/// The first of `families` extends both operands, and the second only the right one. Each is unsigned, then signed.
+fn widening(
+    selector: &Selector,
+    families: &[[Opcode; 2]],
+    [left, right]: [Operand; 2],
+) -> Option<(Opcode, SmallVec<[Operand; 3]>)> {
+    let narrow = selector.ty().with_lane(Type::integer(selector.ty().lane().bits() / 2));
+    let source = |operand, extension| {
+        Some(selector.producer(operand, extension).filter(|producer| producer.ty == narrow)?.input(0))
+            .filter(|source| source.value().is_some())
+    };
+    [G_ZEXT, G_SEXT].into_iter().enumerate().find_map(|(signedness, extension)| {
+        let (right, both) = (source(right, extension)?, source(left, extension));
+        let family = families.get(usize::from(both.is_none()))?[signedness];
+        Some((arranged(family, narrow), smallvec![both.unwrap_or(left), right]))
+    })
 }
 
 /// The instruction that has the generic one's operands.

@@ -1,127 +1,204 @@
 //! The operands of an instruction as each dialect writes them.
 
-use clew_engine::{Operand, Register};
-use clew_machine::assembly::{evaluate, split_arguments};
+use std::sync::LazyLock;
 
-use super::super::address::Memory;
-use super::super::registers::{RSP, is_xmm};
-use super::register;
+use clew_machine::assembler::words::eat;
+use clew_machine::assembler::{Assembler, Value, split_arguments};
+use iced_x86::{Register, RoundingControl};
+use rustc_hash::FxHashMap;
 
-/// The prefixes of the segments that have a base.
-const SEGMENTS: [(&str, u8); 2] = [("fs", 0x64), ("gs", 0x65)];
-const SHORT_ADDRESS: u8 = 0x67;
-const SIZES: [(&str, u8); 5] = [("byte", 1), ("word", 2), ("dword", 4), ("qword", 8), ("xmmword", 16)];
+const SIZES: [(&str, usize); 12] = [
+    ("byte", 1),
+    ("word", 2),
+    ("dword", 4),
+    ("fword", 6),
+    ("qword", 8),
+    ("mmword", 8),
+    ("tbyte", 10),
+    ("xword", 10),
+    ("oword", 16),
+    ("xmmword", 16),
+    ("ymmword", 32),
+    ("zmmword", 64),
+];
+
+static REGISTERS: LazyLock<FxHashMap<String, Register>> = LazyLock::new(|| {
+    let name = |register: Register| {
+        let name = format!("{register:?}").to_ascii_lowercase();
+        match name.strip_suffix('l') {
+            Some(numbered) if register.is_gpr8() && register.full_register() >= Register::R8 => format!("{numbered}b"),
+            _ if register.is_st() => format!("st({})", register.number()),
+            _ => name,
+        }
+    };
+    let real = Register::values().filter(|register| register.size() != 0);
+    real.map(|register| (name(register), register)).chain([("st".into(), Register::ST0)]).collect()
+});
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Argument {
     Register(Register),
-    Immediate(i64),
-    /// With its size, if that is stated.
-    Memory(Memory, Option<u8>),
+    Immediate(Value),
+    Memory(Memory),
+    /// An expression alone: where a branch goes, or else an absolute address. In Intel's dialect, a number too.
+    Bare(Value),
 }
 
-/// The operands in Intel's order. The prefixes that an address needs are appended to `bytes`.
-pub(super) fn parse(text: &str, is_intel: bool, bytes: &mut Vec<u8>) -> Option<Vec<Argument>> {
-    let mut arguments =
-        split_arguments(text).map(|text| argument(text, is_intel, bytes)).collect::<Option<Vec<_>>>()?;
-    if !is_intel {
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) struct Memory {
+    pub segment: Register,
+    pub base: Register,
+    pub index: Register,
+    pub scale: u32,
+    pub displacement: Value,
+    /// In bytes, if the operand states it.
+    pub size: Option<usize>,
+}
+
+/// What AVX-512 writes in braces.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) struct Decorations {
+    pub mask: Register,
+    pub zeroes: bool,
+    /// How many copies a broadcast makes.
+    pub copies: Option<usize>,
+    pub rounding: RoundingControl,
+    pub suppresses_exceptions: bool,
+}
+
+/// The operands in Intel's order.
+pub(super) fn parse(assembler: &mut Assembler, text: &str) -> Option<(Vec<Argument>, Decorations)> {
+    let (mut arguments, mut decorations) = (Vec::new(), Decorations::default());
+    for whole in split_arguments(text) {
+        let mut parts = whole.split('{');
+        let text = parts.next()?.trim();
+        for part in parts {
+            decorations.add(&part.trim().strip_suffix('}')?.to_ascii_lowercase())?;
+        }
+        if !text.is_empty() || whole.is_empty() {
+            arguments.push(if assembler.mode.is_intel { intel(assembler, text)? } else { att(assembler, text)? });
+        }
+    }
+    if !assembler.mode.is_intel {
         arguments.reverse();
     }
-    Some(arguments)
+    Some((arguments, decorations))
 }
 
-fn argument(text: &str, is_intel: bool, bytes: &mut Vec<u8>) -> Option<Argument> {
-    if let Some(register) = named(text, is_intel) {
+impl Decorations {
+    fn add(&mut self, text: &str) -> Option<()> {
+        match text {
+            "z" => self.zeroes = true,
+            "sae" => self.suppresses_exceptions = true,
+            "rn-sae" => self.rounding = RoundingControl::RoundToNearest,
+            "rd-sae" => self.rounding = RoundingControl::RoundDown,
+            "ru-sae" => self.rounding = RoundingControl::RoundUp,
+            "rz-sae" => self.rounding = RoundingControl::RoundTowardZero,
+            _ if let Some(count) = text.strip_prefix("1to") => self.copies = Some(count.parse().ok()?),
+            _ => self.mask = register(text, true).filter(|&mask| mask.is_k() && mask != Register::K0)?,
+        }
+        Some(())
+    }
+}
+
+/// Only Intel's dialect may name one without a `%`.
+fn register(text: &str, is_intel: bool) -> Option<Register> {
+    let text = text.trim();
+    let name = text.strip_prefix('%').or(is_intel.then_some(text)).filter(|name| name.len() < 10)?;
+    REGISTERS.get(&name.to_ascii_lowercase().replace(' ', "")).copied()
+}
+
+/// The segment that an address starts with, and the rest.
+fn segment(text: &str, is_intel: bool) -> (Register, &str) {
+    let named = text.split_once(':').and_then(|(name, rest)| Some((register(name, is_intel)?, rest.trim())));
+    named.filter(|(segment, _)| segment.is_segment_register()).unwrap_or((Register::None, text))
+}
+
+fn att(assembler: &mut Assembler, whole: &str) -> Option<Argument> {
+    let text = whole.trim_start_matches('*').trim_start();
+    if let Some(register) = register(text, false) {
         return Some(Argument::Register(register));
     }
-    let number = if is_intel { Some(text) } else { text.strip_prefix('$') };
-    if let Some(value) = number.and_then(evaluate) {
-        return Some(Argument::Immediate(value));
+    if let Some(number) = text.strip_prefix('$') {
+        return assembler.value(number).map(Argument::Immediate);
     }
-    let (text, size) = if is_intel { without_size(text) } else { (text, None) };
-    let text = match text.split_once(':') {
-        Some((segment, rest)) => {
-            let segment = segment.trim().trim_start_matches('%');
-            let &(_, prefix) = SEGMENTS.iter().find(|&&(name, _)| name == segment)?;
-            bytes.push(prefix);
-            rest
-        }
-        None => text,
-    };
-    let memory = if is_intel { intel_address(text.trim())? } else { att_address(text.trim())? };
-    let sizes = [memory.base, memory.index]
-        .map(|part| part.register().map(|register| if is_xmm(register.unit) { 0 } else { register.bytes }));
-    match sizes {
-        [None | Some(8), None | Some(8)] => {}
-        [None | Some(4), None | Some(4)] => bytes.push(SHORT_ADDRESS),
-        _ => return None,
-    }
-    Some(Argument::Memory(memory, size))
-}
-
-/// What follows a size such as `dword ptr`, and that size.
-fn without_size(text: &str) -> (&str, Option<u8>) {
-    for (word, size) in SIZES {
-        if let Some(rest) = text.strip_prefix(word).and_then(|rest| rest.trim_start().strip_prefix("ptr")) {
-            return (rest, Some(size));
-        }
-    }
-    (text, None)
-}
-
-/// A register, which only Intel's dialect may name without a `%`.
-fn named(text: &str, is_intel: bool) -> Option<Register> {
-    let text = text.trim();
-    match text.strip_prefix('%') {
-        Some(name) => register(name),
-        None if is_intel => register(text),
-        None => None,
-    }
-}
-
-/// `displacement(base, index, scale)`, of which any part may be missing.
-fn att_address(text: &str) -> Option<Memory> {
+    let (segment, text) = segment(text, false);
     let parts = text.strip_suffix(')').and_then(|text| text.rsplit_once('('));
-    let Some((displacement, inside)) = parts.filter(|(_, inside)| inside.trim_start().starts_with(['%', ','])) else {
-        return Some(Memory::at(Operand::None, evaluate(text)?));
+    let Some((outside, inside)) = parts.filter(|(_, inside)| inside.trim_start().starts_with(['%', ','])) else {
+        let displacement = assembler.value(text)?;
+        let is_bare = segment == Register::None && !whole.starts_with('*');
+        let memory = Memory { segment, scale: 1, displacement, ..Memory::default() };
+        return Some(if is_bare { Argument::Bare(displacement) } else { Argument::Memory(memory) });
     };
     let mut parts = inside.split(',').map(str::trim);
     let mut next_register = || match parts.next() {
-        None | Some("") => Some(Operand::None),
-        Some(name) => named(name, false).map(Operand::from),
+        None | Some("") => Some(Register::None),
+        Some(name) => register(name, false),
     };
-    let base = next_register()?;
-    let index = next_register()?;
-    let scale = parts.next().map_or(Some(1), evaluate)?;
-    parts.next().is_none().then_some(Memory { index, scale, ..Memory::at(base, outer_displacement(displacement)?) })
+    let (base, index) = (next_register()?, next_register()?);
+    let scale = parts.next().map_or(Some(1), |scale| assembler.number(scale)?.try_into().ok())?;
+    let displacement = outer_displacement(assembler, outside)?;
+    parts.next().is_none().then_some(Argument::Memory(Memory { segment, base, index, scale, displacement, size: None }))
 }
 
 /// What stands before the brackets. A template may add to a memory operand by writing `4+` there.
-fn outer_displacement(text: &str) -> Option<i64> {
+fn outer_displacement(assembler: &mut Assembler, text: &str) -> Option<Value> {
     let text = text.trim().trim_end_matches('+');
-    if text.is_empty() { Some(0) } else { evaluate(text) }
+    if text.is_empty() { Some(0.into()) } else { assembler.value(text) }
 }
 
-/// `[base + index * scale + displacement]`, with the terms in any order.
-fn intel_address(text: &str) -> Option<Memory> {
-    let Some((outer, inside)) = text.strip_suffix(']').and_then(|text| text.split_once('[')) else {
-        return Some(Memory::at(Operand::None, evaluate(text)?));
+fn intel(assembler: &mut Assembler, mut text: &str) -> Option<Argument> {
+    if let Some(register) = register(text, true) {
+        return Some(Argument::Register(register));
+    }
+    if eat(&mut text, "offset ") {
+        eat(&mut text, "flat:");
+        return assembler.value(text).map(Argument::Immediate);
+    }
+    let stated = |&(word, _): &(&str, usize)| {
+        let mut rest = text;
+        let is_there = eat(&mut rest, word) && eat(&mut rest, "ptr");
+        text = if is_there { rest } else { text };
+        is_there
     };
-    let mut memory = Memory::at(Operand::None, outer_displacement(outer)?);
-    for term in inside.replace('-', "+-").split('+').filter(|term| !term.trim().is_empty()) {
-        let scaled = |(name, scale)| Some((named(name, true)?, evaluate(scale)?));
-        let index = term.split_once('*').and_then(|(left, right)| scaled((left, right)).or(scaled((right, left))));
-        match (named(term, true), index) {
-            (Some(base), _) if memory.base == Operand::None => memory.base = base.into(),
-            (None, None) => memory.displacement = memory.displacement.immediate()?.checked_add(evaluate(term)?)?.into(),
-            _ if memory.index != Operand::None => return None,
+    let size = SIZES.iter().copied().find(stated).map(|(_, bytes)| bytes);
+    eat(&mut text, "short ");
+    let (segment, text) = segment(text.trim(), true);
+    if size.is_none() && segment == Register::None && !text.contains('[') {
+        return assembler.value(text).map(Argument::Bare);
+    }
+    let mut memory = Memory { segment, scale: 1, size, ..Memory::default() };
+    let mut displacement = String::from("0");
+    for term in terms(&text.replace('[', "+").replace(']', "")) {
+        let factor = term.trim_start_matches(['+', ' ']);
+        let mut scaled = |name, scale| Some((register(name, true)?, assembler.number(scale)?.try_into().ok()?));
+        let index =
+            factor.split_once('*').and_then(|(left, right)| scaled(left, right).or_else(|| scaled(right, left)));
+        match (register(factor, true), index) {
+            (None, None) if factor.is_empty() => {}
+            (None, None) => displacement += &format!("+{term}"),
+            (Some(base), _) if memory.base == Register::None && !base.is_vector_register() => memory.base = base,
+            _ if memory.index != Register::None => return None,
             // The stack pointer can't be an index, so it changes places with the base.
-            (Some(stack), _) if stack.unit == RSP => {
-                memory = Memory { base: stack.into(), index: memory.base, ..memory }
-            }
-            (Some(index), _) => memory.index = index.into(),
-            (_, Some((index, scale))) => memory = Memory { index: index.into(), scale, ..memory },
+            (Some(Register::RSP), _) => (memory.base, memory.index) = (Register::RSP, memory.base),
+            (Some(index), _) => memory.index = index,
+            (_, Some(scaled)) => (memory.index, memory.scale) = scaled,
         }
     }
-    Some(memory)
+    Some(Argument::Memory(Memory { displacement: assembler.value(&displacement)?, ..memory }))
+}
+
+/// The terms of a sum, each with its sign.
+fn terms(sum: &str) -> Vec<&str> {
+    let (mut terms, mut start, mut depth, mut is_quoted) = (Vec::new(), 0, 0_i64, false);
+    for (index, letter) in sum.char_indices() {
+        is_quoted ^= letter == '"';
+        depth += i64::from(letter == '(') - i64::from(letter == ')');
+        if matches!(letter, '+' | '-') && depth == 0 && !is_quoted && !sum[..index].trim_end().ends_with('*') {
+            terms.push(sum[start..index].trim());
+            start = index;
+        }
+    }
+    terms.push(sum[start..].trim());
+    terms
 }

@@ -1,56 +1,58 @@
-//! Inline assembly, in AT&T's dialect and Intel's.
+//! The assembly language, in AT&T's dialect and Intel's. It has every instruction of the architecture, far more than
+//! Clew selects, so iced-x86 encodes and decodes them.
 
 mod arguments;
+mod avx512;
+mod inline;
 mod instructions;
+mod intrinsics;
+mod mnemonics;
+mod print;
+mod sequences;
 
 use clew_engine::{Register, Unit};
-use clew_machine::{Letter, Substitute, Syntax};
+use clew_machine::assembler::Assembler;
+use clew_machine::{DataRelocation, Syntax};
+use object::elf;
 
-use super::address::fits_32;
 use super::registers::*;
 
 pub(super) static SYNTAX: Syntax = Syntax {
-    letter,
+    inline: inline::INLINE,
     register,
-    spell,
-    read_flag: |condition, number| format!("set{condition} ${{{number}:b}}"),
     assemble: instructions::assemble,
-    stack_mnemonics: &["push", "pushq", "pushf", "pushfq"],
-    has_hash_comments: true,
+    directive,
+    print: print::print,
+    sequence: sequences::sequence,
+    intrinsic: intrinsics::statement,
+    comment: "#",
     aligns_by_bytes: true,
     word_bytes: 2,
+    filler: 0x90,
+    private_prefix: ".L",
+    modifiers: &["PLT", "GOT", "GOTOFF", "GOTPCREL", "GOTTPOFF", "TPOFF", "DTPOFF", "TLSGD", "TLSLD"],
+    data_relocations: &[
+        DataRelocation::absolute(elf::R_X86_64_64, 8),
+        DataRelocation::absolute(elf::R_X86_64_32, 4),
+        DataRelocation::absolute(elf::R_X86_64_16, 2),
+        DataRelocation::absolute(elf::R_X86_64_8, 1),
+        DataRelocation::relative(elf::R_X86_64_PC64, 8),
+        DataRelocation::relative(elf::R_X86_64_PC32, 4),
+        DataRelocation::relative(elf::R_X86_64_PC16, 2),
+        DataRelocation::relative(elf::R_X86_64_PLT32, 4)
+            .modified("PLT", ".reloc\t., R_X86_64_PLT32, SYMBOLADDEND\n.4byte\t0"),
+        DataRelocation::absolute(elf::R_X86_64_DTPOFF64, 8).modified("DTPOFF", ".quad\tSYMBOL@DTPOFFADDEND"),
+        DataRelocation::absolute(elf::R_X86_64_DTPOFF32, 4).modified("DTPOFF", ".long\tSYMBOL@DTPOFFADDEND"),
+        DataRelocation::absolute(elf::R_X86_64_GOTPCREL, 4).modified("GOTPCREL", ".long\tSYMBOL@GOTPCRELADDEND"),
+        DataRelocation::absolute(elf::R_X86_64_GOTOFF64, 8).modified("GOTOFF", ".quad\tSYMBOL@GOTOFFADDEND"),
+    ],
+    preamble: "",
+    around_users_text: ["", ".att_syntax"],
 };
 
 /// The second bytes of the first four registers.
 const HIGH_BYTES: [&str; 4] = ["ah", "ch", "dh", "bh"];
 
-fn letter(letter: u8) -> Option<Letter> {
-    Some(match letter {
-        b'q' | b'l' => Letter::General,
-        b'x' | b'v' => Letter::Vector,
-        b'Q' => Letter::Among(&[RAX, RCX, RDX, RBX]),
-        b'R' => Letter::Among(&[RAX, RCX, RDX, RSI, RDI, RBX]),
-        b'A' => Letter::Among(&[RAX, RDX]),
-        b'a' => Letter::Among(&[RAX]),
-        b'b' => Letter::Among(&[RBX]),
-        b'c' => Letter::Among(&[RCX]),
-        b'd' => Letter::Among(&[RDX]),
-        b'S' => Letter::Among(&[RSI]),
-        b'D' => Letter::Among(&[RDI]),
-        b'I' => Letter::Constant(|value| (0..32).contains(&value)),
-        b'J' => Letter::Constant(|value| (0..64).contains(&value)),
-        b'K' => Letter::Constant(|value| (-128..128).contains(&value)),
-        b'L' => Letter::Constant(|value| matches!(value, 0xFF | 0xFFFF | 0xFFFF_FFFF)),
-        b'M' => Letter::Constant(|value| (0..4).contains(&value)),
-        b'N' => Letter::Constant(|value| (0..256).contains(&value)),
-        b'O' => Letter::Constant(|value| (0..128).contains(&value)),
-        b'e' => Letter::Constant(fits_32),
-        b'Z' => Letter::Constant(|value| u32::try_from(value).is_ok()),
-        _ => return None,
-    })
-}
-
-/// A `ymm` or `zmm` register is given at a size that no instruction takes.
 fn register(name: &str) -> Option<Register> {
     if let Some(number) = HIGH_BYTES.iter().position(|&high| high == name) {
         return Some(Register { unit: Unit(number as u8), bytes: 1, offset: 1 });
@@ -61,32 +63,13 @@ fn register(name: &str) -> Option<Register> {
     }
 }
 
-fn spell(substitute: Substitute, modifier: Option<char>, is_intel: bool) -> Option<String> {
-    let (sigil, immediate_sigil) = if is_intel { ("", "") } else { ("%", "$") };
-    let memory = |base: Register, offset: &str| {
-        let base = REGISTERS.name(base.unit.view(8))?;
-        Some(if is_intel { format!("{offset}[{base}]") } else { format!("{offset}(%{base})") })
-    };
-    let register = match (substitute, modifier) {
-        (Substitute::Constant(value), Some('P' | 'p' | 'a')) => return Some(value.to_string()),
-        (Substitute::Constant(value), None | Some('b' | 'h' | 'w' | 'k' | 'q')) => {
-            return Some(format!("{immediate_sigil}{value}"));
-        }
-        (Substitute::Memory(base), Some('H')) => return memory(base, "8"),
-        (Substitute::Memory(base), None | Some('b' | 'h' | 'w' | 'k' | 'q' | 'P')) => return memory(base, ""),
-        (Substitute::Register(base), Some('a')) => return memory(base, ""),
-        (Substitute::Register(register), _) => register,
-        _ => return None,
-    };
-    let bytes = match (modifier, is_xmm(register.unit)) {
-        (None | Some('x'), true) => 16,
-        (None, false) => register.bytes,
-        (Some('b'), false) => 1,
-        (Some('h'), false) => return Some(format!("{sigil}{}", HIGH_BYTES.get(register.unit.index())?)),
-        (Some('w'), false) => 2,
-        (Some('k'), false) => 4,
-        (Some('q'), false) => 8,
-        _ => return None,
-    };
-    Some(format!("{sigil}{}", REGISTERS.name(register.unit.view(bytes))?))
+fn directive(assembler: &mut Assembler, name: &str, arguments: &str) -> bool {
+    match (name, arguments) {
+        (".intel_syntax", "" | "noprefix") => assembler.mode.is_intel = true,
+        (".att_syntax", "" | "prefix") => assembler.mode.is_intel = false,
+        // Every instruction is always allowed.
+        (".arch", _) | (".code64", "") => {}
+        _ => return false,
+    }
+    true
 }

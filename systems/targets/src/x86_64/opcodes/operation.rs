@@ -7,6 +7,8 @@ use clew_engine::{Computes, Effects, OperandKind};
 use clew_machine::features::Features;
 use clew_machine::{Declaration, OperandKinds};
 
+use super::Width;
+
 /// Whether each operand is a register, memory or an immediate.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Form {
@@ -71,6 +73,29 @@ pub(crate) enum Immediate {
     Relative,
     /// There is no operand, but this byte ends the code.
     Suffix(u8),
+    /// A register, in the upper half of a byte.
+    Register,
+}
+
+/// Whether an operation is encoded with a VEX prefix.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Vex {
+    Never,
+    /// In a function that has AVX.
+    Optional,
+    /// It then has a result apart from its inputs.
+    Always,
+}
+
+/// What doubles when an operation works on `ymm` registers.
+#[derive(Clone, Copy)]
+pub(crate) enum Growth {
+    /// It has no such variant.
+    Nothing,
+    Everything,
+    /// The first operand and any memory, but not a register that is the second.
+    Widening,
+    FirstOperand,
 }
 
 /// What the members of a family share.
@@ -91,6 +116,10 @@ pub(crate) struct Operation {
     pub accumulator_code: Option<u8>,
     /// Whether it just moves the bytes in memory to or from the low end of a register.
     pub is_transfer: bool,
+    pub vex: Vex,
+    growth: Growth,
+    /// Whether a register comes between the first operand, which is tied, and the second.
+    pub accumulates: bool,
     layouts: [Option<Layout>; 4],
     reads_constant: bool,
     effects: Effects,
@@ -131,6 +160,9 @@ impl Operation {
             has_trailing_input: false,
             accumulator_code: None,
             is_transfer: false,
+            vex: Vex::Never,
+            growth: Growth::Nothing,
+            accumulates: false,
             layouts: [None; 4],
             reads_constant: false,
             effects: Effects::empty(),
@@ -191,11 +223,6 @@ impl Operation {
         Self { is_transfer: true, ..self }
     }
 
-    /// Nothing is known of what it moves or computes.
-    pub const fn opaque(self) -> Self {
-        Self { is_transfer: false, computes: None, ..self }
-    }
-
     /// Its memory operand is only an address, or memory that never changes.
     pub const fn constant(self) -> Self {
         Self { reads_constant: true, ..self.with(Effects::REMATERIALISABLE) }
@@ -222,6 +249,55 @@ impl Operation {
         Self { computes: Some(computes), ..self }
     }
 
+    pub const fn vex(self, vex: Vex) -> Self {
+        Self { vex, ..self }
+    }
+
+    pub const fn growing(self, growth: Growth) -> Self {
+        Self { growth, ..self }
+    }
+
+    pub const fn accumulating(self) -> Self {
+        Self { accumulates: true, ..self }
+    }
+
+    /// With the W bit of its prefix set.
+    pub const fn wide(self) -> Self {
+        Self { size: 8, ..self }
+    }
+
+    /// An operation that reads nothing through its first operand is the same instruction either way.
+    pub const fn has_variant(&self, width: Width) -> bool {
+        match width {
+            Width::Xmm => {
+                matches!(self.vex, Vex::Optional)
+                    && !self.is_transfer
+                    && (matches!(self.access, Access::Update) || self.memory_bytes == 16 && !self.reads_constant)
+            }
+            Width::Ymm => !matches!(self.vex, Vex::Never) && !matches!(self.growth, Growth::Nothing),
+        }
+    }
+
+    pub const fn at(self, width: Width) -> Self {
+        const fn doubled(bytes: u8) -> u8 {
+            if bytes == 16 { 32 } else { bytes }
+        }
+        let ([first, second], own) = (self.register_bytes, self.vex(Vex::Always).needs(Features::AVX));
+        match (width, self.growth) {
+            (Width::Xmm, _) | (_, Growth::Nothing) => own,
+            (_, Growth::Everything) => {
+                own.registers(doubled(first), doubled(second)).memory(doubled(self.memory_bytes))
+            }
+            (_, Growth::Widening) => own.registers(32, second).memory(2 * self.memory_bytes),
+            (_, Growth::FirstOperand) => own.registers(32, second),
+        }
+    }
+
+    /// The position among the inputs of the second operand, if the first is a register.
+    pub const fn second_input(&self) -> usize {
+        if matches!(self.access, Access::Write) { 0 } else { 1 + self.accumulates as usize }
+    }
+
     pub const fn declare(self, form: Form) -> Declaration<Details> {
         let effects = self.effects_in(form);
         let has_result = form.starts_with_register() && !matches!(self.access, Access::Read);
@@ -243,6 +319,8 @@ impl Operation {
             (Form::M | Form::MR | Form::MI, _) => none.and(MEMORY),
             (Form::Bare | Form::I, _) | (_, Access::Write) => none,
             (_, Access::Read) => none.and(&[OperandKind::Register(first)]),
+            _ if self.accumulates => none.and(&[OperandKind::Tied(first), OperandKind::Register(first)]),
+            _ if matches!(self.vex, Vex::Always) => none.and(&[OperandKind::Register(first)]),
             (_, Access::Update) => none.and(&[OperandKind::Tied(first)]),
         };
         let inputs = match form {
@@ -251,7 +329,11 @@ impl Operation {
             Form::I | Form::RI | Form::MI => inputs.and(&[OperandKind::Other]),
             Form::Bare | Form::R | Form::M => inputs,
         };
-        if self.has_trailing_input { inputs.and(&[OperandKind::Other]) } else { inputs }
+        match self.immediate {
+            Immediate::Register => inputs.and(&[OperandKind::Register(first)]),
+            _ if self.has_trailing_input => inputs.and(&[OperandKind::Other]),
+            _ => inputs,
+        }
     }
 
     const fn effects_in(self, form: Form) -> Effects {
@@ -290,12 +372,5 @@ impl Operation {
 impl Form {
     pub const fn starts_with_register(self) -> bool {
         matches!(self, Self::R | Self::RR | Self::RI | Self::RM)
-    }
-}
-
-impl Access {
-    /// The position among the inputs of the second operand, if the first is a register.
-    pub const fn second_input(self) -> usize {
-        if matches!(self, Self::Write) { 0 } else { 1 }
     }
 }

@@ -5,14 +5,14 @@ use clew_machine::features::Features;
 
 use super::computes;
 use super::operation::Access::{self, *};
-use super::operation::{Immediate, Layout, Operation};
+use super::operation::{Growth, Immediate, Layout, Operation, Vex};
 
 /// The prefixes that make an SSE code work on packed singles, packed doubles or integers, one single, one double.
 pub(super) const PS: u8 = 0;
 pub(super) const PD: u8 = 0x66;
 pub(super) const SS: u8 = 0xF3;
 pub(super) const SD: u8 = 0xF2;
-pub(crate) const LOCK: u8 = 0xF0;
+const LOCK: u8 = 0xF0;
 
 pub(super) const TAIL_CALL: Effects = Effects::CALL.union(Effects::RETURN).union(Effects::BARRIER);
 
@@ -84,18 +84,8 @@ pub(super) const fn bit_test(size: u8) -> Operation {
     Operation::general(Read, size).store(0x0FA3).digit(0x0FBA, 4).immediate(Immediate::Bytes(1)).writes_flags()
 }
 
-/// Tests a bit, and then sets, clears or flips it.
-pub(super) const fn bit_update(size: u8, digit: u8) -> Operation {
-    let operation = Operation::general(Update, size).store(0x0F83 + 8 * digit as u16).digit(0x0FBA, digit);
-    operation.immediate(Immediate::Bytes(1)).writes_flags()
-}
-
 pub(super) const fn bit_count(size: u8, code: u16) -> Operation {
     Operation::general(Write, size).prefix(SS).load(code).writes_flags()
-}
-
-pub(super) const fn random(size: u8) -> Operation {
-    Operation::general(Write, size).digit(0x0FC7, 6).writes_flags().with(Effects::SIDE_EFFECT).needs(Features::RDRND)
 }
 
 pub(super) const fn unary(size: u8, code: u16, digit: u8) -> Operation {
@@ -162,11 +152,6 @@ pub(super) const fn system(code: u16) -> Operation {
     bare(Layout::Alone(code), Effects::SIDE_EFFECT).writes_flags()
 }
 
-/// An operation on the memory at `rdi`.
-pub(super) const fn string(size: u8, code: u16) -> Operation {
-    Operation::general(Read, size).layout(Layout::Alone(code)).with(Effects::LOAD.union(Effects::STORE))
-}
-
 /// A call or jump to a symbol.
 pub(super) const fn direct(code: u16, effects: Effects) -> Operation {
     bare(Layout::Alone(code), effects).immediate(Immediate::Relative)
@@ -197,7 +182,64 @@ const fn xmm(access: Access, prefix: u8) -> Operation {
         SD => 8,
         _ => 16,
     };
-    Operation::of_one_size(access, 16).prefix(prefix).memory(memory_bytes)
+    let growth = if memory_bytes == 16 { Growth::Everything } else { Growth::Nothing };
+    Operation::of_one_size(access, 16).prefix(prefix).memory(memory_bytes).vex(Vex::Optional).growing(growth)
+}
+
+/// An operation on all 16 bytes, whatever its prefix says.
+pub(super) const fn packed(operation: Operation) -> Operation {
+    operation.memory(16).growing(Growth::Everything)
+}
+
+/// An operation that has no variant on 32 bytes.
+pub(super) const fn short(operation: Operation) -> Operation {
+    operation.growing(Growth::Nothing)
+}
+
+/// A conversion of that many bytes to 16.
+pub(super) const fn widening(operation: Operation, bytes: u8) -> Operation {
+    operation.memory(bytes).growing(Growth::Widening)
+}
+
+pub(super) const fn extend_lanes(code: u16, bytes: u8) -> Operation {
+    widening(later(Features::SSE4_1, Write, PD, code), bytes)
+}
+
+/// An operation that came with AVX or after it.
+pub(super) const fn avx(extension: Features, access: Access, code: u16) -> Operation {
+    later(extension, access, PD, code).vex(Vex::Always)
+}
+
+/// One that works on 32 bytes only.
+pub(super) const fn across_halves(extension: Features, access: Access, code: u16) -> Operation {
+    short(avx(extension, access, code)).registers(32, 32).memory(32)
+}
+
+pub(super) const fn broadcast(code: u16, bytes: u8) -> Operation {
+    avx(Features::AVX2, Write, code).memory(bytes).growing(Growth::FirstOperand)
+}
+
+/// A fused multiply-add on that many bytes.
+pub(super) const fn fused(code: u16, bytes: u8) -> Operation {
+    let operation = avx(Features::FMA, Update, code).accumulating().memory(bytes);
+    if bytes == 16 { operation } else { short(operation) }
+}
+
+/// An operation of BMI on general registers.
+pub(super) const fn bits(extension: Features, size: u8, prefix: u8, code: u16) -> Operation {
+    binary(size, code).prefix(prefix).vex(Vex::Always).needs(extension)
+}
+
+pub(super) const fn lowest_bit(size: u8, digit: u8) -> Operation {
+    unary(size, 0x38F3, digit).vex(Vex::Always).needs(Features::BMI).writes_flags()
+}
+
+pub(super) const fn rotate_apart(size: u8) -> Operation {
+    with_byte(Operation::general(Write, size).prefix(SD).load(0x3AF0)).vex(Vex::Always).needs(Features::BMI2)
+}
+
+pub(super) const fn move_swapped(size: u8) -> Operation {
+    Operation::general(Write, size).load(0x38F0).store(0x38F1).needs(Features::MOVBE)
 }
 
 /// An SSE operation that combines its second operand into its first.
@@ -224,16 +266,12 @@ pub(super) const fn checksum(size: u8) -> Operation {
     binary(size, 0x38F1).prefix(SD).registers(if size == 8 { 8 } else { 4 }, size).needs(Features::SSE4_2)
 }
 
-pub(super) const fn sse_store(prefix: u8, code: u8) -> Operation {
-    xmm(Write, prefix).store(0x0F00 | code as u16)
-}
-
 pub(super) const fn sse_compare(prefix: u8, bytes: u8) -> Operation {
-    xmm(Read, prefix).load(0x0F2E).memory(bytes).writes_flags()
+    short(xmm(Read, prefix)).load(0x0F2E).memory(bytes).writes_flags()
 }
 
 pub(super) const fn sse_shift(code: u8, digit: u8) -> Operation {
-    xmm(Update, PD).digit(0x0F00 | code as u16, digit).immediate(Immediate::Bytes(1))
+    xmm(Update, PD).digit(0x0F00 | code as u16, digit).immediate(Immediate::Bytes(1)).growing(Growth::FirstOperand)
 }
 
 pub(super) const fn with_byte(operation: Operation) -> Operation {
@@ -242,10 +280,10 @@ pub(super) const fn with_byte(operation: Operation) -> Operation {
 
 /// From a general register of that size to an xmm register.
 pub(super) const fn from_general(prefix: u8, code: u16, size: u8) -> Operation {
-    Operation::general(Write, size).prefix(prefix).registers(16, size).load(code)
+    Operation::general(Write, size).prefix(prefix).registers(16, size).load(code).vex(Vex::Optional)
 }
 
 /// From an xmm register to a general register of that size.
 pub(super) const fn to_general(prefix: u8, size: u8) -> Operation {
-    Operation::general(Write, size).prefix(prefix).registers(size, 16)
+    Operation::general(Write, size).prefix(prefix).registers(size, 16).vex(Vex::Optional)
 }

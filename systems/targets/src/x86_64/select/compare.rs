@@ -88,7 +88,8 @@ pub(super) fn select(selector: &mut Selector) {
     let mask = selector.emit(opcode, Type::I32, &inputs);
     let mask = selector.emit(MOVDI2PDIrr, float::WHOLE, &[mask]);
     let mask = selector.emit(PSHUFDri, float::WHOLE, &[mask, 0.into()]);
-    float::blend(selector, mask, arms);
+    let mask = if ty.bytes() > 16 { super::halves::join(selector, [mask; 2]) } else { mask };
+    super::halves::at(selector, ty, |selector| float::blend(selector, mask, arms));
 }
 
 /// Compares, and gives the conditional move that completes the choice between two registers.

@@ -39,15 +39,20 @@ fn integer(selector: &mut Selector, value: i64) {
 
 fn from_bytes(selector: &mut Selector, bytes: &[u8]) {
     let (opcode, inputs) = loading_bytes(selector, bytes);
-    selector.finish(opcode, &inputs);
+    selector.finish(super::vector::sized(selector, opcode), &inputs);
 }
 
 /// The opcode and inputs that put those bytes at the low end of an xmm register.
 pub(super) fn loading_bytes(selector: &mut Selector, bytes: &[u8]) -> (Opcode, SmallVec<[Operand; 6]>) {
     for (filler, opcode) in [(0, V_SET0), (0xFF, V_SETALLONES)] {
-        if bytes.iter().all(|&byte| byte == filler) {
+        let can_make =
+            filler == 0 || bytes.len() <= 16 || super::vector::has(selector, clew_machine::features::Features::AVX2);
+        if can_make && bytes.iter().all(|&byte| byte == filler) {
             return (opcode, SmallVec::new());
         }
+    }
+    if bytes.len() > 16 {
+        return (MOVAPSrm_POOL, Memory::relative(selector.pooled(bytes)).operands().into_iter().collect());
     }
     let mut padded = [0; 16];
     padded[..bytes.len()].copy_from_slice(bytes);

@@ -2,14 +2,15 @@
 
 use clew_engine::generic::{Address, G_LSHR};
 use clew_engine::{FrameObjectKind, Instruction, Opcode, Operand, Type, Unit};
-use clew_machine::Shape::{self, Constant, Exactly, Fixed, Vector};
+use clew_machine::Shape::{self, Constant, Exactly, Fixed, Short, Vector};
 use clew_machine::{Pattern, Selector};
 
 use super::super::address::Memory;
 use super::super::opcodes::*;
 use super::super::registers::{FS, RAX, RCX, RDI, RDX, XMM};
 use super::memory::{compute_at, finish_at, memory};
-use super::vector::whole;
+use super::vector::{has, sized};
+use clew_machine::features::Features;
 
 pub(crate) const I8: Shape = Exactly(Type::I8);
 pub(crate) const I16: Shape = Exactly(Type::I16);
@@ -20,14 +21,16 @@ const BYTE: Shape = Constant(|value, _| (-128..256).contains(&value));
 /// Only AVX has more than eight predicates.
 const PREDICATE: Shape = Constant(|value, _| (0..8).contains(&value));
 
-pub(crate) const UNARY: Pattern = Pattern::new(&[Vector], &[Vector]);
-pub(crate) const UNARY_WITH_BYTE: Pattern = Pattern::new(&[Vector], &[Vector, BYTE]);
-pub(crate) const BINARY: Pattern = Pattern::new(&[Vector], &[Vector, Vector]);
-pub(crate) const BINARY_WITH_BYTE: Pattern = Pattern::new(&[Vector], &[Vector, Vector, BYTE]);
-pub(crate) const BINARY_WITH_PREDICATE: Pattern = Pattern::new(&[Vector], &[Vector, Vector, PREDICATE]);
+pub(crate) const UNARY: Pattern = at_any_width(&[Vector], &[Vector]);
+pub(crate) const UNARY_WITH_BYTE: Pattern = at_any_width(&[Vector], &[Vector, BYTE]);
+pub(crate) const BINARY: Pattern = at_any_width(&[Vector], &[Vector, Vector]);
+pub(crate) const BINARY_WITH_BYTE: Pattern = at_any_width(&[Vector], &[Vector, Vector, BYTE]);
+pub(crate) const BINARY_WITH_PREDICATE: Pattern = at_any_width(&[Vector], &[Vector, Vector, PREDICATE]);
 pub(crate) const BINARY_WITH_XMM0: Pattern =
     Pattern::new(&[Vector], &[Vector, Vector, Fixed(&Vector, XMM[0].view(16))]);
-pub(crate) const TO_I32: Pattern = Pattern::new(&[I32], &[Vector]);
+pub(crate) const BLEND: Pattern = Pattern::new(&[Vector], &[Vector; 3]).selected_by(blend);
+pub(crate) const SHIFT_BY_VECTOR: Pattern = at_any_width(&[Vector], &[Vector, Short]);
+pub(crate) const TO_I32: Pattern = at_any_width(&[I32], &[Vector]);
 pub(crate) const TO_I64: Pattern = Pattern::new(&[I64], &[Vector]);
 pub(crate) const MASKED_STORE: Pattern = Pattern::new(&[], &[Vector, Vector, Fixed(&POINTER, RDI.view(8))]);
 
@@ -67,17 +70,24 @@ pub(crate) const IS_EQUAL: Pattern = TEST.selected_by(|selector, opcode, inputs|
 pub(crate) const IS_UNEQUAL: Pattern = TEST.selected_by(|selector, opcode, inputs| {
     test_twice(selector, opcode, inputs, [FlagTest::EQUAL.inverse(), FlagTest::PARITY], OR32rr);
 });
-/// Each 32-byte argument comes as its low half and its high half.
-pub(crate) const HALVES_SHARE_NO_BITS: Pattern = Pattern::new(&[I32], &[Vector; 4]).selected_by(halves_share_no_bits);
 
-/// The sign bits of a 32-byte vector that has `LANES` lanes in each half.
-pub(crate) const fn mask_of_halves<const LANES: i64>() -> Pattern {
-    Pattern::new(&[I32], &[Vector, Vector]).selected_by(|selector, opcode, halves| {
-        let low = selector.emit(opcode, Type::I32, &[halves[0]]);
-        let high = selector.emit(opcode, Type::I32, &[halves[1]]);
-        let high = selector.emit(SHL32ri, Type::I32, &[high, LANES.into()]);
-        selector.finish(OR32rr, &[low, high]);
-    })
+/// The opcode's variant for the type of the call.
+const fn at_any_width(results: &'static [Shape], parameters: &'static [Shape]) -> Pattern {
+    Pattern::new(results, parameters)
+        .selected_by(|selector, opcode, inputs| selector.finish(sized(selector, opcode), inputs))
+}
+
+/// Before AVX the mask must be in `xmm0`.
+fn blend(selector: &mut Selector, opcode: Opcode, inputs: &[Operand]) {
+    if !has(selector, Features::AVX) {
+        return selector.finish(opcode, &[inputs[0], inputs[1], Selector::pinned(inputs[2], XMM[0].view(16))]);
+    }
+    let free = match opcode {
+        PBLENDVBrr0 => VPBLENDVBrrr,
+        BLENDVPSrr0 => VBLENDVPSrrr,
+        _ => VBLENDVPDrrr,
+    };
+    selector.finish(sized(selector, free), inputs);
 }
 
 fn on_memory(selector: &mut Selector, opcode: Opcode, _: &[Operand]) {
@@ -88,12 +98,12 @@ fn on_memory(selector: &mut Selector, opcode: Opcode, _: &[Operand]) {
 /// The count needn't be a constant, and may be more than a lane has bits.
 fn shift_by_scalar(selector: &mut Selector, by_constant: Opcode, inputs: &[Operand]) {
     if let count @ Operand::Immediate(0..256) = selector.input(2) {
-        return selector.finish(by_constant, &[inputs[0], count]);
+        return selector.finish(sized(selector, by_constant), &[inputs[0], count]);
     }
     let by_register =
         TABLE.sibling(by_constant, Form::RR).expect("a shift of lanes can take its count from a register");
-    let count = whole(selector, MOVDI2PDIrr, &[inputs[1]]);
-    selector.finish(by_register, &[inputs[0], count]);
+    let count = selector.emit(MOVDI2PDIrr, super::float::WHOLE, &[inputs[1]]);
+    selector.finish(sized(selector, by_register), &[inputs[0], count]);
 }
 
 fn with_carry(selector: &mut Selector, opcode: Opcode, inputs: &[Operand]) {
@@ -158,7 +168,7 @@ fn join_halves(selector: &mut Selector, low: Operand, high: Operand) -> Operand 
 }
 
 fn test(selector: &mut Selector, opcode: Opcode, inputs: &[Operand], condition: FlagTest) {
-    selector.effect(opcode, inputs);
+    selector.effect(sized(selector, opcode), inputs);
     let answer = selector.emit(SETCCr, Type::I8, &[condition.into()]);
     selector.finish(MOVZX32rr8, &[answer]);
 }
@@ -168,11 +178,4 @@ fn test_twice(selector: &mut Selector, opcode: Opcode, inputs: &[Operand], condi
     let answers = conditions.map(|condition| selector.emit(SETCCr, Type::I8, &[condition.into()]));
     let answer = selector.emit(combine, Type::I32, &answers);
     selector.finish(MOVZX32rr8, &[answer]);
-}
-
-fn halves_share_no_bits(selector: &mut Selector, opcode: Opcode, halves: &[Operand]) {
-    let low = whole(selector, PANDrr, &[halves[0], halves[2]]);
-    let high = whole(selector, PANDrr, &[halves[1], halves[3]]);
-    let shared = whole(selector, PORrr, &[low, high]);
-    test(selector, opcode, &[shared; 2], FlagTest::EQUAL);
 }

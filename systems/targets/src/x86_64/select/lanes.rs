@@ -2,13 +2,14 @@
 
 use clew_engine::generic::*;
 use clew_engine::{Operand, Type};
+use clew_machine::features::Features;
 use clew_machine::{Selector, splat_bytes};
 use smallvec::SmallVec;
 
 use super::super::opcodes::*;
 use super::constant::loading_bytes;
-use super::vector::{UNPACK_LOW, whole};
-use super::{by_size, by_width, shuffle};
+use super::vector::{UNPACK_LOW, has, whole};
+use super::{by_size, by_width, halves, shuffle};
 
 /// The scalar that is in every lane of a vector, if that shows.
 pub(super) fn repeated_lane(selector: &Selector, vector: Operand) -> Option<Operand> {
@@ -37,11 +38,25 @@ pub(super) fn build(selector: &mut Selector) -> Operand {
         let (opcode, inputs) = loading_bytes(selector, &bytes);
         return whole(selector, opcode, &inputs);
     }
+    if selector.ty().bytes() > 16 {
+        return build_wide(selector, &lanes);
+    }
     if lanes.iter().all(|&scalar| scalar == lanes[0]) {
         let scalar = in_low_lane(selector, lanes[0]);
         return shuffle::broadcast(selector, scalar, lane.bytes() as u8, 0);
     }
     interleave(selector, &lanes).unwrap_or_else(|| whole(selector, V_SET0, &[]))
+}
+
+fn build_wide(selector: &mut Selector, lanes: &[Operand]) -> Operand {
+    let half = selector.ty().vector(lanes.len() as u32 / 2);
+    if has(selector, Features::AVX2) && lanes.iter().all(|&scalar| scalar == lanes[0]) {
+        let scalar = halves::at(selector, half, |selector| in_low_lane(selector, lanes[0]));
+        return whole(selector, by_size(half.lane(), shuffle::BROADCASTS), &[scalar]);
+    }
+    let (low, high) = lanes.split_at(lanes.len() / 2);
+    let parts = [low, high].map(|lanes| selector.emit(G_BUILD_VECTOR, half, lanes));
+    halves::join(selector, parts)
 }
 
 /// A vector that starts with those lanes, or `None` if all are undefined.
@@ -72,6 +87,16 @@ pub(super) fn extract(selector: &mut Selector) -> Option<Operand> {
     let lane = selector.ty().lane();
     let index = lane_index(selector, 1)?;
     let mut vector = selector.input_register(0);
+    if selector.ty().bytes() > 16 {
+        let half = selector.ty().vector(selector.ty().lanes() / 2);
+        let part = halves::half_of(selector, vector, (index / i64::from(half.lanes())) as usize);
+        let inputs = [part, (index % i64::from(half.lanes())).into()];
+        return Some(selector.function.before(selector.entity).convert(G_EXTRACT_ELEMENT, half, lane, &inputs));
+    }
+    if lane.is_integer() && (index != 0 || lane.bits() <= 16) && has(selector, Features::SSE4_1) {
+        let opcode = by_size(lane, [PEXTRBrri, PEXTRWrri, PEXTRDrri, PEXTRQrri]);
+        return Some(selector.emit(opcode, Type::integer(lane.bits().max(32)), &[vector, index.into()]));
+    }
     if lane.bits() <= 16 {
         let offset = index * i64::from(lane.bytes());
         let word = selector.emit(PEXTRWrri, Type::I32, &[vector, (offset / 2).into()]);
@@ -92,9 +117,24 @@ pub(super) fn insert(selector: &mut Selector) -> Option<Operand> {
     let index = lane_index(selector, 2)?;
     let scalar = selector.input(1);
     if selector.input(0) == Operand::Undefined && index == 0 {
-        return Some(in_low_lane(selector, scalar));
+        return Some(halves::at(selector, lane.vector(2), |selector| in_low_lane(selector, scalar)));
     }
     let vector = selector.input_register(0);
+    if selector.ty().bytes() > 16 {
+        let half = selector.ty().vector(selector.ty().lanes() / 2);
+        let place = index / i64::from(half.lanes());
+        let part = halves::half_of(selector, vector, place as usize);
+        let changed = selector.emit(G_INSERT_ELEMENT, half, &[part, scalar, (index % i64::from(half.lanes())).into()]);
+        return Some(selector.emit(VINSERTF128rri, halves::WIDE, &[vector, changed, place.into()]));
+    }
+    if lane != Type::F64 && has(selector, Features::SSE4_1) {
+        let (opcode, control) = match lane {
+            Type::F32 => (INSERTPSrri, index << 4),
+            _ => (by_size(lane, [PINSRBrri, PINSRWrri, PINSRDrri, PINSRQrri]), index),
+        };
+        let scalar = selector.register(scalar, lane);
+        return Some(whole(selector, opcode, &[vector, scalar, control.into()]));
+    }
     if lane.bits() <= 16 {
         let mut word = selector.register(scalar, lane);
         let position = index * i64::from(lane.bytes()) / 2;

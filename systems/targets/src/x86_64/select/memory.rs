@@ -88,6 +88,7 @@ pub(super) fn load(selector: &mut Selector) {
             let parts = [load_part(selector, MOVSDrm, ty, source), load_part(selector, MOVZX32rm16, Type::I32, top)];
             return selector.finish(PINSRWrri, &[parts[0], parts[1], 4.into()]);
         }
+        32 => variant(MOVUPSrm, Width::Ymm),
         _ if selector.original.alignment_log2 >= 4 => MOVAPSrm,
         _ => MOVUPSrm,
     };
@@ -106,6 +107,14 @@ pub(super) fn store(selector: &mut Selector) {
     let value = selector.input(4);
     let is_scalar_constant = value.immediate().is_some() && !ty.is_vector() && ty.bits() <= 64;
     let (opcode, value) = match ty.bytes() {
+        4 | 8
+            if selector.subtarget.features.contains(clew_machine::features::Features::MOVBE)
+                && let Some(swap) =
+                    selector.sole_producer(value, G_BSWAP).filter(|swap| swap.ty == ty && ty.is_integer()) =>
+        {
+            let source = swap.input(0);
+            (by_width(ty, [MOVBE32mr, MOVBE64mr]), selector.register(source, ty))
+        }
         _ if ty.is_integer() || is_scalar_constant => with_source(selector, STORES, value),
         2 => {
             let value = selector.register(value, ty);
@@ -120,6 +129,7 @@ pub(super) fn store(selector: &mut Selector) {
             selector.insert(store.with_flags(selector.original.flags));
             (MOVSDmr, value)
         }
+        32 => (variant(MOVUPSmr, Width::Ymm), selector.register(value, ty)),
         _ if selector.original.alignment_log2 >= 4 => (MOVAPSmr, selector.register(value, ty)),
         _ => (MOVUPSmr, selector.register(value, ty)),
     };

@@ -4,7 +4,9 @@
 mod compare;
 mod constant;
 mod control;
+mod extensions;
 mod float;
+mod halves;
 mod integer;
 pub(super) mod intrinsics;
 mod lanes;
@@ -14,13 +16,13 @@ mod shuffle;
 mod vector;
 
 use clew_engine::generic::*;
-use clew_engine::{Fault, Type};
-use clew_machine::{Selection, Selector};
+use clew_engine::{Fault, Function, Type};
+use clew_machine::{Selection, Selector, Subtarget};
 use float::x87;
 use operands::{by_size, by_width};
 
 use super::X86_64;
-use super::opcodes::INT3;
+use super::opcodes::{INT3, Width, variant};
 
 impl Selection for X86_64 {
     fn select(&self, selector: &mut Selector) -> Result<(), Fault> {
@@ -52,8 +54,24 @@ impl Selection for X86_64 {
             _ if ty == Type::F80 || selector.result_type() == Type::F80 => return x87::select(selector),
             G_SITOFP | G_UITOFP => float::from_integer(selector),
             _ if ty.is_float() => return float::select(selector),
-            _ => return integer::select(selector),
+            _ => return if extensions::select(selector) { Ok(()) } else { integer::select(selector) },
         }
         Ok(())
+    }
+
+    /// With AVX an instruction needn't overwrite an input.
+    fn finish_selection(&self, function: &mut Function, subtarget: &Subtarget) {
+        if subtarget.vector_bytes == 16 {
+            return;
+        }
+        for entity in function.all_instructions().collect::<Vec<_>>() {
+            let instruction = function.instruction(entity);
+            let opcode = variant(instruction.opcode, Width::Xmm);
+            if opcode != instruction.opcode {
+                let mut untied = instruction.clone();
+                untied.opcode = opcode;
+                function.replace_equivalent(entity, untied);
+            }
+        }
     }
 }

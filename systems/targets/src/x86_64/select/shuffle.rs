@@ -1,22 +1,29 @@
-//! Shuffles. A mask is stated in bytes, so that a pattern is found whatever the type of the lanes.
+//! Shuffles. A mask is stated in bytes, so that a pattern is found whatever the type of the lanes. One within 16 bytes
+//! serves for 32 too, if it does the same in both halves.
 
-use clew_engine::Operand;
 use clew_engine::generic::*;
+use clew_engine::{Opcode, Operand};
 use clew_machine::Selector;
+use clew_machine::features::Features;
 use smallvec::SmallVec;
 
 use super::super::opcodes::*;
-use super::vector::{UNPACK_LOW, whole};
+use super::constant::loading_bytes;
+use super::halves::{self, WideMask};
+use super::vector::{UNPACK_LOW, has, whole};
 
 /// Where each byte of the result comes from, if that matters. The second source's bytes count from 16.
 #[derive(Clone, Copy)]
-struct Mask {
+pub(super) struct Mask {
     sources: [Option<u8>; 16],
 }
 
+/// What makes `pshufb` clear a byte.
+const CLEARED: u8 = 0x80;
+pub(super) const BROADCASTS: [Opcode; 4] = [VPBROADCASTBrr, VPBROADCASTWrr, VPBROADCASTDrr, VPBROADCASTQrr];
+
 pub(super) fn shuffle(selector: &mut Selector) -> Operand {
     let ty = selector.ty();
-    let mut mask = Mask { sources: [None; 16] };
     let mut picks = SmallVec::<[Option<(usize, u8)>; 16]>::new();
     for index in &selector.original.inputs()[2..] {
         let index =
@@ -24,22 +31,14 @@ pub(super) fn shuffle(selector: &mut Selector) -> Operand {
         let pick = index.map(|index| ((index / ty.lanes()) as usize, (index % ty.lanes()) as u8));
         picks.push(pick.filter(|&(source, _)| selector.input(source) != Operand::Undefined));
     }
-    let width = ty.lane().bytes() as u8;
-    for (bytes, pick) in mask.sources.chunks_mut(width.into()).zip(&picks) {
+    let (width, mut mask) = (ty.lane().bytes() as u8, [None; 32]);
+    for (bytes, pick) in mask.chunks_mut(width.into()).zip(&picks) {
         for (byte, offset) in bytes.iter_mut().zip(0..) {
-            *byte = pick.map(|(source, lane)| source as u8 * 16 + lane * width + offset);
+            *byte = pick.map(|(source, lane)| source as u8 * 32 + lane * width + offset);
         }
     }
     let sources = [0, 1].map(|input| selector.input_register(input));
-    let native = match [0, 1].map(|source| mask.sources.iter().flatten().any(|byte| byte / 16 == source)) {
-        [true, true] => of_two(selector, mask, sources),
-        [_, uses_second] => of_one(
-            selector,
-            Mask { sources: mask.sources.map(|byte| Some(byte? % 16)) },
-            sources[usize::from(uses_second)],
-        ),
-    };
-    native.unwrap_or_else(|| {
+    of_bytes(selector, mask, sources).unwrap_or_else(|| {
         let result = selector.result_type();
         let mut builder = selector.function.before(selector.entity);
         let mut extract = |(source, lane): (usize, u8)| {
@@ -50,8 +49,61 @@ pub(super) fn shuffle(selector: &mut Selector) -> Operand {
     })
 }
 
+/// With SSSE3 there is a way for every mask.
+pub(super) fn of_bytes(selector: &mut Selector, mask: WideMask, sources: [Operand; 2]) -> Option<Operand> {
+    if selector.ty().bytes().max(selector.result_type().bytes()) > 16 {
+        return Some(halves::shuffle(selector, mask, sources));
+    }
+    let mask = Mask::of(|index| mask[index].map(|byte| byte / 32 * 16 + byte % 16));
+    if has(selector, Features::SSSE3) {
+        Some(within_halves(selector, mask, sources))
+    } else {
+        without_tables(selector, mask, sources)
+    }
+}
+
+/// Needs SSSE3.
+pub(super) fn within_halves(selector: &mut Selector, mask: Mask, sources: [Operand; 2]) -> Operand {
+    without_tables(selector, mask, sources)
+        .unwrap_or_else(|| by_tables(selector, &[mask; 2][..selector.ty().bytes().div_ceil(16) as usize], sources))
+}
+
+fn without_tables(selector: &mut Selector, mask: Mask, sources: [Operand; 2]) -> Option<Operand> {
+    match [0, 1].map(|source| mask.draws_on(source)) {
+        [true, true] => of_two(selector, mask, sources),
+        [_, uses_second] => {
+            of_one(selector, Mask::of(|index| Some(mask.sources[index]? % 16)), sources[usize::from(uses_second)])
+        }
+    }
+}
+
+/// A `pshufb` for each source, given a mask for each half.
+pub(super) fn by_tables(selector: &mut Selector, masks: &[Mask], sources: [Operand; 2]) -> Operand {
+    let mut parts = SmallVec::<[Operand; 2]>::new();
+    for source in (0..2).filter(|&source| masks.iter().any(|mask| mask.draws_on(source))) {
+        let entry = |byte: Option<u8>| byte.filter(|byte| byte / 16 == source).map_or(CLEARED, |byte| byte % 16);
+        let table = constant(selector, &masks.iter().flat_map(|mask| mask.sources.map(entry)).collect::<Vec<_>>());
+        parts.push(whole(selector, PSHUFBrr, &[sources[usize::from(source)], table]));
+    }
+    if parts.len() == 2 { whole(selector, PORrr, &parts) } else { parts.first().copied().unwrap_or(sources[0]) }
+}
+
+pub(super) fn constant(selector: &mut Selector, bytes: &[u8]) -> Operand {
+    let (opcode, inputs) = loading_bytes(selector, bytes);
+    whole(selector, opcode, &inputs)
+}
+
+/// AVX2's instruction for a mask that repeats the lowest lane.
+pub(super) fn broadcast_of_first(mask: &[Option<u8>]) -> Option<Opcode> {
+    let repeats = |width: u8| mask.iter().zip(0..).all(|(byte, place)| byte.is_none_or(|byte| byte == place % width));
+    [1, 2, 4, 8].into_iter().zip(BROADCASTS).find(|&(width, _)| repeats(width)).map(|(_, opcode)| opcode)
+}
+
 /// A vector with one lane of `source`, of that many bytes, in all lanes.
 pub(super) fn broadcast(selector: &mut Selector, source: Operand, width: u8, lane: u8) -> Operand {
+    if lane == 0 && has(selector, Features::AVX2) && selector.ty().bytes() <= 16 {
+        return whole(selector, BROADCASTS[width.ilog2() as usize], &[source]);
+    }
     let shuffled =
         |selector: &mut Selector, opcode, control: u8| whole(selector, opcode, &[source, i64::from(control).into()]);
     let half = usize::from(lane * width / 8);
@@ -85,6 +137,9 @@ fn of_one(selector: &mut Selector, mask: Mask, source: Operand) -> Option<Operan
             return Some(whole(selector, PSLLDQri, &[source, i64::from(distance).into()]));
         }
     }
+    if has(selector, Features::SSSE3) {
+        return unpack(selector, mask, [source, source], [0, 0]).or_else(|| aligned(selector, mask, [source; 2], 16));
+    }
     let first = mask.sources.iter().flatten().copied().next()?;
     if mask.matches(|_| first) {
         return Some(broadcast(selector, source, 1, first));
@@ -112,6 +167,9 @@ fn of_two(selector: &mut Selector, mask: Mask, sources: [Operand; 2]) -> Option<
     if let Some(unpacked) = [[0, 1], [1, 0]].into_iter().find_map(|order| unpack(selector, mask, sources, order)) {
         return Some(unpacked);
     }
+    if let Some(shuffled) = blended(selector, mask, sources).or_else(|| aligned(selector, mask, sources, 32)) {
+        return Some(shuffled);
+    }
     let lanes = mask.lanes(4)?;
     let mut pick_pairs = |lanes: [Option<u8>; 4]| {
         let [low, high] = [common_group(&lanes[..2], 4, 0)?, common_group(&lanes[2..], 4, 0)?].map(usize::from);
@@ -123,6 +181,28 @@ fn of_two(selector: &mut Selector, mask: Mask, sources: [Operand; 2]) -> Option<
     // Two lanes from anywhere fit one `shufps`, as its even lanes.
     let [low, high] = [0, 2].map(|first| pick_pairs([lanes[first], None, lanes[first + 1], None]));
     Some(whole(selector, SHUFPSrri, &[low?, high?, control(&[0, 2, 0, 2].map(Some))]))
+}
+
+/// Each lane stays in its place, but may come from either source.
+fn blended(selector: &mut Selector, mask: Mask, sources: [Operand; 2]) -> Option<Operand> {
+    if !has(selector, Features::SSE4_1) || !Mask::of(|index| Some(mask.sources[index]? % 16)).matches(|byte| byte) {
+        return None;
+    }
+    let (opcode, lanes) =
+        mask.lanes(4).map(|lanes| (BLENDPSrri, lanes)).or_else(|| Some((PBLENDWrri, mask.lanes(2)?)))?;
+    let is_second = |index: usize| lanes[index % lanes.len()].is_some_and(|lane| usize::from(lane) >= lanes.len());
+    let count = if selector.ty().bytes() > 16 { 8 } else { lanes.len() };
+    let choices: i64 = (0..count).map(|index| i64::from(is_second(index)) << index).sum();
+    Some(whole(selector, opcode, &[sources[0], sources[1], choices.into()]))
+}
+
+/// Sixteen consecutive bytes of the sources, which repeat after `period`.
+fn aligned(selector: &mut Selector, mask: Mask, sources: [Operand; 2], period: u8) -> Option<Operand> {
+    let start = (1..period)
+        .find(|start| mask.matches(|byte| (byte + start) % period))
+        .filter(|_| has(selector, Features::SSSE3))?;
+    let [low, high] = [start / 16, 1 - start / 16].map(|source| sources[usize::from(source)]);
+    Some(whole(selector, PALIGNRrri, &[high, low, i64::from(start % 16).into()]))
 }
 
 /// The interleaving of the low or high halves of the sources, taken in that order, if the mask is one.
@@ -142,14 +222,14 @@ fn unpack(selector: &mut Selector, mask: Mask, sources: [Operand; 2], order: [u8
 }
 
 /// The group of `size` lanes that all these come from, or `default` if none matters.
-fn common_group(lanes: &[Option<u8>], size: u8, default: u8) -> Option<u8> {
+pub(super) fn common_group(lanes: &[Option<u8>], size: u8, default: u8) -> Option<u8> {
     let mut groups = lanes.iter().flatten().map(|lane| lane / size);
     let first = groups.next().unwrap_or(default);
     groups.all(|group| group == first).then_some(first)
 }
 
 /// The immediate that picks four lanes out of four. A lane that doesn't matter stays in place.
-fn control(lanes: &[Option<u8>]) -> Operand {
+pub(super) fn control(lanes: &[Option<u8>]) -> Operand {
     lanes.iter().zip(0..).map(|(lane, place)| i64::from(lane.unwrap_or(place) % 4) << (2 * place)).sum::<i64>().into()
 }
 
@@ -158,17 +238,32 @@ impl Mask {
         self.sources.iter().zip(0..).all(|(source, byte)| source.is_none_or(|source| source == source_of(byte)))
     }
 
-    /// The mask in lanes of that many bytes, if it keeps them whole.
     fn lanes(self, width: u8) -> Option<SmallVec<[Option<u8>; 8]>> {
-        let lane = |bytes: &[Option<u8>]| {
-            let is_in_order =
-                bytes.iter().zip(0..).all(|(byte, offset)| byte.is_none_or(|source| source % width == offset));
-            if !is_in_order {
-                return None;
-            }
-            let lane = common_group(bytes, width, 0)?;
-            Some(bytes.iter().any(Option::is_some).then_some(lane))
-        };
-        self.sources.chunks(width.into()).map(lane).collect()
+        in_lanes(&self.sources, width)
     }
+
+    pub fn of(source_of: impl FnMut(usize) -> Option<u8>) -> Self {
+        Self { sources: std::array::from_fn(source_of) }
+    }
+
+    fn draws_on(self, source: u8) -> bool {
+        self.sources.iter().flatten().any(|byte| byte / 16 == source)
+    }
+
+    /// The mask that does what both do, unless they disagree.
+    pub fn merged(self, other: Self) -> Option<Self> {
+        let both = Self::of(|index| self.sources[index].or(other.sources[index]));
+        other.matches(|byte| both.sources[usize::from(byte)].unwrap_or(0)).then_some(both)
+    }
+}
+
+/// A mask in lanes of that many bytes, if it keeps them whole.
+pub(super) fn in_lanes(mask: &[Option<u8>], width: u8) -> Option<SmallVec<[Option<u8>; 8]>> {
+    let lane = |bytes: &[Option<u8>]| {
+        let is_in_order =
+            bytes.iter().zip(0..).all(|(byte, offset)| byte.is_none_or(|source| source % width == offset));
+        let lane = common_group(bytes, width, 0).filter(|_| is_in_order)?;
+        Some(bytes.iter().any(Option::is_some).then_some(lane))
+    };
+    mask.chunks(width.into()).map(lane).collect()
 }

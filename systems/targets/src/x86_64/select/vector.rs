@@ -4,11 +4,12 @@ use clew_engine::Condition::{self, *};
 use clew_engine::generic::*;
 use clew_engine::{Fault, Opcode, Operand, Type, zero_extend};
 use clew_machine::Selector;
+use clew_machine::features::Features;
 
 use super::super::opcodes::*;
 use super::compare::comparison;
 use super::float::{self, WHOLE, finish_on_inputs};
-use super::{by_size, by_width, lanes, shuffle};
+use super::{by_size, by_width, halves, lanes, shuffle};
 
 const SUBTRACT: [Opcode; 4] = [PSUBBrr, PSUBWrr, PSUBDrr, PSUBQrr];
 pub(super) const UNPACK_LOW: [Opcode; 4] = [PUNPCKLBWrr, PUNPCKLWDrr, PUNPCKLDQrr, PUNPCKLQDQrr];
@@ -23,11 +24,39 @@ const PACKED_HALVES: Operand = Operand::Immediate(0b11_10_10_00);
 pub(super) fn select(selector: &mut Selector) -> Result<(), Fault> {
     let lane = selector.ty().lane();
     let opcode = selector.original.opcode;
-    if let Some(native) = single_instruction(opcode, lane) {
+    let is_wide = selector.ty().bytes() > 16;
+    let is_lanewise_on_integers = lane.is_integer()
+        && !matches!(
+            opcode,
+            G_AND
+                | G_OR
+                | G_XOR
+                | G_SITOFP
+                | G_TRUNC
+                | G_SIGN_BITS
+                | G_BUILD_VECTOR
+                | G_EXTRACT_ELEMENT
+                | G_INSERT_ELEMENT
+                | G_SHUFFLE
+        );
+    if is_wide && is_lanewise_on_integers && !has(selector, Features::AVX2) {
+        let value = halves::by_halves(selector);
+        selector.finish_as(value);
+        return Ok(());
+    }
+    if let Some(native) = single_instruction(selector, opcode, lane) {
         finish_on_inputs(selector, native);
         return Ok(());
     }
     let value = match opcode {
+        G_AND | G_OR | G_XOR => logic(selector),
+        G_ABS => {
+            let source = selector.input_register(0);
+            whole(selector, by_size(lane, [PABSBrr, PABSWrr, PABSDrr, PABSDrr]), &[source])
+        }
+        G_BSWAP => within_lanes(selector, |byte| lane.bytes() as u8 - 1 - byte),
+        G_ROTL | G_ROTR => rotate(selector),
+        G_SIGN_BITS => sign_bits(selector),
         G_MUL => multiply(selector),
         G_SHL | G_LSHR | G_ASHR => shift(selector),
         G_ICMP | G_FCMP => {
@@ -43,7 +72,9 @@ pub(super) fn select(selector: &mut Selector) -> Result<(), Fault> {
         G_SITOFP => {
             let source = selector.input_register(0);
             let result = selector.result_type().lane();
-            whole(selector, by_width(result, [CVTDQ2PSrr, CVTDQ2PDrr]), &[source])
+            halves::at(selector, selector.result_type(), |selector| {
+                whole(selector, by_width(result, [CVTDQ2PSrr, CVTDQ2PDrr]), &[source])
+            })
         }
         G_BUILD_VECTOR => lanes::build(selector),
         G_EXTRACT_ELEMENT => lanes::extract(selector).ok_or_else(|| selector.unsupported())?,
@@ -55,23 +86,21 @@ pub(super) fn select(selector: &mut Selector) -> Result<(), Fault> {
     Ok(())
 }
 
-fn single_instruction(opcode: Opcode, lane: Type) -> Option<Opcode> {
+fn single_instruction(selector: &Selector, opcode: Opcode, lane: Type) -> Option<Opcode> {
     let narrow = |[bytes, words]: [Opcode; 2]| if lane == Type::I8 { bytes } else { words };
     Some(match opcode {
         G_ADD => by_size(lane, [PADDBrr, PADDWrr, PADDDrr, PADDQrr]),
         G_SUB => by_size(lane, SUBTRACT),
         G_MUL if lane == Type::I16 => PMULLWrr,
-        G_AND => PANDrr,
-        G_OR => PORrr,
-        G_XOR => PXORrr,
+        G_MUL if lane == Type::I32 && has(selector, Features::SSE4_1) => PMULLDrr,
         G_UADDSAT => narrow([PADDUSBrr, PADDUSWrr]),
         G_SADDSAT => narrow([PADDSBrr, PADDSWrr]),
         G_USUBSAT => narrow([PSUBUSBrr, PSUBUSWrr]),
         G_SSUBSAT => narrow([PSUBSBrr, PSUBSWrr]),
-        G_UMIN => PMINUBrr,
-        G_UMAX => PMAXUBrr,
-        G_SMIN => PMINSWrr,
-        G_SMAX => PMAXSWrr,
+        G_UMIN => by_size(lane, [PMINUBrr, PMINUWrr, PMINUDrr, PMINUDrr]),
+        G_UMAX => by_size(lane, [PMAXUBrr, PMAXUWrr, PMAXUDrr, PMAXUDrr]),
+        G_SMIN => by_size(lane, [PMINSBrr, PMINSWrr, PMINSDrr, PMINSDrr]),
+        G_SMAX => by_size(lane, [PMAXSBrr, PMAXSWrr, PMAXSDrr, PMAXSDrr]),
         G_UMULH => PMULHUWrr,
         G_SMULH => PMULHWrr,
         _ => return None,
@@ -80,28 +109,173 @@ fn single_instruction(opcode: Opcode, lane: Type) -> Option<Opcode> {
 
 /// Emits an instruction whose result may need all of a register.
 pub(super) fn whole(selector: &mut Selector, opcode: Opcode, inputs: &[Operand]) -> Operand {
-    selector.emit(opcode, WHOLE, inputs)
+    selector.emit(sized(selector, opcode), if selector.ty().bytes() > 16 { halves::WIDE } else { WHOLE }, inputs)
+}
+
+/// The variant of an opcode for the registers of the instruction's type.
+pub(super) fn sized(selector: &Selector, opcode: Opcode) -> Opcode {
+    if selector.ty().bytes() > 16 { variant(opcode, Width::Ymm) } else { opcode }
+}
+
+pub(super) fn has(selector: &Selector, features: Features) -> bool {
+    selector.subtarget.features.contains(features)
+}
+
+/// Before AVX2, only the instructions for floats work on 32 bytes.
+fn logic(selector: &mut Selector) -> Operand {
+    let (ty, opcode) = (selector.ty(), selector.original.opcode);
+    let is_integral = ty.bytes() <= 16 || has(selector, Features::AVX2);
+    let [and_not, and, or, xor] =
+        if is_integral { [PANDNrr, PANDrr, PORrr, PXORrr] } else { [ANDNPSrr, ANDPSrr, ORPSrr, XORPSrr] };
+    let inputs = [selector.input(0), selector.input(1)];
+    let is_mask = |&[mask, ..]: &[Operand; 3]| {
+        [G_ICMP, G_FCMP].iter().any(|&comparison| selector.producer(mask, comparison).is_some())
+    };
+    match opcode {
+        G_AND
+            if let Some(inputs) =
+                selector.and_not().filter(|inputs| inputs.iter().all(|input| input.value().is_some())) =>
+        {
+            whole(selector, and_not, &inputs)
+        }
+        G_XOR
+            if has(selector, Features::AVX)
+                && is_integral
+                && let Some([mask, if_set, if_clear]) = selector.bitwise_choice().filter(is_mask) =>
+        {
+            let is_by_floats = selector.producer(mask, G_FCMP).is_some();
+            let inputs = [if_clear, if_set, mask].map(|input| selector.register(input, ty));
+            whole(selector, if is_by_floats { VBLENDVPSrrr } else { VPBLENDVBrrr }, &inputs)
+        }
+        G_AND => float::emit_binary(selector, and, inputs),
+        G_OR => float::emit_binary(selector, or, inputs),
+        _ => float::emit_binary(selector, xor, inputs),
+    }
+}
+
+/// Moves the bytes within each lane, given the source of each. Needs SSSE3.
+fn within_lanes(selector: &mut Selector, source_of: impl Fn(u8) -> u8) -> Operand {
+    let (width, source) = (selector.ty().lane().bytes() as u8, selector.input_register(0));
+    let mask = shuffle::Mask::of(|index| Some(index as u8 / width * width + source_of(index as u8 % width)));
+    shuffle::within_halves(selector, mask, [source; 2])
+}
+
+fn rotate(selector: &mut Selector) -> Operand {
+    let (ty, [source, amount]) = (selector.ty(), [selector.input(0), selector.input(1)]);
+    let (bits, is_left) = (i64::from(ty.lane().bits()), selector.original.opcode == G_ROTL);
+    let amounts = match amount {
+        Operand::Immediate(amount) if amount % 8 == 0 => {
+            let down = if is_left { amount.wrapping_neg() } else { amount }.rem_euclid(bits) / 8;
+            return within_lanes(selector, |byte| (byte + down as u8) % (bits / 8) as u8);
+        }
+        Operand::Immediate(amount) => [amount, amount.wrapping_neg()].map(|amount| amount.rem_euclid(bits).into()),
+        _ => [amount, selector.emit(G_SUB, ty, &[0.into(), amount])]
+            .map(|amount| selector.emit(G_AND, ty, &[amount, (bits - 1).into()])),
+    };
+    let parts = [(G_SHL, !is_left), (G_LSHR, is_left)]
+        .map(|(shift, is_opposite)| selector.emit(shift, ty, &[source, amounts[usize::from(is_opposite)]]));
+    whole(selector, PORrr, &parts)
+}
+
+fn sign_bits(selector: &mut Selector) -> Operand {
+    let ty = selector.ty();
+    let sign_test = selector.producer(selector.input(0), G_ICMP).filter(|test| {
+        test.ty == ty && test.input(0).condition() == Some(SignedLess) && test.input(2) == Operand::Immediate(0)
+    });
+    let mut source = selector.register(sign_test.map_or(selector.input(0), |test| test.input(1)), ty);
+    let opcode = by_size(ty.lane(), [PMOVMSKBrr, PMOVMSKBrr, MOVMSKPSrr, MOVMSKPDrr]);
+    if ty.lane() == Type::I16 {
+        let high = if ty.bytes() > 16 { halves::half_of(selector, source, 1) } else { source };
+        source = selector.emit(PACKSSWBrr, WHOLE, &[source, high]);
+        let bits = selector.emit(opcode, Type::I32, &[source]);
+        return without_spare_lanes(selector, bits, 16);
+    }
+    if ty == Type::I8.vector(32) && !has(selector, Features::AVX2) {
+        let [low, high] = [0, 1].map(|half| {
+            let half = halves::half_of(selector, source, half);
+            selector.emit(opcode, Type::I32, &[half])
+        });
+        let high = selector.emit(SHL32ri, Type::I32, &[high, 16.into()]);
+        return selector.emit(OR32rr, Type::I32, &[low, high]);
+    }
+    let bits = selector.emit(sized(selector, opcode), Type::I32, &[source]);
+    without_spare_lanes(selector, bits, 128 / ty.lane().bits())
+}
+
+/// Clears the bits for the lanes that a short vector lacks.
+fn without_spare_lanes(selector: &mut Selector, bits: Operand, gathered: u32) -> Operand {
+    let lanes = selector.ty().lanes();
+    if lanes < gathered { selector.emit(AND32ri, Type::I32, &[bits, ((1 << lanes) - 1).into()]) } else { bits }
+}
+
+/// What a factor's low halves must be multiplied as, if they are all of it; and a value that has those halves.
+fn low_halves(selector: &Selector, factor: Operand) -> Option<(bool, Operand)> {
+    let (_, producer) =
+        selector.function.producer(factor).filter(|(_, producer)| producer.ty.lanes() == selector.ty().lanes())?;
+    let is_small = |operand: &Operand| matches!(operand, Operand::Immediate(0..=0xFFFF_FFFF));
+    let is_whole = producer.ty == selector.ty();
+    match (producer.opcode, producer.input(1)) {
+        (G_AND, Operand::Immediate(0xFFFF_FFFF)) if is_whole => Some((false, producer.input(0))),
+        (G_AND, mask) if is_whole && is_small(&mask) => Some((false, factor)),
+        (G_LSHR, Operand::Immediate(32..64)) if is_whole => Some((false, factor)),
+        (G_BUILD_VECTOR, _) if is_whole && producer.inputs().iter().all(is_small) => Some((false, factor)),
+        (G_ZEXT | G_SEXT, _)
+            if producer.ty.lane().bits() <= 32 && selector.function.type_of(factor.value()?) == selector.ty() =>
+        {
+            Some((producer.opcode == G_SEXT, factor))
+        }
+        (G_ASHR, Operand::Immediate(32)) if is_whole => {
+            let raised = selector
+                .producer(producer.input(0), G_SHL)
+                .filter(|shift| shift.ty == producer.ty && shift.input(1) == Operand::Immediate(32));
+            Some((true, raised.map_or(factor, |shift| shift.input(0))))
+        }
+        _ => None,
+    }
+}
+
+/// Of the three products of halves, those of upper halves that are known to be zero are left out.
+fn multiply_doublewords(selector: &mut Selector) -> Operand {
+    let known = [0, 1].map(|index| match selector.input(index) {
+        constant @ Operand::Immediate(0..=0xFFFF_FFFF) => Some((false, constant)),
+        factor => low_halves(selector, factor),
+    });
+    if let [Some((true, left)), Some((true, right))] = known
+        && has(selector, Features::SSE4_1)
+    {
+        return float::emit_binary(selector, PMULDQrr, [left, right]);
+    }
+    let known = known.map(|known| known.filter(|&(is_signed, _)| !is_signed));
+    let factors = [0, 1]
+        .map(|index| selector.register(known[index].map_or(selector.input(index), |(_, low)| low), selector.ty()));
+    let lower = whole(selector, PMULUDQrr, &factors);
+    let mut crossed = None;
+    for index in (0..2).filter(|&index| known[index].is_none()) {
+        let upper = whole(selector, PSRLQri, &[factors[index], 32.into()]);
+        let product = whole(selector, PMULUDQrr, &[upper, factors[1 - index]]);
+        crossed = Some(crossed.map_or(product, |other| whole(selector, PADDQrr, &[other, product])));
+    }
+    let Some(crossed) = crossed else { return lower };
+    let upper = whole(selector, PSLLQri, &[crossed, 32.into()]);
+    whole(selector, PADDQrr, &[lower, upper])
 }
 
 /// Emits an operation whose second operand has `constant` in every lane of type `lane`.
 fn with_splat(selector: &mut Selector, opcode: Opcode, source: Operand, lane: Type, constant: i64) -> Operand {
-    let constant = selector.register(constant.into(), lane.vector(128 / lane.bits()));
+    let constant = selector.register(constant.into(), lane.vector(selector.ty().bytes().max(16) / lane.bytes()));
     whole(selector, opcode, &[source, constant])
 }
 
 /// SSE2 multiplies 16-bit lanes, and the even 32-bit lanes into 64 bits.
 fn multiply(selector: &mut Selector) -> Operand {
-    let factors @ [left, right] = [0, 1].map(|input| selector.input_register(input));
+    if selector.ty().lane() == Type::I64 {
+        return multiply_doublewords(selector);
+    }
+    let factors = [0, 1].map(|input| selector.input_register(input));
     let bits = selector.ty().lane().bits();
     let (product, shift_down, amount) = if bits == 8 { (PMULLWrr, PSRLWri, 8) } else { (PMULUDQrr, PSRLQri, 32) };
     let [left_upper, right_upper] = factors.map(|factor| whole(selector, shift_down, &[factor, amount.into()]));
     let lower = whole(selector, product, &factors);
-    if bits == 64 {
-        let crossed = [[left_upper, right], [right_upper, left]].map(|pair| whole(selector, product, &pair));
-        let upper = whole(selector, PADDQrr, &crossed);
-        let upper = whole(selector, PSLLQri, &[upper, amount.into()]);
-        return whole(selector, PADDQrr, &[lower, upper]);
-    }
     let upper = whole(selector, product, &[left_upper, right_upper]);
     if bits == 32 {
         let packed = [lower, upper].map(|products| whole(selector, PSHUFDri, &[products, PACKED_HALVES]));
@@ -123,12 +297,21 @@ fn shift(selector: &mut Selector) -> Operand {
         _ => by_size(lane, [PSRLWri, PSRLWri, PSRLDri, PSRLQri]),
     };
     let Operand::Immediate(amount) = selector.input(1) else {
+        let by_lanes = match (opcode, lane.bits()) {
+            (G_SHL, 32 | 64) => Some(by_width(lane, [VPSLLVDrr, VPSLLVQrr])),
+            (G_LSHR, 32 | 64) => Some(by_width(lane, [VPSRLVDrr, VPSRLVQrr])),
+            (_, 32) => Some(VPSRAVDrr),
+            _ => None,
+        };
+        if let Some(by_lanes) = by_lanes.filter(|_| has(selector, Features::AVX2)) {
+            return float::emit_binary(selector, by_lanes, [source, selector.input(1)]);
+        }
         let uniform = if is_native { lanes::repeated_lane(selector, selector.input(1)) } else { None };
         let (Some(amount), Some(by_register)) = (uniform, TABLE.sibling(by_constant, Form::RR)) else {
             return shift_each_lane(selector, source);
         };
         let amount = selector.emit(G_AND, Type::I32, &[amount, 0xFF.into()]);
-        let amount = whole(selector, MOVDI2PDIrr, &[amount]);
+        let amount = selector.emit(MOVDI2PDIrr, WHOLE, &[amount]);
         return whole(selector, by_register, &[source, amount]);
     };
     let amount = amount.rem_euclid(lane.bits().into());
@@ -175,25 +358,35 @@ fn compare(selector: &mut Selector, condition: Condition, [left, right]: [Operan
             let shared = float::emit_binary(selector, PANDrr, [left, right]);
             return compare(selector, Equal, [shared, 0.into()]);
         }
+        // The least of the two is the left one.
+        UnsignedLessOrEqual | UnsignedGreaterOrEqual
+            if lane == Type::I8 || lane != Type::I64 && has(selector, Features::SSE4_1) =>
+        {
+            let extreme =
+                selector.emit(if condition == UnsignedLessOrEqual { G_UMIN } else { G_UMAX }, ty, &[left, right]);
+            return compare(selector, Equal, [extreme, left]);
+        }
         _ => {
             let opposite = compare(selector, condition.inverse(), [left, right]);
             return with_splat(selector, PXORrr, opposite, lane, -1);
         }
     }
+    let is_split =
+        lane == Type::I64 && !has(selector, if condition == Equal { Features::SSE4_1 } else { Features::SSE4_2 });
     // Flipping a sign bit turns the unsigned order into the signed one. A low half is always unsigned.
-    let bias = i64::from(condition == UnsignedGreater) << (lane.bits() - 1)
-        | i64::from(condition != Equal && lane == Type::I64) << 31;
+    let bias =
+        i64::from(condition == UnsignedGreater) << (lane.bits() - 1) | i64::from(condition != Equal && is_split) << 31;
     let operands = [left, right].map(|operand| match operand {
         Operand::Immediate(value) => selector.register(zero_extend(value ^ bias, lane.bits()).into(), ty),
         _ if bias == 0 => selector.register(operand, ty),
         _ => float::emit_binary(selector, PXORrr, [operand, bias.into()]),
     });
     let opcodes = match condition {
-        Equal => [PCMPEQBrr, PCMPEQWrr, PCMPEQDrr, PCMPEQDrr],
-        _ => [PCMPGTBrr, PCMPGTWrr, PCMPGTDrr, PCMPGTDrr],
+        Equal => [PCMPEQBrr, PCMPEQWrr, PCMPEQDrr, if is_split { PCMPEQDrr } else { PCMPEQQrr }],
+        _ => [PCMPGTBrr, PCMPGTWrr, PCMPGTDrr, if is_split { PCMPGTDrr } else { PCMPGTQrr }],
     };
     let mask = whole(selector, by_size(lane, opcodes), &operands);
-    if lane != Type::I64 {
+    if !is_split {
         return mask;
     }
     if condition == Equal {
@@ -212,8 +405,11 @@ fn compare(selector: &mut Selector, condition: Condition, [left, right]: [Operan
 fn extend(selector: &mut Selector) -> Operand {
     let mut lane = selector.ty().lane();
     let mut value = selector.input_register(0);
-    let mut fill = selector.register(0.into(), WHOLE);
     let is_signed = selector.original.opcode == G_SEXT;
+    if has(selector, Features::SSE4_1) {
+        return extend_at_once(selector, value, is_signed);
+    }
+    let mut fill = selector.register(0.into(), WHOLE);
     if is_signed {
         fill = whole(selector, by_size(lane, [PCMPGTBrr, PCMPGTWrr, PCMPGTDrr, PCMPGTDrr]), &[fill, value]);
     }
@@ -230,10 +426,39 @@ fn extend(selector: &mut Selector) -> Operand {
     }
 }
 
+fn extend_at_once(selector: &mut Selector, source: Operand, is_signed: bool) -> Operand {
+    let (ty, result) = (selector.ty(), selector.result_type());
+    let opcodes = match (ty.lane().bits(), result.lane().bits()) {
+        (8, 16) => [PMOVZXBWrr, PMOVSXBWrr],
+        (8, 32) => [PMOVZXBDrr, PMOVSXBDrr],
+        (8, _) => [PMOVZXBQrr, PMOVSXBQrr],
+        (16, 32) => [PMOVZXWDrr, PMOVSXWDrr],
+        (16, _) => [PMOVZXWQrr, PMOVSXWQrr],
+        _ => [PMOVZXDQrr, PMOVSXDQrr],
+    };
+    let opcode = opcodes[usize::from(is_signed)];
+    if result.bytes() <= 16 || has(selector, Features::AVX2) {
+        return halves::at(selector, result, |selector| whole(selector, opcode, &[source]));
+    }
+    let rest = whole(selector, PSRLDQri, &[source, i64::from(ty.bytes() / 2).into()]);
+    let parts = [source, rest].map(|part| whole(selector, opcode, &[part]));
+    halves::join(selector, parts)
+}
+
 /// Halves the lanes as often as needed. The packs saturate, so each lane is first brought into range.
 fn truncate(selector: &mut Selector) -> Operand {
     let mut bits = selector.ty().lane().bits();
     let mut value = selector.input_register(0);
+    let (width, kept) = (bits as usize / 8, selector.result_type().lane().bytes() as usize);
+    let byte_of = |index: usize| {
+        (index < selector.result_type().bytes() as usize).then(|| (index / kept * width + index % kept) as u8)
+    };
+    let mask = std::array::from_fn(byte_of);
+    if has(selector, Features::SSSE3)
+        && let Some(gathered) = shuffle::of_bytes(selector, mask, [value; 2])
+    {
+        return gathered;
+    }
     while bits > selector.result_type().lane().bits() {
         value = match bits {
             64 => whole(selector, PSHUFDri, &[value, PACKED_HALVES]),

@@ -13,9 +13,14 @@ use super::super::moves::copy_opcode;
 use super::super::opcodes::*;
 use super::by_width;
 use super::compare::comparison;
+use super::vector::sized;
 
 /// The type of a temporary that fills an xmm register.
 pub(super) const WHOLE: Type = Type::I32.vector(4);
+
+// The bits of a rounding instruction's control, above its direction.
+const BY_CURRENT_MODE: i64 = 4;
+const QUIETLY: i64 = 8;
 
 pub(super) fn select(selector: &mut Selector) -> Result<(), Fault> {
     let ty = selector.ty();
@@ -32,8 +37,23 @@ pub(super) fn select(selector: &mut Selector) -> Result<(), Fault> {
         G_FCOPYSIGN => {
             let magnitude = emit_binary(selector, ANDPSrr, [selector.input(0), (!sign).into()]);
             let sign = emit_binary(selector, ANDPSrr, [selector.input(1), sign.into()]);
-            selector.finish(ORPSrr, &[magnitude, sign]);
+            selector.finish(sized(selector, ORPSrr), &[magnitude, sign]);
         }
+        G_FMA | G_FMULADD => multiply_and_add(selector),
+        G_FROUNDEVEN => round(selector, QUIETLY),
+        G_FFLOOR => round(selector, QUIETLY | 1),
+        G_FCEIL => round(selector, QUIETLY | 2),
+        G_FTRUNC => round(selector, QUIETLY | 3),
+        G_FRINT => round(selector, BY_CURRENT_MODE),
+        G_FNEARBYINT => round(selector, QUIETLY | BY_CURRENT_MODE),
+        G_FPEXT if ty == Type::F16 => finish_unary(selector, VCVTPH2PSrr),
+        G_FPTRUNC if result == Type::F16 => {
+            let source = selector.input_register(0);
+            selector.finish(VCVTPS2PHrr, &[source, BY_CURRENT_MODE.into()]);
+        }
+        G_FPEXT if result.bytes() > 16 => finish_unary(selector, variant(CVTPS2PDrr, Width::Ymm)),
+        G_FPTRUNC if ty.bytes() > 16 => finish_unary(selector, VCVTPD2PSYrr),
+        G_FPTOSI if ty == Type::F64.vector(4) => finish_unary(selector, VCVTTPD2DQYrr),
         G_FPEXT | G_FPTRUNC => finish_unary(selector, by_format(ty, [CVTSS2SDrr, CVTSD2SSrr, CVTPS2PDrr, CVTPD2PSrr])),
         G_FPTOSI if result.lane().bits() <= 32 => {
             finish_unary(selector, by_format(ty, [CVTTSS2SIrr, CVTTSD2SIrr, CVTTPS2DQrr, CVTTPD2DQrr]));
@@ -42,6 +62,45 @@ pub(super) fn select(selector: &mut Selector) -> Result<(), Fault> {
         _ => return Err(selector.unsupported()),
     }
     Ok(())
+}
+
+fn round(selector: &mut Selector, control: i64) {
+    let (opcode, source) =
+        (by_format(selector.ty(), [ROUNDSSri, ROUNDSDri, ROUNDPSri, ROUNDPDri]), selector.input_register(0));
+    selector.finish(sized(selector, opcode), &[source, control.into()]);
+}
+
+/// The result takes the register of the addend, unless that is still needed.
+fn multiply_and_add(selector: &mut Selector) {
+    const OPCODES: [[[Opcode; 4]; 2]; 2] = [
+        [
+            [VFMADD213SSr, VFMADD213SDr, VFMADD213PSr, VFMADD213PDr],
+            [VFMADD231SSr, VFMADD231SDr, VFMADD231PSr, VFMADD231PDr],
+        ],
+        [
+            [VFNMADD213SSr, VFNMADD213SDr, VFNMADD213PSr, VFNMADD213PDr],
+            [VFNMADD231SSr, VFNMADD231SDr, VFNMADD231PSr, VFNMADD231PDr],
+        ],
+    ];
+    let (ty, mut inputs, mut is_negated) = (selector.ty(), [0, 1, 2].map(|index| selector.input(index)), false);
+    for factor in &mut inputs[..2] {
+        if let Some(negation) = selector.producer(*factor, G_FNEG).filter(|negation| negation.ty == ty) {
+            (*factor, is_negated) = (negation.input(0), !is_negated);
+        }
+    }
+    let is_last_use = |input: Operand| input.value().is_some_and(|value| selector.function.use_count(value) == 1);
+    let replaces_addend = is_last_use(inputs[2]);
+    // The last operand can be memory.
+    let is_loaded = |input| selector.sole_producer(input, G_LOAD).is_some();
+    if if replaces_addend { is_loaded(inputs[0]) } else { !is_last_use(inputs[0]) } {
+        inputs.swap(0, 1);
+    }
+    inputs.rotate_right(replaces_addend.into());
+    let inputs = inputs.map(|input| selector.register(input, ty));
+    selector.finish(
+        sized(selector, by_format(ty, OPCODES[usize::from(is_negated)][usize::from(replaces_addend)])),
+        &inputs,
+    );
 }
 
 /// The opcode for a single, a double, packed singles or packed doubles.
@@ -56,7 +115,7 @@ pub(super) fn binary(
     inputs: [Operand; 2],
 ) -> (Opcode, SmallVec<[Operand; 7]>) {
     let ty = selector.ty();
-    let [left, right] = inputs;
+    let ([left, right], opcode) = (inputs, sized(selector, opcode));
     let mut inputs = smallvec![selector.register(left, ty)];
     let from_memory =
         TABLE.sibling(opcode, Form::RM).and_then(|opcode| Some((opcode, operation(opcode)?.memory_bytes)));
@@ -89,7 +148,7 @@ pub(super) fn finish_on_inputs(selector: &mut Selector, opcode: Opcode) {
 
 pub(super) fn finish_unary(selector: &mut Selector, opcode: Opcode) {
     let source = selector.input_register(0);
-    selector.finish(opcode, &[source]);
+    selector.finish(sized(selector, opcode), &[source]);
 }
 
 pub(super) fn from_integer(selector: &mut Selector) {
@@ -167,12 +226,12 @@ pub(super) fn blend(selector: &mut Selector, mask: Operand, arms: [Operand; 2]) 
     let mut masked = |opcode, arm| {
         (arm != Operand::Immediate(0)).then(|| {
             let arm = selector.register(arm, ty);
-            selector.emit(opcode, ty, &[mask, arm])
+            selector.emit(sized(selector, opcode), ty, &[mask, arm])
         })
     };
     match (masked(ANDPSrr, arms[0]), masked(ANDNPSrr, arms[1])) {
-        (Some(set), Some(clear)) => selector.finish(ORPSrr, &[set, clear]),
+        (Some(set), Some(clear)) => selector.finish(sized(selector, ORPSrr), &[set, clear]),
         (Some(only), None) | (None, Some(only)) => selector.finish_as(only),
-        (None, None) => selector.finish(V_SET0, &[]),
+        (None, None) => selector.finish(sized(selector, V_SET0), &[]),
     }
 }
