@@ -149,7 +149,7 @@ fn reductions(target: &Target) {
     };
     run(
         target,
-        shapes()
+        shapes(target)
             .flat_map(|ty| steps.map(|step| check(ty, step)))
             .chain([2, 3, 4, 8].into_iter().flat_map(float_reductions)),
     );

@@ -35,7 +35,10 @@ impl Translator<'_, '_> {
                     link.map(|_| self.compute(G_RETURN_ADDRESS, self.pointer, &[])).into_iter().collect()
                 }
                 _ => {
-                    return Err(unsupported(self.position, format_args!("a profiling call of `{name}` on this target")));
+                    return Err(unsupported(
+                        self.position,
+                        format_args!("a profiling call of `{name}` on this target"),
+                    ));
                 }
             };
             let parameters = (0..arguments.len() as u32).map(|index| Parameter::new(self.pointer, index)).collect();
