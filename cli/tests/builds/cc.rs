@@ -8,7 +8,8 @@ use crate::{Project, assert_in_order, has_bytes};
 pub const MAIN: &str = "#include <stdio.h>\n#include \"twice.h\"\nint main(void) { printf(\"%d\\n\", twice(21)); }\n";
 pub const TWICE: &str = "int factor = 2;\nint twice(int x) { return factor * x; }\n";
 /// Clew takes no module-level assembly.
-const BEYOND_CLEW: &str = "__asm__(\".globl marker\\nmarker:\");\nint unused(void) { int idle; return 0; }\n";
+const BEYOND_CLEW: &str =
+    "__asm__(\".globl marker\\nmarker: .dcb.b 1, 0\");\nint unused(void) { int idle; return 0; }\n";
 
 pub fn program() -> Project {
     Project::with(&[("main.c", MAIN), ("twice.c", TWICE), ("twice.h", "int twice(int);\n"), ("odd.c", BEYOND_CLEW)])
@@ -165,10 +166,9 @@ fn what_clew_cant_compile_is_an_error_or_falls_back() {
     let project = program();
     for (arguments, output, phrase) in [
         ("-c odd.c", "odd.o", "odd.c (as IR)"),
-        ("-c -x c - -o piped.o < odd.c", "piped.o", "assembly"),
-        ("-S twice.c", "twice.s", "-S"),
-        ("-c -flto twice.c -o lto.o", "lto.o", "-flto"),
-        ("-c -g -gsplit-dwarf twice.c", "twice.dwo", "-gsplit-dwarf"),
+        ("-c -x c - -o piped.o < odd.c", "piped.o", ".dcb.b"),
+        ("-S -femulated-tls twice.c", "twice.s", "-femulated-tls"),
+        ("-c -g -gdwarf64 twice.c", "twice.o", "-gdwarf64"),
     ] {
         assert_in_order(&project.messages(&format!("clew cc {arguments}"), 1), &["error", phrase, "CLEW_FALLBACK=1"]);
         assert!(!project.path(output).exists());

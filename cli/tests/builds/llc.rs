@@ -94,7 +94,7 @@ fn what_clew_cant_honour_is_named() {
         ("-Os", 2, "'s'"),
         ("ir/b.txt", 2, "ir/a.ll"),
         ("-o ir/a.ll", 2, "overwrite"),
-        ("-code-model=large", 1, "-code-model=large"),
+        ("-code-model=kernel", 1, "-code-model=kernel"),
         ("-relocation-model=ropi", 1, "-relocation-model=ropi"),
         ("-float-abi=soft", 1, "-float-abi=soft"),
         ("-march=riscv64", 1, "-march=riscv64"),

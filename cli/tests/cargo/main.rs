@@ -17,7 +17,7 @@ const MANIFEST: &str = "[package]\nname = 'app'\nedition = '2024'\n";
 const GREETING: &str = r#"fn main() { println!("hello"); }"#;
 /// Clew has no assembler for such a block. It defines a constant, in a way that suits any architecture.
 const REFUSED: &str = r#"
-    std::arch::global_asm!(".pushsection .rodata.answer, \"a\"", ".globl answer", "answer: .byte 42", ".popsection");
+    std::arch::global_asm!(".pushsection .rodata.answer, \"a\"", ".globl answer", "answer: .dcb.b 1, 42", ".popsection");
     unsafe extern "C" { pub safe static answer: u8; }"#;
 
 /// A temporary folder of sources, with a space in its path, in which commands run.

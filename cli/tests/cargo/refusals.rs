@@ -7,13 +7,12 @@ const PRINT_ANSWER: &str = r#"fn main() { println!("{}", part::answer); }"#;
 #[test]
 fn a_refusal_names_the_crate_and_the_construct() {
     let project = Project::with_dependency(PRINT_ANSWER, REFUSED, "");
-    let phrases = ["cannot compile crate `part`", "module-level", "CLEW_FALLBACK=1"];
+    let phrases = ["cannot compile crate `part`", ".dcb.b", "CLEW_FALLBACK=1"];
     assert_says(&project.messages("cargo clew build", 101), &phrases);
     assert_says(&project.messages("CLEW_FALLBACK=1 CLEW_LLC=absent cargo clew build", 101), &["cannot run absent"]);
 
-    let project =
-        Project::of_program("fn main() {\n unsafe { std::arch::asm!(\".pushsection .data\", \".popsection\") } }");
-    let phrases = ["cannot compile crate `app`", "function `app::main`", "src/main.rs:2", ".pushsection"];
+    let project = Project::of_program("fn main() {\n unsafe { std::arch::asm!(\".dcb.b 1, 0x90\") } }");
+    let phrases = ["cannot compile crate `app`", "function `app::main`", "src/main.rs:2", ".dcb.b"];
     assert_says(&project.messages("cargo clew build", 101), &phrases);
 }
 

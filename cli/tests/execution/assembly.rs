@@ -59,8 +59,7 @@ const WIDE: &str = r#"
     define internal <4 x i64> @product(<4 x i64> %x, <4 x i64> %y) #0 {
       %z = mul <4 x i64> %x, %y
       ret <4 x i64> %z
-    }
-    declare void @outside(<4 x i64>)"#;
+    }"#;
 
 #[test]
 #[cfg_attr(not(target_arch = "x86_64"), ignore = "needs a cross gcc and qemu-user")]
@@ -106,30 +105,21 @@ fn time_stamps_have_both_halves() {
 #[test]
 fn what_clew_lacks_is_named_with_its_line() {
     let many = format!(r#"call void asm sideeffect "nop", "{}"({})"#, ["r"; 16].join(","), ["i64 %a"; 16].join(", "));
-    let wide = "passing a 256-bit vector across an external call";
     let cases = [
-        (&X86_64, r#"call void asm sideeffect "nop; vzeroall", ""()"#, "the instruction `vzeroall`"),
+        (&X86_64, r#"call void asm sideeffect "nop; unheard", ""()"#, "the instruction `unheard`"),
         (&X86_64, r#"call void asm sideeffect "inc ${0:z}", "r"(i64 %a)"#, "the operand `${0:z}`"),
         (&X86_64, r#"call void asm sideeffect "inc $1", "r"(i64 %a)"#, "the operand `$1`"),
-        (&X86_64, r#"call void asm sideeffect "nop", "i"(ptr @f)"#, "the constraint `i`"),
-        (&X86_64, r#"call void asm sideeffect "nop", "~{rsp}"()"#, "the reserved register `rsp`"),
+        (&X86_64, r#"call void asm sideeffect "nop", "i"(i64 %a)"#, "the constraint `i`"),
         (&X86_64, &many, "more registers than there are"),
-        (&X86_64, "call void @llvm.x86.avx.vzeroall()", "the intrinsic `llvm.x86.avx.vzeroall`"),
-        (&X86_64, "call void @outside(<4 x i64> zeroinitializer)", wide),
-        (&AARCH64, r#"call void asm sideeffect "nop", "{x16}"(i64 %a)"#, "the reserved register `x16`"),
+        (&X86_64, "call void @llvm.x86.tilerelease.all()", "the intrinsic `llvm.x86.tilerelease.all`"),
         (&AARCH64, r#"call void asm sideeffect "nop", "@3Upl"(i64 %a)"#, "the constraint `@3Upl`"),
         (&AARCH64, "call void @llvm.aarch64.dmb(i32 16)", "`llvm.aarch64.dmb` with these operands"),
         (&AARCH64, "call <2 x i64> @llvm.aarch64.neon.smax.v2i64(<2 x i64> undef, <2 x i64> undef)", "these operands"),
-        (&AARCH64, "call { <2 x float>, <2 x float> } @llvm.aarch64.neon.ld2.v2f32.p0(ptr null)", "these operands"),
-        (&ARM, r#"call void asm sideeffect "dmb ish", ""()"#, "`dmb ish`"),
+        (&ARM, r#"call void asm sideeffect "vadd.i8 q0, q1, q2", ""()"#, "`vadd.i8"),
     ];
     for (target, statement, construct) in cases {
-        let messages = refusal(target, &module(&format!("{statement}\n%r = add i64 %a, %b"), WIDE));
+        let messages = refusal(target, &module(&format!("{statement}\n%r = add i64 %a, %b"), ""));
         assert!(messages.contains(construct) && messages.contains("module.ll:2:"), "{messages}");
-    }
-    let taken = |name: &str| format!("{WIDE}\n@callback = global ptr @{name}");
-    for escaping in [WIDE.replace("internal ", ""), taken("product"), taken(r#""\70roduct""#)] {
-        assert!(refusal(&X86_64, &module("%r = add i64 %a, %b", &escaping)).contains(wide));
     }
 }
 

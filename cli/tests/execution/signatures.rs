@@ -183,14 +183,14 @@ fn symbols_of_the_vector_convention_are_marked() {
 #[test]
 fn vectors_that_the_processor_passes_in_wider_registers_are_refused() {
     let function = |ty: &str, attribute: &str| format!("define void @f({ty} %vector) {attribute} {{ ret void }}");
-    let processor = r#""target-cpu"="haswell""#;
-    let message = "passing a 256-bit vector across an external call";
-    for ty in ["<4 x double>", "<32 x i1>", "<8 x i17>"] {
+    let processor = r#""target-cpu"="knl""#;
+    let message = "passing a 512-bit vector across an external call";
+    for ty in ["<8 x double>", "<16 x i17>"] {
         assert!(refusal(&X86_64, &function(ty, processor)).contains(message), "{ty}");
         object_of(&X86_64, &function(ty, &format!(r#"{processor} "target-features"="-avx""#)));
     }
     let preserving = function("i32", processor).replace("define", "define preserve_allcc");
-    assert!(refusal(&X86_64, &preserving).contains("preserving the ymm registers"));
+    assert!(refusal(&X86_64, &preserving).contains("preserving the"));
     // These are in parts with any processor.
     for ty in ["<2 x i128>", "<9 x i64>"] {
         object_of(&X86_64, &function(ty, processor));
@@ -211,7 +211,7 @@ fn arm_refuses_a_vector_that_only_one_side_of_a_call_has_registers_for() {
 
 #[test]
 fn only_code_and_data_take_a_functions_address() {
-    let function = r#"define internal fastcc void @wide(<8 x i32> %vector) "target-features"="+avx" {
+    let function = r#"define internal fastcc void @wide(<16 x i32> %vector) "target-features"="+avx512f" {
         br label %exit
       exit:
         ret void
@@ -225,7 +225,10 @@ fn only_code_and_data_take_a_functions_address() {
         object_of(&X86_64, &format!("{function}\n{harmless}\n"));
     }
     let taken = format!("{function}\n@text = constant [1 x i8] c\";\" @pointer = global ptr @wide");
-    assert!(refusal(&X86_64, &taken).contains("256-bit vector"));
+    let spelled = format!(r#"{function} @pointer = global ptr @"\77ide""#);
+    for escaping in [taken, spelled, function.replace("internal ", "")] {
+        assert!(refusal(&X86_64, &escaping).contains("512-bit vector"), "{escaping}");
+    }
 }
 
 #[test]

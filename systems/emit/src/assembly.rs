@@ -56,7 +56,7 @@ pub(super) fn add_assembly<'module>(
     let inline = statements()
         .map(|(function, statement)| Some((function.start.plus(statement.code.start), statement.code.len() as u64)));
     let sites = own.iter().map(|_| None).chain(inline).collect();
-    let mut unit = assembler::assemble(&chunks, module.target, &Context::new(options.include_folders.clone()))?;
+    let mut unit = assembler::assemble(&chunks, &module.target, &Context::new(options.include_folders.clone()))?;
     let frames = std::mem::take(&mut unit.frames);
     let (by_name, symbols) = (names(image, module), vec![None; unit.symbols.len()]);
     let mut merger =

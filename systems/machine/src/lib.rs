@@ -16,6 +16,7 @@ pub mod platforms;
 pub mod shared;
 pub mod spelling;
 
+pub use assembler::syntax::*;
 pub use definition::Definition;
 pub use hints::BranchHints;
 pub use interface::*;

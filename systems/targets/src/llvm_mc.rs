@@ -32,7 +32,8 @@ impl Statement {
 /// What LLVM takes some bytes for, and the same as assembly.
 pub(super) fn disassemble(machine: &Description, bytes: &[u8]) -> (Vec<Statement>, String) {
     let input: String = bytes.iter().map(|byte| format!("{byte:#x} ")).collect();
-    let assembly = run(machine, &["--disassemble", "--show-inst"], &input);
+    let features = if machine.triple.starts_with("aarch64") { "-mattr=+lse" } else { "-mattr=" };
+    let assembly = run(machine, &["--disassemble", "--show-inst", features], &input);
     let statement = |text: &str| {
         let mut parts = text.split("<MCOperand ");
         let name = parts.next()?.split([' ', '\n', '>']).nth(1)?.to_owned();

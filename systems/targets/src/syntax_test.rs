@@ -206,6 +206,6 @@ fn assert_none(faults: impl Iterator<Item = impl std::fmt::Debug>) {
 fn bytes_of(triple: &str, text: &str) -> Result<Vec<u8>, String> {
     let (target, _) = find_target(crate::ALL, Some(triple))?;
     let chunk = Chunk { text: text.into(), is_inline: true, ..Chunk::default() };
-    let mut unit = assemble(&[&chunk], target, &Context::default()).map_err(|fault| fault.message.to_string())?;
+    let mut unit = assemble(&[&chunk], &target, &Context::default()).map_err(|fault| fault.message.to_string())?;
     Ok(unit.sections.swap_remove(0).bytes)
 }

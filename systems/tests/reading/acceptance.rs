@@ -2,7 +2,7 @@
 
 use std::process::{Command, Stdio};
 
-use clew_systems::{Compiler, Error, Options, Source};
+use clew_systems::{Compiler, Emit, Error, Options, Source};
 
 const X86_64: &str = "x86_64-linux-gnu";
 const AARCH64: &str = "aarch64-linux-gnu";
@@ -139,7 +139,9 @@ fn a_function_has_avx_just_where_llc_says_so() {
     let bodies: Vec<_> = assembly.split("Begin function").skip(1).collect();
     assert_eq!(bodies.len(), attributes.len());
     for (attribute, body) in attributes.iter().zip(bodies) {
-        let refusal = body.contains("%ymm").then_some("256-bit vector");
-        assert_verdict(compile_for(X86_64, &doubling(0, attribute)), refusal, attribute);
+        let mut options = Options::default();
+        (options.target, options.emit) = (Some(X86_64.into()), Emit::Assembly);
+        let own = Compiler::new(options).compile(&Source::new("input.ll", doubling(0, attribute))).unwrap();
+        assert_eq!(String::from_utf8_lossy(&own.bytes).contains("%ymm"), body.contains("%ymm"), "{attribute}");
     }
 }

@@ -11,7 +11,7 @@ use gimli::write::CallFrameInstruction;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::names::label_at;
-use crate::exceptions::{ENCODINGS, ExceptionWriter, THROUGH_POINTER, Tail, add_personality_pointer, header_for};
+use crate::exceptions::{ENCODINGS, ExceptionWriter, Tail, add_personality_pointer, header_for};
 use crate::image::{Header, Image, Place, SectionId, SymbolId};
 use crate::layout::PlacedFunction;
 use crate::symbols::global_symbol;
@@ -162,10 +162,12 @@ impl Lister<'_, '_> {
     fn name_table(&mut self, function: &PlacedFunction, table: &ExceptionTable) {
         let known = self.personality_pointers.entry(table.personality);
         let pointer = *known.or_insert_with(|| add_personality_pointer(self.image, self.module, table.personality));
-        self.add(function.start, Entry::Line(Line(format!(".cfi_personality {}, ", THROUGH_POINTER.0), Some(pointer))));
+        let encoding = if self.syntax.has_relative_frame_pointers { NEAR_POINTER } else { gimli::DW_EH_PE_absptr.0 };
+        let personality = format!(".cfi_personality {}, ", gimli::DW_EH_PE_indirect.0 | encoding);
+        self.add(function.start, Entry::Line(Line(personality, Some(pointer))));
         let section = self.image.section(header_for(self.image, self.module, function));
         let name = self.add_table(function, table, section);
-        self.line(function.start, format!(".cfi_lsda {NEAR_POINTER}, {name}"));
+        self.line(function.start, format!(".cfi_lsda {encoding}, {name}"));
     }
 
     fn add_index_entry(

@@ -25,7 +25,7 @@ impl Assembler<'_> {
             ".word" => self.syntax.word_bytes,
             ".long" | ".int" | ".4byte" => 4,
             ".quad" | ".xword" | ".dword" | ".8byte" => 8,
-            ".dc.a" => self.target.description().pointer.bytes() as u8,
+            ".dc.a" => self.target.pointer_bytes(),
             ".p2align" => return self.align(&parts, false),
             ".balign" => return self.align(&parts, true),
             ".align" => return self.align(&parts, self.syntax.aligns_by_bytes),
@@ -53,7 +53,7 @@ impl Assembler<'_> {
         let row =
             known.find(|row| (row.bytes, row.is_relative, row.modifier) == (bytes, is_relative, value.modifier))?;
         self.relocate(0, row.kind, value)?;
-        let held = if self.target.description().elf.has_explicit_addends { 0 } else { value.number };
+        let held = if self.target.has_explicit_addends() { 0 } else { value.number };
         self.emit(&held.to_le_bytes()[..bytes.into()]);
         Some(())
     }

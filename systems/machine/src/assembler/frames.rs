@@ -122,11 +122,10 @@ impl Assembler<'_> {
     /// A register by its name or its DWARF number.
     fn column(&mut self, text: &str) -> Option<Register> {
         let name = text.trim_start_matches('%').to_ascii_lowercase();
-        let registers = &self.target.description().registers;
         let number = match (self.syntax.register)(&name) {
             _ if let Ok(number) = text.parse() => number,
-            Some(register) => (registers.dwarf_number)(register)?,
-            None if matches!(&*name, "rip" | "pc") => registers.return_address_column,
+            Some(register) => self.target.dwarf_number(register)?,
+            None if matches!(&*name, "rip" | "pc") => self.target.return_address_column(),
             None => self.number(text)?.try_into().ok()?,
         };
         Some(Register(number))

@@ -10,13 +10,14 @@ mod frames;
 mod macros;
 mod sections;
 mod symbols;
+pub(crate) mod syntax;
 mod text;
 pub mod words;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use clew_engine::{Fault, TextOffset};
+use clew_engine::{Fault, Register, TextOffset};
 pub use expression::{Base, Value};
 pub use frames::{Frame, FrameRule};
 use macros::{Condition, Macro};
@@ -26,21 +27,23 @@ use symbols::Symbols;
 pub use symbols::{Meaning, Symbol, SymbolId, Version};
 pub use text::{is_blank, is_name_byte, split_arguments};
 
-use crate::{Refusal, Syntax, Target};
+pub use crate::compiled::Chunk;
+use crate::{Refusal, Syntax};
 
 /// From this pass on every branch takes its longest form, which ends any oscillation.
 const PATIENT_PASSES: u32 = 8;
 const MAX_PASSES: u32 = 12;
 
-/// The module-level assembly, or one statement of inline assembly with its operands filled in.
-#[derive(Clone, Debug, Default)]
-pub struct Chunk {
-    pub text: String,
-    pub position: TextOffset,
-    /// Whether it starts in the code of a function, rather than in `.text`.
-    pub is_inline: bool,
-    /// Whether it starts in Intel's dialect.
-    pub is_intel: bool,
+/// What the assembler needs of a target.
+pub trait Processor {
+    fn syntax(&self) -> &'static Syntax;
+    fn pointer_bytes(&self) -> u8;
+    /// Whether a relocation holds its addend, rather than the field that it fills.
+    fn has_explicit_addends(&self) -> bool;
+    fn nop_bytes(&self) -> u32;
+    fn encode_padding(&self, count: usize, code: &mut Vec<u8>);
+    fn dwarf_number(&self, register: Register) -> Option<u16>;
+    fn return_address_column(&self) -> u16;
 }
 
 /// What assembly leaves for the text that follows it.
@@ -88,7 +91,7 @@ pub struct Assembler<'context> {
     pub mode: Mode,
     /// What the target has set aside of [`Self::mode`].
     pub saved_modes: Vec<Mode>,
-    target: &'static dyn Target,
+    target: &'context dyn Processor,
     syntax: &'static Syntax,
     context: &'context Context,
     pass: u32,
@@ -103,14 +106,6 @@ pub struct Assembler<'context> {
     expansions: macros::Expansions,
     /// The first problem of this pass.
     fault: Option<Fault>,
-}
-
-impl Chunk {
-    /// A module's own assembly, if it has any.
-    pub fn of_module(module: &clew_module::Module) -> Option<Self> {
-        let clew_module::ModuleAssembly { text, position } = &module.assembly;
-        (!text.trim().is_empty()).then(|| Self { text: text.clone(), position: *position, ..Self::default() })
-    }
 }
 
 impl Unit {
@@ -131,7 +126,7 @@ impl Context {
 }
 
 /// Assembles some chunks as one text. The fault has the position of a chunk.
-pub fn assemble(chunks: &[&Chunk], target: &'static dyn Target, context: &Context) -> Result<Unit, Fault> {
+pub fn assemble(chunks: &[&Chunk], target: &dyn Processor, context: &Context) -> Result<Unit, Fault> {
     let mut symbols = Symbols::default();
     for pass in 0..MAX_PASSES {
         let mut assembler = Assembler::new(target, context, pass, symbols);
@@ -148,7 +143,7 @@ pub fn assemble(chunks: &[&Chunk], target: &'static dyn Target, context: &Contex
 }
 
 impl<'context> Assembler<'context> {
-    fn new(target: &'static dyn Target, context: &'context Context, pass: u32, symbols: Symbols) -> Self {
+    fn new(target: &'context dyn Processor, context: &'context Context, pass: u32, symbols: Symbols) -> Self {
         Self {
             mode: Mode::default(),
             saved_modes: Vec::new(),

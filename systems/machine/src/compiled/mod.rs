@@ -5,6 +5,7 @@ mod location;
 mod sections;
 mod sites;
 pub mod stack_map;
+mod statement;
 
 use std::borrow::Cow;
 
@@ -16,6 +17,7 @@ pub use location::*;
 pub use sections::*;
 pub use sites::*;
 use smallvec::SmallVec;
+pub use statement::*;
 
 /// What the encode and collect stages fill in.
 #[derive(Resource, Default)]
@@ -62,14 +64,6 @@ impl CompiledFunction {
         let ends = body_starts.chain([self.code.bytes.len() as u32]);
         starts.zip(ends).map(|(start, end)| start..end)
     }
-}
-
-/// The code of one statement of inline assembly.
-pub struct Statement {
-    pub code: std::ops::Range<u32>,
-    pub chunk: crate::assembler::Chunk,
-    /// Whether its bytes are all there is to it. Otherwise the writer assembles it again, with the rest of the module's.
-    pub is_whole: bool,
 }
 
 /// How often a function runs, which decides its section.

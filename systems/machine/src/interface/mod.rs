@@ -10,7 +10,6 @@ mod module;
 mod selector;
 mod steps;
 mod subtarget;
-mod syntax;
 mod table;
 mod traits;
 
@@ -23,6 +22,5 @@ pub use intrinsics::*;
 pub use module::*;
 pub use selector::*;
 pub use subtarget::Subtarget;
-pub use syntax::*;
 pub use table::*;
 pub use traits::*;

@@ -259,7 +259,7 @@ pub trait Encoding {
     /// Appends that many bytes that do nothing.
     fn encode_padding(&self, count: usize, bytes: &mut Vec<u8>);
 
-    fn syntax(&self) -> &'static super::Syntax;
+    fn syntax(&self) -> &'static crate::Syntax;
 
     /// The relocation for a 32-bit distance in data to a function, or else to its entry in the PLT.
     fn distance_to_stub(&self) -> Option<crate::compiled::RelocationKind> {
@@ -279,5 +279,35 @@ pub trait Encoding {
     /// The size of the shortest instruction that does nothing.
     fn nop_bytes(&self) -> u32 {
         4
+    }
+}
+
+impl crate::assembler::Processor for &dyn Target {
+    fn syntax(&self) -> &'static crate::Syntax {
+        (**self).syntax()
+    }
+
+    fn pointer_bytes(&self) -> u8 {
+        self.description().pointer.bytes() as u8
+    }
+
+    fn has_explicit_addends(&self) -> bool {
+        self.description().elf.has_explicit_addends
+    }
+
+    fn nop_bytes(&self) -> u32 {
+        (**self).nop_bytes()
+    }
+
+    fn encode_padding(&self, count: usize, code: &mut Vec<u8>) {
+        (**self).encode_padding(count, code);
+    }
+
+    fn dwarf_number(&self, register: Register) -> Option<u16> {
+        (self.description().registers.dwarf_number)(register)
+    }
+
+    fn return_address_column(&self) -> u16 {
+        self.description().registers.return_address_column
     }
 }

@@ -36,7 +36,7 @@ impl<'module> Statements<'module> {
         let position = function.location(entity).text;
         let chunk = Chunk { text, position, is_inline: true, is_intel: statement.is_intel };
         let target = self.definition.module.target;
-        let mut unit = assemble(&[&chunk], target, &self.context)?;
+        let mut unit = assemble(&[&chunk], &target, &self.context)?;
         let is_whole = unit.is_only_bytes() && unit.context.is_none();
         if let Some(context) = unit.context {
             self.context = Cow::Owned(context);

@@ -137,7 +137,7 @@ impl<'options> ModuleTranslator<'options> {
         }
         let mut assembly_context = Context::new(options.include_folders.clone());
         if let Some(chunk) = Chunk::of_module(&module) {
-            assembly_context = assemble(&[&chunk], target, &assembly_context)?.context.unwrap_or(assembly_context);
+            assembly_context = assemble(&[&chunk], &target, &assembly_context)?.context.unwrap_or(assembly_context);
         }
         Ok(TargetModule { module, target, platform, features, assembly_context })
     }

@@ -136,7 +136,7 @@ impl Language {
             return (!before.is_empty()).then(|| (row.of_number)(value.number) as u32);
         }
         progress.relocation = Some((row.kind, value));
-        let holds_addend = !assembler.target.description().elf.has_explicit_addends;
+        let holds_addend = !assembler.target.has_explicit_addends();
         Some(if holds_addend { (row.held)(value.number) as u32 } else { 0 })
     }
 }

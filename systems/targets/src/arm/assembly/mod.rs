@@ -41,6 +41,7 @@ pub(super) static SYNTAX: Syntax = Syntax {
     intrinsic: |_| None,
     comment: "@",
     aligns_by_bytes: false,
+    has_relative_frame_pointers: true,
     word_bytes: 4,
     filler: 0,
     private_prefix: ".L",

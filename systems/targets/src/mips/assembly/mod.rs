@@ -37,6 +37,7 @@ pub(super) static SYNTAX: Syntax = Syntax {
     intrinsic: |_| None,
     comment: "#",
     aligns_by_bytes: false,
+    has_relative_frame_pointers: false,
     word_bytes: 4,
     filler: 0,
     private_prefix: "$L",

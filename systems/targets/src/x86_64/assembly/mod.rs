@@ -27,6 +27,7 @@ pub(super) static SYNTAX: Syntax = Syntax {
     intrinsic: intrinsics::statement,
     comment: "#",
     aligns_by_bytes: true,
+    has_relative_frame_pointers: true,
     word_bytes: 2,
     filler: 0x90,
     private_prefix: ".L",

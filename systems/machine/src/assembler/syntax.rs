@@ -2,7 +2,7 @@
 
 use clew_engine::{Register, Type, Unit};
 
-use crate::assembler::Assembler;
+use super::Assembler;
 use crate::compiled::RelocationKind;
 
 /// A target's assembly language.
@@ -24,6 +24,8 @@ pub struct Syntax {
     pub comment: &'static str,
     /// Whether `.align` takes a number of bytes, rather than its logarithm.
     pub aligns_by_bytes: bool,
+    /// Whether GNU as takes a pc-relative encoding in `.cfi_personality` and `.cfi_lsda`.
+    pub has_relative_frame_pointers: bool,
     /// The size of a `.word`.
     pub word_bytes: u8,
     /// A byte that does nothing when a run of it is executed, or else zero.
