@@ -32,7 +32,9 @@ musl() {
 
 build() {
   case $1 in
-    xz-utils | libsodium | libffi) with_configure --disable-static --disable-docs ;;
+    xz-utils | libsodium) with_configure --disable-static ;;
+    # It calls a function that it never declares, which clang refuses by default.
+    libffi) CFLAGS="-O2 -Wno-implicit-function-declaration" with_configure --disable-static --disable-docs ;;
     libdeflate) make && make check ;;
     xxhash) make DISPATCH=1 && make check ;;
     musl) musl ;;

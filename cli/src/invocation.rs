@@ -13,8 +13,17 @@ pub fn with_implied_subcommand(words: impl Iterator<Item = OsString>) -> Vec<OsS
         Some("clew-c++" | "clew-cxx") => "c++",
         // Cargo's cc crate leaves out the second word of `clew cc` when it asks what kind of compiler it has.
         _ if words.get(1).is_some_and(|word| word == "-E") => "cc",
+        // Meson tells CMake that `clew cc` is a launcher and a compiler, and CMake then runs `clew /usr/bin/cc`.
+        _ if let Some(compiler) = words.get(1).and_then(|word| compiler_at(Path::new(word))) => {
+            words.remove(1);
+            compiler
+        }
         _ => return words,
     };
     words.insert(1, subcommand.into());
     words
+}
+
+fn compiler_at(path: &Path) -> Option<&'static str> {
+    ["cc", "c++"].into_iter().find(|name| path.is_absolute() && path.ends_with(name))
 }

@@ -29,7 +29,6 @@ fn cmake_builds_with_it() {
     assert!(is_clews(&project, "build/libtwice.so"));
 }
 
-/// Meson tells CMake that the first of two words is a launcher, so it needs the name of one word.
 #[test]
 #[ignore = "needs clang, cmake, meson and ninja"]
 fn meson_builds_with_it() {
@@ -38,9 +37,11 @@ fn meson_builds_with_it() {
 threads = dependency('Threads', method: 'cmake', modules: 'Threads::Threads')
 executable('main', 'main.c', 'twice.c', dependencies: threads)";
     std::fs::write(project.path("meson.build"), description).unwrap();
-    let log = project.succeed("CC=clew-cc meson setup build && ninja -C build && build/main");
-    assert_in_order(&log, &["Threads", "found: YES", "\n42\n"]);
-    assert!(is_clews(&project, "build/main"));
+    for compiler in ["clew-cc", "'clew cc'"] {
+        let line = format!("rm -rf build && CC={compiler} meson setup build && ninja -C build && build/main");
+        assert_in_order(&project.succeed(&line), &["Threads", "found: YES", "\n42\n"]);
+        assert!(is_clews(&project, "build/main"));
+    }
 }
 
 /// A distccd that serves this machine alone, and runs nothing but `clew`.
