@@ -39,13 +39,13 @@ build() {
     xxhash) make DISPATCH=1 && make check ;;
     musl) musl ;;
     python3.11) ./configure && make && ./python -m test -j2 test_math test_ctypes test_decimal test_re test_json test_hashlib ;;
-    re2) with_cmake -DRE2_BUILD_TESTING=ON ;;
+    pixman) meson setup build -Dgtk=disabled && meson test -C build --timeout-multiplier 10 ;;
     fmtlib) with_cmake ;;
     *) echo "no recipe for $1" && return 1 ;;
   esac
 }
 
-[ $# -gt 0 ] || set -- xz-utils libdeflate xxhash libsodium musl libffi python3.11 re2 fmtlib
+[ $# -gt 0 ] || set -- xz-utils libdeflate xxhash libsodium musl libffi python3.11 pixman fmtlib
 status=0
 for project in "$@"; do
   rm -rf "${folder:?}/$project" && mkdir -p "$folder/$project"

@@ -87,6 +87,7 @@ fn what_is_harmless_or_private_changes_nothing() {
         }
         attributes #0 = { memory(none) willreturn "lang-inline"="never" "safestack" "zero-call-used-regs"="skip" }
         !lang.units = !{!0}
+        !llvm.ldc.typeinfo.T = !{!0}
         !llvm.module.flags = !{!1, !2}
         !0 = !{}
         !1 = !{i32 1, !"lang-version", !"2.0"}

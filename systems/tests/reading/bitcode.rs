@@ -26,6 +26,15 @@ fn each_version_gives_the_object_of_its_text() {
     }
 }
 
+/// Zig has a writer of its own, which orders blocks otherwise and defines an abbreviation that no record could use.
+#[test]
+fn zigs_bitcode_is_read_with_its_debug_information() {
+    let object = compile(input!("zig-0.14.bc"), None).unwrap();
+    for name in [&b"twice\0"[..], b"sample.zig\0", b"value\0"] {
+        assert!(object.windows(name.len()).any(|bytes| bytes == name), "{}", name.escape_ascii());
+    }
+}
+
 #[test]
 fn a_wrapper_and_padding_change_nothing() {
     let header = [0x0b17c0de, 0, 20, BITCODE[2].len() as u32, 7].map(u32::to_le_bytes).concat();

@@ -37,9 +37,13 @@ pub(super) struct Block {
     abbreviation_width: u32,
 }
 
-/// The abbreviations that every block of a kind starts with.
+/// The abbreviations that every later block of a kind starts with.
 #[derive(Clone, Default)]
-pub(super) struct BlockInfo(FxHashMap<u64, Arc<Vec<Abbreviation>>>);
+pub(super) struct BlockInfo {
+    abbreviations: FxHashMap<u64, Arc<Vec<Abbreviation>>>,
+    /// In bits. Zig writes the module's metadata before this point.
+    start: usize,
+}
 
 #[derive(Clone)]
 struct Abbreviation {
@@ -114,7 +118,7 @@ impl BlockInfo {
             match entry {
                 Entry::Record if record.code == SET_BLOCK => current = Some(record.get(0)?),
                 Entry::Record | Entry::Block(_) => {}
-                Entry::End => return Ok(Self(info)),
+                Entry::End => return Ok(Self { abbreviations: info, start: block.span.end }),
             }
         }
     }
@@ -162,7 +166,8 @@ pub(super) fn signed(operand: u64) -> i64 {
 
 impl<'input> Stream<'input> {
     pub fn new(bytes: &'input [u8], block: &Block, info: &'input BlockInfo) -> Self {
-        let inherited = info.0.get(&block.id).map_or(&[][..], |list| list);
+        let inherited =
+            info.abbreviations.get(&block.id).filter(|_| block.span.start >= info.start).map_or(&[][..], |list| list);
         let Block { span, abbreviation_width, .. } = block.clone();
         Self { bits: Bits { bytes, at: span.start }, end: span.end, abbreviation_width, inherited, own: Vec::new() }
     }
@@ -337,7 +342,8 @@ impl<'input> Stream<'input> {
     fn abbreviation_with(&self, id: u64) -> Result<&Abbreviation> {
         let index = (id - UNABBREVIATED - 1) as usize;
         let found = self.inherited.get(index).or_else(|| self.own.get(index - self.inherited.len()));
-        found.ok_or_else(|| damaged(self.position(), "a record names an abbreviation that there isn't"))
+        let usable = found.filter(|abbreviation| !abbreviation.scalars.is_empty());
+        usable.ok_or_else(|| damaged(self.position(), "a record names an abbreviation that there isn't"))
     }
 
     fn abbreviation(&mut self) -> Result<Abbreviation> {
@@ -350,21 +356,16 @@ impl<'input> Stream<'input> {
         if count > MAX_ABBREVIATED_OPERANDS || self.bits.at > self.end {
             return None;
         }
-        let mut tail = Tail::None;
-        for left in (0..count).rev() {
-            match (self.operand_encoding()?, left) {
-                (Ok(encoding), _) => scalars.push(encoding),
-                (Err(Tail::Blob), 0) => tail = Tail::Blob,
-                (Err(Tail::Array(_)), 1) => {
-                    let element =
-                        self.operand_encoding()?.ok().filter(|element| !matches!(element, Encoding::Literal(_)));
-                    tail = Tail::Array(element?);
-                    break;
-                }
-                _ => return None,
-            }
-        }
-        (!scalars.is_empty()).then_some(Abbreviation { scalars, tail })
+        let operands: Vec<_> = (0..count).map(|_| self.operand_encoding()).collect::<Option<_>>()?;
+        scalars.extend(operands.iter().map_while(|operand| operand.ok()));
+        let tail = match operands[scalars.len()..] {
+            [] => Tail::None,
+            [Err(Tail::Blob)] => Tail::Blob,
+            [Err(Tail::Array(_)), Ok(element)] if !matches!(element, Encoding::Literal(_)) => Tail::Array(element),
+            // Zig defines one with two arrays and never uses it, so the error waits for a use.
+            _ => return Some(Abbreviation { scalars: Vec::new(), tail: Tail::None }),
+        };
+        Some(Abbreviation { scalars, tail })
     }
 
     /// The encoding of one operand of an abbreviation, or the start of its tail. `None` if it is neither.

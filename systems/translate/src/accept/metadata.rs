@@ -107,6 +107,8 @@ pub fn list(name: &[u8]) -> Verdict<List> {
         b"llvm.stats" => Refused("a table of statistics"),
         // It only keeps the name that `llvm.read_register` is given.
         _ if name.starts_with(b"llvm.named.register.") => Harmless,
+        // The D compiler's own passes on the IR read them.
+        _ if name.starts_with(b"llvm.ldc.") => Harmless,
         _ if name.starts_with(b"llvm.") => Unknown,
         _ => Harmless,
     }
