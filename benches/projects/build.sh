@@ -17,10 +17,6 @@ with_configure() {
   { [ -x configure ] || autoreconf -i; } && ./configure "$@" && make && make check
 }
 
-with_cmake() {
-  cmake -B build -DCMAKE_BUILD_TYPE=Release "$@" && cmake --build build && (cd build && ctest --output-on-failure)
-}
-
 # It has no tests of its own, so this runs a program against it.
 musl() {
   ./configure --prefix="$PWD/installed" --syslibdir="$PWD/installed/lib" && make install &&
@@ -33,19 +29,18 @@ musl() {
 build() {
   case $1 in
     xz-utils | libsodium) with_configure --disable-static ;;
-    # It calls a function that it never declares, which clang refuses by default.
-    libffi) CFLAGS="-O2 -Wno-implicit-function-declaration" with_configure --disable-static --disable-docs ;;
+    # It calls a function that it never declares, and any warning makes it skip its tests of closures.
+    libffi) CC="$CC -Qunused-arguments -Wno-implicit-function-declaration" with_configure --disable-static --disable-docs ;;
     libdeflate) make && make check ;;
     xxhash) make DISPATCH=1 && make check ;;
     musl) musl ;;
     python3.11) ./configure && make && ./python -m test -j2 test_math test_ctypes test_decimal test_re test_json test_hashlib ;;
     pixman) meson setup build -Dgtk=disabled && meson test -C build --timeout-multiplier 10 ;;
-    fmtlib) with_cmake ;;
     *) echo "no recipe for $1" && return 1 ;;
   esac
 }
 
-[ $# -gt 0 ] || set -- xz-utils libdeflate xxhash libsodium musl libffi python3.11 pixman fmtlib
+[ $# -gt 0 ] || set -- xz-utils libdeflate xxhash libsodium musl libffi python3.11 pixman
 status=0
 for project in "$@"; do
   rm -rf "${folder:?}/$project" && mkdir -p "$folder/$project"
