@@ -49,6 +49,7 @@ fn check_x86(extensions: &str, expressions: &str) -> usize {
     let (present, absent): (Vec<_>, Vec<_>) = extensions.split_whitespace().partition(|name| processor_has(name));
     if !absent.is_empty() {
         // Unlike `eprintln!`, this shows although the test passes.
+        #[expect(clippy::explicit_write, reason = "the harness would hide what `eprintln!` says")]
         writeln!(std::io::stderr(), "not tested, since this processor lacks them: {}", absent.join(", ")).unwrap();
     }
     let project = Project::with(&[HARNESS, ("header.c", "#include <immintrin.h>")]);
