@@ -24,6 +24,7 @@ impl CallingConvention {
     pub const ARM_AAPCS_VFP: Self = Self(68);
     pub const X86_64_SYSV: Self = Self(78);
     pub const WINDOWS_64: Self = Self(79);
+    pub const X86_INTERRUPT: Self = Self(83);
     pub const AARCH64_VECTOR: Self = Self(97);
 }
 
@@ -39,6 +40,7 @@ impl std::fmt::Display for CallingConvention {
             Self::GHC => formatter.write_str("ghccc"),
             Self::SWIFT => formatter.write_str("swiftcc"),
             Self::WINDOWS_64 => formatter.write_str("win64cc"),
+            Self::X86_INTERRUPT => formatter.write_str("x86_intrcc"),
             Self::TAIL => formatter.write_str("tailcc"),
             Self(number) => write!(formatter, "cc {number}"),
         }

@@ -170,3 +170,32 @@ fn a_named_probe_is_told_the_size_of_a_large_frame() {
         }"#;
     Project::with(&[("main.ll", module)]).messages("clew compile main.ll && cc main.o && ./a.out", 10);
 }
+
+#[test]
+#[ignore = "needs clang"]
+fn interrupt_handlers_leave_every_register_as_it_was() {
+    let output = output_of(&X86_64, &[("main.c", include_str!("inputs/interrupts.c"))], "main.c");
+    assert_eq!(output, "15 1 0\n15 1 77\n");
+}
+
+/// Few machines could run it, so this reads the code.
+#[test]
+#[ignore = "needs clang and llvm-objdump-22"]
+fn a_512_bit_vector_crosses_a_call_in_one_register() {
+    let source = "#include <immintrin.h>
+        __m512i other(double, __m512i);
+        __m512i add(double scale, __m512i first, __m512i second) { return other(scale, first + second) + second; }";
+    let project = Project::with(&[("wide.c", source)]);
+    let listing = project.succeed("clew cc -O2 -mavx512f -c wide.c && llvm-objdump-22 -d wide.o");
+    let steps = [
+        "vextracti64x4\t$0x1, %zmm2, %ymm10",
+        "vextracti64x4\t$0x1, %zmm1, %ymm9",
+        "vinserti64x4\t$0x1, %ymm9, %zmm1, %zmm1",
+        "call",
+        "vextracti64x4\t$0x1, %zmm0, %ymm8",
+        "vinserti64x4\t$0x1, %ymm8, %zmm0, %zmm0",
+        "ret",
+    ];
+    assert_in_order(&listing, &steps);
+    assert!(!listing.contains("vzeroupper"), "{listing}");
+}

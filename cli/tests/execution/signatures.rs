@@ -181,11 +181,11 @@ fn symbols_of_the_vector_convention_are_marked() {
 }
 
 #[test]
-fn vectors_that_the_processor_passes_in_wider_registers_are_refused() {
+fn odd_vectors_that_the_processor_passes_in_wider_registers_are_refused() {
     let function = |ty: &str, attribute: &str| format!("define void @f({ty} %vector) {attribute} {{ ret void }}");
     let processor = r#""target-cpu"="knl""#;
     let message = "passing a 512-bit vector across an external call";
-    for ty in ["<8 x double>", "<16 x i17>"] {
+    for ty in ["<16 x i17>", "<8 x i33>"] {
         assert!(refusal(&X86_64, &function(ty, processor)).contains(message), "{ty}");
         object_of(&X86_64, &function(ty, &format!(r#"{processor} "target-features"="-avx""#)));
     }
@@ -211,7 +211,7 @@ fn arm_refuses_a_vector_that_only_one_side_of_a_call_has_registers_for() {
 
 #[test]
 fn only_code_and_data_take_a_functions_address() {
-    let function = r#"define internal fastcc void @wide(<16 x i32> %vector) "target-features"="+avx512f" {
+    let function = r#"define internal fastcc void @wide(<16 x i17> %vector) "target-features"="+avx512f" {
         br label %exit
       exit:
         ret void

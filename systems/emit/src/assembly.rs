@@ -8,7 +8,7 @@ use clew_engine::{Fault, GlobalId};
 use clew_machine::assembler::{self, Base, Chunk, Context, Frame, Meaning, Unit, Value, Version};
 use clew_machine::{Options, TargetModule};
 use object::elf;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::image::{Definition, Fixup, Group, GroupId, Header, Image, ObjectSymbol, Place, SymbolId};
 use super::layout::PlacedFunction;
@@ -35,6 +35,8 @@ struct Merger<'work, 'module> {
     /// Where each of the unit's sections is, and which symbol each of its own is, once that is needed.
     starts: Vec<Place>,
     symbols: Vec<Option<SymbolId>>,
+    /// Those among them that the text makes weak.
+    weak: FxHashSet<SymbolId>,
 }
 
 pub(super) fn add_assembly<'module>(
@@ -59,8 +61,18 @@ pub(super) fn add_assembly<'module>(
     let mut unit = assembler::assemble(&chunks, &module.target, &Context::new(options.include_folders.clone()))?;
     let frames = std::mem::take(&mut unit.frames);
     let (by_name, symbols) = (names(image, module), vec![None; unit.symbols.len()]);
-    let mut merger =
-        Merger { image, module, options, unit: &unit, chunks: &chunks, sites, by_name, starts: Vec::new(), symbols };
+    let mut merger = Merger {
+        image,
+        module,
+        options,
+        unit: &unit,
+        chunks: &chunks,
+        sites,
+        by_name,
+        starts: Vec::new(),
+        symbols,
+        weak: FxHashSet::default(),
+    };
     merger.place_sections()?;
     merger.describe_symbols()?;
     merger.link_sections()?;
@@ -85,7 +97,8 @@ fn names(image: &Image, module: &TargetModule) -> FxHashMap<Vec<u8>, SymbolId> {
 
 impl Merger<'_, '_> {
     fn place_sections(&mut self) -> Result<(), Fault> {
-        let mut groups = FxHashMap::default();
+        let comdats = self.module.comdats.iter().enumerate();
+        let mut groups = comdats.map(|(index, comdat)| (comdat.name.clone(), GroupId::new(index))).collect();
         for (index, section) in self.unit.sections.iter().enumerate() {
             let start = match section.chunk.and_then(|chunk| self.sites[chunk]) {
                 Some((_, size)) if size != section.size => {
@@ -112,11 +125,11 @@ impl Merger<'_, '_> {
         Ok(())
     }
 
-    fn header(&mut self, index: usize, groups: &mut FxHashMap<String, GroupId>) -> Header {
+    fn header(&mut self, index: usize, groups: &mut FxHashMap<Box<[u8]>, GroupId>) -> Header {
         let assembler::Section { header: stated, opener, .. } = &self.unit.sections[index];
         let group = match (&stated.group, self.sites[*opener]) {
             (Some((name, deduplicates)), _) => {
-                Some(*groups.entry(name.clone()).or_insert_with(|| self.group(name, *deduplicates)))
+                Some(*groups.entry(name.as_bytes().into()).or_insert_with(|| self.group(name, *deduplicates)))
             }
             (None, Some((code, _))) if stated.follows_function => self.image[code.section].header.group,
             _ => None,
@@ -128,9 +141,6 @@ impl Merger<'_, '_> {
     }
 
     fn group(&mut self, name: &str, deduplicates: bool) -> GroupId {
-        if let Some(index) = self.module.comdats.iter().position(|comdat| *comdat.name == *name.as_bytes()) {
-            return GroupId::new(index);
-        }
         let signature = self.named(name);
         self.image[signature].is_referenced = true;
         self.image.groups.push(Group { signature, deduplicates });
@@ -183,6 +193,9 @@ impl Merger<'_, '_> {
             self.image.add_symbol(ObjectSymbol::local(Vec::new(), elf::STT_NOTYPE, Definition::Undefined))
         };
         self.symbols[id.index()] = Some(symbol);
+        if own.binding == Some(elf::STB_WEAK) {
+            self.weak.insert(symbol);
+        }
         Ok(symbol)
     }
 
@@ -245,8 +258,7 @@ impl Merger<'_, '_> {
 
     /// The binding that an undefined symbol has, or that the text is about to give it.
     fn stated_binding(&self, id: SymbolId) -> elf::SymbolBind {
-        let own = self.symbols.iter().position(|&known| known == Some(id)).map(|index| &self.unit.symbols[index]);
-        own.and_then(|own| own.binding).filter(|&binding| binding == elf::STB_WEAK).unwrap_or(self.image[id].binding)
+        if self.weak.contains(&id) { elf::STB_WEAK } else { self.image[id].binding }
     }
 
     fn address(&mut self, base: Base, addend: i64) -> Result<(SymbolId, i64), Fault> {

@@ -34,6 +34,7 @@ bitflags::bitflags! {
         const PRFCHW = 1 << 22;
         const BMI2 = 1 << 40;
         const MOVBE = 1 << 41;
+        const UINTR = 1 << 42;
         // AArch64
         const FP_ARMV8 = 1 << 23;
         /// On ARM too.

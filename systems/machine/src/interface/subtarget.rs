@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use bevy_ecs::resource::Resource;
-use clew_engine::{GlobalId, Symbol, Type};
+use clew_engine::{CallingConvention, GlobalId, Symbol, Type};
 use clew_module::{FramePointer, Global, Protections, TlsModel};
 
 use super::{Description, Target, TargetModule};
@@ -34,6 +34,8 @@ pub struct Subtarget {
     pub probe_step: Option<u32>,
     /// What it must align the stack to on entry, whatever its objects need.
     pub forced_stack_alignment: Option<u32>,
+    /// Whether the processor enters it, rather than a call.
+    pub handles_interrupts: bool,
     /// Whether to spend effort on it.
     pub optimises: bool,
     pub prefers_size: bool,
@@ -50,7 +52,11 @@ pub struct Subtarget {
 impl Subtarget {
     /// That of a function with code.
     pub fn of(module: &Arc<TargetModule>, function: GlobalId, options: &Options) -> Self {
-        let attributes = &module.global(function).as_function().expect("only functions are compiled").attributes;
+        let item = module.global(function).as_function().expect("only functions are compiled");
+        let attributes = &item.attributes;
+        // How the processor leaves the stack aligned depends on the interrupt.
+        let handles_interrupts = item.prototype.convention == CallingConvention::X86_INTERRUPT;
+        let forced_stack_alignment = attributes.forced_stack_alignment.or(handles_interrupts.then_some(0));
         let machine = module.target.description();
         let features = module.features[&function];
         // A step smaller than the guard is as safe.
@@ -63,9 +69,10 @@ impl Subtarget {
             vector_bytes: (machine.vector_bytes)(features),
             protections: attributes.protections | module.flags.protections,
             frame_pointer: attributes.frame_pointer.max(options.frame_pointer),
-            red_zone_bytes: if attributes.no_red_zone { 0 } else { machine.red_zone_bytes },
+            red_zone_bytes: if attributes.no_red_zone || handles_interrupts { 0 } else { machine.red_zone_bytes },
             probe_step: attributes.probes_stack.then_some(step),
-            forced_stack_alignment: attributes.forced_stack_alignment.map(|bytes| bytes.max(machine.stack_alignment)),
+            forced_stack_alignment: forced_stack_alignment.map(|bytes| bytes.max(machine.stack_alignment)),
+            handles_interrupts,
             optimises: options.level == Level::O2 && !attributes.no_optimisation,
             prefers_size: attributes.prefers_size,
             is_static: options.relocation_model == RelocationModel::Static,

@@ -18,6 +18,7 @@ use super::address::Memory;
 use super::legality::class_of;
 use super::opcodes::MOV64rm;
 use super::registers::*;
+use super::zmm_arguments::{HIGH_HALVES, fills_zmm, is_half_of_zmm};
 use super::{X86_64, other_conventions};
 
 const GENERAL_ARGUMENTS: &[Unit] = &[RDI, RSI, RDX, RCX, R8, R9];
@@ -39,19 +40,21 @@ impl Calling for X86_64 {
         if signature.convention == CallingConvention::ANY_REGISTER {
             return Convention::in_any_registers(signature, subtarget);
         }
-        let results =
-            results_with_error(signature, SWIFT_ERROR.view(8), |results| place_results(signature.convention, results))?;
+        let has_zmm = subtarget.features.contains(Features::AVX512F);
+        let place = |results: &_| place_results(signature.convention, results, has_zmm);
+        let results = results_with_error(signature, SWIFT_ERROR.view(8), place)?;
         if !subtarget.features.contains(Features::X87) && results.iter().flatten().any(|result| ST.contains(result)) {
             return Err("a result on the x87 stack without those registers (the target feature `-x87`)".into());
         }
         match signature.convention {
             CallingConvention::WINDOWS_64 => return other_conventions::of_windows(signature, results),
             CallingConvention::GHC => return other_conventions::of_ghc(signature, results),
+            CallingConvention::X86_INTERRUPT => return other_conventions::of_interrupt(signature, subtarget),
             _ => {}
         }
         let preserved = preserved_by(signature, results.as_deref().unwrap_or_default())?;
         let is_swift = signature.convention == CallingConvention::SWIFT;
-        let mut places = Places { is_swift, is_variadic: signature.is_variadic, ..Places::default() };
+        let mut places = Places { is_swift, has_zmm, is_variadic: signature.is_variadic, ..Places::default() };
         if signature.convention == CallingConvention::PRESERVE_NONE {
             places.more = MoreRegisters { before: &[R12, R13, R14, R15], after: &[R11, RAX] };
         }
@@ -90,6 +93,7 @@ impl Calling for X86_64 {
 
     fn needs_wider_register(&self, vector: Type, subtarget: &Subtarget) -> bool {
         subtarget.features.contains(Features::AVX512F)
+            && !fills_zmm(vector)
             && passing_in_registers_of(512, vector) != passing_in_registers_of(256, vector)
     }
 
@@ -174,6 +178,9 @@ struct Places {
     xmm_count: usize,
     more: MoreRegisters,
     is_swift: bool,
+    has_zmm: bool,
+    /// Where the next part goes, if the last was the low half of a 512-bit vector.
+    high_half: Option<ArgumentPlace>,
     is_variadic: bool,
     stack_bytes: u64,
 }
@@ -200,6 +207,7 @@ impl Places {
                 return self.arguments.push(ArgumentPlace::Register(holding(RAX, ty)));
             }
             _ if ty == Type::F80 => return self.add_to_stack(16, 16),
+            _ if self.has_zmm && is_half_of_zmm(parameter) => return self.add_half_of_zmm(ty),
             _ if ty.bytes() > 16 && (self.is_variadic || self.xmm_count == XMM_ARGUMENTS.len()) => {
                 return self.add_to_stack(32, 32);
             }
@@ -212,6 +220,19 @@ impl Places {
         } else {
             let bytes = if ty.is_vector() || ty.bytes() > 8 { 16 } else { 8 };
             self.add_to_stack(bytes, bytes);
+        }
+    }
+
+    fn add_half_of_zmm(&mut self, ty: Type) {
+        if let Some(place) = self.high_half.take() {
+            self.arguments.push(place);
+        } else if self.is_variadic || self.xmm_count == XMM_ARGUMENTS.len() {
+            self.add_to_stack(64, 64);
+            self.high_half = Some(ArgumentPlace::Stack(self.stack_bytes as u32 - 32));
+        } else {
+            self.arguments.push(ArgumentPlace::Register(holding(XMM[self.xmm_count], ty)));
+            self.high_half = Some(ArgumentPlace::Register(holding(XMM[HIGH_HALVES + self.xmm_count], ty)));
+            self.xmm_count += 1;
         }
     }
 
@@ -238,13 +259,24 @@ pub(super) fn holding(unit: Unit, ty: Type) -> Register {
 }
 
 /// Floats that find no xmm register go on the x87 stack, as `x86_fp80` does.
-fn place_results(convention: CallingConvention, results: &[Parameter]) -> Option<SmallVec<[Register; 2]>> {
+fn place_results(
+    convention: CallingConvention,
+    results: &[Parameter],
+    has_zmm: bool,
+) -> Option<SmallVec<[Register; 2]>> {
     let is_fast = matches!(convention, CallingConvention::FAST | CallingConvention::TAIL);
     let is_swift = convention == CallingConvention::SWIFT;
     let mut general = GENERAL_RESULTS.iter().take(if is_swift { 4 } else { 3 });
     let mut x87 = ST.into_iter();
     let mut xmm_count = 0;
-    let place = |&Parameter { ty, .. }: &Parameter| {
+    let mut is_high_half = true;
+    let place = |result @ &Parameter { ty, .. }: &Parameter| {
+        if has_zmm && is_half_of_zmm(result) {
+            is_high_half = !is_high_half;
+            if is_high_half {
+                return Some(holding(XMM[HIGH_HALVES + xmm_count - 1], ty));
+            }
+        }
         let xmm_limit = match ty {
             _ if ty.is_integer() => return general.next().map(|&unit| holding(unit, ty)),
             _ if ty.is_vector() || is_swift && ty != Type::F80 => 4,

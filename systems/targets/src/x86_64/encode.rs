@@ -123,6 +123,9 @@ pub(super) fn encode_with(instruction: &Instruction, has_avx: bool, code: &mut M
         (Layout::Nothing, _) => return Some(()),
         (Layout::ThreadLocalCall, _) => return encode_thread_local_call(instruction, code),
         (Layout::TrapWithKind, _) => return encode_trap_with_kind(immediate, code),
+        (Layout::HalfOfZmm { is_joining }, _) => {
+            return super::zmm_arguments::encode(is_joining, immediate, &mut code.bytes);
+        }
         (Layout::Probes, _) => return encode_probes(instruction.input(0), immediate, code),
         (Layout::ExchangeAroundBase, _) => return encode_exchange_around_base(code),
         (Layout::Alone(number) | Layout::InCode(number), _) => (number, Place::Absent, first, None),

@@ -17,8 +17,18 @@ const CALLEE: Operand = Operand::symbol(Symbol::External(0));
 #[test]
 #[ignore = "needs llvm-mc-22"]
 fn llvm_reads_back_each_opcode_and_would_encode_it_alike() {
-    let tested_apart =
-        [JMP_1, JCC_1, TLS_addr64, TLS_base_addr64, PROBED_ALLOCA_64, UBSAN_UD1, MEMBARRIER, LCMPXCHG16B_SAVE_RBX];
+    let tested_apart = [
+        JMP_1,
+        JCC_1,
+        TLS_addr64,
+        TLS_base_addr64,
+        PROBED_ALLOCA_64,
+        UBSAN_UD1,
+        MEMBARRIER,
+        ZMM_JOIN,
+        ZMM_PART,
+        LCMPXCHG16B_SAVE_RBX,
+    ];
     let opcodes = TABLE.rows.iter().map(|row| row.opcode).filter(|opcode| !tested_apart.contains(opcode));
     let instructions: Vec<_> = opcodes.flat_map(|opcode| (0..SAMPLES).map(move |seed| sample(opcode, seed))).collect();
     let encodings: Vec<_> = instructions.iter().map(bytes_of).collect();
@@ -48,7 +58,7 @@ fn llvm_reads_back_each_opcode_and_would_encode_it_alike() {
             TCRETURNdi64 | TAILJMPd64 => ours == [0xE9, 0, 0, 0, 0],
             MOV64toPQIrm => (bytes.len()..=bytes.len() + 1).contains(&ours.len()),
             // With the accumulator, an exchange has a shorter form too.
-            XCHG64rr if instruction.read_units().contains(RAX) => bytes.len() <= ours.len(),
+            XCHG16rr | XCHG32rr | XCHG64rr if instruction.read_units().contains(RAX) => bytes.len() <= ours.len(),
             // Prefixes may come in any order.
             _ if is_locked => bytes.len() == ours.len(),
             _ => bytes == ours,
@@ -214,7 +224,8 @@ fn real_instruction(Statement { name, mut operands }: Statement) -> Statement {
 fn means(found: &Statement, ours: &Statement) -> bool {
     let stem = ours.name.trim_end_matches("32");
     let name = found.name.trim_end_matches("_Int");
-    let Some((last, rest)) = ours.operands.split_last() else { return found == ours };
+    // LLVM lists the registers that a string instruction implies.
+    let Some((last, rest)) = ours.operands.split_last() else { return found.name == ours.name };
     // LLVM reads an immediate that needs no extension as unsigned, and a scalar operation as one on the low lane.
     let unsigned = |text: &str, bits: u32| text.parse().map(|value| zero_extend(value, bits).to_string());
     let agree = |(theirs, ours): (&String, &String)| {

@@ -83,6 +83,7 @@ pub(super) static FEATURES: FeatureTable = FeatureTable {
         ("bmi", Features::BMI, Features::empty()),
         ("bmi2", Features::BMI2, Features::empty()),
         ("movbe", Features::MOVBE, Features::empty()),
+        ("uintr", Features::UINTR, Features::empty()),
         ("rdrnd", Features::RDRND, Features::empty()),
         ("xsave", Features::XSAVE, Features::empty()),
         ("prfchw", Features::PRFCHW, Features::empty()),
@@ -137,7 +138,7 @@ pub(super) static FEATURES: FeatureTable = FeatureTable {
          cf cldemote clflushopt clwb clzero cmpccxadd crc32 egpr enqcmd evex512 fsgsbase hreset \
          inline-asm-use-gpr32 invpcid lwp movdir64b movdiri movrs mwaitx ndd nf pconfig pku \
          ppx prefetchi ptwrite push2pop2 raoint rdpid rdpru rdseed rtm sahf serialize sgx shstk \
-         sse-unaligned-mem tbm tsxldtrk uintr usermsr waitpkg wbnoinvd zu",
+         sse-unaligned-mem tbm tsxldtrk usermsr waitpkg wbnoinvd zu",
         // The same two kinds, in earlier versions of LLVM.
         "3dnow 3dnowa amx-transpose fast-partial-ymm-or-zmm-write fast-variable-shuffle merge-to-threeway-branch \
          mpx prefetchwt1 use-aa",

@@ -20,7 +20,7 @@ impl Framing for X86_64 {
         SavedArea { bytes, frame_pointer_depth: pushes_start(plan) + WORD }
     }
 
-    fn prologue(&self, builder: &mut Builder, _: &Subtarget, plan: &FramePlan) {
+    fn prologue(&self, builder: &mut Builder, subtarget: &Subtarget, plan: &FramePlan) {
         let mut frame = Adjuster { builder, flags: Flags::FRAME_SETUP, depth: WORD, cfa_follows_stack: true };
         move_to(&mut frame, pushes_start(plan));
         for unit in pushed(plan) {
@@ -50,6 +50,10 @@ impl Framing for X86_64 {
         }
         if plan.has_base_pointer {
             copy_stack_pointer(&mut frame, BASE_POINTER);
+        }
+        // The interrupted code may have been copying backwards.
+        if subtarget.handles_interrupts {
+            frame.emit(Instruction::new(CLD, &[], &[]));
         }
     }
 
@@ -184,13 +188,14 @@ fn scratch_register(builder: &Builder) -> Option<Unit> {
     [RCX, RSI, RAX].into_iter().find(|&unit| !taken.contains(unit))
 }
 
-/// How far the tail call after an epilogue has moved the return address up the stack.
+/// How far up the stack the return address is, if a tail call after the epilogue has moved it or an error code is there.
 fn stack_shift(builder: &Builder) -> i64 {
     let Position::Before(exit) = builder.position else { return 0 };
     let exit = builder.instruction(exit);
     match exit.opcode {
         TCRETURNdi64 | TCRETURNri64 => exit.input(1).immediate().unwrap_or(0),
         TCRETURNmi64 => exit.input(Memory::INPUTS).immediate().unwrap_or(0),
+        IRET64 | UIRET => builder.frame().popped_bytes.unwrap_or(0).into(),
         _ => 0,
     }
 }

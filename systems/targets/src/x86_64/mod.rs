@@ -27,6 +27,7 @@ mod select;
 mod simplify;
 mod sleds;
 mod upper_halves;
+mod zmm_arguments;
 
 use clew_engine::Type;
 use clew_machine::compiled::RelocationKind;

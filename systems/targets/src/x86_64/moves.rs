@@ -70,6 +70,9 @@ impl Moves for X86_64 {
         if subtarget.vector_bytes > 16 {
             super::upper_halves::clear_upper_halves(function);
         }
+        if subtarget.features.contains(clew_machine::features::Features::AVX512F) {
+            super::zmm_arguments::join_and_part(function);
+        }
     }
 
     fn simplify(&self, function: &mut Function, entity: Entity, live_flags: StatusFlags) {

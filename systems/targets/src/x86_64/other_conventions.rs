@@ -1,11 +1,11 @@
-//! The conventions of Windows and of GHC.
+//! The conventions of Windows, of GHC and of interrupts.
 
 use clew_engine::generic::Address;
 use clew_engine::{
     Entity, FrameObjectKind, Function, Operand, Parameter, Passing, Register, Signature, Type, Unit, UnitSet,
 };
 use clew_machine::shared::start_lists;
-use clew_machine::{ArgumentPlace, Convention};
+use clew_machine::{ArgumentPlace, Convention, Subtarget};
 use smallvec::SmallVec;
 
 use super::calling::holding;
@@ -65,4 +65,19 @@ pub(super) fn lower_windows_variadic(function: &mut Function, live_in: Entity, n
 /// Every argument is in a register, and nothing is preserved.
 pub(super) fn of_ghc(signature: &Signature, results: Results) -> Result<Convention, String> {
     Convention::in_listed_registers(signature, [&GHC_ARGUMENTS, &XMM[1..7]], results, UnitSet::EMPTY, holding)
+}
+
+/// The processor's frame starts where a return address would be, unless an error code is there.
+pub(super) fn of_interrupt(signature: &Signature, subtarget: &Subtarget) -> Result<Convention, String> {
+    if subtarget.vector_bytes > 16 {
+        return Err("an interrupt handler that may use `ymm` registers".into());
+    }
+    let top = ArgumentPlace::Split { first: RAX, words: 0, offset: -(WORD as i32) };
+    let is_frame = |parameter: &Parameter| matches!(parameter.passing, Passing::ByValue(_));
+    let arguments: &[ArgumentPlace] = match (&signature.parameters[..], &signature.results[..]) {
+        ([frame], []) if is_frame(frame) => &[top],
+        ([frame, code], []) if is_frame(frame) && code.ty == Type::I64 => &[ArgumentPlace::Stack(0), top],
+        _ => return Err("an interrupt handler with this signature".into()),
+    };
+    Convention::new(arguments.into(), Some(SmallVec::new()), 0, general_class(8).units | xmm_class(16).units)
 }

@@ -18,6 +18,7 @@ const HONOURED: &[CallingConvention] = &[
     CallingConvention::ARM_AAPCS,
     CallingConvention::ARM_AAPCS_VFP,
     CallingConvention::X86_64_SYSV,
+    CallingConvention::X86_INTERRUPT,
     CallingConvention::AARCH64_VECTOR,
 ];
 

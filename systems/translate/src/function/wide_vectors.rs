@@ -1,9 +1,9 @@
 //! Conventions that only a function's own module may rely on.
 //!
-//! Clew passes a vector that is wider than its registers in parts, which other compilers do only for a function that
-//! lacks the wider registers.
+//! With AVX-512, other compilers widen a vector of odd lanes to fill a `zmm` register, where Clew passes it in parts.
 
 use clew_engine::{CallingConvention, GlobalId, Operand, Signature, Symbol, TextOffset, Type};
+use clew_machine::Subtarget;
 use clew_machine::features::Features;
 
 use super::Translator;
@@ -22,8 +22,10 @@ impl Translator<'_, '_> {
         self.check_wide_vectors(signature, position, || module.global(id).is_local())?;
         for ty in vectors_of(signature) {
             let is_defined = module.global(id).is_definition() && module.global(id).as_function().is_some();
-            let in_callee = || subtarget.target.vector_passing(ty, &subtarget.with_features_of(id));
-            if is_defined && in_callee() != subtarget.target.vector_passing(ty, subtarget) {
+            let passing = |side: &Subtarget| {
+                (side.target.vector_passing(ty, side), ty.bits() >= 512 && side.features.contains(Features::AVX512F))
+            };
+            if is_defined && passing(&subtarget.with_features_of(id)) != passing(subtarget) {
                 let what = format_args!("passing a `{ty}` between functions whose target features pass it differently");
                 return Err(unsupported(position, what));
             }

@@ -164,9 +164,10 @@ impl<'system> CallLowering<'system> {
         let slot = *self.outgoing.get_or_insert_with(|| frame.add(FrameObjectKind::Outgoing, 0, alignment));
         let needed = applied.parameters().map(|(parameter, place)| match parameter.passing {
             Passing::ByValue(_) => 1 << parameter.alignment_log2,
-            _ if place.register().is_none() && parameter.ty.is_vector() && parameter.ty.bytes() > 16 => {
-                parameter.ty.bytes()
-            }
+            _ if place.register().is_none() && parameter.ty.is_vector() && parameter.ty.bytes() > 16 => parameter
+                .split_from
+                .map_or(0, |whole| whole.bytes().next_power_of_two())
+                .clamp(parameter.ty.bytes(), 64),
             _ => 1,
         });
         let object = &mut frame[slot];

@@ -39,6 +39,9 @@ pub(super) fn lower_entry(
     let result_pointer = take_arguments(function, subtarget, entity, &applied, may_overwrite);
     function.frame_mut().preserved = applied.convention.preserved;
     function.frame_mut().popped_bytes = applied.is_popped.then_some(applied.convention.stack_bytes);
+    if subtarget.handles_interrupts {
+        function.frame_mut().popped_bytes = applied.signature.parameters.get(1).map(|code| code.ty.bytes());
+    }
     if !sites.variadic_starts.is_empty() {
         let named = (&applied.signature, &applied.convention);
         subtarget.target.lower_variadic(function, subtarget, entity, named, &sites.variadic_starts);

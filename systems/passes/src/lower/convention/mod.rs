@@ -101,6 +101,9 @@ impl Applied {
         {
             return Err(refuse("the calling convention `anyregcc` outside a patchpoint".into()));
         }
+        if signature.convention == CallingConvention::X86_INTERRUPT && function.is_call(entity) {
+            return Err(refuse("a call of an interrupt handler".into()));
+        }
         let convention = subtarget.target.convention(&signature, subtarget).map_err(refuse)?;
         if convention.results.is_none() {
             return Err(Fault::internal("results that no registers hold were left after legalisation"));

@@ -53,6 +53,8 @@ pub(crate) enum Layout {
     TrapWithKind,
     /// A `lock cmpxchg16b` at `rdi` that takes from `rsi` what belongs in `rbx`, which is the base pointer.
     ExchangeAroundBase,
+    /// See `zmm_arguments`.
+    HalfOfZmm { is_joining: bool },
     /// There are no bytes.
     Nothing,
 }
@@ -192,6 +194,11 @@ impl Operation {
 
     pub const fn digit(self, code: u16, digit: u8) -> Self {
         self.layout(Layout::Digit(code, digit))
+    }
+
+    /// Nothing is known of what it moves or computes.
+    pub const fn opaque(self) -> Self {
+        Self { is_transfer: false, computes: None, ..self }
     }
 
     pub const fn prefix(self, prefix: u8) -> Self {

@@ -287,3 +287,18 @@ pub(super) const fn from_general(prefix: u8, code: u16, size: u8) -> Operation {
 pub(super) const fn to_general(prefix: u8, size: u8) -> Operation {
     Operation::general(Write, size).prefix(prefix).registers(size, 16).vex(Vex::Optional)
 }
+
+/// Tests a bit, and then sets, clears or flips it.
+pub(super) const fn bit_update(size: u8, digit: u8) -> Operation {
+    let operation = Operation::general(Update, size).store(0x0F83 + 8 * digit as u16).digit(0x0FBA, digit);
+    operation.immediate(Immediate::Bytes(1)).writes_flags()
+}
+
+pub(super) const fn sse_store(prefix: u8, code: u8) -> Operation {
+    xmm(Write, prefix).store(0x0F00 | code as u16)
+}
+
+/// An operation on the memory at `rdi`.
+pub(super) const fn string(size: u8, code: u16) -> Operation {
+    Operation::general(Read, size).layout(Layout::Alone(code)).with(Effects::LOAD.union(Effects::STORE))
+}

@@ -50,6 +50,10 @@ fn binds_eagerly(callee: Symbol, subtarget: &Subtarget) -> bool {
 }
 
 pub(super) fn leave(selector: &mut Selector) {
+    if selector.subtarget.handles_interrupts {
+        let is_in_user_space = selector.subtarget.features.contains(clew_machine::features::Features::UINTR);
+        return selector.finish(if is_in_user_space { UIRET } else { IRET64 }, &[]);
+    }
     let popped = selector.function.frame().popped_bytes.map(|bytes| i64::from(bytes).into());
     let mut inputs = x87::give_results(selector);
     inputs.insert_many(0, popped);
