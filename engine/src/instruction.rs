@@ -4,7 +4,8 @@ use bevy_ecs::component::Component;
 use smallvec::SmallVec;
 
 use crate::{
-    AssemblyId, Block, Condition, FrameSlot, IntrinsicId, Opcode, Register, SignatureId, Symbol, Type, UnitSet, Value,
+    AssemblyId, Block, Condition, FrameSlot, IntrinsicId, MetadataId, Opcode, Register, SignatureId, Symbol, Type,
+    UnitSet, Value,
 };
 
 /// A result or an input of an instruction.
@@ -151,7 +152,7 @@ impl From<Condition> for Operand {
 bitflags::bitflags! {
     /// What is true of one instruction rather than of its opcode.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-    pub struct Flags: u16 {
+    pub struct Flags: u32 {
         /// A memory access that must happen exactly as written.
         const VOLATILE = 1;
         /// Never merged with another instruction.
@@ -178,6 +179,18 @@ bitflags::bitflags! {
         const IN_DELAY_SLOT = 1 << 11;
         /// An indirect call whose target needs no mark, though other indirect branches do.
         const NO_TRACK = 1 << 12;
+        /// A call that stays one. This and the flags below are set only for the optimiser.
+        const NO_INLINE = 1 << 13;
+        /// A call that is inlined whatever that costs.
+        const ALWAYS_INLINE = 1 << 14;
+        /// A call that no exception leaves.
+        const NO_UNWIND = 1 << 15;
+        /// A call of which there must be no copy.
+        const NO_DUPLICATE = 1 << 16;
+        /// A `G_BRCOND` that is nearly always taken.
+        const LIKELY = 1 << 17;
+        /// One that is hardly ever taken.
+        const UNLIKELY = 1 << 18;
     }
 }
 
@@ -195,6 +208,9 @@ pub struct Instruction {
     pub alignment_log2: u8,
     /// The spill or incoming-argument slot that it accesses, noted when frame operands become offsets.
     pub slot: Option<FrameSlot>,
+    /// The `!tbaa` of a load or a store, for the optimiser.
+    #[doc(hidden)]
+    pub access_tag: Option<MetadataId>,
     result_count: u32,
     operands: SmallVec<[Operand; INLINE_OPERANDS]>,
 }
@@ -231,7 +247,7 @@ impl Instruction {
     pub fn new(opcode: Opcode, results: &[Operand], inputs: &[Operand]) -> Self {
         let operands = joined(results, inputs);
         let (ty, flags, result_count) = (Type::NONE, Flags::empty(), results.len() as u32);
-        Self { opcode, ty, flags, alignment_log2: 0, slot: None, result_count, operands }
+        Self { opcode, ty, flags, alignment_log2: 0, slot: None, access_tag: None, result_count, operands }
     }
 
     /// This instruction at that type.

@@ -60,7 +60,7 @@ pub use {
     assembly::{Assembly, AssemblyOperand, Binding},
     debug::{Fate, SourceAtom},
     formula::{Formula, Operator, Step},
-    function::commit,
+    function::{CopiedBody, CopiedInstruction, PastedBody, commit},
     ids::{AssemblyId, IntrinsicId, SignatureId},
     opcode::{Computes, OperandKind},
     tables::{Clause, Interner, Tables},

@@ -11,6 +11,8 @@ use serde::{Deserialize, Serialize};
 pub enum Stage {
     /// Spawns the function's blocks and generic instructions.
     Load,
+    /// Inlines calls, keeps variables in values, and simplifies code and loops, if the options ask for that.
+    Optimise,
     /// Legalises types and operations, and applies the calling convention.
     Lower,
     /// Improves generic instructions: constants, address modes, compare with branch.
@@ -33,14 +35,14 @@ pub enum Stage {
 
 impl Stage {
     /// Every stage, in order.
-    pub const ALL: [Self; 10] = {
+    pub const ALL: [Self; 11] = {
         use Stage::*;
-        [Load, Lower, Combine, Select, Fold, Erase, Allocate, Finish, Encode, Collect]
+        [Load, Optimise, Lower, Combine, Select, Fold, Erase, Allocate, Finish, Encode, Collect]
     };
 
     /// Its name on the command line.
     pub const fn name(self) -> &'static str {
-        ["load", "lower", "combine", "select", "fold", "erase", "allocate", "finish", "encode", "collect"]
+        ["load", "optimise", "lower", "combine", "select", "fold", "erase", "allocate", "finish", "encode", "collect"]
             [self as usize]
     }
 }

@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use rustc_hash::FxHashMap;
 
 use crate::{
-    Assembly, AssemblyId, Block, ExpressionId, GlobalId, HandlerId, Instruction, Operand, Signature, SignatureId,
-    Symbol,
+    Assembly, AssemblyId, Block, ExpressionId, GlobalId, HandlerId, Instruction, MetadataId, Operand, Signature,
+    SignatureId, SourcePoint, Symbol,
 };
 
 /// A function's pools and other tables.
@@ -28,7 +28,14 @@ pub struct Tables {
     pub exception_types: Interner<Option<GlobalId>>,
     /// The clauses of landing pads, in the order in which they are tried.
     pub handlers: Interner<Vec<Clause>>,
+    /// The personality routine that came with an inlined callee, to a function that has none of its own.
+    pub personality: Option<GlobalId>,
+    /// Where each call was that Clew has inlined. A call comes after the one that it was inlined at.
+    pub inlined_calls: Vec<SourcePoint>,
 }
+
+/// The ids of [`Tables::inlined_calls`] start above those of any module's nodes.
+const FIRST_INLINED_CALL: usize = 1 << 31;
 
 /// A reason for an exception to enter a landing pad. Types are named by their selectors.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -58,6 +65,12 @@ impl Tables {
         Operand::Signature(SignatureId::new(self.signatures.len() - 1))
     }
 
+    /// That of a generic call, return or entry.
+    #[inline]
+    pub fn signature_of(&self, instruction: &Instruction) -> Option<&Signature> {
+        if let Operand::Signature(id) = instruction.input(0) { Some(&self.signatures[id.index()]) } else { None }
+    }
+
     /// An operand that names `assembly`.
     pub fn add_assembly(&mut self, assembly: &Assembly) -> Operand {
         Operand::Assembly(AssemblyId::new(self.assemblies.intern(assembly)))
@@ -80,6 +93,23 @@ impl Tables {
     /// The id of a list of clauses, unless all that they ask for is a cleanup.
     pub fn handler(&mut self, clauses: &[Clause]) -> Option<HandlerId> {
         clauses.iter().any(|clause| *clause != Clause::Cleanup).then(|| HandlerId::new(self.handlers.intern(clauses)))
+    }
+
+    /// The id by which a [`SourcePoint::inlined_at`] names one of [`Self::inlined_calls`].
+    pub const fn inlined_call_id(index: usize) -> MetadataId {
+        MetadataId::new(FIRST_INLINED_CALL + index)
+    }
+
+    /// The reverse; `None` for a node of the module.
+    #[inline]
+    pub const fn inlined_call_index(id: MetadataId) -> Option<usize> {
+        id.index().checked_sub(FIRST_INLINED_CALL)
+    }
+
+    /// Notes that a call is inlined, and gives its id.
+    pub fn add_inlined_call(&mut self, call: SourcePoint) -> MetadataId {
+        self.inlined_calls.push(call);
+        Self::inlined_call_id(self.inlined_calls.len() - 1)
     }
 
     /// The id of a debug expression.

@@ -35,6 +35,8 @@ pub(crate) struct Settings {
     pub level: Level,
     pub relocation_model: RelocationModel,
     pub start_after: Option<Stage>,
+    pub optimise: bool,
+    pub keep_variables: bool,
     pub outline: bool,
     pub call_graph_section: bool,
     pub deopt_in_registers: bool,

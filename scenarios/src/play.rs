@@ -190,6 +190,8 @@ fn options(settings: &Settings, platform: &Platform) -> Options {
         RelocationModel::Pic => clew_systems::RelocationModel::Pic,
         RelocationModel::Static => clew_systems::RelocationModel::Static,
     };
+    options.optimise = settings.optimise;
+    options.keep_variables = settings.keep_variables;
     options.start_after = settings.start_after;
     options.outline = settings.outline;
     options.call_graph_section = settings.call_graph_section;

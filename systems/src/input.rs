@@ -7,11 +7,13 @@ use clew_engine::Fault;
 use clew_machine::{Emit, Options, TargetModule};
 use clew_mir::read::{MirFile, is_mir};
 use clew_module::{Error, Source, Warning};
+use clew_optimise::Callees;
 use clew_read::{Declarations, Format, Places};
 
 pub(crate) struct Input {
     pub module: Arc<TargetModule>,
     pub declarations: Declarations,
+    pub callees: Callees,
     pub mir: Option<MirFile>,
     pub options: Arc<Options>,
     /// What the workers have found so far.
@@ -29,6 +31,9 @@ impl Input {
             _ => {}
         }
         let (mir, module, declarations) = if format == Format::Text && is_mir(source) {
+            if options.optimise {
+                return Err(Fault::refusal("--optimise needs IR, and this is MIR"));
+            }
             let (mir, module, declarations) = MirFile::read(source, options, clew_targets::ALL)?;
             (Some(mir), module, declarations)
         } else if options.start_after.is_some() {
@@ -37,7 +42,15 @@ impl Input {
             let (module, declarations) = clew_read::read_module(source, options, clew_targets::ALL)?;
             (None, module, declarations)
         };
-        Ok(Self { module: Arc::new(module), declarations, mir, options: options.clone(), warnings: Mutex::default() })
+        let callees = Callees::new(&module, &declarations, options);
+        Ok(Self {
+            module: Arc::new(module),
+            declarations,
+            callees,
+            mir,
+            options: options.clone(),
+            warnings: Mutex::default(),
+        })
     }
 
     /// What the workers have found, in the order of the text.

@@ -7,6 +7,7 @@ use bevy_ecs::world::World;
 use clew_collect as collect;
 use clew_engine::Stage::*;
 use clew_engine::{DeoptState, Fault, SystemEntry};
+use clew_optimise::{self as optimise, has_more_to_fold, has_more_to_promote, may_reorder};
 use clew_passes::{allocate, analysis, combine, encode, erase, finish, fold, lower, select};
 use clew_read as read;
 
@@ -14,9 +15,34 @@ use clew_read as read;
 fn own_systems() -> Vec<SystemEntry> {
     vec![
         System::fallible(Load,     "load",                      read::load_function),
-        // In this stage, so that no user's system and no MIR sees a lifetime marker.
+        // Without the optimiser these are in this stage, so that no user's system and no MIR sees a lifetime marker.
+        System::new(     Load,     "promote_frame_objects",     optimise::promote_frame_objects).when_optimising(),
         System::new(     Load,     "share_frame_objects",       lower::share_frame_objects).when_optimising(),
         System::new(     Load,     "estimate_frequencies",      analysis::estimate_frequencies).when_optimising(),
+
+        // While variables are in the frame, so that each joins at the new header under its own name.
+        System::new(     Optimise, "rotate_loops",              optimise::rotate_loops).when_optimising(),
+        // Before inlining, which favours calls with constant arguments.
+        System::new(     Optimise, "promote_frame_objects",     optimise::promote_frame_objects).when_optimising(),
+        System::new(     Optimise, "inline_calls",              optimise::inline_calls),
+        System::new(     Optimise, "fold_and_number",           optimise::fold_and_number).when_optimising(),
+        // Folding may have shown where an indirect call goes, or what an inlined one passes.
+        System::new(     Optimise, "inline_calls",              optimise::inline_calls).when_optimising(),
+        System::new(     Optimise, "fold_and_number",           optimise::fold_and_number).when_optimising().run_if(has_more_to_fold),
+        System::new(     Optimise, "promote_frame_objects",     optimise::promote_frame_objects).when_optimising().run_if(has_more_to_promote),
+        System::new(     Optimise, "fold_and_number",           optimise::fold_and_number).when_optimising().run_if(has_more_to_fold),
+        System::new(     Optimise, "thread_jumps",              optimise::thread_jumps).when_optimising().run_if(may_reorder),
+        // A test that was in a call, or in several blocks, may be in the header by now.
+        System::new(     Optimise, "rotate_loops",              optimise::rotate_loops).when_optimising().run_if(may_reorder),
+        System::new(     Optimise, "fold_and_number",           optimise::fold_and_number).when_optimising().run_if(has_more_to_fold),
+        System::new(     Optimise, "convert_to_selects",        optimise::convert_to_selects).when_optimising().run_if(may_reorder),
+        System::new(     Optimise, "hoist_invariants",          optimise::hoist_invariants).when_optimising().run_if(may_reorder),
+        // After hoisting, which leaves the bases of addresses outside the loop.
+        System::new(     Optimise, "reduce_induction_variables", optimise::reduce_induction_variables).when_optimising().run_if(may_reorder),
+        System::new(     Optimise, "settle_exceptions",         optimise::settle_exceptions),
+        // Inlined code has lifetime markers, whatever the caller's level.
+        System::new(     Optimise, "share_frame_objects",       lower::share_frame_objects),
+        System::new(     Optimise, "estimate_frequencies",      analysis::estimate_frequencies).when_optimising(),
 
         // Unreachable IR may be irregular, so it goes before anything looks at it.
         System::new(     Lower,    "drop_unreachable_input",    erase::erase_unreachable_blocks),
@@ -31,7 +57,7 @@ fn own_systems() -> Vec<SystemEntry> {
         System::new(     Combine,  "fuse_conditions",           combine::fuse_conditions),
         // After those two, which may leave a constant where an address is expected.
         System::new(     Combine,  "form_addresses",            combine::form_addresses),
-        System::new(     Combine,  "sink_computations",         combine::sink_computations).when_optimising(),
+        System::new(     Combine,  "sink_computations",         combine::sink_computations).when_optimising().run_if(may_reorder),
 
         System::fallible(Select,   "select",                    select::select),
 
@@ -57,7 +83,7 @@ fn own_systems() -> Vec<SystemEntry> {
         System::new(     Finish,   "prepare_transfers",         finish::prepare_transfers),
         // After the frame, so that epilogues merge; and merging after duplication, which it must not undo.
         System::new(     Finish,   "duplicate_tails",           finish::duplicate_tails).when_optimising(),
-        System::new(     Finish,   "merge_tails",               finish::merge_tails).when_optimising(),
+        System::new(     Finish,   "merge_tails",               finish::merge_tails).when_optimising().run_if(may_reorder),
         // From here on a block may fall through to the next.
         System::new(     Finish,   "lay_out_blocks",            finish::lay_out_blocks),
         System::fallible(Finish,   "add_sleds",                 finish::add_sleds),
@@ -107,8 +133,12 @@ pub(crate) struct Pipeline {
 
 impl Pipeline {
     /// Fails if a user's system asks for a place that there isn't.
-    pub fn with(additions: &Additions) -> Result<Self, Fault> {
-        let systems = own_systems();
+    pub fn with(additions: &Additions, has_optimiser: bool) -> Result<Self, Fault> {
+        let mut systems = own_systems();
+        // The optimise stage has its own turns for what follows loading.
+        systems.retain(|system| {
+            if has_optimiser { system.stage != Load || system.name == "load" } else { system.stage != Optimise }
+        });
         let mut pipeline = Self { is_own: vec![true; systems.len()], systems, additions: additions.clone() };
         let mut waiting: Vec<&SystemEntry> = additions.systems.iter().collect();
         // A system may name one that was added after it.

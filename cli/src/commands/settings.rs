@@ -10,6 +10,12 @@ pub struct CodeSettings {
     #[arg(short = 'O', value_name = "LEVEL", default_value = "2", overrides_with = "level")]
     #[arg(value_parser = ["0", "1", "2", "3", "s", "z"])]
     level: String,
+    /// Run Clew's optimiser first, for IR that nothing has optimised
+    #[arg(long)]
+    optimise: bool,
+    /// With --optimise: keep each variable readable to the end of its scope, and lines in order
+    #[arg(long, requires = "optimise")]
+    keep_variables: bool,
     /// The target [default: the module's, or else the host]
     #[arg(long, value_name = "TRIPLE")]
     target: Option<String>,
@@ -73,6 +79,8 @@ impl CodeSettings {
     pub fn options(&self) -> Options {
         let mut options = Options::default();
         options.level = if self.level == "0" { Level::O0 } else { Level::O2 };
+        options.optimise = self.optimise;
+        options.keep_variables = self.keep_variables;
         options.target.clone_from(&self.target);
         options.cpu.clone_from(&self.cpu);
         options.features.clone_from(&self.features);

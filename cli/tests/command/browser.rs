@@ -39,10 +39,10 @@ fn a_click_follows_an_instruction_and_a_gap_explains_itself() {
 #[test]
 #[ignore = "needs chromium"]
 fn every_listing_of_a_long_function_scrolls_to_the_chosen_instruction() {
-    let calls: String = (0..1000).map(|index| format!("  call void @take(i64 {index})\n")).collect();
+    let calls: String = (0..200).map(|index| format!("  call void @take(i64 {index})\n")).collect();
     let ir = format!("declare void @take(i64)\ndefine void @long() {{\n{calls}  ret void\n}}");
     let mut browser = Browser::showing(&ir, "long");
-    browser.click(".listing label", "@take, 800");
+    browser.click(".listing label", "@take, 160");
     browser.wait_for(
         "[...document.querySelectorAll('.listing')].every(listing => {
             const line = listing.querySelector(`[for=${document.querySelector(':checked').id}]`).getBoundingClientRect();

@@ -61,7 +61,10 @@ fn mir_is_explained_as_the_ir_that_it_came_from() {
 fn a_function_is_found_by_either_name_and_a_wrong_one_gets_the_nearest() {
     let folder = Folder::with(&[("a.ll", &PRIMES.replace("@is_prime", "@_Z8is_primel"))]);
     for name in ["is_prime", "_Z8is_primel"] {
-        assert_says(&folder.clew(&format!("explain a.ll -f {name}")).assert().success(), &["_Z8is_primel  primes.c:7"]);
+        assert_says(
+            &folder.clew(&format!("explain a.ll -f {name}")).assert().success(),
+            &["is_prime(long)  primes.c:7"],
+        );
     }
     let outcome = folder.clew("explain a.ll -f cont_prime").assert().code(1);
     assert_says(&outcome, &["no function `cont_prime`; the nearest are `count_primes`, `is_prime`"]);

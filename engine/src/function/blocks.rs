@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use super::arrivals::Arrival;
 use super::body::{Anchor, BlockRecord, List};
 use super::{Function, Position};
-use crate::{Block, BlockFacts, DebugRef, Operand, Symbol};
+use crate::{Block, BlockFacts, DebugOperand, DebugRef, NumberedValue, Operand, Symbol};
 
 impl Function<'_> {
     /// Adds an empty block after `previous` in the layout, or last.
@@ -103,10 +103,13 @@ impl Function<'_> {
             }
         }
         self.note_twins(original, &numbers);
+        let mut renumber = |_: &mut Self, value: NumberedValue| {
+            Some(DebugOperand::Numbered(NumberedValue { number: *numbers.get(&value.number)?, ..value }))
+        };
         for (anchor, mut debug_ref) in copied_refs {
             if let DebugRef::Assignment(assignment) = &mut debug_ref {
                 for value in &mut assignment.values {
-                    *value = self.renumbered(*value, &numbers, 0).unwrap_or_else(|| self.withdrawn());
+                    *value = self.translated(*value, &mut renumber, 0).unwrap_or_else(|| self.withdrawn());
                 }
             }
             let entity = self.add_debug_ref(anchor, debug_ref.clone());

@@ -141,6 +141,16 @@ impl Function<'_> {
         }
     }
 
+    /// Makes the record of an indirect call that of a direct one, if its target has turned out to be a function.
+    pub(super) fn adopt_known_callee(&mut self, call: Entity) {
+        if let (Some(callee), Some(info @ CallSiteInfo { callee: None, .. })) =
+            (self.generic_callee(call), self.call_site(call))
+            && !self.is_patch_area(call)
+        {
+            self.set_call_site(call, info.clone().restated(self.instruction(call), Some(callee)));
+        }
+    }
+
     /// Makes the record of `kept` true of whatever either call could reach.
     pub(super) fn merge_call_sites(&mut self, kept: Entity, duplicate: Entity) {
         let (Some(ours), Some(theirs)) = (self.call_site(kept), self.call_site(duplicate)) else { return };

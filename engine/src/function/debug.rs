@@ -1,13 +1,14 @@
 //! Instruction numbers and debug refs. Readers and the allocator use this; an ordinary pass needs none of it.
 
 use bevy_ecs::entity::Entity;
-use rustc_hash::FxHashMap;
 
 use super::Function;
 use super::body::Anchor;
-use crate::{DebugOperand, DebugRef, Fate, Formula, InstrNumber, NumberedValue, Operand, Step, SystemId, Value};
+use crate::{
+    DebugOperand, DebugRef, Fate, Formula, FrameSlot, InstrNumber, NumberedValue, Operand, Step, SystemId, Type, Value,
+};
 
-/// How long a chain of fates is followed when a block is duplicated.
+/// How long a chain of restatements is followed when a block is duplicated.
 const MAX_FATE_DEPTH: u32 = 8;
 
 impl Function<'_> {
@@ -73,6 +74,31 @@ impl Function<'_> {
             Operand::Symbol { symbol, offset, modifier: 0 } => DebugOperand::Symbol(symbol, offset),
             Operand::Frame { slot, offset } => DebugOperand::Frame(slot, offset),
             _ => self.withdrawn(),
+        }
+    }
+
+    /// Likewise for an operand of that type. A constant says nothing of other lanes, or of bits past the first 64.
+    #[doc(hidden)]
+    pub fn debug_operand_of_type(&mut self, operand: Operand, ty: Type) -> DebugOperand {
+        match operand {
+            Operand::Immediate(bits) if ty.bits() > 64 || ty.is_vector() && bits != 0 => self.withdrawn(),
+            _ => self.debug_operand(operand),
+        }
+    }
+
+    /// The frame address that a debug operand is, or has turned out to be.
+    #[doc(hidden)]
+    pub fn frame_address_in(&self, mut operand: DebugOperand) -> Option<(FrameSlot, i32)> {
+        loop {
+            operand = match operand {
+                DebugOperand::Frame(slot, offset) => return Some((slot, offset)),
+                DebugOperand::Numbered(value) => match self.fate(value)? {
+                    &Fate::Substituted { by, narrowed_to: None } => DebugOperand::Numbered(by),
+                    Fate::Restated(formula) => formula.as_copy()?.0,
+                    _ => return None,
+                },
+                _ => return None,
+            };
         }
     }
 
@@ -180,28 +206,31 @@ impl Function<'_> {
         self.record_fate(numbered, fate);
     }
 
-    /// What names `operand` in the copy of a block whose numbers were mapped to `numbers`. A value restated from
-    /// one of them gets a restatement of its own.
-    pub(super) fn renumbered(
+    /// What names `operand` where each value that `substitute` knows is another. A value restated from one of those
+    /// gets a restatement of its own. `None` if it can't be named there.
+    pub(super) fn translated(
         &mut self,
         operand: DebugOperand,
-        numbers: &FxHashMap<u32, u32>,
+        substitute: &mut impl FnMut(&mut Self, NumberedValue) -> Option<DebugOperand>,
         depth: u32,
     ) -> Option<DebugOperand> {
-        let DebugOperand::Numbered(value) = operand else { return Some(operand) };
-        let Some(fate) = self.fate(value).cloned() else {
-            let number = numbers.get(&value.number).copied().unwrap_or(value.number);
-            return Some(DebugOperand::Numbered(NumberedValue { number, ..value }));
-        };
-        let mut map = |input| self.renumbered(input, numbers, Some(depth + 1).filter(|&next| next < MAX_FATE_DEPTH)?);
+        let DebugOperand::Numbered(mut value) = operand else { return Some(operand) };
+        while let Some(&Fate::Substituted { by, narrowed_to: None }) = self.fate(value) {
+            value = by;
+        }
+        let Some(fate) = self.fate(value).cloned() else { return Some(substitute(self, value).unwrap_or(operand)) };
+        let mut map =
+            |input| self.translated(input, substitute, Some(depth + 1).filter(|&next| next < MAX_FATE_DEPTH)?);
         let copied = match &fate {
             &Fate::Substituted { by, narrowed_to } => match map(DebugOperand::Numbered(by))? {
                 DebugOperand::Numbered(by) => Fate::Substituted { by, narrowed_to },
                 _ => return None,
             },
-            Fate::Restated(formula) => {
-                Fate::Restated(formula.try_map(|input, bits| Some(Step::Input(map(input)?, bits)))?)
-            }
+            Fate::Restated(formula) => Fate::Restated(formula.try_map(|input, bits| match map(input)? {
+                DebugOperand::Undefined(_) => None,
+                DebugOperand::Constant(constant) => Some(Step::Constant(constant)),
+                input => Some(Step::Input(input, bits)),
+            })?),
             Fate::Split(parts) => {
                 Fate::Split(parts.iter().map(|&(part, bits)| Some((map(part)?, bits))).collect::<Option<_>>()?)
             }

@@ -120,6 +120,9 @@ impl Function<'_> {
                 _ => new,
             };
             self.body.was_edited = true;
+            if new.as_symbol().is_some() && self.is_call(user) {
+                self.adopt_known_callee(user);
+            }
         }
         self.settle();
     }

@@ -10,10 +10,12 @@ mod body;
 mod builder;
 mod calls;
 mod commit;
+mod copying;
 mod debug;
 mod frame;
 mod hooks;
 mod identity;
+mod inlining;
 mod instructions;
 mod merge;
 mod parameters;
@@ -36,6 +38,7 @@ pub use body::Anchor;
 use body::Body;
 pub use builder::Builder;
 pub use commit::commit;
+pub use inlining::{CopiedBody, CopiedInstruction, PastedBody};
 pub use parameters::{Code, Edit, EditInPlace};
 use pending::Pending;
 use storage::{Ids, Storage};
@@ -142,6 +145,12 @@ impl Function<'_> {
         if let Some(body) = &mut world.resource_mut::<Indexes>().body {
             body.running_system = name;
         }
+    }
+
+    /// Likewise, from within a system that does the work of several.
+    #[doc(hidden)]
+    pub fn announce_step(&mut self, name: &'static str) {
+        self.body.running_system = name.into();
     }
 
     /// Whether an instruction has come, gone or changed since the last time that this was asked.

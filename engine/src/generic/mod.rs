@@ -350,12 +350,17 @@ generic_opcodes! {
 
     /// `= value`: keeps the value alive until here, for a debugger. It outlives selection; allocation erases it.
     FAKE_USE [SIDE_EFFECT | NO_CODE],
-    /// `= frame address`: the object is in use from here. `None` stands for an unknown object. Only the load stage
-    /// has these.
+    /// `= frame address`: the object is in use from here. `None` stands for an unknown object. They are gone
+    /// before the lower stage.
     G_LIFETIME_START [NO_CODE],
     /// `= frame address`: the object is no longer in use; likewise.
     G_LIFETIME_END [NO_CODE],
     /// `results... = intrinsic, arguments...`: one of the target's intrinsics, which is volatile if it has effects or
     /// touches memory. `ty` is the type of its vectors, and any other input has the type that the target declares.
     G_INTRINSIC [MAY_TRAP],
+    /// `= routine, exception pointer, selector`: goes on unwinding, by a call of the routine unless a caller that it is
+    /// inlined in has a landing pad. Only the optimise stage sees these.
+    G_RESUME [SIDE_EFFECT | BARRIER],
+    /// `i32 = type of exception, or 0`: its selector, which inlining may change; likewise.
+    G_SELECTOR,
 }

@@ -15,9 +15,8 @@ pub fn collect_exceptions(
     placement: Res<Placement>,
     mut compiled: ResMut<CompiledFunction>,
 ) -> Result<(), Fault> {
-    let Some(personality) = definition.item().personality.and_then(|personality| personality.routine) else {
-        return Ok(());
-    };
+    let own = definition.item().personality.and_then(|personality| personality.routine);
+    let Some(personality) = own.or(function.tables().personality) else { return Ok(()) };
     if calls.iter().all(|call| call.landing_pad.is_none()) {
         return Ok(());
     }

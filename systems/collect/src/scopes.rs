@@ -5,7 +5,7 @@
 //! nest would produce its depth times its length, and then the deepest scopes are given no code.
 
 use bevy_ecs::prelude::{Res, ResMut};
-use clew_engine::{Code, MetadataId};
+use clew_engine::{Code, MetadataId, Tables};
 use clew_machine::Definition;
 use clew_machine::compiled::{CompiledFunction, Placement, Scope};
 use clew_module::metadata::{Key, Kind, Metadata};
@@ -32,7 +32,7 @@ pub fn collect_scopes(
 ) {
     let Some(subprogram) = definition.item().subprogram else { return };
     let end = compiled.fragments().next().map_or(0, |own| own.end);
-    let mut tree = Tree::new(&definition.module.metadata, subprogram);
+    let mut tree = Tree::new(&definition.module.metadata, function.tables(), subprogram);
     let mut current = None;
     let mut moves = Vec::new();
     for placed in own_blocks(&function).flat_map(|block| placement.of_block(block)) {
@@ -102,14 +102,15 @@ fn cut_nest(scopes: &mut [Scope], moves: &mut [(usize, u32)]) {
 
 struct Tree<'module> {
     metadata: &'module Metadata,
+    tables: &'module Tables,
     scopes: Vec<Scope>,
     indexes: FxHashMap<Instance, usize>,
 }
 
 impl<'module> Tree<'module> {
-    fn new(metadata: &'module Metadata, subprogram: MetadataId) -> Self {
-        let root = Scope { scope: subprogram, inlined_at: None, parent: None, ranges: SmallVec::new() };
-        Self { metadata, scopes: vec![root], indexes: FxHashMap::default() }
+    fn new(metadata: &'module Metadata, tables: &'module Tables, subprogram: MetadataId) -> Self {
+        let root = Scope { scope: subprogram, inlined_at: None, call: None, parent: None, ranges: SmallVec::new() };
+        Self { metadata, tables, scopes: vec![root], indexes: FxHashMap::default() }
     }
 
     /// The index of a scope, which is added with those around it if it is new.
@@ -127,7 +128,8 @@ impl<'module> Tree<'module> {
         }
         for (scope, inlined_at) in missing.into_iter().rev() {
             if self.metadata.node(scope).kind() != Kind::LexicalBlockFile {
-                self.scopes.push(Scope { scope, inlined_at, parent: Some(found), ranges: SmallVec::new() });
+                let call = inlined_at.and_then(|id| self.metadata.inlined_call(id, self.tables));
+                self.scopes.push(Scope { scope, inlined_at, call, parent: Some(found), ranges: SmallVec::new() });
                 found = self.scopes.len() - 1;
             }
             self.indexes.insert((scope, inlined_at), found);
@@ -139,7 +141,7 @@ impl<'module> Tree<'module> {
     fn around(&self, (scope, inlined_at): Instance) -> Option<Instance> {
         let node = self.metadata.node(scope);
         if node.kind() == Kind::Subprogram {
-            self.metadata.node(inlined_at?).point().map(|call| (call.scope, call.inlined_at))
+            self.metadata.inlined_call(inlined_at?, self.tables).map(|call| (call.scope, call.inlined_at))
         } else {
             Some((node.node(Key::Scope)?.id, inlined_at))
         }

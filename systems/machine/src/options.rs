@@ -7,11 +7,15 @@ use clew_engine::Stage;
 use clew_module::FramePointer;
 
 /// How to compile. Start from [`Options::default`] and set fields.
-#[derive(Resource, Clone, Debug, Default)]
+#[derive(Resource, Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Options {
     /// How hard to try.
     pub level: Level,
+    /// Run Clew's optimiser first, for IR that nothing has optimised.
+    pub optimise: bool,
+    /// With [`Self::optimise`]: keep each variable in its place in the frame, and the code in the order of the source.
+    pub keep_variables: bool,
     /// The target triple. Without one it is the module's, or else the host's.
     pub target: Option<String>,
     /// A triple that replaces that one only if their architectures differ, as llc's `-march` does.

@@ -12,6 +12,12 @@ pub struct Global {
     pub name: Box<[u8]>,
     pub position: TextOffset,
     pub linkage: Linkage,
+    /// An `_odr` linkage: whichever weak definition the linker picks does what this one does.
+    pub is_same_everywhere: bool,
+    /// A `linkonce` linkage: an object that doesn't use it needn't define it.
+    pub is_optional: bool,
+    /// In `llvm.used` or `llvm.compiler.used`: something that the compiler can't see may name it.
+    pub has_hidden_users: bool,
     pub visibility: Visibility,
     pub is_dso_local: bool,
     /// `unnamed_addr`: equal constants may share an address.
@@ -145,6 +151,11 @@ pub struct FunctionAttributes {
     pub no_jump_tables: bool,
     pub no_tail_calls: bool,
     pub no_outline: bool,
+    pub inlining: Inlining,
+    /// `noduplicate` or `convergent`
+    pub no_duplicate: bool,
+    /// `strictfp`: the rounding mode and the exceptions of floating point matter to it.
+    pub is_strict: bool,
     /// `optnone`
     pub no_optimisation: bool,
     /// `optsize` or `minsize`
@@ -177,6 +188,17 @@ pub struct FunctionAttributes {
     pub entry_hooks: Vec<Arc<[u8]>>,
     pub exit_hooks: Vec<Arc<[u8]>>,
     pub cleared_registers: Option<ClearedRegisters>,
+}
+
+/// What a function or a call says of inlining. Of several attributes, the last of these counts.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Inlining {
+    #[default]
+    IfWorthIt,
+    /// `inlinehint`
+    Encouraged,
+    Always,
+    Never,
 }
 
 /// `"zero-call-used-regs"`: which of the registers that a function needn't preserve it clears as it returns.

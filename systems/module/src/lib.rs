@@ -86,6 +86,8 @@ pub struct ModuleFlags {
     pub is_executable: bool,
     /// Call run-time library routines through the GOT rather than the PLT.
     pub library_calls_use_got: bool,
+    /// `SemanticInterposition`: another object's definition may mean something else than this one's.
+    pub allows_interposition: bool,
     pub code_model: CodeModel,
     /// The size past which the medium code model takes a variable for large.
     pub large_data_threshold: Option<u64>,
@@ -122,6 +124,16 @@ impl Module {
     /// The global that the IR calls `@name`.
     pub fn global_named(&self, name: &[u8]) -> Option<GlobalId> {
         self.global_names.get(name).copied()
+    }
+
+    /// Whether what the module says of a global's body or contents is true of the definition that the program uses.
+    pub fn is_authoritative(&self, global: &Global) -> bool {
+        match global.linkage {
+            Linkage::Private | Linkage::Internal | Linkage::AvailableExternally => true,
+            Linkage::External => !self.flags.allows_interposition || global.is_near(false),
+            Linkage::Weak => global.is_same_everywhere,
+            Linkage::Common | Linkage::ExternalWeak | Linkage::Appending => false,
+        }
     }
 
     /// The functions that have code to emit, in source order.

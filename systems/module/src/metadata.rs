@@ -3,7 +3,7 @@
 
 use std::borrow::Cow;
 
-use clew_engine::{GlobalId, MetadataId, SourceAtom, SourcePoint, TextOffset};
+use clew_engine::{GlobalId, MetadataId, SourceAtom, SourcePoint, Tables, TextOffset};
 use rustc_hash::FxHashMap;
 
 use crate::Source;
@@ -189,6 +189,15 @@ impl Metadata {
     #[inline]
     pub fn numbered(&self, number: u32) -> Option<MetadataId> {
         self.numbering.get(number)
+    }
+
+    /// Where the call was that a [`SourcePoint::inlined_at`] of a function with those tables names.
+    #[inline]
+    pub fn inlined_call(&self, id: MetadataId, tables: &Tables) -> Option<SourcePoint> {
+        match Tables::inlined_call_index(id) {
+            Some(index) => Some(tables.inlined_calls[index]),
+            None => self.node(id).point(),
+        }
     }
 
     /// One more than the highest id.

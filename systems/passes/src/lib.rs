@@ -6,8 +6,9 @@ pub mod allocate;
 pub mod analysis;
 pub mod combine;
 pub mod encode;
-pub mod erase;
 pub mod finish;
 pub mod fold;
 pub mod lower;
 pub mod select;
+
+pub use clew_optimise::erase;

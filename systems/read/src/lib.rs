@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use bevy_ecs::prelude::{Res, ResMut, Resource};
 use builder::Recording;
-use clew_engine::{Edit, Fault, TextOffset};
+use clew_engine::{Edit, Fault, Function, TextOffset};
 use clew_machine::{BranchHints, Definition, Options, Subtarget, TargetModule, Targets};
 use clew_module::Source;
 pub use names::{dwarf_constant, operation_name};
@@ -121,11 +121,25 @@ pub fn load_function(
     declarations: Res<Declarations>,
     mut hints: ResMut<BranchHints>,
 ) -> Result<()> {
-    match &*declarations.0 {
-        Syntax::Text(spellings) => text::load_body(&mut function, &subtarget, &definition, &mut hints, spellings),
-        Syntax::Bitcode(tables) => bitcode::load_body(&mut function, &subtarget, &definition, &mut hints, tables),
-        Syntax::Built(recording, types) => {
-            builder::load_body(&mut function, &subtarget, &definition, &mut hints, (recording, types))
+    declarations.load_body(&mut function, &subtarget, &definition, &mut hints, usize::MAX)
+}
+
+impl Declarations {
+    /// Reads a body into an empty function, unless it comes to more instructions than the limit.
+    pub fn load_body(
+        &self,
+        function: &mut Function,
+        subtarget: &Subtarget,
+        definition: &Definition,
+        hints: &mut BranchHints,
+        limit: usize,
+    ) -> Result<()> {
+        match &*self.0 {
+            Syntax::Text(spellings) => text::load_body(function, subtarget, definition, hints, limit, spellings),
+            Syntax::Bitcode(tables) => bitcode::load_body(function, subtarget, definition, hints, limit, tables),
+            Syntax::Built(recording, types) => {
+                builder::load_body(function, subtarget, definition, hints, limit, (recording, types))
+            }
         }
     }
 }

@@ -14,8 +14,8 @@ use crate::runner::Runner;
 impl Compiler {
     /// Says why variables and arguments are missing from the object that [`Self::compile`] would make.
     ///
-    /// `function` is a symbol, or a name in the source, which may stand for several. Without one, all that the module
-    /// defines are explained, in its order. The error for an unknown name gives the nearest.
+    /// `function` is a symbol, or a name in the source, which may stand for several unless it has a signature. Without
+    /// one, all that the object has are explained, in its order. The error for an unknown name gives the nearest.
     pub fn explain(&self, source: &Source, function: Option<&str>) -> Result<Vec<explain::Function>, Error> {
         self.try_explain(source, function).map_err(|fault| error_in(source, fault))
     }
@@ -35,14 +35,19 @@ impl Compiler {
         let (input, lines) = (Input::read(source, &self.options)?, InputLines::of(source));
         let wanted =
             function.map(|name| explain::functions_named(&input.module, name).map_err(Fault::refusal)).transpose()?;
-        let outcomes = self.each_function(&input, input.module.definitions(), None, |runner| {
+        let explain = |runner: &mut Runner| {
             if wanted.as_ref().is_some_and(|wanted| !wanted.contains(&runner.definition().id)) {
                 return Ok((compile_function(runner)?, None));
             }
-            runner.run_through(Stage::Load)?;
+            runner.load()?;
             explain::prepare(&mut runner.function());
             compile_and_draft(runner, &lines).map(|(compiled, draft)| (compiled, Some(draft)))
-        })?;
+        };
+        let outcomes = self.each_needed_function(&input, None, explain, |(compiled, _)| compiled)?;
+        if let Some(name) = function.filter(|_| outcomes.iter().all(|(_, (_, draft))| draft.is_none())) {
+            let problem = "has no code of its own: it is inlined wherever it is called, so ask about one of its lines";
+            return Err(Fault::refusal(format!("`{name}` {problem}")));
+        }
         let (functions, drafts): (Vec<_>, Vec<_>) =
             outcomes.into_iter().map(|(id, (compiled, draft))| ((id, compiled), draft)).unzip();
         let (_, omissions) = write_with_omissions(&input, functions)?;

@@ -2,6 +2,7 @@
 
 mod batch;
 mod explain;
+mod needed;
 mod pool;
 mod session;
 mod workers;
@@ -17,6 +18,7 @@ use clew_engine::{Fault, GlobalId, Stage, SystemEntry, Timings};
 use clew_machine::compiled::CompiledFunction;
 use clew_machine::{Emit, Options};
 use clew_module::{Error, Source, Warning};
+use needed::Needed;
 pub use pool::Pool;
 use rayon::iter::{IntoParallelIterator, ParallelIterator};
 pub use session::Session;
@@ -94,20 +96,41 @@ impl Compiler {
     }
 
     fn pipeline(&self) -> Result<Arc<Pipeline>, Fault> {
-        self.workers.pipeline(&self.additions)
+        self.workers.pipeline(&self.additions, self.options.optimise)
     }
 
     pub(crate) fn read(&self, source: &Source) -> Result<Input, Fault> {
         Input::read(source, &self.options)
     }
 
-    /// All that have code, in source order.
+    /// All that the object needs, in source order.
     pub(crate) fn compile_functions(
         &self,
         input: &Input,
         timings: Option<&mut Timings>,
     ) -> Result<Vec<(GlobalId, CompiledFunction)>, Fault> {
-        self.each_function(input, input.module.definitions(), timings, compile_function)
+        self.each_needed_function(input, timings, compile_function, |compiled| compiled)
+    }
+
+    /// Runs `work`, in whose outcome `code_in` finds the compiled function, on all that the object needs.
+    fn each_needed_function<Outcome: Send>(
+        &self,
+        input: &Input,
+        mut timings: Option<&mut Timings>,
+        work: impl Fn(&mut Runner) -> Result<Outcome, Fault> + Sync,
+        code_in: fn(&Outcome) -> &CompiledFunction,
+    ) -> Result<Vec<(GlobalId, Outcome)>, Fault> {
+        if !self.options.optimise {
+            return self.each_function(input, input.module.definitions(), timings, &work);
+        }
+        let (mut needed, mut outcomes) = (Needed::of(&input.module, &self.options), Vec::new());
+        while let Some(wave) = needed.take_wave() {
+            let compiled = self.each_function(input, wave.into_iter(), timings.as_deref_mut(), &work)?;
+            compiled.iter().for_each(|(_, outcome)| needed.add_named_by(code_in(outcome)));
+            outcomes.extend(compiled);
+        }
+        outcomes.sort_unstable_by_key(|&(id, _)| id);
+        Ok(outcomes)
     }
 
     /// Compiles one module of IR or MIR. The bytes never depend on the number of threads.

@@ -72,8 +72,9 @@ impl OpenFunction {
     fn load(compiler: &Compiler, input: &Input, id: GlobalId) -> Result<Self, Fault> {
         let mut runner = Runner::new(&compiler.pipeline()?, input);
         runner.begin(input, id)?;
-        runner.run_through(Stage::Load)?;
+        runner.load()?;
         explain::prepare(&mut runner.function());
+        runner.run_through(Stage::Load)?;
         Ok(Self { runner, outcome: None })
     }
 

@@ -16,8 +16,8 @@ pub(super) struct Workers {
 }
 
 impl Workers {
-    pub fn pipeline(&self, additions: &Additions) -> Result<Arc<Pipeline>, Fault> {
-        self.pipeline.get_or_init(|| Pipeline::with(additions).map(Arc::new)).clone()
+    pub fn pipeline(&self, additions: &Additions, has_optimiser: bool) -> Result<Arc<Pipeline>, Fault> {
+        self.pipeline.get_or_init(|| Pipeline::with(additions, has_optimiser).map(Arc::new)).clone()
     }
 
     pub fn take(&self, pipeline: &Arc<Pipeline>, input: &Input, is_timed: bool) -> Box<Runner> {

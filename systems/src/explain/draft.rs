@@ -5,7 +5,7 @@ use std::ops::Range;
 use bevy_ecs::resource::Resource;
 use clew_collect::{Reason, Reasons};
 use clew_emit::{Omission, Omissions};
-use clew_engine::{DebugRef, Fault, GlobalId, MetadataId};
+use clew_engine::{DebugRef, Fault, GlobalId, MetadataId, Tables};
 use clew_machine::compiled::{CompiledFunction, DebugRecords, Locations, Scope};
 use clew_machine::{Definition, compiled};
 use clew_module::metadata;
@@ -14,6 +14,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::causes::Wording;
 use super::lookup::name_of;
+use super::source_lines::{frame_of, frames_by_offset, path_of, source_lines};
 use super::{Call, Cause, Function, InputLines, Kind, Span, Variable};
 
 /// A variable or a scope, and the call that it was inlined at.
@@ -23,7 +24,7 @@ type Instance = (MetadataId, Option<MetadataId>);
 #[derive(Resource, Default)]
 struct Mentioned(FxHashSet<Instance>);
 
-/// Asks that a function which has just been loaded keep what [`Draft::of`] needs.
+/// Asks that a function which has just been loaded, and not yet changed, keep what [`Draft::of`] needs.
 pub(crate) fn prepare(function: &mut clew_engine::Function) {
     function.with_world(|world| {
         let mut mentioned = FxHashSet::default();
@@ -64,10 +65,14 @@ impl Draft {
         let reasons = function.world().resource::<Reasons>();
         let subprogram = definition.item().subprogram.map(|id| definition.module.metadata.node(id));
         let file = subprogram.and_then(|subprogram| subprogram.node(Key::File)?.text(Key::FileName));
+        let size = compiled.fragments().next().map_or(0, |own| own.end);
+        let frames = frames_by_offset(&compiled.debug, size);
         let explained = Function {
             name: definition.global().display_name().into_owned(),
             source: file.map(|file| String::from_utf8_lossy(&file).into_owned()).zip(subprogram.map(line_of)),
-            size: compiled.fragments().next().map_or(0, |own| own.end),
+            main_file: subprogram.and_then(|subprogram| subprogram.node(Key::Unit)?.node(Key::File)).map(path_of),
+            lines: source_lines(&compiled.debug, &frames, &definition.module.metadata),
+            size,
             is_described: reasons.is_described,
             variables: Vec::new(),
             calls: Vec::new(),
@@ -83,8 +88,11 @@ impl Draft {
             let Mentioned(mentioned) = function.world().resource();
             draft.add_untracked(definition, records, mentioned, lines);
             let own_calls = compiled.call_sites.iter().take_while(|site| site.start < draft.function.size);
-            draft.function.calls =
-                own_calls.enumerate().map(|(index, site)| call(index, site, records, reasons, &wording)).collect();
+            let explain = |(index, site): (usize, &compiled::CallSite)| Call {
+                frame: frames[site.start as usize],
+                ..call(index, site, records, reasons, &wording)
+            };
+            draft.function.calls = own_calls.enumerate().map(explain).collect();
         }
         Ok(draft)
     }
@@ -176,7 +184,8 @@ impl Draft {
                 if !is_wanted || !seen.insert((local.id, inlined_at)) {
                     continue;
                 }
-                let cause = if mentioned.contains(&(local.id, inlined_at)) {
+                let is_inlined_by_clew = inlined_at.and_then(Tables::inlined_call_index).is_some();
+                let cause = if is_inlined_by_clew || mentioned.contains(&(local.id, inlined_at)) {
                     Cause::not_assigned()
                 } else {
                     let text = format!("no record names the variable that {} declares", lines.place(local.position()));
@@ -192,12 +201,9 @@ impl Draft {
 
     fn add(&mut self, variable: Node, scope: Option<usize>, records: &DebugRecords, spans: Vec<Span>) {
         let follow = |id| variable.follow(metadata::Item::Node(id)).expect("the item is a node");
-        let mut outwards = std::iter::successors(scope, |&scope| records.scopes[scope].parent);
-        let frame = outwards
-            .find(|&index| follow(records.scopes[index].scope).kind() == metadata::Kind::Subprogram)
-            .unwrap_or(0);
-        let Scope { scope: subprogram, inlined_at, .. } = records.scopes[frame];
-        let inlined_from = inlined_at.map(|call| (name_of(follow(subprogram)), line_of(follow(call))));
+        let frame = frame_of(records, scope);
+        let Scope { scope: subprogram, call, .. } = records.scopes[frame];
+        let inlined_from = call.map(|call| (name_of(follow(subprogram)), call.line));
         let position = variable.integer(Key::Argument).filter(|&position| position > 0).unwrap_or(i64::MAX);
         self.ranks.push(Rank { frame, position, line: line_of(variable) });
         self.scopes.push(scope);
@@ -205,6 +211,7 @@ impl Draft {
             name: name_of(variable),
             line: line_of(variable),
             inlined_from,
+            frame,
             spans,
         });
     }
@@ -267,6 +274,7 @@ fn call(index: usize, site: &compiled::CallSite, records: &DebugRecords, reasons
     Call {
         offset: site.start,
         callee: site.callee.map(|symbol| wording.names.symbol(symbol)),
+        frame: 0,
         line: site.point.map_or(0, |point| point.line),
         arguments: site.arguments.iter().enumerate().map(argument).collect(),
     }

@@ -20,13 +20,17 @@
 //! Offsets count from a function's first byte, and values are written as in a [report](clew_emit::report).
 
 mod causes;
+mod demangling;
 mod draft;
 mod input_lines;
 mod lookup;
+mod source_lines;
 mod trace;
 
 use std::ops::Range;
+use std::path::PathBuf;
 
+pub use demangling::demangled;
 pub(crate) use draft::{Draft, prepare};
 pub(crate) use input_lines::InputLines;
 pub(crate) use lookup::functions_named;
@@ -41,6 +45,10 @@ pub struct Function {
     pub name: String,
     /// The file and line that define it.
     pub source: Option<(String, u32)>,
+    /// The path of the file that was compiled.
+    pub main_file: Option<PathBuf>,
+    /// The lines that have code: its own, then those of each inlined call.
+    pub lines: Vec<SourceLine>,
     /// The bytes of its code, without any outlined bodies.
     pub size: u32,
     /// Whether it has debug information about variables. If not, the lists are empty.
@@ -49,6 +57,20 @@ pub struct Function {
     pub variables: Vec<Variable>,
     /// In order of address.
     pub calls: Vec<Call>,
+}
+
+/// A line of the source, in one inlined instance.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct SourceLine {
+    /// The path of its file.
+    pub file: PathBuf,
+    /// Its number.
+    pub line: u32,
+    /// 0 in the function itself. Otherwise a number that the lines, variables and calls of one inlined call share.
+    pub frame: usize,
+    /// In order, with that of the calls which were inlined there.
+    pub code: Vec<Range<u32>>,
 }
 
 /// A source variable, in one inlined instance.
@@ -61,6 +83,8 @@ pub struct Variable {
     pub line: u32,
     /// The function that declares it and the line of the call, if that was inlined here.
     pub inlined_from: Option<(String, u32)>,
+    /// See [`SourceLine::frame`].
+    pub frame: usize,
     /// The code of its scope, all of it and in order. Empty if the scope has none.
     pub spans: Vec<Span>,
 }
@@ -88,6 +112,8 @@ pub struct Call {
     pub callee: Option<String>,
     /// Its source line, or 0.
     pub line: u32,
+    /// See [`SourceLine::frame`].
+    pub frame: usize,
     /// The register of each argument that is passed in one, with the value or why there is none.
     pub arguments: Vec<(String, Result<String, Cause>)>,
 }

@@ -12,6 +12,7 @@ use clew_collect::{Reasons, Warnings};
 use clew_engine::{BudgetNotes, Fault, Function, GlobalId, Stage, TextOffset, Timings};
 use clew_machine::compiled::{CompiledFunction, Placement, Sections};
 use clew_machine::{BranchHints, Definition, Options, Subtarget};
+use clew_optimise::{Callees, Leads, Workshop};
 use clew_passes::analysis::Verification;
 use clew_read::Declarations;
 use schedules::{Failure, Progress};
@@ -58,6 +59,9 @@ impl Runner {
         });
         world.insert_resource(Options::clone(&input.options));
         world.insert_resource(input.declarations.clone());
+        world.insert_resource(input.callees.clone());
+        world.init_resource::<Workshop>();
+        world.init_resource::<Leads>();
         world.init_resource::<BranchHints>();
         world.init_resource::<BudgetNotes>();
         world.init_resource::<Warnings>();
@@ -80,12 +84,14 @@ impl Runner {
     /// Gets ready for the functions of another module.
     pub fn take_up(&mut self, input: &Input, is_timed: bool) {
         self.world.insert_resource(input.declarations.clone());
+        self.world.insert_resource(input.callees.clone());
         self.world.resource_mut::<Progress>().is_timed = is_timed;
     }
 
     /// Lets go of the module, and says whether the world is worth keeping for another.
     pub fn put_down(&mut self) -> bool {
         self.world.remove_resource::<Declarations>();
+        self.world.remove_resource::<Callees>();
         self.world.remove_resource::<Definition>();
         self.world.remove_resource::<Names>();
         self.world.remove_resource::<Subtarget>();
@@ -106,6 +112,7 @@ impl Runner {
         let opcodes = subtarget.machine.opcodes;
         self.world.insert_resource(Sections::new(subtarget.machine.pointer.bytes() as u8));
         self.world.insert_resource(Placement::default());
+        *self.world.resource_mut::<Leads>() = Leads::default();
         self.world.insert_resource(subtarget);
         self.world.insert_resource(Names(definition.clone()));
         self.world.insert_resource(definition);
@@ -151,6 +158,11 @@ impl Runner {
 
     pub fn function(&mut self) -> Function<'_> {
         Function::of(&mut self.world)
+    }
+
+    /// Runs the first system, unless the function came from MIR.
+    pub fn load(&mut self) -> Result<(), Fault> {
+        self.run_up_to(1)
     }
 
     /// Runs the systems that are still to run, up to the end of `stage`.

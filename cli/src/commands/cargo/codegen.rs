@@ -19,6 +19,8 @@ use crate::threads::Threads;
 pub struct Crate {
     pub name: String,
     pub is_optimised: bool,
+    /// Whether Clew's optimiser takes the place of LLVM's passes.
+    pub takes_own_optimiser: bool,
     pub is_position_independent: bool,
 }
 
@@ -47,8 +49,11 @@ impl Crate {
         if let Some(target) = invocation.value_of("--target").filter(|target| !target.contains("-linux")) {
             return Err(Error::new(format!("Clew cannot compile crate `{name}` for {target}: it supports only Linux")));
         }
+        let has_lto = ["lto", "linker-plugin-lto"].iter().any(|option| invocation.switch(option) == Some(true));
+        let has_profile = ["profile-generate", "profile-use"].iter().any(|option| invocation.codegen(option).is_some());
         Ok(Self {
             name,
+            takes_own_optimiser: invocation.codegen("opt-level") == Some("1") && !has_lto && !has_profile,
             is_optimised: invocation.codegen("opt-level").is_some_and(|level| level != "0"),
             is_position_independent: invocation.codegen("relocation-model") != Some("static"),
         })
@@ -101,6 +106,7 @@ impl Crate {
     fn options(&self) -> Options {
         let mut options = Options::default();
         options.level = if self.is_optimised { Level::O2 } else { Level::O0 };
+        options.optimise = self.takes_own_optimiser;
         if !self.is_position_independent {
             options.relocation_model = RelocationModel::Static;
         }

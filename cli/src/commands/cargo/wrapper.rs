@@ -32,7 +32,7 @@ pub fn run_rustc(tools: &Path, arguments: &[OsString]) -> Result<(), Failure> {
         return Err(take_over(&mut rustc).into());
     };
     let krate = Crate::of(&invocation)?;
-    ask_for_bitcode(&mut rustc, &invocation);
+    ask_for_bitcode(&mut rustc, &invocation, &krate);
     if invocation.links() {
         intercept_link(&mut rustc, &invocation, tools, &krate, Some(folder.clone()))?;
     }
@@ -60,14 +60,15 @@ pub fn run_rustdoc(tools: &Path, arguments: &[OsString]) -> Result<(), Failure> 
     rustdoc.args(arguments);
     let invocation = Invocation::read(arguments)?;
     if invocation.has("--test") {
-        ask_for_bitcode(&mut rustdoc, &invocation);
-        intercept_link(&mut rustdoc, &invocation, tools, &Crate::of(&invocation)?, None)?;
+        let krate = Crate::of(&invocation)?;
+        ask_for_bitcode(&mut rustdoc, &invocation, &krate);
+        intercept_link(&mut rustdoc, &invocation, tools, &krate, None)?;
     }
     Err(take_over(&mut rustdoc).into())
 }
 
 /// The flags come last, so they override those before them.
-fn ask_for_bitcode(compiler: &mut Command, invocation: &Invocation) {
+fn ask_for_bitcode(compiler: &mut Command, invocation: &Invocation, krate: &Crate) {
     if !asks_for_bitcode_itself(invocation) {
         compiler.arg("-Clinker-plugin-lto");
     }
@@ -75,7 +76,7 @@ fn ask_for_bitcode(compiler: &mut Command, invocation: &Invocation) {
     if has_lto {
         // rustc would leave thin LTO to the linker's plugin, but it does fat LTO itself.
         compiler.arg("-Clto=fat");
-    } else if invocation.codegen("opt-level").is_none_or(|level| level == "0") {
+    } else if !krate.is_optimised || krate.takes_own_optimiser {
         compiler.arg("-Cno-prepopulate-passes");
     }
     if invocation.codegen("split-debuginfo").is_some() {

@@ -80,16 +80,20 @@ impl Clang {
     /// The driver logs its job, which shows afterwards whether the arguments were as plain as they looked. If not,
     /// there is no result, and the user has seen nothing of the attempt.
     pub fn run_front_end(&self, arguments: &[OsString], request: &OneObject, ir: &Path) -> Option<FinishedFrontEnd> {
-        if env::var_os(LOGGING).is_some() || !BITCODE_VERSIONS.contains(&self.version_by_name()?) {
+        let version = self.version_by_name()?;
+        if env::var_os(LOGGING).is_some() || !BITCODE_VERSIONS.contains(&version) {
             return None;
         }
+        let additions = [request.optimiser.front_end_flags(Some(version)), &["-emit-llvm-bc"]].concat();
         let log = ir.with_extension("log");
         let mut command = self.piped_command();
         command.stdin(Stdio::inherit());
-        command.args(arguments).args(&request.implied).args(["-Xclang", "-emit-llvm-bc", "-o"]).arg(ir);
+        command.args(arguments).args(&request.implied);
+        command.args(additions.iter().flat_map(|&flag| ["-Xclang", flag])).arg("-o").arg(ir);
         let output = command.env(LOGGING, "1").env("CC_PRINT_OPTIONS_FILE", &log).output().ok()?;
         let [logged] = <[Job; 1]>::try_from(Plan::parse(&fs::read(log).ok()?).jobs).ok()?;
-        let job = logged.redirected(ir, &request.object)?;
+        let job =
+            logged.redirected(&additions, ir, &request.object).filter(|job| job.optimiser() == request.optimiser)?;
         // Any other end is a crash, which is reported in terms of the user's own arguments.
         matches!(output.status.code(), Some(0 | 1)).then_some(FinishedFrontEnd { job, output })
     }

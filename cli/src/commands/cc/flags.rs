@@ -132,6 +132,11 @@ fn apply_llvm_option(options: &mut Options, word: &str) -> Result<(), String> {
     Ok(())
 }
 
+/// The flags without their values.
+pub fn names(words: &[String]) -> Vec<&str> {
+    flags(words).map(|(name, _)| name).collect()
+}
+
 /// Each flag with its value, which is empty if it has none. A flag that starts with two dashes loses one.
 fn flags(words: &[String]) -> impl Iterator<Item = (&str, &str)> {
     let mut words = words.iter().map(String::as_str);

@@ -11,6 +11,7 @@ use clew_systems::{Options, WarningKind};
 
 use super::clang::BITCODE_VERSIONS;
 use super::flags::{self, Severity};
+use super::optimiser::Optimiser;
 
 /// What a front end is told when it is to write an object, or assembly.
 const CODE_ACTIONS: [&str; 2] = ["-emit-obj", "-S"];
@@ -46,6 +47,11 @@ impl Job {
         flags::options(&self.words()).map_or_else(Role::Unsupported, Role::Code)
     }
 
+    pub fn optimiser(&self) -> Optimiser {
+        let words = self.words();
+        Optimiser::for_flags(flags::names(&words).into_iter().map(OsStr::new))
+    }
+
     /// Whether it writes IR for the linker to compile.
     pub fn leaves_code_to_linker(&self) -> bool {
         self.is_front_end() && self.has_prefix("-flto=") && (self.has("-emit-llvm-bc") || self.has("-emit-llvm"))
@@ -66,11 +72,12 @@ impl Job {
         command
     }
 
-    /// The job, stopping at optimised IR and writing that to a file, since standard output may get the
-    /// dependencies. The front end heeds the last `-o`.
-    pub fn command_for_ir(&self, file: &Path) -> Command {
+    /// The job, stopping at IR and writing that to a file, since standard output may get the dependencies. The front
+    /// end heeds the last `-o`.
+    pub fn command_for_ir(&self, optimiser: Optimiser, file: &Path) -> Command {
         let mut command = Command::new(&self.program);
         command.args(self.arguments.iter().filter(|&argument| CODE_ACTIONS.iter().all(|action| argument != action)));
+        command.args(optimiser.front_end_flags(self.version()));
         let writes_known_bitcode = self.version().is_some_and(|version| BITCODE_VERSIONS.contains(&version));
         command.args([if writes_known_bitcode { "-emit-llvm-bc" } else { "-emit-llvm" }, "-o"]).arg(file);
         command
@@ -82,11 +89,12 @@ impl Job {
         name.split('.').next()?.parse().ok()
     }
 
-    /// Makes a job that was told to write bitcode to `ir` into the one that writes `object`. There is none if the job
-    /// does anything else, or if the driver has derived another argument from the name of `ir`.
-    pub fn redirected(mut self, ir: &Path, object: &Path) -> Option<Self> {
-        let action = self.arguments.iter().rposition(|argument| argument == "-emit-llvm-bc")?;
-        self.arguments.remove(action);
+    /// Makes a job that `additions` told to write bitcode to `ir` into the one that writes `object`. There is none if
+    /// the job does anything else, or if the driver has derived another argument from the name of `ir`.
+    pub fn redirected(mut self, additions: &[&str], ir: &Path, object: &Path) -> Option<Self> {
+        for addition in additions {
+            self.arguments.remove(self.arguments.iter().rposition(|argument| argument == addition)?);
+        }
         let output = self.arguments.iter().rposition(|argument| argument == ir)?;
         self.arguments[output] = object.into();
         let folder = ir.parent()?.file_name()?.to_str()?;

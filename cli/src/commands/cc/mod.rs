@@ -8,6 +8,7 @@ mod clang;
 mod database;
 mod flags;
 mod job;
+mod optimiser;
 mod shape;
 
 use std::ffi::OsString;
@@ -18,10 +19,12 @@ use std::process::{Command, Stdio};
 
 pub use clang::Language;
 use clang::{Clang, FinishedFrontEnd, Plan};
-use clew_systems::{Compiler, Error, Options, Output, Source, is_replaceable};
+use clew_systems::{Compiler, Error, Options, Output, Source, WarningKind, is_replaceable};
 use flags::Severity;
 use job::{Job, Role};
+use optimiser::{Optimiser, asks_for_object_sizes};
 use shape::Shape;
+pub use shape::is_source;
 use tempfile::TempDir;
 
 use super::response_files::expanded;
@@ -52,7 +55,7 @@ pub fn run(language: Language, Arguments { for_clang }: Arguments) -> Result<(),
     if matches!(shape, Shape::NoCode) {
         return Err(clang.take_over(&for_clang).into());
     }
-    let scratch = TempDir::with_prefix("clew").map_err(|error| Error::new(format!("no temporary folder: {error}")))?;
+    let scratch = scratch_folder()?;
     let may_fall_back = super::environment::may_fall_back();
     let build = Build { scratch: scratch.path(), may_fall_back, has_one_job: matches!(shape, Shape::OneObject(_)) };
     if let Shape::OneObject(request) = &shape
@@ -77,6 +80,34 @@ pub fn run(language: Language, Arguments { for_clang }: Arguments) -> Result<(),
     }
 }
 
+/// The IR that `clew cc -g FLAGS` gives Clew for a source, and the options.
+pub fn ir_of(source: &Path, flags: &[OsString]) -> Result<(Source, Options), Failure> {
+    let scratch = scratch_folder()?;
+    let ending = ["-c".into(), source.into(), "-o".into(), scratch.path().join("object").into()];
+    let arguments = without_link_time_optimisation(&[&["-g".into()], flags, &ending].concat());
+    let clang = Clang::find(Language::C)?;
+    let Some(plan) = clang.plan(&arguments, scratch.path())? else {
+        clang.run_driver_alone(&arguments, &[], scratch.path())?;
+        return Err(Failure::Usage("the flags must be those of a compilation".into()));
+    };
+    let [job] = &plan.jobs[..] else {
+        return Err(Failure::Usage("the flags must compile one file in one step".into()));
+    };
+    let build = Build { scratch: scratch.path(), may_fall_back: false, has_one_job: false };
+    match job.role() {
+        Role::Code(options) => {
+            build.run_for(job, job.command_for_ir(job.optimiser(), &build.ir_file()))?;
+            build.compile(job, options).map(|attempt| (attempt.source, attempt.options))
+        }
+        Role::Unsupported(what) => Err(Error::new(format!("{}: {what} is not supported", job.source_name())).into()),
+        Role::Other => Err(Failure::Usage("the flags must be those of a compilation".into())),
+    }
+}
+
+fn scratch_folder() -> Result<TempDir, Error> {
+    TempDir::with_prefix("clew").map_err(|error| Error::new(format!("no temporary folder: {error}")))
+}
+
 /// A linker would hand its IR to LLVM, so each file is compiled on its own.
 fn without_link_time_optimisation(arguments: &[OsString]) -> Vec<OsString> {
     let overriding = [
@@ -95,6 +126,13 @@ struct Build<'scratch> {
     may_fall_back: bool,
     /// Whether the process ends with its first object.
     has_one_job: bool,
+}
+
+/// A compilation by Clew. Clang may stand in for one that failed.
+struct Attempt {
+    source: Source,
+    options: Options,
+    outcome: Result<Output, Error>,
 }
 
 impl Build<'_> {
@@ -131,7 +169,7 @@ impl Build<'_> {
                 self.fall_back(job, job.command(), &error)
             }
             Role::Code(options) => {
-                self.run_for(job, job.command_for_ir(&self.ir_file()))?;
+                self.run_for(job, job.command_for_ir(job.optimiser(), &self.ir_file()))?;
                 self.generate_code(job, options)
             }
         }
@@ -149,7 +187,7 @@ impl Build<'_> {
 
     /// Compiles the IR that the front end has made for a job.
     fn generate_code(&self, job: &Job, options: Options) -> Result<(), Failure> {
-        match self.compile(job, options) {
+        match self.compile(job, options)?.outcome {
             Ok(output) => {
                 let outcome = deliver(job, &output);
                 if self.has_one_job {
@@ -167,16 +205,34 @@ impl Build<'_> {
         }
     }
 
-    fn compile(&self, job: &Job, options: Options) -> Result<Output, Error> {
+    fn compile(&self, job: &Job, options: Options) -> Result<Attempt, Failure> {
+        let threads = Threads::default();
+        let pool = if self.has_one_job { threads.start_on_main_thread() } else { threads.start() }?;
+        let attempt = |source: Source, options: Options| {
+            let outcome = pool.run(|| Compiler::new(options.clone()).compile(&source));
+            Attempt { source, options, outcome }
+        };
+        if let Optimiser::Clew { keeps_variables } = job.optimiser() {
+            let (source, mut options) = (self.take_ir(job)?, options.clone());
+            (options.optimise, options.keep_variables) = (true, keeps_variables);
+            let first = (!asks_for_object_sizes(source.text())).then(|| attempt(source, options));
+            if let Some(first) = first.filter(|first| !may_need_llvm_passes(&first.outcome)) {
+                return Ok(first);
+            }
+            let mut again = job.command_for_ir(Optimiser::Llvm, &self.ir_file());
+            again.arg("-w");
+            self.run_for(job, again)?;
+        }
+        Ok(attempt(self.take_ir(job)?, options))
+    }
+
+    fn take_ir(&self, job: &Job) -> Result<Source, Error> {
         let ir = self.ir_file();
         let bytes = fs::read(&ir).map_err(|error| Error::new(format!("cannot read {}: {error}", ir.display())))?;
         // An interrupt leaves the folder behind, so nothing large stays in it.
         _ = fs::remove_file(ir);
         memory::suit_input_of(bytes.len());
-        let source = Source::new(format!("{} (as IR)", job.source_name()), bytes);
-        let threads = Threads::default();
-        let pool = if self.has_one_job { threads.start_on_main_thread() } else { threads.start() };
-        pool?.run(|| Compiler::new(options).compile(&source))
+        Ok(Source::new(format!("{} (as IR)", job.source_name()), bytes))
     }
 
     /// Reports why Clew can't do a job, and leaves it to clang if the user allows that.
@@ -211,6 +267,15 @@ impl Build<'_> {
             File::open(&copy)
         };
         open().map(Stdio::from).map_err(|error| Error::new(format!("cannot read standard input: {error}")))
+    }
+}
+
+/// Only LLVM's passes split coroutines and lower matrices. A program may also count on them to make an operand of
+/// assembly constant, or to remove a call that is marked as a mistake.
+fn may_need_llvm_passes(outcome: &Result<Output, Error>) -> bool {
+    match outcome {
+        Ok(output) => output.warnings.iter().any(|warning| warning.kind() == WarningKind::UnwantedCall),
+        Err(error) => !error.is_internal(),
     }
 }
 

@@ -5,6 +5,8 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use super::optimiser::Optimiser;
+
 /// The flags whose value is the next word.
 const SEPARATE: &str = "-o -MF -MT -MQ -D -U -I -L -l -include -imacros -isystem -iquote -idirafter -isysroot -target \
     --sysroot -mllvm -Xlinker";
@@ -37,6 +39,7 @@ pub struct OneObject {
     pub object: PathBuf,
     /// Flags that spell out what the driver would derive from the name of the object.
     pub implied: Vec<OsString>,
+    pub optimiser: Optimiser,
 }
 
 impl Shape {
@@ -46,9 +49,7 @@ impl Shape {
             return Self::NoCode;
         }
         match words.files[..] {
-            [source] if words.has("-c") && has_extension(source, SOURCE_EXTENSIONS) => {
-                Self::OneObject(words.one_object(source))
-            }
+            [source] if words.has("-c") && is_source(source) => Self::OneObject(words.one_object(source)),
             _ => Self::Unknown,
         }
     }
@@ -102,8 +103,12 @@ impl<'arguments> Words<'arguments> {
                 implied.extend(["-MQ".into(), object.clone().into()]);
             }
         }
-        OneObject { object, implied }
+        OneObject { object, implied, optimiser: Optimiser::for_flags(self.flags.iter().copied()) }
     }
+}
+
+pub fn is_source(file: &Path) -> bool {
+    has_extension(file, SOURCE_EXTENSIONS)
 }
 
 fn is_one_of(word: &OsStr, list: &str) -> bool {

@@ -1,9 +1,9 @@
 //! Sums of what is described and what is missing, by cause.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use clew_systems::explain::{Cause, Function, Kind, Variable};
+use clew_systems::explain::{Cause, Function, Kind, Span, Variable};
 
 /// Bytes of scope, or arguments.
 #[derive(Default)]
@@ -19,11 +19,12 @@ pub type Row<'explained> = (Kind, u64, Vec<(&'explained str, u64)>);
 impl<'explained> Tally<'explained> {
     /// Counts each byte of each variable's scope. A variable of which any piece has a location counts as located.
     pub fn of_variables(variables: impl IntoIterator<Item = &'explained Variable>) -> Self {
-        let spans = variables.into_iter().flat_map(|variable| &variable.spans);
-        Self::of(
-            spans
-                .map(|span| (span.code.len() as u64, if span.location.is_none() { span.cause.as_ref() } else { None })),
-        )
+        Self::of_spans(variables.into_iter().flat_map(|variable| &variable.spans))
+    }
+
+    pub fn of_spans(spans: impl IntoIterator<Item = &'explained Span>) -> Self {
+        let gap = |span: &'explained Span| span.cause.as_ref().filter(|_| span.location.is_none());
+        Self::of(spans.into_iter().map(|span| (span.code.len() as u64, gap(span))))
     }
 
     pub fn of_arguments(functions: impl IntoIterator<Item = &'explained Function>) -> Self {
@@ -77,4 +78,12 @@ pub fn headline(function: &Function) -> String {
         _ => format!("variables have a location in {} of their scopes", variables.share(variables.described())),
     };
     format!("{coverage}; {} of {} call arguments have a value", arguments.described(), arguments.total)
+}
+
+/// One line on the variables of inlined calls.
+pub fn folded_summary(variables: &[Variable]) -> String {
+    let (tally, calls) = (Tally::of_variables(variables), BTreeSet::from_iter(variables.iter().map(|own| own.frame)));
+    let counted = |count: usize, noun: &str| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
+    let (variables, calls) = (counted(variables.len(), "variable"), counted(calls.len(), "inlined call"));
+    format!("{variables} of {calls}, {} located", tally.share(tally.described()))
 }

@@ -4,9 +4,10 @@ use std::cmp::Reverse;
 use std::fmt::Write;
 
 use clap::builder::styling::{AnsiColor, Style};
-use clew_systems::explain::{Call, Cause, Function, Kind, Variable};
+use clew_systems::explain::{Call, Cause, Function, Kind, Span, Variable, demangled};
 
-use super::tally::{Tally, headline};
+use super::question::Answer;
+use super::tally::{Tally, folded_summary, headline};
 
 pub const NO_DEBUG_INFORMATION: &str = "has no debug information about variables; make the IR with -g";
 
@@ -29,8 +30,9 @@ impl Text {
         self.text
     }
 
-    /// Each variable and each call of a function.
-    pub fn function(&mut self, function: &Function) {
+    /// Each variable and each call. Sums over all of the function are left out if the question `is_narrow`.
+    pub fn answer(&mut self, answer: &Answer, is_narrow: bool) {
+        let function = &answer.function;
         if !self.text.is_empty() {
             self.end_line();
         }
@@ -40,21 +42,33 @@ impl Text {
         }
         let source = function.source.as_ref().map(|(file, line)| format!("{file}:{line}, ")).unwrap_or_default();
         self.put(FAINT, &format!("  {source}{} bytes", function.size)).end_line();
-        self.put(PLAIN, &headline(function)).end_line();
+        if !is_narrow {
+            self.put(PLAIN, &headline(function)).end_line();
+        }
+        for line in &answer.lines {
+            let code: Vec<String> = line.code.iter().map(|code| format!("{code:#x?}")).collect();
+            let (file, how) =
+                (line.file.file_name().unwrap_or_default(), if line.frame == 0 { "" } else { ", inlined," });
+            self.put(PLAIN, &format!("{}:{}{how} is at {}", file.display(), line.line, code.join(", "))).end_line();
+        }
         let width = format!("{:#x}", function.size).len();
-        function.variables.iter().for_each(|variable| self.variable(variable, width));
+        function.variables.iter().for_each(|variable| self.variable(variable, &answer.spans_of(variable), width));
         function.calls.iter().filter(|call| !call.arguments.is_empty()).for_each(|call| self.call(call));
+        if !answer.folded.is_empty() {
+            self.end_line();
+            self.put(FAINT, &format!("{}; --inlined lists them", folded_summary(&answer.folded))).end_line();
+        }
     }
 
-    fn variable(&mut self, variable: &Variable, width: usize) {
-        let tally = Tally::of_variables([variable]);
+    fn variable(&mut self, variable: &Variable, spans: &[Span], width: usize) {
+        let tally = Tally::of_spans(spans);
         let inlined = variable.inlined_from.as_ref().map(|(name, line)| format!(" of {name}, inlined at line {line}"));
         let share = if tally.total == 0 { "its scope has no code".to_owned() } else { tally.share(tally.described()) };
         self.end_line();
         self.put(BOLD, if variable.name.is_empty() { "(unnamed)" } else { &variable.name });
         self.put(FAINT, &format!("  line {}{}: {share}", variable.line, inlined.unwrap_or_default())).end_line();
         let mut previous = None;
-        for span in &variable.spans {
+        for span in spans {
             self.put(FAINT, &format!("  {:#0width$x}..{:#0width$x}  ", span.code.start, span.code.end));
             let content = (&span.location, &span.cause);
             if previous.replace(content) == Some(content) && span.cause.is_some() {
@@ -140,11 +154,11 @@ impl Text {
         }
     }
 
-    /// Names come from the input, so control characters are spelled out rather than sent to the terminal.
+    /// Symbols are demangled. Names come from the input, so control characters are spelled out rather than sent to the terminal.
     fn put(&mut self, style: Style, text: &str) -> &mut Self {
         let style = if self.has_colour { style } else { PLAIN };
         _ = write!(self.text, "{style}");
-        for character in text.chars() {
+        for character in demangled(text).chars() {
             if character.is_control() {
                 self.text.extend(character.escape_default())
             } else {

@@ -3,6 +3,7 @@
 //! A subprogram that is one function and nothing else has one tree of entries, and the addresses go on that. Any
 //! other has an abstract tree, and each instance gets entries of its own that name their origins.
 
+use clew_engine::SourcePoint;
 use clew_machine::compiled::Scope;
 use clew_module::metadata::{Key, Kind, Node};
 use gimli::{DwAt, DwTag};
@@ -114,8 +115,8 @@ impl<'module> Tree<'module> {
     /// Returns `parent` for a block that declares nothing.
     fn add_scope(&mut self, parent: Entry, function: &Prepared, scope: &Scope, is_instance: bool) -> Entry {
         let node = self.node(scope.scope);
-        let entry = match scope.inlined_at {
-            Some(call) if node.kind() == Kind::Subprogram => self.add_inlined_call(parent, node, self.node(call)),
+        let entry = match scope.call {
+            Some(call) if node.kind() == Kind::Subprogram => self.add_inlined_call(parent, node, call),
             _ if self.index.locals(node.id).is_empty() => return parent,
             _ if is_instance => self.add_instance(parent, gimli::DW_TAG_lexical_block, node),
             _ => self.entry_in(node, parent),
@@ -124,11 +125,11 @@ impl<'module> Tree<'module> {
         entry
     }
 
-    fn add_inlined_call(&mut self, parent: Entry, callee: Node<'module>, call: Node) -> Entry {
+    fn add_inlined_call(&mut self, parent: Entry, callee: Node<'module>, call: SourcePoint) -> Entry {
         let entry = self.add_instance(parent, gimli::DW_TAG_inlined_subroutine, callee);
-        self.set_file(entry, gimli::DW_AT_call_file, call.node(Key::Scope).and_then(|scope| scope.node(Key::File)));
-        self.set(entry, gimli::DW_AT_call_line, Value::Unsigned(call.integer(Key::Line).unwrap_or(0) as u64));
-        self.set_positive(entry, gimli::DW_AT_call_column, call.integer(Key::Column));
+        self.set_file(entry, gimli::DW_AT_call_file, self.node(call.scope).node(Key::File));
+        self.set(entry, gimli::DW_AT_call_line, Value::Unsigned(call.line.into()));
+        self.set_positive(entry, gimli::DW_AT_call_column, Some(call.column.into()));
         entry
     }
 

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use clew_engine::MetadataId;
+use clew_engine::{MetadataId, SourcePoint};
 use smallvec::SmallVec;
 
 use super::{Term, TermSpan};
@@ -49,6 +49,8 @@ pub struct Scope {
     /// Never a `DILexicalBlockFile`.
     pub scope: MetadataId,
     pub inlined_at: Option<MetadataId>,
+    /// Where that call was.
+    pub call: Option<SourcePoint>,
     pub parent: Option<usize>,
     /// Its code and that of the scopes in it, in order and apart. Empty if it is nested too deeply.
     pub ranges: SmallVec<[Range<u32>; 1]>,

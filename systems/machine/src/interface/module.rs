@@ -18,7 +18,7 @@ pub struct TargetModule {
     pub module: Module,
     pub target: &'static dyn Target,
     pub platform: Platform,
-    /// Those of each function that has code.
+    /// Those of each function that has code, or a body to inline.
     pub features: FxHashMap<GlobalId, Features>,
     /// What the module-level assembly defines for inline assembly.
     pub assembly_context: crate::assembler::Context,

@@ -38,6 +38,10 @@ pub struct Subtarget {
     pub handles_interrupts: bool,
     /// Whether to spend effort on it.
     pub optimises: bool,
+    /// Whether it goes through the optimise stage, if only for the calls that must be inlined.
+    pub meets_optimiser: bool,
+    /// Whether each assignment must reach the frame, and code must stay in the order of the source.
+    pub keeps_variables: bool,
     pub prefers_size: bool,
     /// Whether its code may hold absolute addresses.
     pub is_static: bool,
@@ -74,6 +78,8 @@ impl Subtarget {
             forced_stack_alignment: forced_stack_alignment.map(|bytes| bytes.max(machine.stack_alignment)),
             handles_interrupts,
             optimises: options.level == Level::O2 && !attributes.no_optimisation,
+            meets_optimiser: options.optimise,
+            keeps_variables: options.optimise && options.keep_variables,
             prefers_size: attributes.prefers_size,
             is_static: options.relocation_model == RelocationModel::Static,
             is_for_jit: options.is_for_jit,
@@ -117,6 +123,10 @@ impl Subtarget {
         let is_usual = matches!(lane, Type::I8 | Type::I16 | Type::I32 | Type::I64 | Type::F32 | Type::F64);
         let room = if is_usual && self.fits(lane) { self.vector_bytes / lane.bytes() } else { 1 };
         room.clamp(1, 1 << ty.lanes().trailing_zeros())
+    }
+
+    pub fn metadata(&self) -> &clew_module::metadata::Metadata {
+        &self.module.metadata
     }
 
     /// A global that the code names.

@@ -122,6 +122,13 @@ impl Reader<'_, '_> {
                 "line" => line = cursor.number()?,
                 "column" => column = cursor.number()?,
                 "scope" => scope = Some(self.node(cursor, SCOPES, "a subprogram or a lexical block")?.id),
+                "inlinedAt" if !cursor.starts_with("!") => {
+                    let (place, index) = (*cursor, cursor.number::<usize>()?);
+                    if index >= self.function.tables().inlined_calls.len() {
+                        return Err(place.fault(format!("no earlier entry of `inlinedCalls` has the number {index}")));
+                    }
+                    inlined_at = Some(clew_engine::Tables::inlined_call_id(index));
+                }
                 "inlinedAt" => inlined_at = Some(self.node(cursor, &[Kind::Location], "a numbered DILocation")?.id),
                 _ => cursor.skip()?,
             }

@@ -18,6 +18,13 @@ impl Reader<'_, '_> {
             let exception_type = entry.read(|cursor| self.exception_type(cursor))?;
             self.function.tables_mut().selector(exception_type);
         }
+        if let Some(routine) = document.get("personality") {
+            self.function.tables_mut().personality = routine.read(|cursor| self.exception_type(cursor))?;
+        }
+        for entry in document.items("inlinedCalls")? {
+            let call = entry.read(|cursor| cursor.expect("debug-location").and_then(|()| self.point(cursor)))?;
+            self.function.tables_mut().add_inlined_call(call);
+        }
         for entry in document.items("constants")? {
             let symbol = self.function.tables_mut().constant(&entry.require("value")?.read(constant_bytes)?);
             declare(entry, self.numbering.constants.insert(entry.number("id")?, symbol))?;

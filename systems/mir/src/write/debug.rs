@@ -2,7 +2,7 @@
 
 use clew_engine::{
     Anchor, Assignment, DebugOperand, DebugRef, Fate, Formula, MetadataId, NumberedValue, Operator, Place, SourceAtom,
-    SourceLocation, SourcePoint, Step,
+    SourceLocation, SourcePoint, Step, Tables,
 };
 use clew_machine::spelling::quoted_name;
 use clew_module::metadata::{llvm_op, operations};
@@ -52,7 +52,10 @@ impl Printer<'_> {
         let SourcePoint { line, column, scope, inlined_at } = point;
         put!(out, "debug-location !DILocation(line: {line}, column: {column}, scope: {}", self.metadata(scope));
         if let Some(inlined_at) = inlined_at {
-            put!(out, ", inlinedAt: {}", self.metadata(inlined_at));
+            match Tables::inlined_call_index(inlined_at) {
+                Some(index) => put!(out, ", inlinedAt: {index}"),
+                None => put!(out, ", inlinedAt: {}", self.metadata(inlined_at)),
+            }
         }
         out.push(')');
     }

@@ -19,8 +19,19 @@ impl Printer<'_> {
             signatures: _,
             expressions: _,
             handlers: _,
+            personality,
+            inlined_calls,
         } = self.function.tables();
         self.frame(out, self.function.frame(), stage);
+        if let Some(routine) = *personality {
+            let name = symbol_text(Symbol::Global(routine), &self.definition.module, externals);
+            put!(out, "personality:     {}\n", yaml_scalar(&name));
+        }
+        for (index, &call) in inlined_calls.iter().enumerate() {
+            out.push_str(if index == 0 { "inlinedCalls:\n  - '" } else { "  - '" });
+            self.location(out, call);
+            out.push_str("'\n");
+        }
         if !pool.is_empty() {
             out.push_str("constants:\n");
         }

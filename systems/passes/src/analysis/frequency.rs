@@ -5,7 +5,7 @@
 
 use bevy_ecs::prelude::{Res, ResMut};
 use clew_engine::generic::{G_BRCOND, G_ICMP, G_LANDING_PAD, G_UNREACHABLE};
-use clew_engine::{Block, Condition, Edit, Flow, Function, LoopId, Loops, Operand};
+use clew_engine::{Block, Condition, Edit, Flags, Flow, Function, LoopId, Loops, Operand};
 use clew_machine::{BranchHints, Definition};
 use rustc_hash::FxHashMap;
 
@@ -122,13 +122,20 @@ impl Estimator<'_, '_> {
         if let Some(&weight) = self.hints.0.get(&(block, target)) {
             return weight.max(COLD_WEIGHT);
         }
-        if self.is_cold[target.index()] {
+        if self.is_cold[target.index()] || self.is_marked_rare(block, target) {
             return COLD_WEIGHT;
         }
         if self.loops.innermost(block).is_some_and(|id| !self.loops.contains(id, target)) {
             return 1.0 / TRIP_COUNT;
         }
         if self.is_unlikely(block, target) == Some(true) { UNLIKELY_WEIGHT } else { 1.0 }
+    }
+
+    fn is_marked_rare(&self, block: Block, target: Block) -> bool {
+        let Some(branch) = self.function.first_terminator(block).map(|entity| self.function.instruction(entity)) else {
+            return false;
+        };
+        branch.flags.contains(if branch.input(1) == Operand::Block(target) { Flags::UNLIKELY } else { Flags::LIKELY })
     }
 
     /// Whether an edge is taken when a number is null, negative or -1. `None` if its branch tests no integers.

@@ -6,7 +6,9 @@
 use std::hash::BuildHasher;
 
 use bevy_ecs::prelude::Res;
-use clew_engine::{Block, Edit, Effects, Entity, Flags, Flow, Function, MetadataId, SourceLocation, SourcePoint};
+use clew_engine::{
+    Block, Edit, Effects, Entity, Flags, Flow, Function, MetadataId, SourceLocation, SourcePoint, Tables,
+};
 use clew_machine::{Definition, Subtarget};
 use clew_module::metadata::{Key, Kind, Metadata};
 use rustc_hash::{FxBuildHasher, FxHashSet};
@@ -130,8 +132,10 @@ fn merge_pair(
     let duplicate = cut_before(function, subtarget, theirs, Some(kept));
     for (ours, theirs) in function.instructions(kept).zip(function.instructions(duplicate)).collect::<Vec<_>>() {
         let (ours_at, theirs_at) = (function.location(ours), function.location(theirs));
-        let point =
-            ours_at.point.zip(theirs_at.point).and_then(|(first, second)| merged_point(metadata, first, second));
+        let point = ours_at
+            .point
+            .zip(theirs_at.point)
+            .and_then(|(first, second)| merged_point(metadata, function.tables(), first, second));
         function.set_location(ours, SourceLocation { point, ..ours_at });
     }
     function.merge_blocks(kept, duplicate);
@@ -172,12 +176,13 @@ fn cut_before(function: &mut Function, subtarget: &Subtarget, first: Entity, tar
 }
 
 /// A point that is true of both: their innermost common scope, with a line only if they share it.
-fn merged_point(metadata: &Metadata, first: SourcePoint, second: SourcePoint) -> Option<SourcePoint> {
+fn merged_point(metadata: &Metadata, tables: &Tables, first: SourcePoint, second: SourcePoint) -> Option<SourcePoint> {
     if first == second {
         return Some(first);
     }
-    let outer: FxHashSet<_> = scopes_around(metadata, first).take(MAX_SCOPES).collect();
-    let (scope, inlined_at) = scopes_around(metadata, second).take(MAX_SCOPES).find(|scope| outer.contains(scope))?;
+    let outer: FxHashSet<_> = scopes_around(metadata, tables, first).take(MAX_SCOPES).collect();
+    let (scope, inlined_at) =
+        scopes_around(metadata, tables, second).take(MAX_SCOPES).find(|scope| outer.contains(scope))?;
     let file = |scope| metadata.node(scope).node(Key::File).map(|file| file.id);
     let shares_line = first.line == second.line
         && [first, second].iter().all(|point| point.inlined_at == inlined_at && file(point.scope) == file(scope));
@@ -185,10 +190,14 @@ fn merged_point(metadata: &Metadata, first: SourcePoint, second: SourcePoint) ->
 }
 
 /// A point's scope and those around it, through the calls that it was inlined at.
-fn scopes_around(metadata: &Metadata, point: SourcePoint) -> impl Iterator<Item = (MetadataId, Option<MetadataId>)> {
+fn scopes_around(
+    metadata: &Metadata,
+    tables: &Tables,
+    point: SourcePoint,
+) -> impl Iterator<Item = (MetadataId, Option<MetadataId>)> {
     std::iter::successors(Some((point.scope, point.inlined_at)), |&(scope, inlined_at)| match metadata.node(scope) {
         node if node.kind() == Kind::Subprogram => {
-            metadata.node(inlined_at?).point().map(|call| (call.scope, call.inlined_at))
+            metadata.inlined_call(inlined_at?, tables).map(|call| (call.scope, call.inlined_at))
         }
         node => Some((node.node(Key::Scope)?.id, inlined_at)),
     })

@@ -124,7 +124,10 @@ impl GlobalReader<'_, '_> {
         let (layout, position) = (layout(record.code), record.position);
         let field = |place: Option<usize>| place.map_or(0, |place| record.optional(place));
         let mut global = new_global(name, position)?;
-        global.linkage = linkage(record.get(layout.linkage)?).ok_or_else(|| record.damaged("a linkage is unknown"))?;
+        let number = record.get(layout.linkage)?;
+        global.linkage = linkage(number).ok_or_else(|| record.damaged("a linkage is unknown"))?;
+        global.is_same_everywhere = ODR_LINKAGES.contains(&number);
+        global.is_optional = LINK_ONCE_LINKAGES.contains(&number);
         global.visibility = match record.optional(layout.visibility) {
             1 => Visibility::Hidden,
             2 => Visibility::Protected,
@@ -259,6 +262,9 @@ fn numbered<'list, Item>(list: &'list [Item], number: u64, record: &Record) -> R
     let Some(index) = number.checked_sub(1) else { return Ok(None) };
     list.get(index as usize).map(Some).ok_or_else(|| record.damaged("a global names something that there isn't"))
 }
+
+const ODR_LINKAGES: [u64; 4] = [10, 11, 17, 19];
+const LINK_ONCE_LINKAGES: [u64; 4] = [4, 11, 18, 19];
 
 fn linkage(number: u64) -> Option<Linkage> {
     Some(match number {

@@ -63,7 +63,11 @@ impl GlobalReader<'_, '_, '_> {
                 b"extern_weak" => (global.linkage, is_external) = (Linkage::ExternalWeak, true),
                 b"private" => global.linkage = Linkage::Private,
                 b"internal" => global.linkage = Linkage::Internal,
-                b"weak" | b"weak_odr" | b"linkonce" | b"linkonce_odr" => global.linkage = Linkage::Weak,
+                word @ (b"weak" | b"weak_odr" | b"linkonce" | b"linkonce_odr") => {
+                    global.linkage = Linkage::Weak;
+                    global.is_same_everywhere = word.ends_with(b"_odr");
+                    global.is_optional = word.starts_with(b"linkonce");
+                }
                 b"common" => global.linkage = Linkage::Common,
                 b"appending" => global.linkage = Linkage::Appending,
                 b"available_externally" => global.linkage = Linkage::AvailableExternally,

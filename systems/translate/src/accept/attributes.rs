@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use clew_module::{
-    CallDiagnostic, ClearedRegisters, FramePointer, FunctionAttributes, Instrumentation, Protections, StackProtector,
-    VariableClass,
+    CallDiagnostic, ClearedRegisters, FramePointer, FunctionAttributes, Inlining, Instrumentation, Protections,
+    StackProtector, VariableClass,
 };
 
 use super::Verdict::{self, Harmless, Honoured, Refused, Unknown};
@@ -51,6 +51,11 @@ fn set(change: fn(&mut FunctionAttributes)) -> Verdict<Meaning> {
 pub fn keyword(name: &[u8]) -> Verdict<Meaning> {
     match name {
         b"align" => Honoured(Meaning::Alignment),
+        b"alwaysinline" => set(|function| function.inlining = function.inlining.max(Inlining::Always)),
+        b"inlinehint" => set(|function| function.inlining = function.inlining.max(Inlining::Encouraged)),
+        b"noinline" => set(|function| function.inlining = Inlining::Never),
+        b"convergent" | b"noduplicate" => set(|function| function.no_duplicate = true),
+        b"strictfp" => set(|function| function.is_strict = true),
         b"cold" => set(|function| function.is_cold = true),
         b"hot" => set(|function| function.is_hot = true),
         b"minsize" | b"optsize" => set(|function| function.prefers_size = true),
@@ -90,18 +95,9 @@ pub fn keyword(name: &[u8]) -> Verdict<Meaning> {
         | b"vscale_range"
         | b"willreturn"
         | b"writeonly" => Harmless,
-        // They steer or forbid what Clew never does: inlining, replacing a library call by its meaning, copying a
-        // call that returns or moving it to another block, and taking an access to null for unreachable.
-        b"alwaysinline"
-        | b"inlinehint"
-        | b"noinline"
-        | b"builtin"
-        | b"nobuiltin"
-        | b"convergent"
-        | b"noduplicate"
-        | b"null_pointer_is_valid"
-        | b"optdebug"
-        | b"optforfuzzing" => Harmless,
+        // They steer or forbid what Clew never does: replacing a library call by its meaning, and taking an access to
+        // null for unreachable. The last two only tune.
+        b"builtin" | b"nobuiltin" | b"null_pointer_is_valid" | b"optdebug" | b"optforfuzzing" => Harmless,
         // Passes on the IR have acted on them. What those leave is ordinary code, or intrinsics that are judged alone.
         b"sanitize_address"
         | b"sanitize_alloc_token"
@@ -119,8 +115,7 @@ pub fn keyword(name: &[u8]) -> Verdict<Meaning> {
         | b"skipprofile"
         | b"presplitcoroutine"
         | b"coro_elide_safe"
-        | b"coro_only_destroy_when_complete"
-        | b"strictfp" => Harmless,
+        | b"coro_only_destroy_when_complete" => Harmless,
         // No code generator of LLVM 9 or later acts on it.
         b"jumptable" => Harmless,
 

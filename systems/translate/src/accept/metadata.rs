@@ -27,6 +27,8 @@ pub enum OnInstruction {
     Profile,
     CalleeTypes,
     AssignId,
+    /// `!tbaa`, which only the optimiser reads.
+    AccessTag,
     /// Of a loop's properties the code generator reads one, its alignment.
     Loop,
 }
@@ -69,10 +71,11 @@ pub fn on_instruction(kind: &[u8]) -> Verdict<OnInstruction> {
         b"prof" => Honoured(Profile),
         b"callee_type" => Honoured(CalleeTypes),
         b"DIAssignID" => Honoured(AssignId),
+        b"tbaa" => Honoured(AccessTag),
         b"llvm.loop" => Honoured(Loop),
         b"pcsections" => Refused("a table of code addresses"),
         // LLVM's other kinds are harmless, and any that it lacks is a front end's own:
-        // - `!tbaa`, `!tbaa.struct`, `!alias.scope`, `!noalias`, `!noalias.addrspace`, `!range`, `!nonnull`, `!noundef`,
+        // - `!tbaa.struct`, `!alias.scope`, `!noalias`, `!noalias.addrspace`, `!range`, `!nonnull`, `!noundef`,
         //   `!align`, `!dereferenceable`, `!dereferenceable_or_null`, `!invariant.load`, `!invariant.group`, `!callees`,
         //   `!captures`, `!nofree`, `!llvm.access.group` and `!llvm.mem.parallel_loop_access` are facts that only allow
         //   optimisations.

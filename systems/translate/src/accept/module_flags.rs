@@ -18,6 +18,7 @@ pub fn flag(name: &[u8], number: Option<i64>) -> Verdict<Meaning> {
     let request = match name {
         b"Dwarf Version" => return set(|flags, version| flags.dwarf_version = u16::try_from(version).ok()),
         b"PIE Level" => return set(|flags, level| flags.is_executable = level != 0),
+        b"SemanticInterposition" => return set(|flags, value| flags.allows_interposition = value != 0),
         b"RtLibUseGOT" => return set(|flags, value| flags.library_calls_use_got = value != 0),
         b"cf-protection-branch" | b"branch-target-enforcement" => {
             return set(|flags, value| flags.protections.set(Protections::MARKED_TARGETS, value != 0));
@@ -56,7 +57,7 @@ pub fn flag(name: &[u8], number: Option<i64>) -> Verdict<Meaning> {
 
         // The other flags that LLVM's code generator reads are harmless. Any that it doesn't is for passes on the IR,
         // or a front end's own.
-        // - "PIC Level", "direct-access-external-data", "SemanticInterposition" and "SkipRaxSetup" allow shorter code.
+        // - "PIC Level", "direct-access-external-data" and "SkipRaxSetup" allow shorter code.
         //   `dso_local` says all that Clew needs.
         // - "uwtable" and "frame-pointer" are defaults for functions that passes make, which then have the attributes.
         // - "Debug Info Version" and "debug-info-assignment-tracking": the records themselves show their form.

@@ -1,6 +1,6 @@
 //! Arithmetic, comparisons, casts, `select` and `freeze`.
 
-use clew_engine::generic::{G_FNEG, G_SELECT, G_SITOFP, G_UITOFP};
+use clew_engine::generic::{COPY, G_FNEG, G_SELECT, G_SITOFP, G_UITOFP};
 use clew_engine::{Flags, Operand, Type};
 use clew_module::types::IrType;
 
@@ -82,6 +82,14 @@ impl Translator<'_, '_> {
     }
 
     pub fn freeze(&mut self, value: Typed) -> Typed {
-        self.result(value.ty, value.leaves.into_iter().map(defined).collect())
+        // The optimiser doesn't look through a copy, so it can't reason from what would have been poison.
+        let freeze = |leaf| match leaf {
+            Operand::Value(value) if self.subtarget.meets_optimiser => {
+                self.compute(COPY, self.function.type_of(value), &[leaf])
+            }
+            _ => defined(leaf),
+        };
+        let leaves = value.leaves.into_iter().map(freeze).collect();
+        self.result(value.ty, leaves)
     }
 }

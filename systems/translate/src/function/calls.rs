@@ -6,7 +6,7 @@ use clew_engine::{
 };
 use clew_module::metadata::Item;
 use clew_module::types::{IrType, Shape};
-use clew_module::{FunctionAttributes, FunctionItem, Passed};
+use clew_module::{FunctionAttributes, FunctionItem, Inlining, Passed};
 use smallvec::SmallVec;
 
 use super::bundles::Bundles;
@@ -165,6 +165,9 @@ impl Translator<'_, '_> {
         }
         for attributes in [&call.attributes.function].into_iter().chain(declared.map(|item| &item.attributes)) {
             flags |= call_flags(attributes);
+            if self.subtarget.meets_optimiser {
+                flags |= optimiser_flags(attributes);
+            }
             if attributes.is_cold {
                 self.function.set_frequency(self.block, 0.0);
             }
@@ -290,5 +293,15 @@ fn call_flags(attributes: &FunctionAttributes) -> Flags {
     flags.set(Flags::NO_RETURN, attributes.no_return);
     flags.set(Flags::RETURNS_TWICE, attributes.returns_twice);
     flags.set(Flags::NO_MERGE, attributes.no_merge);
+    flags
+}
+
+/// Likewise, for the optimiser.
+fn optimiser_flags(attributes: &FunctionAttributes) -> Flags {
+    let mut flags = Flags::empty();
+    flags.set(Flags::NO_INLINE, attributes.inlining == Inlining::Never);
+    flags.set(Flags::ALWAYS_INLINE, attributes.inlining == Inlining::Always);
+    flags.set(Flags::NO_UNWIND, attributes.no_unwind);
+    flags.set(Flags::NO_DUPLICATE, attributes.no_duplicate);
     flags
 }

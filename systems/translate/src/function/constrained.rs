@@ -1,6 +1,6 @@
 //! Constrained floating point: operations that heed the rounding mode and raise exactly their exceptions.
 //!
-//! No pass folds or moves arithmetic on floats, so the plain operation does, once it has a use that keeps it.
+//! In a `strictfp` function no pass folds or moves arithmetic on floats, so the plain operation does, once it has a use that keeps it.
 
 use clew_engine::generic::*;
 use clew_engine::{Condition, Opcode, Operand, Type};

@@ -28,6 +28,8 @@ pub struct Target {
 pub(super) enum Terminator {
     Unreachable,
     Return(Leaves),
+    /// With the inputs of a `G_RESUME`.
+    Resume([Operand; 3]),
     Jump(Target),
     Branch {
         choice: Operand,

@@ -1,7 +1,7 @@
 //! Emits the terminators. Only `G_BR` passes arguments, so any other edge into a block with phis gets a block of its own.
 
 use clew_engine::generic::*;
-use clew_engine::{Block, Condition, Fault, Operand, SourceLocation, Type};
+use clew_engine::{Block, Condition, Fault, Flags, Operand, SourceLocation, Type};
 use clew_module::metadata::{Item, Node};
 use rustc_hash::FxHashMap;
 use smallvec::{SmallVec, smallvec};
@@ -30,13 +30,15 @@ impl Translator<'_, '_> {
                     inputs.insert_many(0, signature);
                     self.effect(G_RETURN, Type::NONE, &inputs);
                 }
+                Terminator::Resume(inputs) => drop(self.effect(G_RESUME, self.pointer, &inputs)),
                 Terminator::Jump(target) => self.emit_jump(self.block, target)?,
                 Terminator::Branch { targets: [first, second], .. } if first.label == second.label => {
                     self.emit_jump(self.block, first)?
                 }
                 Terminator::Branch { choice, targets } => {
                     let blocks = self.plain_edges(&targets, location, profile)?;
-                    self.effect(G_BRCOND, Type::I1, &[choice, blocks[0].into()]);
+                    let flags = self.likelihood(choice, [blocks[0], blocks[1]]);
+                    self.effect(G_BRCOND, Type::I1, &[choice, blocks[0].into()]).flags = flags;
                     self.effect(G_BR, Type::NONE, &[blocks[1].into()]);
                 }
                 Terminator::Switch { ty, value, cases, targets } => {
@@ -135,6 +137,30 @@ impl Translator<'_, '_> {
                 *hints.entry((self.block, block)).or_default() += weight as f32;
             }
         }
+    }
+
+    /// What the optimiser keeps of a branch's weights, since those name blocks that it changes.
+    fn likelihood(&self, choice: Operand, targets: [Block; 2]) -> Flags {
+        const CLEAR_RATIO: f32 = 50.0;
+        if !self.subtarget.meets_optimiser {
+            return Flags::empty();
+        }
+        let is_likely = match targets.map(|target| self.hints.0.get(&(self.block, target))) {
+            [Some(&taken), Some(&other)] => {
+                (taken.max(other) > CLEAR_RATIO * taken.min(other)).then_some(taken > other)
+            }
+            _ => self.expected_choice(choice),
+        };
+        is_likely.map_or(Flags::empty(), |is_likely| if is_likely { Flags::LIKELY } else { Flags::UNLIKELY })
+    }
+
+    fn expected_choice(&self, choice: Operand) -> Option<bool> {
+        if let Some(&expected) = self.expectations.get(&choice) {
+            return Some(expected != 0);
+        }
+        let (_, test) = self.function.producer(choice).filter(|(_, test)| test.opcode == G_ICMP)?;
+        let expected = *self.expectations.get(&test.input(1))?;
+        test.input(0).condition()?.evaluate(expected, test.input(2).immediate()?, test.ty.bits())
     }
 
     fn emit_switch(&mut self, ty: Type, value: Operand, cases: &[Operand], blocks: &[Block], location: SourceLocation) {

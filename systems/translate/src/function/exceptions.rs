@@ -102,6 +102,10 @@ impl Translator<'_, '_> {
     pub fn resume(&mut self, exception: Typed) -> Result<Typed> {
         self.require_exception(exception.ty, exception.position)?;
         let callee = Operand::symbol(self.function.declare_symbol(self.resuming_routine()));
+        if self.subtarget.meets_optimiser {
+            let selector = exception.leaves.get(1).map_or(0.into(), |&selector| defined(selector));
+            return Ok(self.terminate(Terminator::Resume([callee, defined(exception.leaves[0]), selector])));
+        }
         let signature = self.function.tables_mut().signature(Signature::new(&[self.pointer], &[]));
         self.effect(G_CALL, Type::NONE, &[signature, callee, defined(exception.leaves[0])]).flags |= Flags::NO_RETURN;
         Ok(self.unreachable())

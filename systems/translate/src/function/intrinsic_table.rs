@@ -65,6 +65,8 @@ pub(super) enum Meaning {
     /// The selector of a type of exception.
     Selector,
     FirstArgument,
+    /// The first argument, which is probably the second.
+    Expect,
     Constant(i64),
     Hint,
     /// `G_LIFETIME_START` or `G_LIFETIME_END`.
@@ -109,7 +111,8 @@ fn lookup(stem: &[u8]) -> Option<(&'static str, Meaning)> {
         b"dbg.addr" => ("", Debug(RecordKind::Address)),
         b"dbg.assign" => ("", Debug(RecordKind::Assign)),
         b"dbg.label" => ("", Debug(RecordKind::Label)),
-        b"expect" | b"expect.with.probability" | b"annotation" | b"ptr.annotation" => ("T:T*", FirstArgument),
+        b"expect" => ("T:TT", Expect),
+        b"expect.with.probability" | b"annotation" | b"ptr.annotation" => ("T:T*", FirstArgument),
         b"ssa.copy" | b"arithmetic.fence" => ("T:T", FirstArgument),
         b"launder.invariant.group" | b"strip.invariant.group" | b"threadlocal.address" => ("p:p", FirstArgument),
         b"invariant.start" => ("p:*", Constant(0)),

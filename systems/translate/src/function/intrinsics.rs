@@ -152,8 +152,16 @@ impl Translator<'_, '_> {
                 return ["sin", "cos"].map(|name| self.routine(name, operands)).into_iter().collect();
             }
             Meaning::Math(name) => self.routine(name, operands)?,
+            Meaning::Selector if self.subtarget.meets_optimiser => {
+                self.selector(inputs[0])?;
+                self.compute(G_SELECTOR, Type::I32, &inputs[..1])
+            }
             Meaning::Selector => i64::from(self.selector(inputs[0])?).into(),
             Meaning::FirstArgument => inputs[0],
+            Meaning::Expect => {
+                self.expectations.extend(inputs[1].immediate().map(|likely| (inputs[0], likely)));
+                inputs[0]
+            }
             Meaning::Constant(bits) => bits.into(),
             Meaning::ObjectSize => Operand::Immediate(if is_set(1) { 0 } else { -1 }),
             Meaning::Count(opcode) => {

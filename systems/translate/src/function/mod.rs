@@ -57,6 +57,7 @@ pub use locals::{LocalId, LocalName};
 pub use memory::{Access, ElementAddress};
 use operands::Leaves;
 pub use operands::{Input, Reference, Typed};
+use rustc_hash::FxHashMap;
 
 use crate::accept::metadata::OnInstruction;
 use crate::{Mention, Result};
@@ -71,6 +72,8 @@ pub struct Surroundings<'load> {
     pub is_address_taken: &'load dyn Fn(GlobalId) -> bool,
     /// About how many instructions there will be.
     pub expected_instructions: usize,
+    /// A body that comes to more instructions than this is a fault, for a caller that wants only small ones.
+    pub instruction_limit: usize,
 }
 
 /// Fills an empty function. A front end calls, in this order:
@@ -122,6 +125,9 @@ pub struct Translator<'load, 'world> {
     sets_jump: bool,
     /// Where it keeps its `swifterror` parameter.
     error_slot: Option<Operand>,
+    instruction_limit: usize,
+    /// What `llvm.expect` says that each operand probably is.
+    expectations: FxHashMap<Operand, i64>,
 }
 
 /// What the metadata on an instruction says.
@@ -136,7 +142,8 @@ pub struct Attachments<'module> {
 
 impl<'load, 'world> Translator<'load, 'world> {
     pub fn new(function: &'load mut Function<'world>, surroundings: Surroundings<'load>) -> Self {
-        let Surroundings { subtarget, definition, hints, is_address_taken, expected_instructions } = surroundings;
+        let Surroundings { subtarget, definition, hints, is_address_taken, expected_instructions, instruction_limit } =
+            surroundings;
         let module = &*definition.module;
         let subprogram = definition.item().subprogram.map(|id| module.metadata.node(id));
         *hints = BranchHints::default();
@@ -169,6 +176,8 @@ impl<'load, 'world> Translator<'load, 'world> {
             aligned_loops: Vec::new(),
             sets_jump: false,
             error_slot: None,
+            instruction_limit,
+            expectations: FxHashMap::default(),
         }
     }
 
@@ -214,6 +223,9 @@ impl<'load, 'world> Translator<'load, 'world> {
         if self.is_terminated() {
             return Err(Fault::input(position, "nothing may follow the terminator of a block"));
         }
+        if self.function.instruction_count() + self.control.exits.len() > self.instruction_limit {
+            return Err(Fault::input(position, "this body is larger than was asked for"));
+        }
         self.end_phis();
         (self.position, self.first_value) = (position, self.function.value_limit());
         Ok(())
@@ -234,6 +246,12 @@ impl<'load, 'world> Translator<'load, 'world> {
             OnInstruction::Profile => attachments.profile = Some(node),
             OnInstruction::CalleeTypes => attachments.callee_types = Some(node),
             OnInstruction::AssignId => attachments.assign_id = Some(node.id),
+            OnInstruction::AccessTag if self.subtarget.meets_optimiser => {
+                if let [access] = &mut self.pending[..] {
+                    access.access_tag = Some(node.id);
+                }
+            }
+            OnInstruction::AccessTag => {}
             OnInstruction::Loop => self.note_loop_alignment(node)?,
         }
         Ok(())

@@ -160,6 +160,8 @@ impl Translator<'_, '_> {
         let (entries, pointers) = self.store_managed_pointers(std::mem::take(&mut call.bundles));
         let (entries, state) = (with_header(&call, flags, entries), new_state(&call, id as u64, patch_bytes as u64)?);
         let result = self.emit_statepoint(defined(callee), call, state, entries)?;
+        let meets_optimiser = self.subtarget.meets_optimiser;
+        self.newest().flags.set(Flags::NO_INLINE, meets_optimiser);
         self.collector.begin_statepoint(pointers);
         Ok(if result.ty == IrType::Void { Typed { ty: IrType::Token, ..result } } else { result })
     }

@@ -43,6 +43,9 @@ pub fn new_global(name: &[u8], position: TextOffset) -> Result<Global> {
         name: name.into(),
         position,
         linkage: Linkage::External,
+        is_same_everywhere: false,
+        is_optional: false,
+        has_hidden_users: false,
         visibility: Visibility::Default,
         is_dso_local: false,
         is_address_insignificant: false,
@@ -116,7 +119,9 @@ impl ModuleTranslator<'_> {
     /// still be added, as a variable without contents.
     pub fn note_appending_array(&mut self, global: &Global, leaves: &[Constant]) -> Result<()> {
         match &*global.name {
-            b"llvm.used" => self.retained.extend(leaves.iter().filter_map(named_global)),
+            name @ (b"llvm.used" | b"llvm.compiler.used") => {
+                self.used.extend(leaves.iter().filter_map(named_global).map(|id| (id, name == b"llvm.used")));
+            }
             name @ (b"llvm.global_ctors" | b"llvm.global_dtors") => {
                 for entry in leaves.chunks(3) {
                     let [Constant::Bits(priority), function, associated] = entry else {
@@ -159,7 +164,13 @@ impl ModuleTranslator<'_> {
         let FunctionHeader { result, parameters, is_variadic, mut attributes, personality, prefix, prologue, body } =
             header;
         let refusal = attributes.signature_refusal.take();
-        if body.is_some() && global.linkage != Linkage::AvailableExternally {
+        if global.linkage == Linkage::AvailableExternally {
+            // Its body is only ever inlined, so what Clew can't honour in it leaves a call.
+            let is_honoured = self.options.optimise && refusal.is_none() && attributes.body_refusal.is_none();
+            if is_honoured && let Ok(features) = self.features_for(&attributes, global.position) {
+                self.features.insert(self.next_id(), features);
+            }
+        } else if body.is_some() {
             if let Some(fault) = refusal.clone().or(attributes.body_refusal.take()) {
                 return Err(fault);
             }

@@ -35,7 +35,8 @@ pub struct ModuleTranslator<'options> {
     /// The features for each processor and list of changes that was seen. Most modules have one pair.
     resolved_features: FxHashMap<[Option<Arc<[u8]>>; 2], Features>,
     initialisers: Vec<Initialiser>,
-    retained: Vec<GlobalId>,
+    /// Each with whether the linker must keep it too.
+    used: Vec<(GlobalId, bool)>,
 }
 
 /// A string of the module's header, with its place. An empty one counts as none.
@@ -81,8 +82,8 @@ impl<'options> ModuleTranslator<'options> {
                 target.description().triple
             )));
         }
-        let (globals, features, resolved_features, initialisers, retained) = Default::default();
-        Ok(Self { options, targets, target, platform, globals, features, resolved_features, initialisers, retained })
+        let (globals, features, resolved_features, initialisers, used) = Default::default();
+        Ok(Self { options, targets, target, platform, globals, features, resolved_features, initialisers, used })
     }
 
     /// The module's data layout, or else the target's.
@@ -103,12 +104,13 @@ impl<'options> ModuleTranslator<'options> {
 
     /// Checks the whole, and applies what its metadata says.
     pub fn finish(self, parts: ModuleParts) -> Result<TargetModule> {
-        let Self { options, target, platform, mut globals, features, initialisers, retained, .. } = self;
+        let Self { options, target, platform, mut globals, features, initialisers, used, .. } = self;
         checks::check_indirect_functions(&globals, target)?;
         checks::check_platform(&globals, platform)?;
         checks::resolve_aliases(&mut globals)?;
-        for id in retained {
-            globals[id.index()].is_retained = true;
+        for (id, is_retained) in used {
+            globals[id.index()].has_hidden_users = true;
+            globals[id.index()].is_retained |= is_retained;
         }
         metadata_check::check(&parts.metadata)?;
         let has_unwanted_callees =

@@ -93,7 +93,7 @@ fn candidates(objects: &[FrameObject], markers: &[Marker], notes: &mut BudgetNot
 }
 
 /// One object for each host, fit for all that it holds, and the place of each old object among those.
-fn merge(objects: &[FrameObject], hosts: &[FrameSlot]) -> (Vec<FrameObject>, Vec<FrameSlot>) {
+fn merge(objects: &[FrameObject], hosts: &[FrameSlot]) -> (Vec<FrameObject>, Vec<Option<FrameSlot>>) {
     let mut merged = Vec::<FrameObject>::new();
     let mut place_of_host = vec![None; objects.len()];
     let mut places = Vec::new();
@@ -105,7 +105,7 @@ fn merge(objects: &[FrameObject], hosts: &[FrameSlot]) -> (Vec<FrameObject>, Vec
         let room = &mut merged[place.index()];
         room.alignment = room.alignment.max(object.alignment);
         room.exposure = room.exposure.max(object.exposure);
-        places.push(place);
+        places.push(Some(place));
     }
     (merged, places)
 }

@@ -1,7 +1,7 @@
 //! A variable in a shared object has that location only during its own object's lifetime. Its scope may reach further,
 //! since the optimiser moves code, and there a debugger would show another object's bytes under its name.
 
-use clew_engine::{Anchor, Assignment, DebugOperand, DebugRef, Entity, Function};
+use clew_engine::{Anchor, Assignment, DebugRef, Entity, Function};
 use rustc_hash::FxHashSet;
 
 use super::Marker;
@@ -17,7 +17,8 @@ pub(super) fn confine_to_lifetimes(function: &mut Function, markers: &[Marker], 
     let mut refs_of: Vec<Vec<(Entity, Assignment)>> = vec![Vec::new(); is_shared.len()];
     for (entity, debug_ref) in function.anchors().flat_map(|anchor| function.debug_refs(anchor)) {
         if let DebugRef::Assignment(assignment) = debug_ref
-            && let [DebugOperand::Frame(slot, _)] = assignment.values[..]
+            && let [operand] = assignment.values[..]
+            && let Some((slot, _)) = function.frame_address_in(operand)
             && is_shared[slot.index()]
             && function.tables().expressions[assignment.expression.index()].contains(&DEREF)
         {

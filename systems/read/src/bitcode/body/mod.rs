@@ -52,6 +52,7 @@ pub(crate) fn load_body(
     subtarget: &Subtarget,
     definition: &Definition,
     hints: &mut BranchHints,
+    instruction_limit: usize,
     tables: &Tables,
 ) -> Result<()> {
     let module = &**definition.module;
@@ -64,8 +65,14 @@ pub(crate) fn load_body(
     let is_address_taken =
         |id: GlobalId| tables.addressed.get_or_init(|| addressed_globals(bytes, tables)).contains(&id);
     let expected_instructions = size / BYTES_PER_INSTRUCTION;
-    let surroundings =
-        Surroundings { subtarget, definition, hints, is_address_taken: &is_address_taken, expected_instructions };
+    let surroundings = Surroundings {
+        subtarget,
+        definition,
+        hints,
+        is_address_taken: &is_address_taken,
+        expected_instructions,
+        instruction_limit,
+    };
     let mut reader = BodyReader {
         translator: Translator::new(function, surroundings),
         module,

@@ -30,6 +30,7 @@ pub(crate) fn load_body(
     subtarget: &Subtarget,
     definition: &Definition,
     hints: &mut BranchHints,
+    instruction_limit: usize,
     (recording, compounds): (&Recording, &ReplayedTypes),
 ) -> Result<()> {
     let Item::Function { ref signature, body: Some(index), .. } = recording.globals[definition.id.index()].item else {
@@ -41,6 +42,7 @@ pub(crate) fn load_body(
         subtarget,
         definition,
         hints,
+        instruction_limit,
         is_address_taken: &is_address_taken,
         expected_instructions: body.positions.len(),
     };

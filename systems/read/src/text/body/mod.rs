@@ -41,6 +41,7 @@ pub(crate) fn load_body(
     subtarget: &Subtarget,
     definition: &Definition,
     hints: &mut BranchHints,
+    instruction_limit: usize,
     spellings: &Spellings,
 ) -> Result<()> {
     let module = &*definition.module;
@@ -51,6 +52,7 @@ pub(crate) fn load_body(
         subtarget,
         definition,
         hints,
+        instruction_limit,
         is_address_taken: &is_address_taken,
         expected_instructions: body.len() / BYTES_PER_INSTRUCTION,
     };

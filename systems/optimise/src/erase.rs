@@ -1,11 +1,12 @@
-//! The erase stage: dead instructions and unreachable blocks. Both systems only despawn; the hooks do the rest.
+//! Dead instructions and unreachable blocks, in the optimise stage and in the erase stage. Both systems only despawn; the
+//! hooks do the rest.
 
-use clew_engine::generic::{G_BR, G_PARAMETERS};
+use clew_engine::generic::{G_BR, G_LIFETIME_END, G_LIFETIME_START, G_PARAMETERS};
 use clew_engine::{Block, Edit, Effects, Entity, Flow, Function, Instruction, Operand, Value};
 
 /// Whether nothing can tell if an unallocated instruction runs.
 #[inline]
-pub(crate) fn is_dead(function: &Function, instruction: &Instruction, flags_are_live: bool) -> bool {
+pub fn is_dead(function: &Function, instruction: &Instruction, flags_are_live: bool) -> bool {
     let is_unused = |result: &Operand| result.value().is_some_and(|value| function.use_count(value) == 0);
     instruction.results().iter().all(is_unused) && !is_needed_anyway(function, instruction, flags_are_live)
 }
@@ -14,18 +15,22 @@ fn is_needed_anyway(function: &Function, instruction: &Instruction, flags_are_li
     let effects = function.effects_of(instruction);
     effects.intersects(Effects::OBSERVABLE)
         || flags_are_live && effects.contains(Effects::WRITES_FLAGS)
-        || instruction.opcode == G_PARAMETERS
+        || matches!(instruction.opcode, G_PARAMETERS | G_LIFETIME_START | G_LIFETIME_END)
 }
 
 /// Whether the flags are live before an instruction, given whether they are after it.
 #[inline]
-pub(crate) fn flags_live_before(effects: Effects, live_after: bool) -> bool {
+pub fn flags_live_before(effects: Effects, live_after: bool) -> bool {
     effects.contains(Effects::READS_FLAGS) || live_after && !effects.intersects(Effects::WRITES_FLAGS | Effects::CALL)
 }
 
 /// Leaves only the blocks that some path from the entry reaches.
 pub fn erase_unreachable_blocks(mut function: Edit) {
-    let flow = Flow::of(&function);
+    erase_unreachable(&mut function);
+}
+
+pub(crate) fn erase_unreachable(function: &mut Function) {
+    let flow = Flow::of(function);
     let unreachable: Vec<Block> = function.blocks().filter(|&block| flow.rank(block).is_none()).collect();
     for &block in unreachable.iter().rev() {
         function.erase_block(block);
@@ -35,10 +40,14 @@ pub fn erase_unreachable_blocks(mut function: Edit) {
 /// Erases what no observable instruction depends on, cycles through block parameters included. Needs SSA form, and no
 /// unreachable blocks.
 pub fn erase_dead_instructions(mut function: Edit) {
-    let flow = Flow::of(&function);
-    let is_live = live_values(&function, &flow);
+    erase_dead(&mut function);
+}
+
+pub(crate) fn erase_dead(function: &mut Function) {
+    let flow = Flow::of(function);
+    let is_live = live_values(function, &flow);
     for &block in flow.reverse_postorder() {
-        drop_dead_parameters(&mut function, &flow, block, &is_live);
+        drop_dead_parameters(function, &flow, block, &is_live);
     }
     for &block in flow.reverse_postorder().iter().rev() {
         let mut cursor = function.last(block);
@@ -47,7 +56,7 @@ pub fn erase_dead_instructions(mut function: Edit) {
             cursor = function.previous(entity);
             let instruction = function.instruction(entity);
             let has_no_parameters = instruction.opcode == G_PARAMETERS && instruction.results().is_empty();
-            if has_no_parameters || is_dead(&function, instruction, flags_are_live) {
+            if has_no_parameters || is_dead(function, instruction, flags_are_live) {
                 function.erase(entity);
             } else {
                 flags_are_live = flags_live_before(function.effects_of(instruction), flags_are_live);
