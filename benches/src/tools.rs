@@ -46,11 +46,8 @@ impl Tools<'_> {
 
     /// Compiles IR to `case.o` under the verifier.
     pub fn clew(&self, ir: &str, level: &str) -> Result<Ending> {
-        self.run(
-            self.clew,
-            &format!("compile --verify -j1 -O{level} --target {} {ir} -o case.o", self.target),
-            TOOL_LIMIT,
-        )
+        let arguments = format!("compile --verify -j1 {} --target {} {ir} -o case.o", flags_of_level(level), self.target);
+        self.run(self.clew, &arguments, TOOL_LIMIT)
     }
 
     /// Builds a program with the target's gcc and runs it. A link that fails is its ending.
@@ -105,5 +102,18 @@ impl Ending {
     pub fn summary(&self) -> String {
         let status = self.status.map_or("out of time".to_owned(), |status| status.to_string());
         format!("{status}; {}", self.output.lines().next().unwrap_or("no output"))
+    }
+}
+
+/// The levels that the checkers try.
+pub const LEVELS: [&str; 4] = ["0", "1", "2", "g"];
+
+/// What `clew compile` is told for one of the [`LEVELS`].
+pub fn flags_of_level(level: &str) -> &'static str {
+    match level {
+        "0" => "-O0",
+        "1" => "--optimise",
+        "g" => "--optimise --keep-variables",
+        _ => "-O2",
     }
 }

@@ -30,6 +30,7 @@ fn own_systems() -> Vec<SystemEntry> {
         System::new(     Optimise, "inline_calls",              optimise::inline_calls).when_optimising(),
         System::new(     Optimise, "fold_and_number",           optimise::fold_and_number).when_optimising().run_if(has_more_to_fold),
         System::new(     Optimise, "promote_frame_objects",     optimise::promote_frame_objects).when_optimising().run_if(has_more_to_promote),
+        System::new(     Optimise, "answer_constant_tests",     optimise::answer_constant_tests),
         System::new(     Optimise, "fold_and_number",           optimise::fold_and_number).when_optimising().run_if(has_more_to_fold),
         System::new(     Optimise, "thread_jumps",              optimise::thread_jumps).when_optimising().run_if(may_reorder),
         // A test that was in a call, or in several blocks, may be in the header by now.

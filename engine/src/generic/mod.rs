@@ -363,4 +363,6 @@ generic_opcodes! {
     G_RESUME [SIDE_EFFECT | BARRIER],
     /// `i32 = type of exception, or 0`: its selector, which inlining may change; likewise.
     G_SELECTOR,
+    /// `i1 = source`: whether the optimiser finds it to be a constant; likewise.
+    G_IS_CONSTANT,
 }

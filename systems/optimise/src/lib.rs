@@ -24,7 +24,7 @@ use bevy_ecs::prelude::{Res, Resource};
 use clew_machine::Subtarget;
 pub use control::{convert_to_selects, rotate_loops, thread_jumps};
 pub use exceptions::settle_exceptions;
-pub use fold::fold_and_number;
+pub use fold::{answer_constant_tests, fold_and_number};
 pub use inline::{Callees, Workshop, inline_calls};
 pub use loops::{hoist_invariants, reduce_induction_variables};
 pub use promote::promote_frame_objects;

@@ -24,7 +24,15 @@ pub fn try_seed(seed: u32, levels: &[String], tools: &Tools) -> Result<Verdict> 
     }
     let clang = format!("clang-22 --target={} -fPIC", tools.target);
     // Clang's optimiser folds most of a program away, so every level gets the unoptimised IR too.
-    for (ir, front_end) in [("plain.ll", "-O0 -Xclang -disable-O0-optnone"), ("optimised.ll", "-O2")] {
+    for (ir, front_end, suited) in [
+        ("plain.ll", "-O0 -Xclang -disable-O0-optnone", "02"),
+        ("optimised.ll", "-O2", "02"),
+        ("raw.ll", "-O1 -Xclang -disable-llvm-passes", "1g"),
+    ] {
+        let levels: Vec<&String> = levels.iter().filter(|level| suited.contains(*level)).collect();
+        if levels.is_empty() {
+            continue;
+        }
         tools.require(&format!("{clang} -g {front_end} {FLAGS} -S -emit-llvm -o {ir}"))?;
         for level in levels {
             let compiled = tools.clew(ir, level)?;

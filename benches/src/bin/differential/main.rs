@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::{Parser, ValueEnum};
-use clew_benches::tools::{Result, Tools};
+use clew_benches::tools::{LEVELS, Result, Tools};
 
 /// Tests Clew on generated input. Needs csmith, clang-22, llc-22 and llvm-stress-22, and for another machine its gcc and
 /// qemu-user. Exits with 1 if it finds a fault.
@@ -26,8 +26,8 @@ struct Arguments {
     /// The targets, as their cross compilers are called.
     #[arg(long = "target", value_delimiter = ',', default_value = "x86_64-linux-gnu")]
     targets: Vec<String>,
-    /// Clew's levels.
-    #[arg(long = "level", value_delimiter = ',', default_value = "0,2", value_parser = ["0", "2"])]
+    /// Clew's levels: 0 and 2, and 1 and g for its optimiser, as `clew cc` has them.
+    #[arg(long = "level", value_delimiter = ',', default_value = "0,1,2,g", value_parser = LEVELS)]
     levels: Vec<String>,
     /// The clew command to test.
     #[arg(long, default_value = "target/release/clew")]

@@ -1,7 +1,7 @@
 //! Steps generated programs instruction by instruction, and compares every variable that a debugger shows with its
 //! known value.
 //!
-//! [`generate`] writes each program twice. The *subject* has debug records, and is what Clew compiles. The *oracle*
+//! [`generate`] writes each program twice as IR, and [`source`] as C. The *subject* has debug records, and is what Clew compiles. The *oracle*
 //! prints each assignment instead, and is built by clang and run on the host. Both store a number to the volatile
 //! global `tick` every few statements. No correct compiler moves an assignment across such a store, so wherever the
 //! subject stops, a variable must be absent or have a value that it holds between the last tick and the next.
@@ -10,6 +10,7 @@ mod debuggers;
 mod generate;
 mod history;
 mod program;
+mod source;
 mod values;
 
 use std::fs;
@@ -17,8 +18,8 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
-use clap::Parser;
-use clew_benches::tools::{Result, Tools};
+use clap::{Parser, ValueEnum};
+use clew_benches::tools::{LEVELS, Result, Tools, flags_of_level};
 use history::{History, Tally};
 
 const TARGETS: &str = "x86_64-linux-gnu,aarch64-linux-gnu,arm-linux-gnueabihf,mipsel-linux-gnu";
@@ -42,8 +43,11 @@ struct Arguments {
     /// The targets, as their cross compilers are called.
     #[arg(long = "target", value_delimiter = ',', default_value = TARGETS)]
     targets: Vec<String>,
-    /// Clew's levels.
-    #[arg(long = "level", value_delimiter = ',', default_value = "0,2", value_parser = ["0", "2"])]
+    /// What the programs are written in.
+    #[arg(long, default_value = "ir")]
+    language: Language,
+    /// Clew's levels: 0 and 2, and 1 and g for its optimiser, as `clew cc` has them.
+    #[arg(long = "level", value_delimiter = ',', default_value = "0,1,2,g", value_parser = LEVELS)]
     levels: Vec<String>,
     /// The targets on which lldb-22 steps too. It is slow through qemu, and can't step an atomic loop, so there it
     /// takes only the odd seeds, which have none. It can't drive qemu's MIPS.
@@ -55,6 +59,30 @@ struct Arguments {
     /// Where the files of each case that fails are kept.
     #[arg(long, default_value = "target/stepper")]
     work: PathBuf,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Language {
+    /// As an optimiser leaves it.
+    Ir,
+    /// Through clang's front end alone, so that every variable starts in the frame.
+    C,
+}
+
+/// A program in either language.
+struct Case {
+    /// The extension of both files.
+    extension: &'static str,
+    subject: String,
+    oracle: String,
+    cells: Vec<values::Type>,
+    has_atomics: bool,
+}
+
+impl From<program::Program> for Case {
+    fn from(program::Program { subject, oracle, cells, has_atomics, .. }: program::Program) -> Self {
+        Self { extension: "ll", subject, oracle, cells, has_atomics }
+    }
 }
 
 fn main() -> Result<ExitCode> {
@@ -69,18 +97,19 @@ fn main() -> Result<ExitCode> {
         if is_over {
             break;
         }
-        let program = generate::program(seed);
-        let folder = std::path::absolute(arguments.work.join(format!("oracle-{seed}")))?;
-        let history = run_oracle(&program, &Tools { clew: &clew, target: "", folder: &folder })?;
-        for target in &arguments.targets {
-            for level in &arguments.levels {
+        for level in &arguments.levels {
+            let case = match arguments.language {
+                Language::Ir => Case::from(generate::program(seed)),
+                Language::C => source::program(seed, matches!(&**level, "0" | "g")),
+            };
+            let folder = std::path::absolute(arguments.work.join(format!("oracle-{seed}")))?;
+            let history = run_oracle(&case, &Tools { clew: &clew, target: "", folder: &folder })?;
+            for target in &arguments.targets {
                 let folder = std::path::absolute(arguments.work.join(format!("stepper-{seed}-{target}-O{level}")))?;
-                fs::create_dir_all(&folder)?;
-                fs::write(folder.join("case.ll"), &program.subject)?;
                 let tools = Tools { clew: &clew, target, folder: &folder };
-                let has_lldb =
-                    arguments.lldb.contains(target) && (debuggers::is_native(&tools) || !program.has_atomics);
-                let options = format!("-O{level} {}", OPTIONS[seed as usize % OPTIONS.len()]);
+                write_subject(&case, &tools)?;
+                let has_lldb = arguments.lldb.contains(target) && (debuggers::is_native(&tools) || !case.has_atomics);
+                let options = format!("{} {}", flags_of_level(level), OPTIONS[seed as usize % OPTIONS.len()]);
                 if let Some(fault) = find_fault(&options, has_lldb, &history, &tools, &mut tally)? {
                     println!("FAILED {} ({options}): {fault}", folder.display());
                     failed += 1;
@@ -97,16 +126,27 @@ fn main() -> Result<ExitCode> {
     Ok(if failed == 0 && right > 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-fn run_oracle(program: &program::Program, tools: &Tools) -> Result<History> {
+/// Leaves it as `case.ll`.
+fn write_subject(case: &Case, tools: &Tools) -> Result<()> {
     fs::create_dir_all(tools.folder)?;
-    fs::write(tools.folder.join("oracle.ll"), &program.oracle)?;
-    tools.require("clang-22 -w oracle.ll -o oracle")?;
+    fs::write(tools.folder.join("case").with_extension(case.extension), &case.subject)?;
+    if case.extension == "c" {
+        let flags = "-w -g -O1 -Xclang -disable-llvm-passes -S -emit-llvm";
+        tools.require(&format!("clang-22 --target={} {flags} case.c", tools.target))?;
+    }
+    Ok(())
+}
+
+fn run_oracle(case: &Case, tools: &Tools) -> Result<History> {
+    fs::create_dir_all(tools.folder)?;
+    fs::write(tools.folder.join("oracle").with_extension(case.extension), &case.oracle)?;
+    tools.require(&format!("clang-22 -w oracle.{} -o oracle", case.extension))?;
     let ending = tools.run(tools.folder.join("oracle"), "", TIME_LIMIT)?;
     if !ending.is_success() {
         return Err(format!("{}: {}", tools.folder.display(), ending.summary()).into());
     }
     fs::remove_dir_all(tools.folder)?;
-    History::parse(ending.output(), &program.cells)
+    History::parse(ending.output(), &case.cells)
 }
 
 /// Compiles the case in the folder, steps through it, and describes the first thing that is wrong.

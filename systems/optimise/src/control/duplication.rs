@@ -86,16 +86,23 @@ impl Duplication {
         let mut assignments = vec![SmallVec::<[(Variable, Operand); 2]>::new(); function.block_limit()];
         let mut uses = vec![SmallVec::<[(Variable, Entity, usize); 1]>::new(); function.block_limit()];
         let (mut construction, mut variables) = (None, FxHashMap::default());
+        // The copy of a parameter is an argument, which no instruction may read any more.
+        let mut passed = FxHashMap::<Value, SmallVec<[Block; 2]>>::default();
+        for &(holder, operand) in self.copies.iter().flat_map(|(_, copies)| copies) {
+            let copied = operand.value().filter(|value| self.places.contains_key(value));
+            copied.into_iter().for_each(|value| passed.entry(value).or_default().push(holder));
+        }
         for (value, copies) in &self.copies {
             let definition = function.definition(*value).expect("a copied value stays");
             let home = function.block_of(definition);
             let is_elsewhere = |&(user, _): &(Entity, usize)| function.block_of(user) != home;
             let users: SmallVec<[(Entity, usize); 4]> = function.users(*value).filter(is_elsewhere).collect();
-            if users.is_empty() && function.number(definition).is_none() {
+            let holders = passed.remove(value).unwrap_or_default();
+            if users.is_empty() && holders.is_empty() && function.number(definition).is_none() {
                 continue;
             }
             let assigned = || copies.iter().copied().chain([(home, Operand::Value(*value))]);
-            let blocks = users.iter().map(|&(user, _)| function.block_of(user));
+            let blocks = users.iter().map(|&(user, _)| function.block_of(user)).chain(holders);
             let mentions = Mentions {
                 assigned: assigned().map(|(block, _)| block).collect(),
                 read_first: blocks.filter(|&block| copies.iter().all(|copy| copy.0 != block)).collect(),

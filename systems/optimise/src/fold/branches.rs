@@ -4,6 +4,7 @@ use clew_engine::generic::*;
 use clew_engine::{Block, Condition, Entity, Flags, Function, Instruction, Operand, Type, sign_extend};
 
 use super::Folder;
+use super::constants::is_word;
 use crate::edits::{jump, replace_branches};
 
 impl Folder<'_, '_> {
@@ -15,7 +16,14 @@ impl Folder<'_, '_> {
         if branch.opcode == G_BRCOND
             && let Some(choice) = branch.input(0).value()
         {
-            self.truths.insert(choice, branch.input(1) == Operand::Block(block));
+            let holds = branch.input(1) == Operand::Block(block);
+            self.facts.learn_truth(choice, holds);
+            if let Some((_, test)) = self.function.producer(choice.into())
+                && let &[Operand::Condition(condition), left, right] = test.inputs()
+                && (test.opcode == G_ICMP && is_word(test.ty) || test.opcode == G_FCMP)
+            {
+                self.facts.learn(if holds { condition } else { condition.inverse() }, test.ty, left, right);
+            }
         }
     }
 

@@ -15,13 +15,20 @@ impl Folder<'_, '_> {
         if left == right {
             return condition.evaluate(0, 0, ty.bits()).map(boolean);
         }
-        if let Some(holds) = compare_addresses(self.module, condition, left, right).or_else(|| self.implied(expression))
-        {
+        let known = compare_addresses(self.module, condition, left, right);
+        if let Some(holds) = known.or_else(|| self.facts.decide(condition, ty, left, right)) {
             return Some(boolean(holds));
+        }
+        if right.value().is_some() {
+            let swapped = Expression { inputs: [condition.swapped().into(), right, left, Operand::None], ..expression };
+            return self.numbered.get(&swapped).map(|&earlier| earlier.into());
         }
         let number = sign_extend(right.immediate()?, ty.bits());
         if let Some(holds) = decide(condition, possible_bits(self.function, left, ty), number, ty) {
             return Some(boolean(holds));
+        }
+        if (condition, number) == (UnsignedLess, -1) {
+            return Some(self.compare(NotEqual, ty, left, right));
         }
         if ty == Type::I1 && condition.is_equality() {
             return Some(if (condition == Equal) == (number != 0) { left } else { self.not(left) });
@@ -33,6 +40,11 @@ impl Folder<'_, '_> {
             G_SEXT if fits(sign_extend) => self.compare(condition, inner, first, right),
             G_SUB | G_XOR if number == 0 && condition.is_equality() && self.function.use_count(left.value()?) == 1 => {
                 self.compare(condition, ty, first, second)
+            }
+            // Unless this settles it, the sum is as good to test, and its input may be dead.
+            G_ADD if condition.is_equality() => {
+                let sought = constant(ty, number.wrapping_sub(second.immediate()?));
+                boolean(self.facts.decide(condition, ty, first, sought)?)
             }
             G_SELECT => match [second, third].map(|arm| condition.evaluate(arm.immediate()?, number, ty.bits())) {
                 [Some(true), Some(false)] => first,
@@ -46,20 +58,6 @@ impl Folder<'_, '_> {
 
     pub(super) fn compare(&mut self, condition: Condition, ty: Type, left: Operand, right: Operand) -> Operand {
         self.make(G_ICMP, ty, Type::I1, &[condition.into(), left, right])
-    }
-
-    /// The answer, if a branch on the way here has tested the same in other words.
-    fn implied(&self, expression: Expression) -> Option<bool> {
-        let Expression { inputs: [condition, left, right, _], .. } = expression;
-        let condition = condition.condition()?;
-        let answer = |condition: Condition, left, right| {
-            let earlier = self
-                .numbered
-                .get(&Expression { inputs: [condition.into(), left, right, Operand::None], ..expression })?;
-            self.truths.get(earlier).copied()
-        };
-        let inverse = answer(condition.inverse(), left, right).map(|holds| !holds);
-        inverse.or_else(|| right.value().and_then(|_| answer(condition.swapped(), right, left)))
     }
 
     fn not(&mut self, boolean: Operand) -> Operand {

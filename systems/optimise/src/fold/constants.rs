@@ -26,6 +26,9 @@ pub(crate) fn evaluate(opcode: Opcode, (ty, result): (Type, Type), inputs: &[Ope
     if opcode == COPY {
         return inputs.first().copied().filter(|input| input.value().is_none() && is_word(ty));
     }
+    if opcode == G_IS_CONSTANT {
+        return inputs[0].immediate().map(|_| boolean(true));
+    }
     if ty.is_vector() || result.is_vector() || ty.bits() > 64 || result.bits() > 64 {
         return None;
     }
@@ -79,20 +82,26 @@ fn binary(opcode: Opcode, bits: u32, left: i64, right: i64) -> Option<i64> {
     })
 }
 
-/// A `double` has over twice the digits of a `float`, so rounding these results twice is rounding them once. Which NaN
-/// an operation makes is left to the machine.
-fn on_floats(opcode: Opcode, (ty, result): (Type, Type), first: i64, second: Option<i64>) -> Option<i64> {
-    let read = |bits: i64| match ty {
+/// The number that an immediate of that type is.
+pub(super) fn float(ty: Type, bits: i64) -> Option<f64> {
+    match ty {
         Type::F32 => Some(f64::from(f32::from_bits(bits as u32))),
         Type::F64 => Some(f64::from_bits(bits as u64)),
         _ => None,
-    };
+    }
+}
+
+/// A `double` has over twice the digits of a `float`, so rounding these results twice is rounding them once. Which NaN
+/// an operation makes is left to the machine.
+fn on_floats(opcode: Opcode, (ty, result): (Type, Type), first: i64, second: Option<i64>) -> Option<i64> {
+    let read = |bits: i64| float(ty, bits);
     let exactly = |number: i64| (number.unsigned_abs() <= 1 << f64::MANTISSA_DIGITS).then_some(number as f64);
     let outcome = match opcode {
         G_SITOFP => exactly(sign_extend(first, ty.bits()))?,
         G_UITOFP => exactly(Some(zero_extend(first, ty.bits())).filter(|&number| number >= 0)?)?,
         G_FPEXT | G_FPTRUNC => read(first)?,
         G_FNEG => -read(first)?,
+        G_FABS => read(first)?.abs(),
         G_FADD => read(first)? + read(second?)?,
         G_FSUB => read(first)? - read(second?)?,
         G_FMUL => read(first)? * read(second?)?,

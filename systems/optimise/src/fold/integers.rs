@@ -41,6 +41,8 @@ impl Folder<'_, '_> {
             (G_SREM, _) if is_non_negative(right) && is_non_negative(left) => {
                 Some(self.binary(G_UREM, ty, left, right))
             }
+            (G_SHL | G_LSHR | G_ASHR, _) if left == Operand::Immediate(0) => Some(left),
+            (G_ASHR, _) if left == Operand::Immediate(-1) => Some(left),
             (G_ASHR, _) if is_non_negative(left) => Some(self.binary(G_LSHR, ty, left, right)),
             (_, Some(number)) => self.with_constant(opcode, ty, left, sign_extend(number, ty.bits()), flags),
             (G_SUB | G_XOR, _) if left == right => Some(0.into()),

@@ -1,12 +1,14 @@
 //! Folding and value numbering, in one sweep down the dominator tree.
 //!
-//! Each instruction is folded by the rules of [`integers`] and [`comparisons`], looked up among those that dominate it,
+//! Each instruction is folded by the rules of [`integers`], [`floats`] and [`comparisons`], looked up among those that dominate it,
 //! or if it is a load, among the [`loads`] and stores that nothing has overwritten. A branch whose way is known becomes a
 //! jump, and what only the other way reaches is passed over.
 
 mod branches;
 mod comparisons;
 pub(crate) mod constants;
+mod facts;
+mod floats;
 mod integers;
 mod known_bits;
 mod loads;
@@ -20,6 +22,7 @@ use clew_engine::{
 };
 use clew_machine::Definition;
 use clew_module::Module;
+use facts::Facts;
 use loads::Loads;
 use scoped::Scoped;
 
@@ -39,6 +42,19 @@ pub fn fold_and_number(mut function: EditInPlace, definition: Res<Definition>, m
     leads.to_fold = false;
 }
 
+/// Needs inlining and promotion done. What isn't known to be a constant by now is said to be none.
+pub fn answer_constant_tests(mut function: EditInPlace, mut leads: ResMut<Leads>) {
+    let is_test = |&entity: &Entity| function.instruction(entity).opcode == G_IS_CONSTANT;
+    for entity in function.all_instructions().filter(is_test).collect::<Vec<_>>() {
+        let test = function.instruction(entity);
+        if let (Some(value), is_constant) = (test.value(), test.input(0).immediate().is_some()) {
+            substitute(&mut function, value, constants::boolean(is_constant));
+        }
+        function.erase(entity);
+        leads.to_fold = true;
+    }
+}
+
 pub(crate) fn fold(function: &mut Function, definition: &Definition) {
     erase_unreachable(function);
     let flow = Flow::of(function);
@@ -52,12 +68,12 @@ pub(crate) fn fold(function: &mut Function, definition: &Definition) {
         module: &definition.module,
         is_strict: definition.attributes().is_strict,
         numbered: Scoped::default(),
-        truths: Scoped::default(),
+        facts: Facts::default(),
         depth: 0,
     };
     for (block, depth) in order {
         folder.numbered.enter(depth);
-        folder.truths.enter(depth);
+        folder.facts.enter(depth);
         folder.loads.enter(&flow, block, depth);
         folder.block(&flow, block, &mut is_reached);
         folder.loads.leave(block);
@@ -85,8 +101,7 @@ struct Folder<'fold, 'world> {
     /// What rules make goes before this.
     current: Entity,
     numbered: Scoped<Expression, Value>,
-    /// The booleans that branches have tested on the way here.
-    truths: Scoped<Value, bool>,
+    facts: Facts,
     loads: Loads<'fold>,
     depth: u32,
 }
@@ -227,6 +242,9 @@ impl Folder<'_, '_> {
         match opcode {
             G_SELECT => self.select(expression),
             G_BITCAST => self.bit_cast(expression),
+            G_FCMP => self.float_comparison(expression),
+            G_FFLOOR | G_FCEIL | G_FTRUNC | G_FROUND | G_FROUNDEVEN => self.rounding(expression),
+            G_FPTRUNC => self.narrowing(expression),
             _ if !constants::is_word(ty) || !constants::is_word(result) => self.wide_conversion(expression),
             G_ICMP => self.comparison(expression),
             G_ADDRESS => self.address(expression),
@@ -268,7 +286,7 @@ impl Folder<'_, '_> {
     /// A constant, if the operand is a boolean that has been tested.
     fn known(&self, operand: Operand) -> Operand {
         let boolean = operand.value().filter(|&value| self.function.type_of(value) == Type::I1);
-        boolean.and_then(|value| self.truths.get(&value)).map_or(operand, |&holds| constants::boolean(holds))
+        boolean.and_then(|value| self.facts.truth_of(value)).map_or(operand, constants::boolean)
     }
 
     fn replace(&mut self, entity: Entity, value: Value, new: Operand) {

@@ -10,7 +10,7 @@ use super::program::{Point, Role, Variable};
 use super::rewrite::Allocation;
 
 /// Up to this many slots none is shared, so that a debugger finds a value long after its last use.
-const UNSHARED_SLOTS: usize = 24;
+const UNSHARED_SLOTS: usize = 64;
 const MIN_SLOT_BYTES: u8 = 8;
 /// More would take a frame pointer, whose register has been handed out by now.
 const MAX_SLOT_ALIGNMENT: u8 = 16;

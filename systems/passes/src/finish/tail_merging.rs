@@ -48,7 +48,7 @@ pub fn merge_tails(mut function: Edit, subtarget: Res<Subtarget>, definition: Re
 
 /// Merges tails among blocks that all return, or all jump to one place.
 fn merge_group(function: &mut Function, subtarget: &Subtarget, metadata: &Metadata, group: &[Block]) {
-    let mut candidates = sorted_candidates(function, group);
+    let mut candidates = sorted_candidates(function, subtarget, group);
     // Merged candidates form runs. Each end of a run knows the other end, and the block that now has their tail.
     let mut other_end: Vec<usize> = (0..candidates.len()).collect();
     for (_, left) in neighbours_to_merge(&candidates) {
@@ -66,10 +66,10 @@ fn merge_group(function: &mut Function, subtarget: &Subtarget, metadata: &Metada
 }
 
 /// The blocks whose tails may be merged, with the most alike side by side.
-fn sorted_candidates(function: &Function, group: &[Block]) -> Vec<Candidate> {
+fn sorted_candidates(function: &Function, subtarget: &Subtarget, group: &[Block]) -> Vec<Candidate> {
     let mut candidates = Vec::new();
     for &block in group.iter().filter(|&&block| function.facts(block).frequency <= MAX_FREQUENCY) {
-        let tail: Vec<u64> = mergeable_tail(function, block).map(|entity| shape_hash(function, entity)).collect();
+        let tail: Vec<u64> = mergeable_tail(function, subtarget, block).map(|entity| shape_hash(function, entity)).collect();
         if tail.len() >= MIN_SAVING {
             candidates.push(Candidate { block, tail });
         }
@@ -101,13 +101,14 @@ fn shape_hash(function: &Function, entity: Entity) -> u64 {
 }
 
 /// The last instructions of a block, last first, up to one that must stay where it is.
-fn mergeable_tail<'function>(function: &'function Function, block: Block) -> impl Iterator<Item = Entity> + 'function {
+fn mergeable_tail<'function>(function: &'function Function, subtarget: &'function Subtarget, block: Block) -> impl Iterator<Item = Entity> + 'function {
     function.instructions_reversed(block).take(MAX_TAIL).take_while(|&entity| {
         let instruction = function.instruction(entity);
         let is_plain_call = || {
-            // A merged call loses its line and argument values. One with a delay slot is several instructions by
-            // itself, so that nearly any two calls of one function would pay that price.
-            !function.effects_of(instruction).contains(Effects::DELAY_SLOT)
+            // A merged call loses its line and argument values, and the frames of what was inlined around it. One with a
+            // delay slot is several instructions by itself, so that nearly any two calls would pay that price.
+            !subtarget.meets_optimiser
+                && !function.effects_of(instruction).contains(Effects::DELAY_SLOT)
                 && function.deopt_state(entity).is_none()
                 && function.call_site(entity).is_some_and(|call| call.landing_pad.is_none())
         };
@@ -127,7 +128,7 @@ fn merge_pair(
     let frequency = |block| function.facts(block).frequency;
     let total = frequency(first) + frequency(second);
     let (busier, other) = if frequency(second) > frequency(first) { (second, first) } else { (first, second) };
-    let (ours, theirs) = common_tail(function, busier, other)?;
+    let (ours, theirs) = common_tail(function, subtarget, busier, other)?;
     let kept = cut_before(function, subtarget, ours, None);
     let duplicate = cut_before(function, subtarget, theirs, Some(kept));
     for (ours, theirs) in function.instructions(kept).zip(function.instructions(duplicate)).collect::<Vec<_>>() {
@@ -144,12 +145,12 @@ fn merge_pair(
 }
 
 /// The first instruction in each block of the longest equal tails that the flags don't reach into.
-fn common_tail(function: &Function, first: Block, second: Block) -> Option<(Entity, Entity)> {
+fn common_tail(function: &Function, subtarget: &Subtarget, first: Block, second: Block) -> Option<(Entity, Entity)> {
     let callee = |entity| function.call_site(entity).map(|info| info.callee);
     let mut saving = 0;
     let mut flags_are_live = false;
     let mut start = None;
-    for (ours, theirs) in mergeable_tail(function, first).zip(mergeable_tail(function, second)) {
+    for (ours, theirs) in mergeable_tail(function, subtarget, first).zip(mergeable_tail(function, subtarget, second)) {
         let effects = function.effects(ours);
         if function.instruction(ours) != function.instruction(theirs)
             || effects.contains(Effects::CALL) && callee(ours) != callee(theirs)

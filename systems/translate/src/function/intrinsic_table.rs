@@ -45,6 +45,7 @@ pub(super) enum Meaning {
     LoadRelative,
     MaskPointer,
     ObjectSize,
+    IsConstant,
     Canonicalise,
     /// A call of this routine of the run-time library, which takes pointers and returns nothing.
     Procedure(&'static str),
@@ -116,7 +117,7 @@ fn lookup(stem: &[u8]) -> Option<(&'static str, Meaning)> {
         b"ssa.copy" | b"arithmetic.fence" => ("T:T", FirstArgument),
         b"launder.invariant.group" | b"strip.invariant.group" | b"threadlocal.address" => ("p:p", FirstArgument),
         b"invariant.start" => ("p:*", Constant(0)),
-        b"is.constant" => ("i:?", Constant(0)),
+        b"is.constant" => ("i:?", IsConstant),
         b"allow.runtime.check" | b"allow.ubsan.check" | b"widenable.condition" => ("i:*", Constant(-1)),
         b"eh.typeid.for" => ("i:p", Selector),
         b"objectsize" => ("i:pc*", ObjectSize),

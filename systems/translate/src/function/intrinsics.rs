@@ -163,6 +163,15 @@ impl Translator<'_, '_> {
                 inputs[0]
             }
             Meaning::Constant(bits) => bits.into(),
+            Meaning::IsConstant => match inputs[..] {
+                [Operand::Immediate(_)] => Operand::Immediate(-1),
+                [source @ Operand::Value(value)] if self.subtarget.meets_optimiser => {
+                    let (ty, answer) = (self.function.type_of(value), self.compute(G_IS_CONSTANT, Type::I1, &[source]));
+                    self.newest().ty = ty;
+                    answer
+                }
+                _ => Operand::Immediate(0),
+            },
             Meaning::ObjectSize => Operand::Immediate(if is_set(1) { 0 } else { -1 }),
             Meaning::Count(opcode) => {
                 let count = self.compute(opcode, main, &inputs[..1]);
