@@ -79,6 +79,10 @@ fn ask_for_bitcode(compiler: &mut Command, invocation: &Invocation, krate: &Crat
     } else if !krate.is_optimised || krate.takes_own_optimiser {
         compiler.arg("-Cno-prepopulate-passes");
     }
+    // Nothing is inlined across units, and Clew compiles the functions of one in parallel.
+    if krate.takes_own_optimiser && ["incremental", "codegen-units"].iter().all(|own| invocation.codegen(own).is_none()) {
+        compiler.arg("-Ccodegen-units=1");
+    }
     if invocation.codegen("split-debuginfo").is_some() {
         compiler.arg("-Csplit-debuginfo=off");
     }

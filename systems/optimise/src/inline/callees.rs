@@ -188,7 +188,7 @@ impl Shared {
         };
         let promote = |function: &mut Function| {
             function.announce_step("promote_frame_objects");
-            subtarget.optimises && promote(function, subtarget).has_promoted
+            subtarget.optimises && promote(function, subtarget, None).has_promoted
         };
         let fold = |function: &mut Function| {
             function.announce_step("fold_and_number");

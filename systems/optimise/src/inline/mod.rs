@@ -41,6 +41,17 @@ pub fn inline_calls(
     }
 }
 
+/// Whether a call is sure not to be inlined.
+pub(crate) fn stays_call(
+    function: &Function,
+    call: Entity,
+    definition: &Definition,
+    callees: &Callees,
+    workshop: &mut Workshop,
+) -> bool {
+    direct_callee(function, call).is_none_or(|id| callees.get(id, &definition.module, workshop).is_none())
+}
+
 #[derive(Default)]
 struct Outcome {
     has_inlined: bool,

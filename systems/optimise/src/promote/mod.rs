@@ -2,17 +2,19 @@
 //!
 //! An object whose address only loads, stores and copies use is cut into [`pieces`] wherever an access starts or ends.
 //! [`copies`] become accesses first. Each piece is then a variable for [`Construction`], and each store to it a debug ref
-//! of the source [`variables`] that were declared there.
+//! of the source [`variables`] that were declared there. A few of those also get [`homes`].
 
 mod copies;
+mod homes;
 mod pieces;
 mod uses;
 mod variables;
 
 use bevy_ecs::prelude::{Res, ResMut};
-use clew_engine::generic::G_LIFETIME_START;
-use clew_engine::{Anchor, Block, BudgetNotes, EditInPlace, Flow, FrameSlot, Function, Operand};
-use clew_machine::{BranchHints, Subtarget};
+use clew_engine::generic::{Address, G_LIFETIME_START};
+use clew_engine::{Anchor, Block, BudgetNotes, EditInPlace, Entity, Flow, FrameObjectKind, FrameSlot, Function, Operand};
+use clew_machine::{BranchHints, Definition, Subtarget};
+use homes::IsLasting;
 use pieces::Pieces;
 use uses::{Kind, Use, Uses};
 use variables::Variables;
@@ -20,6 +22,7 @@ use variables::Variables;
 use crate::Leads;
 use crate::edits::{parameters_of, substitute};
 use crate::erase::erase_unreachable;
+use crate::inline::{Callees, Workshop, stays_call};
 use crate::ssa::{Construction, Current, Mentions, SplitEdge, Variable, step_budget};
 
 /// An object whose address was only kept in promoted ones can be promoted in the next round.
@@ -29,12 +32,16 @@ const MAX_ROUNDS: usize = 4;
 /// Where variables are kept, all objects and their stores stay, and only the loads go.
 pub fn promote_frame_objects(
     mut function: EditInPlace,
-    subtarget: Res<Subtarget>,
+    (subtarget, definition): (Res<Subtarget>, Res<Definition>),
+    (callees, mut workshop): (Res<Callees>, ResMut<Workshop>),
     mut hints: ResMut<BranchHints>,
     mut leads: ResMut<Leads>,
     mut notes: ResMut<BudgetNotes>,
 ) {
-    let outcome = promote(&mut function, &subtarget);
+    let mut is_lasting = |function: &Function, call: Entity| stays_call(function, call, &definition, &callees, &mut workshop);
+    // Homes are chosen once, before anything is inlined.
+    let wants_homes = subtarget.meets_optimiser && !subtarget.keeps_variables && !subtarget.prefers_size && !leads.to_promote;
+    let outcome = promote(&mut function, &subtarget, wants_homes.then_some(&mut is_lasting));
     for SplitEdge { from, through, to } in outcome.edges {
         if let Some(weight) = hints.0.remove(&(from, to)) {
             hints.0.insert((from, through), weight);
@@ -54,11 +61,12 @@ pub(crate) struct Outcome {
     edges: Vec<SplitEdge>,
 }
 
-pub(crate) fn promote(function: &mut Function, subtarget: &Subtarget) -> Outcome {
+/// Variables get homes only with `is_lasting`.
+pub(crate) fn promote(function: &mut Function, subtarget: &Subtarget, mut is_lasting: Option<IsLasting>) -> Outcome {
     let mut outcome = Outcome::default();
     let mut is_gone = vec![false; function.frame().objects.len()];
     for _ in 0..MAX_ROUNDS {
-        if !is_gone.contains(&false) || !promote_once(function, subtarget, &mut is_gone, &mut outcome) {
+        if !is_gone.contains(&false) || !promote_once(function, subtarget, is_lasting.take(), &mut is_gone, &mut outcome) {
             break;
         }
     }
@@ -74,7 +82,7 @@ pub(crate) fn promote(function: &mut Function, subtarget: &Subtarget) -> Outcome
 }
 
 /// Says whether another round may find more.
-fn promote_once(function: &mut Function, subtarget: &Subtarget, is_gone: &mut [bool], outcome: &mut Outcome) -> bool {
+fn promote_once(function: &mut Function, subtarget: &Subtarget, is_lasting: Option<IsLasting>, is_gone: &mut Vec<bool>, outcome: &mut Outcome) -> bool {
     erase_unreachable(function);
     let mut uses = Uses::of(function, is_gone);
     if !subtarget.keeps_variables && copies::expand(function, subtarget, &uses) {
@@ -104,7 +112,13 @@ fn promote_once(function: &mut Function, subtarget: &Subtarget, is_gone: &mut [b
     let keeps_stores = subtarget.keeps_variables;
     let variables =
         if keeps_stores { Variables::default() } else { Variables::take(function, &uses, &pieces, subtarget) };
-    let mut rewriter = Rewriter { uses: &uses, pieces: &pieces, variables, keeps_stores, has_freed_address: false };
+    let mut homes = vec![None; is_gone.len()];
+    for slot in is_lasting.map(|ask| homes::choose(function, subtarget, (&flow, &uses, &pieces), ask)).unwrap_or_default() {
+        let bytes = subtarget.pointer().bytes();
+        homes[slot.index()] = Some(function.frame_mut().add(FrameObjectKind::Spill, bytes.into(), bytes));
+        is_gone.push(false);
+    }
+    let mut rewriter = Rewriter { uses: &uses, pieces: &pieces, variables, homes, keeps_stores, has_freed_address: false };
     let edges = construction
         .finish(function, |function, block, joined, current| rewriter.block(function, block, joined, current));
     outcome.edges.extend(edges);
@@ -140,6 +154,8 @@ struct Rewriter<'round> {
     uses: &'round Uses,
     pieces: &'round Pieces,
     variables: Variables,
+    /// By slot.
+    homes: Vec<Option<FrameSlot>>,
     keeps_stores: bool,
     /// Whether a store of a frame address has gone.
     has_freed_address: bool,
@@ -175,6 +191,10 @@ impl Rewriter<'_> {
                 for piece in self.pieces.under(own) {
                     let part = self.pieces.part(&mut function.before(own.entity), own, (stored, ty), piece);
                     current.set(piece, part);
+                    if let Some(home) = self.homes[own.slot.index()].filter(|_| part.value().is_some()) {
+                        let (ty, address) = (self.pieces[piece].ty, Address::at(Operand::frame(home), 0));
+                        function.before(own.entity).store(ty, address, part, ty.bytes().ilog2() as u8);
+                    }
                     self.variables.assign(function, Anchor::Before(own.entity), piece, part);
                 }
             }
