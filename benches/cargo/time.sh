@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Times cargo and `cargo clew` on the program beside this script: a clean build, a build after one edit, and a run.
-# Usage: time.sh [dev|release]...    Prints seconds of wall time and of CPU time.
+# Usage: time.sh [dev|level1|release]...    Prints seconds of wall time and of CPU time.
 set -euo pipefail
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
@@ -8,7 +8,7 @@ cp -r "$(dirname "$0")/program/." "$work"
 cd "$work"
 cargo fetch --quiet --locked
 export CARGO_TARGET_DIR=$work/target
-[ $# -gt 0 ] || set -- dev release
+[ $# -gt 0 ] || set -- dev level1 release
 
 measure() {
   local TIMEFORMAT='%R %U %S' label=$1

@@ -46,7 +46,8 @@ impl Tools<'_> {
 
     /// Compiles IR to `case.o` under the verifier.
     pub fn clew(&self, ir: &str, level: &str) -> Result<Ending> {
-        let arguments = format!("compile --verify -j1 {} --target {} {ir} -o case.o", flags_of_level(level), self.target);
+        let arguments =
+            format!("compile --verify -j1 {} --target {} {ir} -o case.o", flags_of_level(level), self.target);
         self.run(self.clew, &arguments, TOOL_LIMIT)
     }
 

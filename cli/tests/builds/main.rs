@@ -7,12 +7,14 @@ mod bitcode;
 mod call_graph;
 mod cc;
 mod conventions;
+mod explain;
 mod flags;
 mod inspect;
 mod intrinsics;
 mod jit;
 mod languages;
 mod llc;
+mod optimiser;
 mod requests;
 mod stack_maps;
 #[path = "../support/mod.rs"]

@@ -100,3 +100,20 @@ fn a_toolchain_can_be_named() {
     assert_eq!(project.succeed(&format!("cargo {active} clew run && clew cargo {active} run")), "hello\nhello\n");
     assert_says(&project.messages("cargo clew +absent build", 1), &["absent"]);
 }
+
+#[test]
+fn level_one_inlines_without_llvms_passes() {
+    let program = r#"
+        #[inline]
+        fn tripled(number: usize) -> usize { 3 * number }
+        fn main() {
+            let words: Vec<String> = (1..4).map(tripled).map(|number| number.to_string()).collect();
+            let caught = std::panic::catch_unwind(|| words[std::env::args().count() + 2].len());
+            print!("{} {} {}", words.join("+"), caught.is_err(), part::answer());
+        }"#;
+    let project = Project::with_dependency(program, "pub fn answer() -> u8 { 42 }", "[profile.dev]\nopt-level = 1");
+    project.write("tools/spy", &SPY.replace("PROGRAM", ""));
+    assert_eq!(project.succeed("RUSTC_WRAPPER=\"$PWD/tools/spy\" cargo clew run"), "3+6+9 true 42");
+    assert_eq!(project.succeed("grep -c no-prepopulate-passes tools/log"), "2\n");
+    assert!(!project.succeed("nm target/clew/debug/app").contains("tripled"));
+}

@@ -96,3 +96,25 @@ fn a_closed_pipe_is_no_failure() {
         clew.arg("explain").arg(folder.0.path().join("a.ll")).stdout(writer).stderr(Stdio::piped()).output().unwrap();
     assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
 }
+
+#[test]
+fn a_line_of_ir_is_one_of_its_source() {
+    let folder = Folder::with(&[("a.ll", PRIMES)]);
+    let text = standard_output(&folder.clew("explain a.ll --line primes.c:15 --variable count").assert().success());
+    assert!(
+        text.starts_with("count_primes") && text.contains("\ncount  line 14") && !text.contains("call of"),
+        "{text}"
+    );
+    folder.clew("explain a.ll --line primes.c:x").assert().code(2);
+    folder.clew("explain a.ll -- -O1").assert().code(2);
+}
+
+#[test]
+fn the_page_of_a_large_function_stays_small() {
+    let calls: String = (0..3000).map(|index| format!("  call void @take(i64 {index})\n")).collect();
+    let folder =
+        Folder::with(&[("a.ll", &format!("declare void @take(i64)\ndefine void @f() {{\n{calls}ret void\n}}"))]);
+    folder.clew("explain a.ll -f f -o page.html").assert().success();
+    let page = String::from_utf8(folder.read("page.html")).unwrap();
+    assert!(page.len() < 1 << 20 && page.contains("--line chooses which"), "{}", page.len());
+}

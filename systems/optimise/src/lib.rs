@@ -15,9 +15,11 @@ pub mod erase;
 mod exceptions;
 mod fold;
 mod inline;
+mod joining;
 mod loops;
 mod memory;
 mod promote;
+mod promotion;
 mod ssa;
 
 use bevy_ecs::prelude::{Res, Resource};
@@ -27,7 +29,7 @@ pub use exceptions::settle_exceptions;
 pub use fold::{answer_constant_tests, fold_and_number};
 pub use inline::{Callees, Workshop, inline_calls};
 pub use loops::{hoist_invariants, reduce_induction_variables};
-pub use promote::promote_frame_objects;
+pub use promotion::promote_frame_objects;
 
 /// What the systems so far have left for a second run of others to find.
 #[derive(Resource, Default)]

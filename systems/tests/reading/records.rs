@@ -15,7 +15,8 @@ declare void @use(ptr)
 
 const ALLOCA: &str = "%x = alloca i128, !DIAssignID !10
     #dbg_assign(i1 poison, !1, !DIExpression(), !10, ptr %x, !DIExpression(), !2)";
-const STORE: &str = "store i64 1, ptr %x, !DIAssignID !11";
+/// Volatile, so that the object stays in the frame.
+const STORE: &str = "store volatile i64 1, ptr %x, !DIAssignID !11";
 const ASSIGN: &str = "#dbg_assign(i64 1, !1, !DIExpression(), !11, ptr %x, !DIExpression(), !2)";
 const DELETED: &str = "#dbg_assign(i64 2, !1, !DIExpression(), !12, ptr %x, !DIExpression(), !2)";
 const CALL: &str = "call void @use(ptr %x)";
@@ -69,7 +70,7 @@ fn an_early_store_hides_the_variable_until_its_assignment() {
 
 #[test]
 fn an_untagged_store_puts_only_its_own_bits_in_memory() {
-    let refs = outline(&[ALLOCA, DELETED, "store i16 3, ptr %x"]);
+    let refs = outline(&[ALLOCA, DELETED, "store volatile i16 3, ptr %x"]);
     assert_eq!(refs, [IN_MEMORY, "2 ()", "G_STORE", "%stack.0 (deref, LLVM_fragment, 0, 16)"]);
 }
 

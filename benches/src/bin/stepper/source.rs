@@ -134,12 +134,14 @@ impl Generator {
         let count = if self.variables.len() > 2 { self.random.usize(..2) } else { kinds.len() };
         for &kind in &kinds[..count] {
             let (cell, value) = (self.new_cell(), self.expression(1));
-            let ty = if kind == Kind::Plain { self.pick(&["unsigned", "unsigned", "unsigned short"]) } else { "unsigned" };
+            let ty =
+                if kind == Kind::Plain { self.pick(&["unsigned", "unsigned", "unsigned short"]) } else { "unsigned" };
             self.begin_life(Variable { cell, place: format!("v{cell}"), kind });
             self.line(&format!("{ty} v{cell} = {value}; HOLDS({cell}, v{cell});"));
         }
         if self.one_in(4) {
-            let ([first, second], [one, other]) = ([(); 2].map(|()| self.new_cell()), [(); 2].map(|()| self.expression(1)));
+            let ([first, second], [one, other]) =
+                ([(); 2].map(|()| self.new_cell()), [(); 2].map(|()| self.expression(1)));
             self.line(&format!("struct {{ unsigned v{first}, v{second}; }} s{first} = {{{one}, {other}}};"));
             for cell in [first, second] {
                 self.begin_life(Variable { cell, place: format!("s{first}.v{cell}"), kind: Kind::Plain });
@@ -283,6 +285,11 @@ impl Generator {
     fn memory(&mut self) -> String {
         let counter = self.variables.iter().rfind(|own| own.kind == Kind::Counter).map(|own| own.place.clone());
         let index = counter.unwrap_or_else(|| self.random.u32(..4).to_string());
-        self.pick(&["word".to_owned(), "table[5]".to_owned(), format!("table[{index}]"), format!("rows[{index}].second")])
+        self.pick(&[
+            "word".to_owned(),
+            "table[5]".to_owned(),
+            format!("table[{index}]"),
+            format!("rows[{index}].second"),
+        ])
     }
 }

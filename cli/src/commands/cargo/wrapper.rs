@@ -80,7 +80,8 @@ fn ask_for_bitcode(compiler: &mut Command, invocation: &Invocation, krate: &Crat
         compiler.arg("-Cno-prepopulate-passes");
     }
     // Nothing is inlined across units, and Clew compiles the functions of one in parallel.
-    if krate.takes_own_optimiser && ["incremental", "codegen-units"].iter().all(|own| invocation.codegen(own).is_none()) {
+    if krate.takes_own_optimiser && ["incremental", "codegen-units"].iter().all(|own| invocation.codegen(own).is_none())
+    {
         compiler.arg("-Ccodegen-units=1");
     }
     if invocation.codegen("split-debuginfo").is_some() {

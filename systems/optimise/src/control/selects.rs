@@ -6,8 +6,8 @@ use clew_engine::{Block, EditInPlace, Entity, Flags, Flow, Function, Operand};
 use clew_machine::Subtarget;
 use smallvec::SmallVec;
 
-use super::join_blocks;
 use crate::edits::{jump, lone_jump, parameters_of};
+use crate::joining::join_blocks;
 
 /// The most instructions that then run on both ways: the arms' and the selects.
 const MAX_COST: usize = 3;

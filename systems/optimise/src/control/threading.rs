@@ -8,11 +8,11 @@ use clew_module::Module;
 use smallvec::SmallVec;
 
 use super::duplication::{Duplication, copying_cost};
-use super::join_blocks;
 use crate::Leads;
 use crate::edits::{lone_jump, parameters_of, replace_branches};
 use crate::fold::constants::{compare_addresses, evaluate};
 use crate::fold::destination;
+use crate::joining::join_blocks;
 
 /// Each round takes a path through one more block.
 const MAX_ROUNDS: usize = 5;

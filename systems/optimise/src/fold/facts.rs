@@ -65,7 +65,8 @@ impl Facts {
         let (condition, key) = keyed(condition, left, right)?;
         decide_among(condition, self.relations_of(key, condition)).or_else(|| {
             let (number, &(least, greatest)) = (sign_extend(right.immediate()?, ty.bits()), self.bounds.get(&key.0)?);
-            let ways = [(least < number, LESS), ((least..=greatest).contains(&number), EQUAL), (number < greatest, GREATER)];
+            let ways =
+                [(least < number, LESS), ((least..=greatest).contains(&number), EQUAL), (number < greatest, GREATER)];
             let possible = ways.iter().filter(|way| way.0).fold(0, |all, way| all | way.1);
             // Numbers of one sign compare alike as unsigned.
             let crossed = if least >= 0 && number >= 0 { LESS_BUT_ABOVE | GREATER_BUT_BELOW } else { 0 };

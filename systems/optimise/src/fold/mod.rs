@@ -27,9 +27,9 @@ use loads::Loads;
 use scoped::Scoped;
 
 use crate::Leads;
-use crate::control::join_blocks;
 use crate::edits::{dominator_preorder, is_pure, parameters_of, substitute};
 use crate::erase::{erase_dead, erase_unreachable};
+use crate::joining::join_blocks;
 
 /// How many rules deep the instructions that a rule makes are folded in turn.
 const MAX_DEPTH: u32 = 8;

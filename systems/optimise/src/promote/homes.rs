@@ -60,7 +60,8 @@ pub(super) fn choose(
         own.next().is_some_and(|only| pieces[only].ty.bytes() <= subtarget.pointer().bytes()) && own.next().is_none()
     };
     let suits = |story: &Story| story.is_variable && !story.is_stored_in_loop && story.stores <= MAX_STORES;
-    let gain = |slot: FrameSlot| stories[slot.index()].end.unwrap_or(calls).saturating_sub(stories[slot.index()].last_access);
+    let gain =
+        |slot: FrameSlot| stories[slot.index()].end.unwrap_or(calls).saturating_sub(stories[slot.index()].last_access);
     let mut chosen: Vec<FrameSlot> = (0..stories.len())
         .map(FrameSlot::new)
         .filter(|&slot| gain(slot) > 0 && suits(&stories[slot.index()]) && is_scalar(slot))

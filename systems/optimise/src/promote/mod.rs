@@ -10,55 +10,26 @@ mod pieces;
 mod uses;
 mod variables;
 
-use bevy_ecs::prelude::{Res, ResMut};
 use clew_engine::generic::{Address, G_LIFETIME_START};
-use clew_engine::{Anchor, Block, BudgetNotes, EditInPlace, Entity, Flow, FrameObjectKind, FrameSlot, Function, Operand};
-use clew_machine::{BranchHints, Definition, Subtarget};
+use clew_engine::{Anchor, Block, Flow, FrameObjectKind, FrameSlot, Function, Operand};
+use clew_machine::Subtarget;
 use homes::IsLasting;
 use pieces::Pieces;
 use uses::{Kind, Use, Uses};
 use variables::Variables;
 
-use crate::Leads;
 use crate::edits::{parameters_of, substitute};
 use crate::erase::erase_unreachable;
-use crate::inline::{Callees, Workshop, stays_call};
 use crate::ssa::{Construction, Current, Mentions, SplitEdge, Variable, step_budget};
 
 /// An object whose address was only kept in promoted ones can be promoted in the next round.
 const MAX_ROUNDS: usize = 4;
 
-/// Needs generic instructions. Leaves in the frame only the objects whose address is used for more than fixed accesses.
-/// Where variables are kept, all objects and their stores stay, and only the loads go.
-pub fn promote_frame_objects(
-    mut function: EditInPlace,
-    (subtarget, definition): (Res<Subtarget>, Res<Definition>),
-    (callees, mut workshop): (Res<Callees>, ResMut<Workshop>),
-    mut hints: ResMut<BranchHints>,
-    mut leads: ResMut<Leads>,
-    mut notes: ResMut<BudgetNotes>,
-) {
-    let mut is_lasting = |function: &Function, call: Entity| stays_call(function, call, &definition, &callees, &mut workshop);
-    // Homes are chosen once, before anything is inlined.
-    let wants_homes = subtarget.meets_optimiser && !subtarget.keeps_variables && !subtarget.prefers_size && !leads.to_promote;
-    let outcome = promote(&mut function, &subtarget, wants_homes.then_some(&mut is_lasting));
-    for SplitEdge { from, through, to } in outcome.edges {
-        if let Some(weight) = hints.0.remove(&(from, to)) {
-            hints.0.insert((from, through), weight);
-        }
-    }
-    if outcome.gave_up {
-        notes.0.push("some frame objects were not promoted".to_owned());
-    }
-    leads.to_promote = false;
-    leads.to_fold |= outcome.has_promoted;
-}
-
 #[derive(Default)]
 pub(crate) struct Outcome {
     pub has_promoted: bool,
-    gave_up: bool,
-    edges: Vec<SplitEdge>,
+    pub gave_up: bool,
+    pub edges: Vec<SplitEdge>,
 }
 
 /// Variables get homes only with `is_lasting`.
@@ -66,7 +37,9 @@ pub(crate) fn promote(function: &mut Function, subtarget: &Subtarget, mut is_las
     let mut outcome = Outcome::default();
     let mut is_gone = vec![false; function.frame().objects.len()];
     for _ in 0..MAX_ROUNDS {
-        if !is_gone.contains(&false) || !promote_once(function, subtarget, is_lasting.take(), &mut is_gone, &mut outcome) {
+        if !is_gone.contains(&false)
+            || !promote_once(function, subtarget, is_lasting.take(), &mut is_gone, &mut outcome)
+        {
             break;
         }
     }
@@ -82,7 +55,13 @@ pub(crate) fn promote(function: &mut Function, subtarget: &Subtarget, mut is_las
 }
 
 /// Says whether another round may find more.
-fn promote_once(function: &mut Function, subtarget: &Subtarget, is_lasting: Option<IsLasting>, is_gone: &mut Vec<bool>, outcome: &mut Outcome) -> bool {
+fn promote_once(
+    function: &mut Function,
+    subtarget: &Subtarget,
+    is_lasting: Option<IsLasting>,
+    is_gone: &mut Vec<bool>,
+    outcome: &mut Outcome,
+) -> bool {
     erase_unreachable(function);
     let mut uses = Uses::of(function, is_gone);
     if !subtarget.keeps_variables && copies::expand(function, subtarget, &uses) {
@@ -113,12 +92,15 @@ fn promote_once(function: &mut Function, subtarget: &Subtarget, is_lasting: Opti
     let variables =
         if keeps_stores { Variables::default() } else { Variables::take(function, &uses, &pieces, subtarget) };
     let mut homes = vec![None; is_gone.len()];
-    for slot in is_lasting.map(|ask| homes::choose(function, subtarget, (&flow, &uses, &pieces), ask)).unwrap_or_default() {
+    for slot in
+        is_lasting.map(|ask| homes::choose(function, subtarget, (&flow, &uses, &pieces), ask)).unwrap_or_default()
+    {
         let bytes = subtarget.pointer().bytes();
         homes[slot.index()] = Some(function.frame_mut().add(FrameObjectKind::Spill, bytes.into(), bytes));
         is_gone.push(false);
     }
-    let mut rewriter = Rewriter { uses: &uses, pieces: &pieces, variables, homes, keeps_stores, has_freed_address: false };
+    let mut rewriter =
+        Rewriter { uses: &uses, pieces: &pieces, variables, homes, keeps_stores, has_freed_address: false };
     let edges = construction
         .finish(function, |function, block, joined, current| rewriter.block(function, block, joined, current));
     outcome.edges.extend(edges);

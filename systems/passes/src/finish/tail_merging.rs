@@ -69,7 +69,8 @@ fn merge_group(function: &mut Function, subtarget: &Subtarget, metadata: &Metada
 fn sorted_candidates(function: &Function, subtarget: &Subtarget, group: &[Block]) -> Vec<Candidate> {
     let mut candidates = Vec::new();
     for &block in group.iter().filter(|&&block| function.facts(block).frequency <= MAX_FREQUENCY) {
-        let tail: Vec<u64> = mergeable_tail(function, subtarget, block).map(|entity| shape_hash(function, entity)).collect();
+        let tail: Vec<u64> =
+            mergeable_tail(function, subtarget, block).map(|entity| shape_hash(function, entity)).collect();
         if tail.len() >= MIN_SAVING {
             candidates.push(Candidate { block, tail });
         }
@@ -101,7 +102,11 @@ fn shape_hash(function: &Function, entity: Entity) -> u64 {
 }
 
 /// The last instructions of a block, last first, up to one that must stay where it is.
-fn mergeable_tail<'function>(function: &'function Function, subtarget: &'function Subtarget, block: Block) -> impl Iterator<Item = Entity> + 'function {
+fn mergeable_tail<'function>(
+    function: &'function Function,
+    subtarget: &'function Subtarget,
+    block: Block,
+) -> impl Iterator<Item = Entity> + 'function {
     function.instructions_reversed(block).take(MAX_TAIL).take_while(|&entity| {
         let instruction = function.instruction(entity);
         let is_plain_call = || {
