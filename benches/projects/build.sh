@@ -17,7 +17,7 @@ export MAKEFLAGS
 unset CLEW_FALLBACK
 
 # Those of simdjson's tests that need no file from its repository of data.
-simdjson_tests=(unicode_tests minify_tests padded_string_tests integer_tests document_tests ondemand_scalar_tests)
+simdjson_tests=(unicode_tests padded_string_tests integer_tests ondemand_array_tests ondemand_misc_tests ondemand_scalar_tests)
 
 # Leaves the sources in `source`.
 fetch() {

@@ -134,3 +134,22 @@ fn at_level_g_lines_come_in_order_and_variables_last() {
     assert_eq!(lines, [8, 9, 10, 11, 12, 11, 12, 11, 13], "{shown}");
     assert_in_order(&shown, &["first = 3", "unused = 21", "sum = 10"]);
 }
+
+/// Each level doubles the inlined scopes, though their code folds away.
+#[test]
+fn a_tower_of_empty_calls_is_not_inlined_without_end() {
+    let level = |level: u32| {
+        let call = format!("call void @f{}(), !dbg !DILocation(line: 1, scope: !{level})\n", level + 1);
+        let calls = if level < 60 { call.repeat(2) } else { String::new() };
+        format!(
+            "define void @f{level}() !dbg !{level} {{\n{calls}ret void, !dbg !DILocation(line: 2, scope: !{level})\n}}
+             !{level} = distinct !DISubprogram(name: \"f\", file: !1, unit: !0, spFlags: DISPFlagDefinition)\n"
+        )
+    };
+    let unit = "!llvm.dbg.cu = !{!0}\n!llvm.module.flags = !{!2}\n!2 = !{i32 2, !\"Debug Info Version\", i32 3}
+        !0 = distinct !DICompileUnit(language: DW_LANG_C11, file: !1, emissionKind: FullDebug)
+        !1 = !DIFile(filename: \"a.c\", directory: \"\")";
+    let project = Project::with(&[("a.ll", &((10..=60).map(level).collect::<String>() + unit))]);
+    project.succeed("clew compile --optimise a.ll");
+    assert_in_order(&project.succeed("nm -u a.o; objdump -dr a.o"), &["<f10>:", "R_"]);
+}

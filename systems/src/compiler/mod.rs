@@ -162,6 +162,9 @@ impl Compiler {
         if last > Stage::Finish {
             return Err(Fault::refusal("MIR can't state a function after `finish`"));
         }
+        if last == Stage::Load && self.options.optimise {
+            return Err(Fault::refusal("with the optimiser, MIR can't state a function before `optimise`"));
+        }
         let documents = self.each_function(input, input.module.definitions(), Some(timings), |runner| {
             if runner.stage() > last {
                 let message =

@@ -25,6 +25,8 @@ use crate::promote::promote;
 const MAX_PLAIN_SIZE: usize = 250;
 const MAX_ENCOURAGED_SIZE: usize = 1000;
 const MAX_FORCED_SIZE: usize = 100_000;
+/// A function in which more calls have been inlined stays a call itself.
+const MAX_INLINED_CALLS: usize = 200;
 
 /// Clones share what has been prepared.
 #[derive(Resource, Clone)]
@@ -199,9 +201,9 @@ impl Shared {
         }
         promote(function);
         function.announce_step("inline_calls");
-        let has_inlined = inline(function, subtarget, definition, find).has_inlined;
+        let inlined_calls = inline(function, subtarget, definition, find).calls;
         fold(function);
-        if has_inlined && promote(function) {
+        if inlined_calls > 0 && promote(function) {
             fold(function);
         }
         if subtarget.optimises && !subtarget.keeps_variables {
@@ -212,9 +214,9 @@ impl Shared {
             function.announce_step("convert_to_selects");
             convert(function, subtarget);
         }
-        let callee = Callee::of(function, definition)?;
+        let callee = Callee::of(function, definition, inlined_calls)?;
         let is_forced = definition.attributes().inlining == Inlining::Always;
-        (callee.cost <= MAX_COST || is_forced && callee.body.instructions.len() <= MAX_FORCED_SIZE)
-            .then(|| Box::new(callee))
+        let is_small = callee.cost <= MAX_COST && inlined_calls <= MAX_INLINED_CALLS;
+        (is_small || is_forced && callee.size() <= MAX_FORCED_SIZE).then(|| Box::new(callee))
     }
 }

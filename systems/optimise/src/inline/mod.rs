@@ -34,8 +34,8 @@ pub fn inline_calls(
 ) {
     let outcome =
         inline(&mut function, &subtarget, &definition, |id| callees.get(id, &definition.module, &mut workshop));
-    leads.to_fold |= outcome.has_inlined;
-    leads.to_promote |= outcome.has_inlined;
+    leads.to_fold |= outcome.calls > 0;
+    leads.to_promote |= outcome.calls > 0;
     if outcome.is_full {
         notes.0.push("it has grown too much for more calls to be inlined".to_owned());
     }
@@ -54,7 +54,8 @@ pub(crate) fn stays_call(
 
 #[derive(Default)]
 struct Outcome {
-    has_inlined: bool,
+    /// With those that were inlined in them.
+    calls: usize,
     is_full: bool,
 }
 
@@ -85,7 +86,7 @@ fn inline<'callees>(
                 outcome.is_full = true;
                 continue;
             }
-            size += callee.body.instructions.len();
+            size += callee.size();
             chosen.push((call, callee));
         }
     }
@@ -93,7 +94,7 @@ fn inline<'callees>(
     for (call, callee) in chosen.into_iter().rev() {
         if policy::shares_personality(function, definition, callee) {
             splice::splice(function, subtarget, definition, call, callee);
-            outcome.has_inlined = true;
+            outcome.calls += 1 + callee.inlined_calls;
         }
     }
     outcome

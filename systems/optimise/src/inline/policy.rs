@@ -31,6 +31,8 @@ pub(super) struct Callee {
     /// The routine of its landing pads, if it has any.
     pub personality: Option<GlobalId>,
     pub cost: u32,
+    /// Each has left a scope and its variables, even if its code has folded away.
+    pub inlined_calls: usize,
     has_statepoints: bool,
     /// Whether it has a call whose convention may depend on the target features.
     passes_vectors: bool,
@@ -89,7 +91,7 @@ pub(super) fn shares_personality(function: &Function, definition: &Definition, c
 
 impl Callee {
     /// `None` if the function has something that can't be copied into another.
-    pub fn of(function: &Function, definition: &Definition) -> Option<Self> {
+    pub fn of(function: &Function, definition: &Definition, inlined_calls: usize) -> Option<Self> {
         if function.blocks().any(|block| function.facts(block).address.is_some()) {
             return None;
         }
@@ -97,8 +99,16 @@ impl Callee {
         let body = function.copy_body(&|call| metadata.node(call).point());
         let needs_own_frame = body.frame.is_dynamic || body.frame.needs_frame_pointer;
         let (id, cost) = (definition.id, cost_of(&body));
-        let mut callee =
-            Self { id, body, personality: None, cost, has_statepoints: false, passes_vectors: false, needs_own_frame };
+        let mut callee = Self {
+            id,
+            body,
+            personality: None,
+            cost,
+            inlined_calls,
+            has_statepoints: false,
+            passes_vectors: false,
+            needs_own_frame,
+        };
         for CopiedInstruction { instruction, call, .. } in &callee.body.instructions {
             let names_label =
                 instruction.inputs().iter().any(|input| matches!(input.as_symbol(), Some(Symbol::BlockAddress(_))));
@@ -124,6 +134,11 @@ impl Callee {
                 signature.parameters.iter().chain(&signature.results).any(|value| value.ty.is_vector());
         }
         Some(callee)
+    }
+
+    /// What a copy takes of time and memory, with or without debug information.
+    pub fn size(&self) -> usize {
+        self.body.instructions.len() + self.inlined_calls
     }
 
     pub fn signature(&self) -> Option<&Signature> {
