@@ -29,7 +29,7 @@ fetch() {
 }
 
 with_autoconf() {
-  { [ -x configure ] || autoreconf -i; } && ./configure "$@" && grep '^#define' config.log | sort -u >answers
+  { [ -x configure ] || autoreconf -i; } && ./configure "$@" && find . -name config.log -exec grep -h '^#define' {} + | sort -u >answers
 }
 
 with_cmake() {
@@ -46,7 +46,7 @@ configure() {
     musl)
       ./configure --prefix="$PWD/installed" --syslibdir="$PWD/installed/lib" && grep '^\(C\|LD\)FLAGS' config.mak >answers
       ;;
-    pixman) meson setup build -Dgtk=disabled && cp build/*config.h answers ;;
+    pixman) meson setup build -Dgtk=disabled && cp build/pixman/config.h answers ;;
     zlib-ng) with_cmake -DWITH_GTEST=OFF ;;
     brotli | fmtlib) with_cmake ;;
     simdjson)

@@ -40,7 +40,7 @@ fn own_systems() -> Vec<SystemEntry> {
         System::new(     Optimise, "hoist_invariants",          optimise::hoist_invariants).when_optimising().run_if(may_reorder),
         // After hoisting, which leaves the bases of addresses outside the loop.
         System::new(     Optimise, "reduce_induction_variables", optimise::reduce_induction_variables).when_optimising().run_if(may_reorder),
-        System::new(     Optimise, "settle_exceptions",         optimise::settle_exceptions),
+        System::new(     Optimise, "settle_placeholders",       optimise::settle_placeholders),
         // Inlined code has lifetime markers, whatever the caller's level.
         System::new(     Optimise, "share_frame_objects",       lower::share_frame_objects),
         System::new(     Optimise, "estimate_frequencies",      analysis::estimate_frequencies).when_optimising(),

@@ -365,4 +365,6 @@ generic_opcodes! {
     G_SELECTOR,
     /// `i1 = source`: whether the optimiser finds it to be a constant; likewise.
     G_IS_CONSTANT,
+    /// `value = source`, which is no longer poison; likewise.
+    G_FREEZE,
 }

@@ -104,7 +104,7 @@ pub(crate) fn set_input(function: &mut Function, user: Entity, input: usize, new
     let zero = if new == Operand::Undefined { Operand::Immediate(0) } else { new };
     let operand = match [new, zero].into_iter().find(|&operand| takes(function.instruction(user), input, operand)) {
         Some(operand) => operand,
-        None => function.before(user).compute(COPY, ty, &[zero]),
+        None => function.before(user).compute(G_CONSTANT, ty, &[zero]),
     };
     function.set_equivalent_input(user, input, operand);
 }

@@ -1,32 +1,9 @@
-//! Exceptions across an inlined call, and the end of the two opcodes that are kept for that.
+//! Exceptions across an inlined call.
 
 use clew_engine::generic::*;
-use clew_engine::{
-    Block, Clause, EditInPlace, Entity, Flags, Function, HandlerId, Instruction, Operand, Position, Signature, Symbol,
-    Type,
-};
+use clew_engine::{Block, Clause, Entity, Flags, Function, HandlerId, Instruction, Operand, Position, Type};
 
-use crate::edits::{jump, substitute, without_line};
-
-/// Needs all inlining done. Leaves a call for each `G_RESUME`, and a constant for each `G_SELECTOR`.
-pub fn settle_exceptions(mut function: EditInPlace) {
-    let is_pending = |&entity: &Entity| matches!(function.instruction(entity).opcode, G_RESUME | G_SELECTOR);
-    for entity in function.all_instructions().filter(is_pending).collect::<Vec<_>>() {
-        let instruction = function.instruction(entity).clone();
-        if let Some(value) = instruction.value() {
-            let ty = if let Some(Symbol::Global(id)) = instruction.input(0).as_symbol() { Some(id) } else { None };
-            let selector = function.tables_mut().selector(ty);
-            substitute(&mut function, value, i64::from(selector).into());
-        } else {
-            let signature = function.tables_mut().signature(Signature::new(&[instruction.ty], &[]));
-            let call = Instruction::new(G_CALL, &[], &[signature, instruction.input(0), instruction.input(1)]);
-            let mut builder = function.before(entity);
-            builder.emit_call(call.with_flags(Flags::NO_RETURN));
-            builder.effect(G_UNREACHABLE, &[]);
-        }
-        function.erase(entity);
-    }
-}
+use crate::edits::{jump, without_line};
 
 /// Sends all that would leave an inlined body, given as its `instructions`, where the exceptions of its call went.
 ///

@@ -18,6 +18,7 @@ mod inline;
 mod joining;
 mod loops;
 mod memory;
+mod placeholders;
 mod promote;
 mod promotion;
 mod ssa;
@@ -25,10 +26,10 @@ mod ssa;
 use bevy_ecs::prelude::{Res, Resource};
 use clew_machine::Subtarget;
 pub use control::{convert_to_selects, rotate_loops, thread_jumps};
-pub use exceptions::settle_exceptions;
 pub use fold::{answer_constant_tests, fold_and_number};
 pub use inline::{Callees, Workshop, inline_calls};
 pub use loops::{hoist_invariants, reduce_induction_variables};
+pub use placeholders::settle_placeholders;
 pub use promotion::promote_frame_objects;
 
 /// What the systems so far have left for a second run of others to find.

@@ -30,7 +30,8 @@ pub(super) fn copying_cost(function: &Function, block: Block, limit: usize) -> O
         let (instruction, effects) = (function.instruction(entity), function.effects(entity));
         let is_free = effects.is_terminator() || instruction.opcode == G_PARAMETERS || is_lifetime_marker(instruction);
         cost += usize::from(!is_free);
-        let is_unique = effects.intersects(Effects::CALL | Effects::SIDE_EFFECT) || instruction.opcode == INLINEASM;
+        let is_unique = effects.intersects(Effects::CALL | Effects::SIDE_EFFECT)
+            || matches!(instruction.opcode, INLINEASM | G_MATH_ROUTINE);
         if is_unique || cost > limit || count > 4 * limit {
             return None;
         }

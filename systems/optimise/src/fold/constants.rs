@@ -23,8 +23,8 @@ pub(super) fn constant(ty: Type, number: i64) -> Operand {
 /// The result of an opcode that reads `ty` and gives `result`. `None` if an input isn't known, or it would trap.
 #[inline]
 pub(crate) fn evaluate(opcode: Opcode, (ty, result): (Type, Type), inputs: &[Operand]) -> Option<Operand> {
-    if opcode == COPY {
-        return inputs.first().copied().filter(|input| input.value().is_none() && is_word(ty));
+    if opcode == G_FREEZE {
+        return Some(inputs[0]).filter(|input| input.value().is_none());
     }
     if opcode == G_IS_CONSTANT {
         return inputs[0].immediate().map(|_| boolean(true));

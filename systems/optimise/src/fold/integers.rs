@@ -216,6 +216,9 @@ impl Folder<'_, '_> {
         let mut address = self.with_constant_base(stated);
         if let Operand::Immediate(index) = index {
             address = Address::at(address.base, address.offset.wrapping_add(index.wrapping_mul(address.scale)));
+        } else if matches!(index, Operand::Frame { .. } | Operand::Symbol { .. }) {
+            // The copy of a block may have any argument here.
+            address.index = self.make(G_CONSTANT, ty, ty, &[index]);
         } else if let Some((narrow, [sum, ..])) = self.defined_by(G_SEXT, index)
             && let Some((Expression { opcode: G_ADD, inputs: [rest, Operand::Immediate(added), ..], .. }, flags)) =
                 self.definition(sum)

@@ -1,6 +1,6 @@
 //! Arithmetic, comparisons, casts, `select` and `freeze`.
 
-use clew_engine::generic::{COPY, G_FNEG, G_SELECT, G_SITOFP, G_UITOFP};
+use clew_engine::generic::{G_FNEG, G_FREEZE, G_SELECT, G_SITOFP, G_UITOFP};
 use clew_engine::{Flags, Operand, Type};
 use clew_module::types::IrType;
 
@@ -82,10 +82,10 @@ impl Translator<'_, '_> {
     }
 
     pub fn freeze(&mut self, value: Typed) -> Typed {
-        // The optimiser doesn't look through a copy, so it can't reason from what would have been poison.
+        // Only the optimiser reasons from what would be poison.
         let freeze = |leaf| match leaf {
             Operand::Value(value) if self.subtarget.meets_optimiser => {
-                self.compute(COPY, self.function.type_of(value), &[leaf])
+                self.compute(G_FREEZE, self.function.type_of(value), &[leaf])
             }
             _ => defined(leaf),
         };
