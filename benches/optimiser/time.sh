@@ -15,21 +15,5 @@ printf '[[bin]]\nname = "iterators"\npath = "%s"\n' "$here/iterators.rs" >>Cargo
 clew cargo build --quiet --release --target-dir target
 cp target/clew/release/iterators iterators-clew
 
-# Keeps the least time of a program, in milliseconds.
-declare -A best
-measure() {
-  local start taken
-  start=$(date +%s%N)
-  "./$1" >"$1.txt"
-  taken=$((($(date +%s%N) - start) / 1000000))
-  if ((taken < ${best[$1]:-taken + 1})); then best[$1]=$taken; fi
-}
-
-for program in containers iterators; do
-  for _ in 1 2 3 4 5; do
-    measure "$program-llvm"
-    measure "$program-clew"
-  done
-  cmp "$program-llvm.txt" "$program-clew.txt"
-  echo "$program: ${best[$program-clew]} ms by Clew, ${best[$program-llvm]} ms by LLVM"
-done
+"$here/../projects/race.sh" containers
+"$here/../projects/race.sh" iterators

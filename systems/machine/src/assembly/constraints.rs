@@ -64,6 +64,10 @@ impl<'text> Constraints<'text> {
         }
     }
 
+    pub fn has_outputs(&self) -> bool {
+        self.operands.iter().any(|operand| operand.text.starts_with('='))
+    }
+
     /// Whether the statement must keep its place among accesses.
     pub fn touches_memory(&self) -> bool {
         self.clobbers.contains(&"memory") || self.operands.iter().any(|operand| operand.is_indirect())

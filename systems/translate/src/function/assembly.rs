@@ -79,7 +79,9 @@ impl Translator<'_, '_> {
         self.require_no_landing()?;
         let (syntax, label_count) = (self.subtarget.target.syntax(), constraints.label_count);
         let refusal = |construct| unsupported(position, construct);
-        let is_ordered = statement.has_effects || constraints.touches_memory() || label_count > 0;
+        // One without outputs is there for its effects, whether or not it says so.
+        let is_ordered =
+            statement.has_effects || !constraints.has_outputs() || constraints.touches_memory() || label_count > 0;
         let is_empty = is_blank(&statement.template) && label_count == 0;
         if is_empty && !constraints.names_registers(syntax) {
             return self.pass_through(&constraints, &slots, is_ordered).map_err(refusal);

@@ -1,7 +1,7 @@
 //! Moving scalars into and out of vectors.
 
 use clew_engine::generic::*;
-use clew_engine::{Operand, Type};
+use clew_engine::{Instruction, Operand, Type};
 use clew_machine::features::Features;
 use clew_machine::{Selector, splat_bytes};
 use smallvec::SmallVec;
@@ -112,12 +112,28 @@ pub(super) fn extract(selector: &mut Selector) -> Option<Operand> {
     })
 }
 
+/// All the lanes, if this insertion and those just before it give each. One by one, each would take out and put back a
+/// half of a wide vector.
+fn inserted_lanes(selector: &Selector) -> Option<SmallVec<[Operand; 32]>> {
+    let ty = selector.ty();
+    let earlier =
+        |later: &&Instruction| selector.sole_producer(later.input(0), G_INSERT_ELEMENT).filter(|own| own.ty == ty);
+    let mut lanes = SmallVec::<[Option<Operand>; 32]>::from_elem(None, ty.lanes() as usize);
+    for insertion in std::iter::successors(Some(&selector.original), earlier).take(lanes.len()) {
+        lanes.get_mut(usize::try_from(insertion.input(2).immediate()?).ok()?)?.get_or_insert(insertion.input(1));
+    }
+    lanes.into_iter().collect()
+}
+
 pub(super) fn insert(selector: &mut Selector) -> Option<Operand> {
     let lane = selector.ty().lane();
     let index = lane_index(selector, 2)?;
     let scalar = selector.input(1);
     if selector.input(0) == Operand::Undefined && index == 0 {
         return Some(halves::at(selector, lane.vector(2), |selector| in_low_lane(selector, scalar)));
+    }
+    if let Some(lanes) = inserted_lanes(selector).filter(|_| selector.ty().bytes() > 16) {
+        return Some(selector.emit(G_BUILD_VECTOR, selector.ty(), &lanes));
     }
     let vector = selector.input_register(0);
     if selector.ty().bytes() > 16 {

@@ -12,6 +12,7 @@ pub(super) mod intrinsics;
 mod lanes;
 mod memory;
 mod operands;
+mod products;
 mod shuffle;
 mod vector;
 

@@ -9,7 +9,7 @@ use clew_machine::features::Features;
 use super::super::opcodes::*;
 use super::compare::comparison;
 use super::float::{self, WHOLE, finish_on_inputs};
-use super::{by_size, by_width, halves, lanes, shuffle};
+use super::{by_size, by_width, halves, lanes, products, shuffle};
 
 const SUBTRACT: [Opcode; 4] = [PSUBBrr, PSUBWrr, PSUBDrr, PSUBQrr];
 pub(super) const UNPACK_LOW: [Opcode; 4] = [PUNPCKLBWrr, PUNPCKLWDrr, PUNPCKLDQrr, PUNPCKLQDQrr];
@@ -208,58 +208,6 @@ fn without_spare_lanes(selector: &mut Selector, bits: Operand, gathered: u32) ->
     if lanes < gathered { selector.emit(AND32ri, Type::I32, &[bits, ((1 << lanes) - 1).into()]) } else { bits }
 }
 
-/// What a factor's low halves must be multiplied as, if they are all of it; and a value that has those halves.
-fn low_halves(selector: &Selector, factor: Operand) -> Option<(bool, Operand)> {
-    let (_, producer) =
-        selector.function.producer(factor).filter(|(_, producer)| producer.ty.lanes() == selector.ty().lanes())?;
-    let is_small = |operand: &Operand| matches!(operand, Operand::Immediate(0..=0xFFFF_FFFF));
-    let is_whole = producer.ty == selector.ty();
-    match (producer.opcode, producer.input(1)) {
-        (G_AND, Operand::Immediate(0xFFFF_FFFF)) if is_whole => Some((false, producer.input(0))),
-        (G_AND, mask) if is_whole && is_small(&mask) => Some((false, factor)),
-        (G_LSHR, Operand::Immediate(32..64)) if is_whole => Some((false, factor)),
-        (G_BUILD_VECTOR, _) if is_whole && producer.inputs().iter().all(is_small) => Some((false, factor)),
-        (G_ZEXT | G_SEXT, _)
-            if producer.ty.lane().bits() <= 32 && selector.function.type_of(factor.value()?) == selector.ty() =>
-        {
-            Some((producer.opcode == G_SEXT, factor))
-        }
-        (G_ASHR, Operand::Immediate(32)) if is_whole => {
-            let raised = selector
-                .producer(producer.input(0), G_SHL)
-                .filter(|shift| shift.ty == producer.ty && shift.input(1) == Operand::Immediate(32));
-            Some((true, raised.map_or(factor, |shift| shift.input(0))))
-        }
-        _ => None,
-    }
-}
-
-/// Of the three products of halves, those of upper halves that are known to be zero are left out.
-fn multiply_doublewords(selector: &mut Selector) -> Operand {
-    let known = [0, 1].map(|index| match selector.input(index) {
-        constant @ Operand::Immediate(0..=0xFFFF_FFFF) => Some((false, constant)),
-        factor => low_halves(selector, factor),
-    });
-    if let [Some((true, left)), Some((true, right))] = known
-        && has(selector, Features::SSE4_1)
-    {
-        return float::emit_binary(selector, PMULDQrr, [left, right]);
-    }
-    let known = known.map(|known| known.filter(|&(is_signed, _)| !is_signed));
-    let factors = [0, 1]
-        .map(|index| selector.register(known[index].map_or(selector.input(index), |(_, low)| low), selector.ty()));
-    let lower = whole(selector, PMULUDQrr, &factors);
-    let mut crossed = None;
-    for index in (0..2).filter(|&index| known[index].is_none()) {
-        let upper = whole(selector, PSRLQri, &[factors[index], 32.into()]);
-        let product = whole(selector, PMULUDQrr, &[upper, factors[1 - index]]);
-        crossed = Some(crossed.map_or(product, |other| whole(selector, PADDQrr, &[other, product])));
-    }
-    let Some(crossed) = crossed else { return lower };
-    let upper = whole(selector, PSLLQri, &[crossed, 32.into()]);
-    whole(selector, PADDQrr, &[lower, upper])
-}
-
 /// Emits an operation whose second operand has `constant` in every lane of type `lane`.
 fn with_splat(selector: &mut Selector, opcode: Opcode, source: Operand, lane: Type, constant: i64) -> Operand {
     let constant = selector.register(constant.into(), lane.vector(selector.ty().bytes().max(16) / lane.bytes()));
@@ -269,7 +217,7 @@ fn with_splat(selector: &mut Selector, opcode: Opcode, source: Operand, lane: Ty
 /// SSE2 multiplies 16-bit lanes, and the even 32-bit lanes into 64 bits.
 fn multiply(selector: &mut Selector) -> Operand {
     if selector.ty().lane() == Type::I64 {
-        return multiply_doublewords(selector);
+        return products::multiply_doublewords(selector);
     }
     let factors = [0, 1].map(|input| selector.input_register(input));
     let bits = selector.ty().lane().bits();

@@ -1,0 +1,91 @@
+//! Products of 64-bit lanes, which are made of those of their halves.
+
+use clew_engine::generic::*;
+use clew_engine::{Operand, Type};
+use clew_machine::Selector;
+use clew_machine::features::Features;
+
+use super::super::opcodes::*;
+use super::float;
+use super::vector::{has, whole};
+
+/// How many instructions are looked through for a half that is zero.
+const MAX_DEPTH: u32 = 3;
+
+/// What a factor's low halves must be multiplied as, if they are all of it; and a value that has those halves.
+fn low_halves(selector: &Selector, factor: Operand) -> Option<(bool, Operand)> {
+    let (_, producer) =
+        selector.function.producer(factor).filter(|(_, producer)| producer.ty.lanes() == selector.ty().lanes())?;
+    let is_whole = producer.ty == selector.ty();
+    match (producer.opcode, producer.input(1)) {
+        (G_AND, Operand::Immediate(0xFFFF_FFFF)) if is_whole => Some((false, producer.input(0))),
+        (G_LSHR, Operand::Immediate(32..64)) if is_whole => Some((false, factor)),
+        (G_ZEXT | G_SEXT, _)
+            if producer.ty.lane().bits() <= 32 && selector.function.type_of(factor.value()?) == selector.ty() =>
+        {
+            Some((producer.opcode == G_SEXT, factor))
+        }
+        (G_ASHR, Operand::Immediate(32)) if is_whole => {
+            let raised = selector
+                .producer(producer.input(0), G_SHL)
+                .filter(|shift| shift.ty == producer.ty && shift.input(1) == Operand::Immediate(32));
+            Some((true, raised.map_or(factor, |shift| shift.input(0))))
+        }
+        _ => None,
+    }
+}
+
+/// Of the three products of halves, those of upper halves that are known to be zero are left out.
+pub(super) fn multiply_doublewords(selector: &mut Selector) -> Operand {
+    let known = [0, 1].map(|index| selector.input(index)).map(|factor| {
+        let is_zero = |word| is_zero_word(selector, factor, selector.ty(), word, MAX_DEPTH);
+        let is_small = (0..selector.ty().lanes()).all(|lane| is_zero(2 * lane + 1));
+        low_halves(selector, factor).or(is_small.then_some((false, factor)))
+    });
+    if let [Some((true, left)), Some((true, right))] = known
+        && has(selector, Features::SSE4_1)
+    {
+        return float::emit_binary(selector, PMULDQrr, [left, right]);
+    }
+    let known = known.map(|known| known.filter(|&(is_signed, _)| !is_signed));
+    let factors = [0, 1]
+        .map(|index| selector.register(known[index].map_or(selector.input(index), |(_, low)| low), selector.ty()));
+    let lower = whole(selector, PMULUDQrr, &factors);
+    let mut crossed = None;
+    for index in (0..2).filter(|&index| known[index].is_none()) {
+        let upper = whole(selector, PSRLQri, &[factors[index], 32.into()]);
+        let product = whole(selector, PMULUDQrr, &[upper, factors[1 - index]]);
+        crossed = Some(crossed.map_or(product, |other| whole(selector, PADDQrr, &[other, product])));
+    }
+    let Some(crossed) = crossed else { return lower };
+    let upper = whole(selector, PSLLQri, &[crossed, 32.into()]);
+    whole(selector, PADDQrr, &[lower, upper])
+}
+
+/// Whether 32 bits of a vector that is read as `ty` are known to be zero. LLVM may move the mask of `_mm_mul_epu32` to
+/// before a shuffle.
+fn is_zero_word(selector: &Selector, vector: Operand, ty: Type, word: u32, depth: u32) -> bool {
+    let is_zero = |lane: Operand, ty: Type| {
+        let shift = if ty.lane().bits() == 64 { 32 * (word % 2) } else { 0 };
+        lane.immediate().is_some_and(|bits| (bits >> shift) as u32 == 0)
+    };
+    let Some((_, producer)) = selector.function.producer(vector) else { return is_zero(vector, ty) };
+    let (own, words) = (producer.ty, producer.ty.lane().bits() / 32);
+    let is_as_wide = producer.value().is_some_and(|value| selector.function.type_of(value).bits() == ty.bits());
+    if depth == 0 || !is_as_wide || own.bits() != ty.bits() || !own.is_vector() || !matches!(own.lane().bits(), 32 | 64)
+    {
+        return false;
+    }
+    let in_input = |input, word| is_zero_word(selector, producer.input(input), own, word, depth - 1);
+    match producer.opcode {
+        G_BUILD_VECTOR => is_zero(producer.input((word / words) as usize), own),
+        G_AND => in_input(0, word) || in_input(1, word),
+        G_SHUFFLE => {
+            let source =
+                producer.input(2 + (word / words) as usize).immediate().and_then(|lane| u32::try_from(lane).ok());
+            source
+                .is_some_and(|lane| in_input((lane / own.lanes()) as usize, lane % own.lanes() * words + word % words))
+        }
+        _ => false,
+    }
+}
