@@ -37,10 +37,15 @@ fn low_halves(selector: &Selector, factor: Operand) -> Option<(bool, Operand)> {
 
 /// Of the three products of halves, those of upper halves that are known to be zero are left out.
 pub(super) fn multiply_doublewords(selector: &mut Selector) -> Operand {
+    if let Some(constant) = selector.input(1).immediate().filter(|&constant| constant as u32 == 0) {
+        let factors = [selector.input_register(0), selector.register((constant >> 32).into(), selector.ty())];
+        let product = whole(selector, PMULUDQrr, &factors);
+        return whole(selector, PSLLQri, &[product, 32.into()]);
+    }
     let known = [0, 1].map(|index| selector.input(index)).map(|factor| {
         let is_zero = |word| is_zero_word(selector, factor, selector.ty(), word, MAX_DEPTH);
         let is_small = (0..selector.ty().lanes()).all(|lane| is_zero(2 * lane + 1));
-        low_halves(selector, factor).or(is_small.then_some((false, factor)))
+        low_halves(selector, factor).or_else(|| is_small.then(|| (false, unmasked(selector, factor).unwrap_or(factor))))
     });
     if let [Some((true, left)), Some((true, right))] = known
         && has(selector, Features::SSE4_1)
@@ -60,6 +65,17 @@ pub(super) fn multiply_doublewords(selector: &mut Selector) -> Operand {
     let Some(crossed) = crossed else { return lower };
     let upper = whole(selector, PSLLQri, &[crossed, 32.into()]);
     whole(selector, PADDQrr, &[lower, upper])
+}
+
+/// A shuffle without the mask before it, if that changes no low half.
+fn unmasked(selector: &mut Selector, factor: Operand) -> Option<Operand> {
+    let shuffle = selector.sole_producer(factor, G_SHUFFLE).filter(|shuffle| shuffle.ty.lane() == Type::I32)?;
+    let masked = selector.producer(shuffle.input(0), G_AND).filter(|masked| masked.ty == shuffle.ty)?;
+    let mask = selector.producer(masked.input(1), G_BUILD_VECTOR).filter(|mask| mask.ty == shuffle.ty)?;
+    let mask_of = |lane: &Operand| mask.inputs().get(usize::try_from(lane.immediate()?).ok()?);
+    let keeps_low_halves = shuffle.inputs()[2..].iter().step_by(2).all(|lane| mask_of(lane) == Some(&(-1).into()));
+    let (ty, inputs) = (shuffle.ty, [&[masked.input(0)], &shuffle.inputs()[1..]].concat());
+    (keeps_low_halves && ty.bits() == selector.ty().bits()).then(|| selector.emit(G_SHUFFLE, ty, &inputs))
 }
 
 /// Whether 32 bits of a vector that is read as `ty` are known to be zero. LLVM may move the mask of `_mm_mul_epu32` to
