@@ -190,3 +190,36 @@ fn output(target: &Target, level: &str, ir: &str, c: &str) -> String {
     let program = workshop.link(&[&workshop.compile(&module, &[level]), &driver]);
     String::from_utf8_lossy(&workshop.run(&program, &[])).into_owned()
 }
+
+crate::on_later_x86_64!(a_spill_slot_is_reused_only_for_its_own_size);
+
+/// Enough vectors of 16 bytes outlive a call for slots to be shared, and then as many of 32.
+fn a_spill_slot_is_reused_only_for_its_own_size(target: &Target) {
+    let across_call = |lanes: usize| {
+        let ty = format!("<{lanes} x i64>");
+        let each = |line: &dyn Fn(usize) -> String| (0..100).map(line).collect::<String>();
+        let place = |array: &str, index| format!("ptr getelementptr ({ty}, ptr @{array}, i64 {index}), align 8\n");
+        each(&|index| format!("%v{lanes}.{index} = load volatile {ty}, {}", place("from", index)))
+            + "call i32 @getpid()\n"
+            + &each(&|index| format!("store volatile {ty} %v{lanes}.{index}, {}", place("to", index)))
+    };
+    let numbers: Vec<String> = (0..400).map(|number| format!("i64 {number}")).collect();
+    let module = format!(
+        "@from = global [400 x i64] [{}]
+         @to = global [400 x i64] zeroinitializer
+         declare i32 @getpid()
+         declare i32 @memcmp(ptr, ptr, i64)
+         define i32 @main() {{\n{}{}
+           %order = call i32 @memcmp(ptr @from, ptr @to, i64 3200)
+           %differs = icmp ne i32 %order, 0
+           %status = zext i1 %differs to i32
+           ret i32 %status
+         }}",
+        numbers.join(", "),
+        across_call(2),
+        across_call(4),
+    );
+    let workshop = Workshop::new(target);
+    let object = workshop.compile(&workshop.write("slots.ll", module), &["-O2"]);
+    assert_eq!(workshop.run(&workshop.link(&[&object]), b""), b"");
+}

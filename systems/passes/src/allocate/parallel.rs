@@ -1,7 +1,7 @@
 //! Gives bundles their slots, and turns the simultaneous moves of each site into a sequence of instructions.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::{BTreeMap, BinaryHeap};
 
 use clew_engine::{Frame, FrameObjectKind, FrameSlot, Function, Unit, UnitSet};
 
@@ -89,11 +89,11 @@ fn assign_slots(frame: &mut Frame, allocation: Allocation, moves: &[Move]) -> Ve
     let mut spilled: Vec<_> = program.all_variables().filter(is_spilled).map(|leader| (life(leader), leader)).collect();
     spilled.sort_unstable();
     let mut slots = vec![None; needs_slot.len()];
-    // The slots of each of the two sizes, by the point from which they are free.
-    let mut in_use = [BinaryHeap::new(), BinaryHeap::new()];
+    // The slots of each size, by the point from which they are free.
+    let mut in_use = BTreeMap::<u8, BinaryHeap<_>>::new();
     for (count, ((start, end), leader)) in spilled.into_iter().enumerate() {
         let bytes = bundles.members(leader).map(|member| program.class(member).bytes).fold(MIN_SLOT_BYTES, u8::max);
-        let heap = &mut in_use[usize::from(bytes > MIN_SLOT_BYTES)];
+        let heap = in_use.entry(bytes).or_default();
         let is_free =
             |&Reverse((free_from, _)): &Reverse<(Point, FrameSlot)>| count >= UNSHARED_SLOTS && free_from <= start;
         let reused = if heap.peek().is_some_and(is_free) { heap.pop() } else { None };
