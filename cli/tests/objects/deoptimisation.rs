@@ -86,7 +86,7 @@ fn a_collector_moves_objects(target: &Target) {
     let workshop = Workshop::new(target);
     let (source, runtime) =
         (workshop.write("moving.ll", include_str!("inputs/moving.ll")), runtime(&workshop, "moving.c"));
-    for level in LEVELS {
+    for level in LEVELS.into_iter().chain(["--optimise"]) {
         let program = workshop.link(&[&workshop.compile(&source, &[level]), &runtime, Path::new(UNWIND_TABLES)]);
         assert_eq!(String::from_utf8_lossy(&workshop.run(&program, b"")), MOVED, "{level}");
     }

@@ -11,7 +11,7 @@ impl Function<'_> {
     /// last entity stays, as with [`Self::replace_equivalent`], and so does each result that nothing later overwrites.
     ///
     /// If the run ends in a call, `new` is that call to a debugger, and the debug refs within the run come before
-    /// it. Otherwise it has the run's first source location, and they follow it.
+    /// it. Otherwise it has the run's first source location, and they follow it; their variables are absent until then.
     #[doc(hidden)]
     pub fn replace_run(&mut self, run: &[Entity], new: Instruction) {
         let Some((&last, rest)) = run.split_last() else { return };
@@ -25,6 +25,7 @@ impl Function<'_> {
                 self.prepare_to_cross(Anchor::Before(entity), earlier);
             } else {
                 self.prepare_to_cross(Anchor::Before(entity), later);
+                self.withdraw_early(Anchor::Before(entity), run[0]);
                 self.move_debug_refs(Anchor::Before(entity), after);
             }
         }
@@ -41,6 +42,19 @@ impl Function<'_> {
         for (index, &entity) in rest.iter().enumerate() {
             self.hand_over_results(entity, last, union(&written[index + 1..]));
             self.erase(entity);
+        }
+    }
+
+    /// The variables that are assigned at `anchor` have no value from `first` on. A debugger sees the whole run at its
+    /// start, where their old values would be shown beside the stores that follow their new ones.
+    fn withdraw_early(&mut self, anchor: Anchor, first: Entity) {
+        for debug_ref in self.debug_refs(anchor).map(|(_, debug_ref)| debug_ref.clone()).collect::<Vec<_>>() {
+            if let DebugRef::Assignment(mut assignment) = debug_ref
+                && !assignment.is_declaration
+            {
+                assignment.values.fill(self.withdrawn());
+                self.add_debug_ref(Anchor::Before(first), DebugRef::Assignment(assignment));
+            }
         }
     }
 
