@@ -84,7 +84,7 @@ fn wrong_usage_exits_with_2_and_bad_paths_with_1() {
 
 #[test]
 fn timings_cover_reading_each_stage_and_writing() {
-    let outcome = Folder::with(&[("in.ll", VARIED)]).clew("compile in.ll --time-stages").assert().success();
+    let outcome = Folder::with(&[("in.ll", VARIED)]).clew("compile in.ll --optimise --time-stages").assert().success();
     assert_says(&outcome, &["read", "write", "total"]);
     assert_says(&outcome, &Stage::ALL.map(Stage::name));
 }

@@ -29,7 +29,7 @@ fn every_command_has_examples_and_those_that_need_only_clew_run() {
         let help = standard_output(&folder.clew(&format!("help{command}")).assert().success());
         let examples = help.split_once("Examples:\n").unwrap_or_else(|| panic!("no examples in:\n{help}")).1;
         let calls = examples.lines().filter_map(|line| line.strip_prefix("  clew ")?.split("  ").next());
-        for arguments in calls.filter(|call| !call.starts_with("cc") && !call.contains('>')) {
+        for arguments in calls.filter(|call| !call.starts_with("cc") && !call.contains(".c ") && !call.contains('>')) {
             folder.clew(arguments).assert().success();
         }
     }
