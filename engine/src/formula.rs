@@ -117,14 +117,17 @@ impl<Input: Copy> Formula<Input> {
 
     /// The same formula with each input, given with its width, turned into a step over another kind of input.
     pub fn try_map<Other>(&self, mut map: impl FnMut(Input, u16) -> Option<Step<Other>>) -> Option<Formula<Other>> {
-        let steps = self.steps.iter().map(|step| match *step {
-            Step::Input(input, bits) => map(input, bits),
-            Step::Constant(value) => Some(Step::Constant(value)),
-            Step::Apply(operator) => Some(Step::Apply(operator)),
-            Step::ZeroExtend(bits) => Some(Step::ZeroExtend(bits)),
-            Step::SignExtend(bits) => Some(Step::SignExtend(bits)),
-        });
-        Some(Formula { bits: self.bits, steps: steps.collect::<Option<_>>()? })
+        let mut steps = SmallVec::new();
+        for &step in &self.steps {
+            steps.push(match step {
+                Step::Input(input, bits) => map(input, bits)?,
+                Step::Constant(value) => Step::Constant(value),
+                Step::Apply(operator) => Step::Apply(operator),
+                Step::ZeroExtend(bits) => Step::ZeroExtend(bits),
+                Step::SignExtend(bits) => Step::SignExtend(bits),
+            });
+        }
+        Some(Formula { bits: self.bits, steps })
     }
 
     /// The outcome, if there is no input.

@@ -304,7 +304,7 @@ impl Instruction {
     /// One input, or [`Operand::None`] past the last.
     #[inline]
     pub fn input(&self, index: usize) -> Operand {
-        self.inputs().get(index).copied().unwrap_or(Operand::None)
+        self.operands.get(index.saturating_add(self.result_count as usize)).copied().unwrap_or(Operand::None)
     }
 
     /// One result, or [`Operand::None`] past the last.

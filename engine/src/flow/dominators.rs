@@ -76,11 +76,15 @@ fn immediate_dominators(flow: &Flow) -> Vec<u32> {
         if parent as usize == node {
             continue;
         }
-        for predecessor in flow.predecessors(block) {
-            let best = forest.evaluate(places[predecessor.index()]);
-            forest.semi[node] = forest.semi[node].min(forest.semi[best as usize]);
+        if let predecessors @ [_, _, ..] = flow.predecessors(block) {
+            for predecessor in predecessors {
+                let best = forest.evaluate(places[predecessor.index()]);
+                forest.semi[node] = forest.semi[node].min(forest.semi[best as usize]);
+            }
+            bucket_links[node] = std::mem::replace(&mut bucket_heads[forest.semi[node] as usize], node as u32);
+        } else {
+            (forest.semi[node], immediate[node]) = (parent, parent);
         }
-        bucket_links[node] = std::mem::replace(&mut bucket_heads[forest.semi[node] as usize], node as u32);
         forest.ancestors[node] = parent;
         let mut waiting = std::mem::replace(&mut bucket_heads[parent as usize], NONE);
         while waiting != NONE {

@@ -103,38 +103,42 @@ impl Graph {
 
     fn search(&mut self, root: Block) {
         let start = self.order.len();
+        // The path from the root: each block's place in the preorder, and the successors that it has yet to visit.
         let mut stack = Vec::with_capacity(self.ranks.len().min(256));
-        stack.push((self.preorder.len() as u32, 0));
-        self.preorder.push((root, self.preorder.len() as u32));
+        let (mut place, mut block, mut rest) = (self.preorder.len() as u32, root, self.successors.of(root));
+        self.preorder.push((root, place));
         self.ranks[root.index()] = 0;
-        while let Some((place, visited)) = stack.last_mut() {
-            let (place, block) = (*place, self.preorder[*place as usize].0);
-            let Some(&successor) = self.successors.of(block).get(*visited) else {
-                self.order.push(block);
-                stack.pop();
+        loop {
+            if let Some(&successor) = rest.split_off_first() {
+                if std::mem::replace(&mut self.ranks[successor.index()], 0) == UNREACHED {
+                    stack.push((place, block, rest));
+                    self.preorder.push((successor, place));
+                    (place, block, rest) = (self.preorder.len() as u32 - 1, successor, self.successors.of(successor));
+                }
                 continue;
-            };
-            *visited += 1;
-            if std::mem::replace(&mut self.ranks[successor.index()], 0) == UNREACHED {
-                stack.push((self.preorder.len() as u32, 0));
-                self.preorder.push((successor, place));
             }
+            self.order.push(block);
+            let Some(outer) = stack.pop() else { break };
+            (place, block, rest) = outer;
         }
         self.order[start..].reverse();
     }
 
     fn invert(&mut self) {
         let mut spans = vec![(0, 0); self.ranks.len()];
-        let edges = || self.order.iter().flat_map(|&from| self.successors.of(from).iter().map(move |&to| (from, to)));
-        edges().for_each(|(_, to)| spans[to.index()].1 += 1);
+        // The edges from blocks that can't be reached only leave some room unused.
+        self.successors.blocks.iter().for_each(|to| spans[to.index()].1 += 1);
         let mut total = 0;
         for span in &mut spans {
             (*span, total) = ((total, total), total + span.1);
         }
         let mut blocks = vec![Block::new(0); total as usize];
-        for (from, to) in edges() {
-            blocks[spans[to.index()].1 as usize] = from;
-            spans[to.index()].1 += 1;
+        for &from in &self.order {
+            for to in self.successors.of(from) {
+                let (_, end) = &mut spans[to.index()];
+                blocks[*end as usize] = from;
+                *end += 1;
+            }
         }
         self.predecessors = Edges { spans, blocks };
     }

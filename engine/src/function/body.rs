@@ -86,6 +86,8 @@ pub(crate) struct Body {
     pub flow: OnceLock<Flow>,
     /// Whether any call has had a landing pad, which makes calls part of the control flow.
     pub has_landing_pads: bool,
+    /// Whether any instruction has been in a delay slot, as the last of a block may then be.
+    pub has_delay_slots: bool,
     /// See `Function::take_was_edited`.
     pub was_edited: bool,
 }
@@ -110,7 +112,7 @@ impl Body {
             )*};
         }
         empty!(numbered, fates, atoms);
-        (self.tables, self.flow, self.has_landing_pads) = Default::default();
+        (self.tables, self.flow, self.has_landing_pads, self.has_delay_slots) = Default::default();
     }
 
     #[inline]
@@ -184,6 +186,7 @@ impl Body {
         let (effects, first_use) = (self.effects_of(instruction), self.uses.add(entity, instruction));
         let link = self.link_mut(entity);
         (link.effects, link.first_use) = (effects, first_use);
+        self.has_delay_slots |= instruction.flags.contains(Flags::IN_DELAY_SLOT);
         self.was_edited = true;
     }
 

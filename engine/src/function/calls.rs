@@ -49,7 +49,7 @@ impl Function<'_> {
     /// What a query for [`CallSiteInfo`] will find once the edits so far are committed, in no particular order.
     #[doc(hidden)]
     pub fn call_sites(&self) -> impl Iterator<Item = (Entity, &CallSiteInfo)> + '_ {
-        let unchanged = self.storage.calls().filter(|&call| !self.pending.call_sites.contains(call));
+        let unchanged = self.storage.calls().filter(|&call| self.pending.call_sites.get(call).is_none());
         let changed = self.pending.call_sites.iter().map(|&(call, _)| call);
         unchanged.chain(changed).filter_map(|call| Some((call, self.call_site(call)?)))
     }

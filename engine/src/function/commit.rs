@@ -3,6 +3,7 @@
 use bevy_ecs::component::Component;
 use bevy_ecs::entity::Entity;
 use bevy_ecs::lifecycle::{ADD, DESPAWN, DISCARD, INSERT, REMOVE};
+use bevy_ecs::storage::TableRow;
 use bevy_ecs::world::World;
 
 use super::pending::{Changes, Pending};
@@ -32,15 +33,34 @@ pub fn commit(world: &mut World) {
     // These two may run the hooks of a user's components.
     write_each(world, &mut InWorld, |pending| &mut pending.originals, clone_other_components);
     let mut erased = std::mem::take(&mut pending(world).erased);
+    let mut vacated = Vec::with_capacity(erased.len());
     erased.reverse();
-    despawn_all(world, &mut erased);
+    despawn_all(world, &mut erased, |row| vacated.push(row));
     pending(world).erased = erased;
+    note_moved_rows(world, &vacated);
 }
 
-/// Empties the list, and keeps the ids for new entities.
-pub(super) fn despawn_all(world: &mut World, entities: &mut Vec<Entity>) {
-    entities.retain_mut(|entity| despawn(world, *entity).map(|spare| *entity = spare).is_some());
+/// Empties the list, and keeps the ids for new entities. The hooks must have nothing to do for them. `vacate` hears
+/// of each row that one leaves.
+pub(super) fn despawn_all(world: &mut World, entities: &mut Vec<Entity>, mut vacate: impl FnMut(TableRow)) {
+    entities.retain_mut(|entity| despawn(world, *entity, &mut vacate).map(|spare| *entity = spare).is_some());
     pending(world).spare_ids.extend(entities.drain(..));
+}
+
+/// A table fills a row that is vacated with its last.
+fn note_moved_rows(world: &mut World, vacated: &[TableRow]) {
+    if vacated.is_empty() {
+        return;
+    }
+    let indexes = world.resource_mut::<Indexes>().into_inner();
+    let (table, mut taken) = (indexes.ids.instruction_table, indexes.pending.take().expect(IN_WORLD));
+    let entities = world.storages().tables[table].entities();
+    for &row in vacated {
+        if let Some(&entity) = entities.get(row.index()) {
+            taken.instructions.note_row(entity, row);
+        }
+    }
+    world.resource_mut::<Indexes>().pending = Some(taken);
 }
 
 /// Where the pending changes are while they are written.
@@ -101,6 +121,9 @@ fn write_instructions(world: &mut World, holder: &mut impl Holder) {
             Some(location) => _ = world.entity_mut(entity).insert((instruction, location)),
             None => put(world, entity, instruction),
         }
+        if let Ok(location) = world.entities().get_spawned(entity) {
+            holder.pending(world).instructions.note_row(entity, location.table_row);
+        }
     }
 }
 
@@ -143,9 +166,12 @@ fn clone_other_components(world: &mut World, duplicate: Entity, original: Entity
 }
 
 /// Gives the id that its index has from now on, unless someone else has despawned it.
-fn despawn(world: &mut World, entity: Entity) -> Option<Entity> {
+fn despawn(world: &mut World, entity: Entity, vacate: impl FnOnce(TableRow)) -> Option<Entity> {
     match world.get_entity_mut(entity) {
-        Ok(spawned) => Some(spawned.despawn_no_free()),
+        Ok(spawned) => {
+            vacate(spawned.location().table_row);
+            Some(hooks::done_with(entity, || spawned.despawn_no_free()))
+        }
         // It may have been erased by the system that made it. Only a despawn retires its id.
         Err(_) => Some(world.spawn_empty_at(entity).ok()?.despawn_no_free()),
     }

@@ -16,27 +16,51 @@ use super::pending::Pending;
 use super::{Function, Indexes, commit};
 use crate::{CallSiteInfo, DebugRef, InstrNumber, Instruction};
 
+/// The entities for which the hooks are known to have nothing to do.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Done {
+    None,
+    One(Entity),
+    All,
+}
+
 thread_local! {
-    /// See [`already_done`]. A resource would cost each hook a lookup, which is a third of a spawn.
-    static IS_DONE: Cell<bool> = const { Cell::new(false) };
+    /// A resource would cost each hook a lookup, which is a third of a spawn.
+    static DONE: Cell<Done> = const { Cell::new(Done::None) };
 }
 
 /// Makes changes to the world for which the hooks are known to have nothing to do.
 pub(super) fn already_done(change: impl FnOnce()) {
-    struct Restore(bool);
-    impl Drop for Restore {
-        fn drop(&mut self) {
-            IS_DONE.set(self.0);
-        }
-    }
-    let _restore = Restore(IS_DONE.replace(true));
-    change();
+    skipping(Done::All, change);
 }
 
-/// The function's indexes, unless the hooks have nothing to do.
+/// Despawns an entity that the edit API has erased. Its observers may go on to despawn others.
 #[inline]
-fn indexes<'world>(world: &'world DeferredWorld) -> Option<(&'world Body, &'world Pending)> {
-    if IS_DONE.get() {
+pub(super) fn done_with<Outcome>(entity: Entity, despawn: impl FnOnce() -> Outcome) -> Outcome {
+    if DONE.get() == Done::All { despawn() } else { skipping(Done::One(entity), despawn) }
+}
+
+#[inline]
+fn skipping<Outcome>(done: Done, change: impl FnOnce() -> Outcome) -> Outcome {
+    struct Restore(Done);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            DONE.set(self.0);
+        }
+    }
+    let _restore = Restore(DONE.replace(done));
+    change()
+}
+
+#[inline]
+fn is_done(entity: Entity) -> bool {
+    DONE.get() == Done::All || DONE.get() == Done::One(entity)
+}
+
+/// The function's indexes, unless the hooks have nothing to do for an entity.
+#[inline]
+fn indexes<'world>(world: &'world DeferredWorld, entity: Entity) -> Option<(&'world Body, &'world Pending)> {
+    if is_done(entity) {
         return None;
     }
     let Indexes { body, pending, .. } = world.get_resource()?;
@@ -68,7 +92,8 @@ fn with_function(world: &mut DeferredWorld, update: impl FnOnce(&mut Function)) 
 /// Whether an instruction of the function is being changed, and not by the edit API.
 #[inline]
 fn is_foreign_change(world: &DeferredWorld, entity: Entity) -> bool {
-    indexes(world).is_some_and(|(body, pending)| pending.committing != Some(entity) && body.block_of(entity).is_some())
+    indexes(world, entity)
+        .is_some_and(|(body, pending)| pending.committing != Some(entity) && body.block_of(entity).is_some())
 }
 
 fn release_instruction(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
@@ -82,7 +107,7 @@ fn release_instruction(mut world: DeferredWorld, HookContext { entity, .. }: Hoo
 }
 
 fn index_instruction(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
-    if IS_DONE.get() {
+    if is_done(entity) {
         return;
     }
     let Some(indexes) = world.get_resource_mut::<Indexes>() else { return };
@@ -103,7 +128,7 @@ fn unlink_instruction(mut world: DeferredWorld, HookContext { entity, .. }: Hook
 }
 
 fn release_number(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
-    let Some((body, _)) = indexes(&world) else { return };
+    let Some((body, _)) = indexes(&world, entity) else { return };
     let number = world.get::<InstrNumber>(entity).map(InstrNumber::get);
     if body.block_of(entity).is_some() && number.is_some_and(|number| body.numbered.get(&number) == Some(&entity)) {
         with_function(&mut world, |function| function.retire_number(entity));
@@ -123,7 +148,7 @@ fn release_call(mut world: DeferredWorld, HookContext { entity, .. }: HookContex
 }
 
 fn unlink_debug_ref(mut world: DeferredWorld, HookContext { entity, .. }: HookContext) {
-    let Some((body, _)) = indexes(&world) else { return };
+    let Some((body, _)) = indexes(&world, entity) else { return };
     if body.is_in_chain(entity) {
         with_function(&mut world, |function| function.unlink(entity));
     }

@@ -9,7 +9,8 @@ use super::storage::Storage;
 use super::{Function, Position};
 use crate::call::named_callee;
 use crate::{
-    DebugOperand, DebugRef, Effects, Fate, Instruction, NumberedValue, Operand, SourceLocation, Symbol, Type, Value,
+    Block, DebugOperand, DebugRef, Effects, Fate, Instruction, NumberedValue, Operand, SourceLocation, Symbol, Type,
+    Value,
 };
 
 impl Function<'_> {
@@ -68,9 +69,14 @@ impl Function<'_> {
     #[inline]
     pub fn replace_equivalent(&mut self, entity: Entity, new: Instruction) {
         let is_call = self.info(new.opcode).effects.contains(Effects::CALL);
-        let old = self.change_instruction(entity, |instruction| std::mem::replace(instruction, new));
-        self.substitute_results(entity, &old);
-        if !is_call && self.info(old.opcode).effects.contains(Effects::CALL) {
+        let was_call = self.effects(entity).contains(Effects::CALL);
+        if self.number(entity).is_some() {
+            let old = self.change_instruction(entity, |instruction| std::mem::replace(instruction, new));
+            self.substitute_results(entity, &old);
+        } else {
+            self.change_instruction(entity, |instruction| *instruction = new);
+        }
+        if was_call && !is_call {
             self.forget_call(entity);
         }
     }
@@ -186,8 +192,8 @@ impl Function<'_> {
     #[inline]
     pub(super) fn release(&mut self, entity: Entity) {
         self.retire_number(entity);
-        let pending = self.pending.instructions.get(entity);
-        self.body.release_operands(entity, pending.unwrap_or_else(|| self.storage.instruction(entity)));
+        let pending = self.pending.instructions.find(entity);
+        self.body.release_operands(entity, pending.unwrap_or_else(|row| self.storage.instruction(entity, row)));
     }
 
     /// Takes an instruction out of its block, or a debug ref out of its chain, for good.
@@ -292,7 +298,8 @@ impl Function<'_> {
         body.release_operands(entity, instruction);
         let outcome = change(instruction);
         body.index_operands(entity, instruction);
-        if body.flow.get().is_some() && old_exits != Exits::of(body.link(entity).effects, instruction) {
+        let new_exits = body.flow.get().and_then(|_| Exits::of(body.link(entity).effects, instruction));
+        if old_exits != new_exits {
             body.forget_flow();
         }
         self.settle();
@@ -300,14 +307,7 @@ impl Function<'_> {
     }
 
     /// Tells debug refs where the results of `old`, which `entity` was until now, have gone.
-    #[inline]
     fn substitute_results(&mut self, entity: Entity, old: &Instruction) {
-        if self.number(entity).is_some() {
-            self.substitute_numbered_results(entity, old);
-        }
-    }
-
-    fn substitute_numbered_results(&mut self, entity: Entity, old: &Instruction) {
         let new = SmallVec::<[Operand; 2]>::from_slice(self.instruction(entity).results());
         let stayed =
             |(old, new): (&Operand, &Operand)| old == new || old.value().is_some() && old.value() == new.value();
@@ -335,31 +335,46 @@ impl Function<'_> {
 /// An instruction that is about to be changed: where it is stored if that is allowed, or else a pending copy.
 #[inline]
 fn writable<'held>(storage: &'held mut Storage, pending: &'held mut Pending, entity: Entity) -> &'held mut Instruction {
-    match storage.writable_row(entity) {
-        Some(row) if !pending.instructions.contains(entity) => storage.instruction_in_row(row),
-        _ => pending.instructions.get_or_start(entity, || storage.instruction(entity).clone()),
+    match pending.instructions.find(entity).err() {
+        Some(row) if storage.is_writable_in(entity, row) => storage.instruction_in_row(row),
+        row => pending_copy(storage, pending, entity, row.unwrap_or(0)),
     }
+}
+
+#[inline(never)]
+fn pending_copy<'held>(
+    storage: &Storage,
+    pending: &'held mut Pending,
+    entity: Entity,
+    row: usize,
+) -> &'held mut Instruction {
+    pending.instructions.get_or_start(entity, || storage.instruction(entity, row).clone())
 }
 
 /// All that control flow depends on in a terminator.
 #[derive(PartialEq)]
 struct Exits {
     effects: Effects,
-    targets: SmallVec<[Operand; 2]>,
+    /// Nearly all have just this one.
+    first: Option<Block>,
+    others: Vec<Operand>,
 }
 
 impl Exits {
     #[inline]
     fn of(effects: Effects, instruction: &Instruction) -> Option<Self> {
-        effects.is_terminator().then(|| Self::of_terminator(effects, instruction))
-    }
-
-    fn of_terminator(effects: Effects, instruction: &Instruction) -> Self {
-        let is_target =
-            |input: &Operand| matches!(input, Operand::Block(_) | Operand::Symbol { symbol: Symbol::JumpTable(_), .. });
-        let mut targets = SmallVec::new();
-        instruction.inputs().iter().copied().filter(is_target).for_each(|target| targets.push(target));
-        Self { effects: effects & Effects::JUMP, targets }
+        if !effects.is_terminator() {
+            return None;
+        }
+        let mut exits = Self { effects: effects & Effects::JUMP, first: None, others: Vec::new() };
+        for &input in instruction.inputs() {
+            match input {
+                Operand::Block(target) if exits.first.is_none() => exits.first = Some(target),
+                Operand::Block(_) | Operand::Symbol { symbol: Symbol::JumpTable(_), .. } => exits.others.push(input),
+                _ => {}
+            }
+        }
+        Some(exits)
     }
 }
 

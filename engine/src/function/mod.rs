@@ -83,13 +83,12 @@ pub(crate) enum Held<'world, Part> {
     Read(&'world Part),
     Written(&'world mut Part),
     Taken(Box<Part>),
-    /// The world has it back, for the hooks.
-    Lent,
 }
 
-impl<Part> Held<'_, Part> {
-    fn give_back(&mut self) -> Option<Box<Part>> {
-        match std::mem::replace(self, Self::Lent) {
+impl<'world, Part> Held<'world, Part> {
+    /// Leaves a `blank` part in its place. With a pointer in every variant, reading one takes no branch.
+    fn give_back(&mut self, blank: &'world Part) -> Option<Box<Part>> {
+        match std::mem::replace(self, Self::Read(blank)) {
             Self::Taken(part) => Some(part),
             _ => None,
         }
@@ -105,7 +104,6 @@ impl<Part> Deref for Held<'_, Part> {
             Self::Read(part) => part,
             Self::Written(part) => part,
             Self::Taken(part) => part,
-            Self::Lent => unreachable!("a change to the world has panicked"),
         }
     }
 }
@@ -116,7 +114,7 @@ impl<Part> DerefMut for Held<'_, Part> {
         match self {
             Self::Written(part) => part,
             Self::Taken(part) => part,
-            Self::Read(_) | Self::Lent => unreachable!("a change to the world has panicked"),
+            Self::Read(_) => unreachable!("a change to the world has panicked"),
         }
     }
 }

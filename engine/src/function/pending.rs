@@ -1,6 +1,7 @@
 //! The changes to components that have been made through the edit API, and are yet to reach the world.
 
 use bevy_ecs::entity::Entity;
+use bevy_ecs::storage::TableRow;
 
 use super::spare_ids::SpareIds;
 use crate::{CallSiteInfo, ComparisonLocation, DebugRef, DeoptState, InstrNumber, Instruction, SourceLocation};
@@ -52,7 +53,8 @@ impl Pending {
 
 /// New values of one component, by entity, in the order that the entities were first changed.
 pub(super) struct Changes<Value> {
-    /// By entity index: a place in `entries`, or `NOWHERE`.
+    /// By entity index: a place in `entries`. Otherwise `NOWHERE`, or the complement of the row that the component was
+    /// last seen in, so that one load serves either way.
     places: Vec<u32>,
     entries: Vec<Option<(Entity, Value)>>,
     /// How many entries [`Self::take_next`] has passed.
@@ -80,8 +82,28 @@ impl<Value> Changes<Value> {
         if self.is_empty() {
             return None;
         }
-        let place = *self.places.get(entity.index_u32() as usize)?;
-        (place != NOWHERE).then_some(place as usize)
+        let place = *self.places.get(entity.index_u32() as usize)? as usize;
+        (place < self.entries.len()).then_some(place)
+    }
+
+    /// The entity's pending value, or else the row that it may be in.
+    #[inline(always)]
+    pub fn find(&self, entity: Entity) -> Result<&Value, usize> {
+        let place = self.places.get(entity.index_u32() as usize).copied().unwrap_or(NOWHERE);
+        match self.entries.get(place as usize) {
+            Some(Some((_, value))) => Ok(value),
+            _ => Err(!place as usize),
+        }
+    }
+
+    /// Says where an entity's component is in the world, unless a change to it is pending.
+    #[inline]
+    pub fn note_row(&mut self, entity: Entity, row: TableRow) {
+        if let Some(place) = self.places.get_mut(entity.index_u32() as usize)
+            && *place as usize >= self.entries.len()
+        {
+            *place = !row.index_u32();
+        }
     }
 
     #[inline(always)]
@@ -90,12 +112,7 @@ impl<Value> Changes<Value> {
         Some(value)
     }
 
-    #[inline]
-    pub fn contains(&self, entity: Entity) -> bool {
-        self.place_of(entity).is_some()
-    }
-
-    #[inline]
+    #[inline(always)]
     pub fn set(&mut self, entity: Entity, value: Value) {
         match self.place_of(entity) {
             Some(place) => self.entries[place] = Some((entity, value)),
@@ -110,15 +127,20 @@ impl<Value> Changes<Value> {
         &mut self.entries[place].as_mut().expect("a place has an entry").1
     }
 
-    #[inline]
+    #[inline(always)]
     fn add(&mut self, entity: Entity, value: Value) -> usize {
         let index = entity.index_u32() as usize;
         if index >= self.places.len() {
-            self.places.resize(index + 64, NOWHERE);
+            self.make_room(index);
         }
         self.places[index] = self.entries.len() as u32;
         self.entries.push(Some((entity, value)));
         self.entries.len() - 1
+    }
+
+    #[cold]
+    fn make_room(&mut self, index: usize) {
+        self.places.resize(index + 64, NOWHERE);
     }
 
     #[inline]
@@ -130,7 +152,7 @@ impl<Value> Changes<Value> {
     }
 
     /// Takes the oldest change.
-    #[inline]
+    #[inline(always)]
     pub fn take_next(&mut self) -> Option<(Entity, Value)> {
         while let Some(entry) = self.entries.get_mut(self.passed) {
             self.passed += 1;

@@ -11,7 +11,7 @@ impl Function<'_> {
     /// An instruction.
     #[inline(always)]
     pub fn instruction(&self, entity: Entity) -> &Instruction {
-        self.pending.instructions.get(entity).unwrap_or_else(|| self.storage.instruction(entity))
+        self.pending.instructions.find(entity).unwrap_or_else(|row| self.storage.instruction(entity, row))
     }
 
     /// Whether the entity is an instruction that is still in the function.
@@ -23,7 +23,8 @@ impl Function<'_> {
     /// Where an instruction came from.
     #[inline]
     pub fn location(&self, entity: Entity) -> SourceLocation {
-        *self.pending.locations.get(entity).unwrap_or_else(|| self.storage.location(entity))
+        let stored = || self.storage.location(entity, self.pending.instructions.find(entity).err().unwrap_or(0));
+        *self.pending.locations.get(entity).unwrap_or_else(stored)
     }
 
     /// The declaration of an opcode.
@@ -106,12 +107,22 @@ impl Function<'_> {
     #[inline]
     #[doc(hidden)]
     pub fn terminators_reversed(&self, block: Block) -> impl Iterator<Item = Entity> + '_ {
-        self.instructions_reversed(block).take_while(|&entity| {
-            let ends_block = |entity| self.effects(entity).is_terminator();
-            ends_block(entity)
-                || self.previous(entity).is_some_and(ends_block)
-                    && self.instruction(entity).flags.contains(Flags::IN_DELAY_SLOT)
+        let mut cursor = self.last(block);
+        std::iter::from_fn(move || {
+            let entity = cursor?;
+            let link = self.body.link(entity);
+            cursor = link.previous;
+            if link.effects.is_terminator() || self.body.has_delay_slots && self.is_slot_of_terminator(entity) {
+                return Some(entity);
+            }
+            cursor = None;
+            None
         })
+    }
+
+    fn is_slot_of_terminator(&self, entity: Entity) -> bool {
+        self.previous(entity).is_some_and(|previous| self.effects(previous).is_terminator())
+            && self.instruction(entity).flags.contains(Flags::IN_DELAY_SLOT)
     }
 
     /// Calls `visit` with each block that a block branches or falls to, perhaps more than once. Landing pads

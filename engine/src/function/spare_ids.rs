@@ -3,8 +3,6 @@
 //! bevy gives ids out again in the order that they were freed, which after a few functions is no order at all. Every
 //! table that is indexed by entity would then cost a cache miss for each instruction.
 
-use std::cmp::Reverse;
-
 use bevy_ecs::entity::Entity;
 
 #[derive(Default)]
@@ -26,9 +24,12 @@ impl SpareIds {
         self.recent.extend(ids);
     }
 
-    /// Gets ready for the next function. The ids that the last one used were the lowest, so only they need sorting.
+    /// Gets ready for the next function. The ids that the last one used were the lowest, so only they need sorting,
+    /// and have so few gaps that each can go straight to its place.
     pub fn sort(&mut self) {
-        self.recent.sort_unstable_by_key(|entity| Reverse(entity.index_u32()));
-        self.sorted.append(&mut self.recent);
+        let limit = self.recent.iter().map(|entity| entity.index_u32() as usize + 1).max().unwrap_or(0);
+        let mut by_index = vec![None; limit];
+        self.recent.drain(..).for_each(|entity| by_index[entity.index_u32() as usize] = Some(entity));
+        self.sorted.extend(by_index.into_iter().rev().flatten());
     }
 }

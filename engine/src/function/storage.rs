@@ -1,12 +1,13 @@
 //! How a [`Function`] reaches its world. All of the engine's access to bevy's storage is here.
 //!
 //! Passes look an instruction up some sixty times. A query finds the entity's archetype, table and column each time.
-//! [`Storage`] borrows the column once, which leaves only the row to find. The borrow is given up before the world
+//! [`Storage`] borrows the column once, and is told the row where the instruction was last seen. The borrow is given up before the world
 //! gains or loses an entity or a component, and taken again afterwards.
 
 #![expect(unsafe_code, reason = "a system parameter gets its world as an `UnsafeWorldCell`")]
 
 use std::cell::UnsafeCell;
+use std::sync::LazyLock;
 
 use bevy_ecs::archetype::ArchetypeId;
 use bevy_ecs::change_detection::Tick;
@@ -16,6 +17,8 @@ use bevy_ecs::storage::{ComponentSparseSet, Storages, TableId};
 use bevy_ecs::world::unsafe_world_cell::UnsafeWorldCell;
 use bevy_ecs::world::{DeferredWorld, World};
 
+use super::body::Body;
+use super::pending::Pending;
 use super::{Function, Held, Indexes, commit};
 use crate::generic::COPY;
 use crate::{
@@ -37,7 +40,7 @@ pub struct Ids {
     comparison_location: ComponentId,
     /// That of an instruction with no rare component.
     instruction_archetype: ArchetypeId,
-    instruction_table: TableId,
+    pub(super) instruction_table: TableId,
     debug_ref_table: TableId,
 }
 
@@ -107,6 +110,8 @@ pub(super) struct Storage<'world> {
     world: UnsafeWorldCell<'world>,
     ids: Ids,
     access: Access,
+    /// The entity in each row of the next two.
+    row_entities: &'world [Entity],
     instructions: Column<'world, Instruction>,
     locations: Column<'world, SourceLocation>,
     debug_refs: Column<'world, DebugRef>,
@@ -139,6 +144,7 @@ impl<'world> Storage<'world> {
             world,
             ids,
             access,
+            row_entities: tables[ids.instruction_table].entities(),
             instructions: column!(ids.instruction, ids.instruction_table),
             locations: column!(ids.location, ids.instruction_table),
             debug_refs: column!(ids.debug_ref, ids.debug_ref_table),
@@ -171,13 +177,13 @@ impl<'world> Storage<'world> {
     }
 
     #[inline(always)]
-    pub fn instruction(&self, entity: Entity) -> &Instruction {
-        self.in_column(&self.instructions, entity)
+    pub fn instruction(&self, entity: Entity, likely_row: usize) -> &Instruction {
+        self.in_row(&self.instructions, entity, likely_row)
     }
 
     #[inline(always)]
-    pub fn location(&self, entity: Entity) -> &SourceLocation {
-        self.in_column(&self.locations, entity)
+    pub fn location(&self, entity: Entity, likely_row: usize) -> &SourceLocation {
+        self.in_row(&self.locations, entity, likely_row)
     }
 
     #[inline(always)]
@@ -217,14 +223,14 @@ impl<'world> Storage<'world> {
         archetypes.flat_map(|archetype| archetype.entities()).map(|entity| entity.id())
     }
 
-    /// An instruction's row, if it may be written there. No hook or observer runs: the caller does the hooks' work,
-    /// and there is no observer.
+    /// Whether an instruction is in that row, and may be written there. No hook or observer runs: the caller does the
+    /// hooks' work, and there is no observer.
     #[inline]
-    pub fn writable_row(&self, entity: Entity) -> Option<usize> {
-        self.row(self.instructions.table, entity).filter(|&row| row < self.changed_at.len())
+    pub fn is_writable_in(&self, entity: Entity, row: usize) -> bool {
+        row < self.changed_at.len() && self.row_entities[row] == entity
     }
 
-    /// The instruction in a row that [`Self::writable_row`] gave, which counts as changed from now on.
+    /// The instruction in a row that [`Self::is_writable_in`] allows, which counts as changed from now on.
     #[inline]
     pub fn instruction_in_row(&mut self, row: usize) -> &mut Instruction {
         // SAFETY: there are ticks only under `Access::EditInPlace`, and `&mut self` ends every borrow of a row.
@@ -254,6 +260,32 @@ impl<'world> Storage<'world> {
     fn row(&self, table: TableId, entity: Entity) -> Option<usize> {
         let location = self.world.entities().get_spawned(entity).ok()?;
         (location.table_id == table).then(|| location.table_row.index())
+    }
+
+    /// For a column of the table of instructions.
+    #[inline(always)]
+    fn in_row<'storage, Kind: Component>(
+        &'storage self,
+        column: &'storage Column<Kind>,
+        entity: Entity,
+        likely_row: usize,
+    ) -> &'storage Kind {
+        if self.row_entities.get(likely_row) != Some(&entity) {
+            return self.in_other_row(column, entity);
+        }
+        // SAFETY: a table's columns are as long as its list of entities. Every access may read these rows, and writing
+        // one takes `&mut self`.
+        unsafe { &*column.rows.get_unchecked(likely_row).get() }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn in_other_row<'storage, Kind: Component>(
+        &'storage self,
+        column: &'storage Column<Kind>,
+        entity: Entity,
+    ) -> &'storage Kind {
+        self.in_column(column, entity)
     }
 
     #[inline(always)]
@@ -370,14 +402,15 @@ impl<'world> Function<'world> {
         assert!(self.storage.has_whole_world(), "a system with an `Edit` must change the world through `Commands`");
         let storage = &mut self.storage;
         (storage.instructions.rows, storage.locations.rows, storage.debug_refs.rows) = (&[], &[], &[]);
-        storage.rare = RareComponents::default();
+        (storage.row_entities, storage.rare) = Default::default();
         // This keeps a second call from making a second reference.
         storage.access = Access::Read;
         // SAFETY: the cell was made from a `&'world mut World`. The columns were all that borrowed from it, and both
         // callers are done with the reference before they touch `self` again.
         let world = unsafe { storage.world.world_mut() };
         let mut indexes = world.resource_mut::<Indexes>();
-        (indexes.body, indexes.pending) = (self.body.give_back(), self.pending.give_back());
+        static BLANK: LazyLock<(Body, Pending)> = LazyLock::new(Default::default);
+        (indexes.body, indexes.pending) = (self.body.give_back(&BLANK.0), self.pending.give_back(&BLANK.1));
         world
     }
 }

@@ -47,7 +47,7 @@ impl<'world> Function<'world> {
         function.with_world(|world| {
             // From the end of each table, so that no row has to move.
             entities.reverse();
-            hooks::already_done(|| despawn_all(world, &mut entities));
+            hooks::already_done(|| despawn_all(world, &mut entities, |_| {}));
             // bevy keeps its log of removed components for two rounds, and the next function must see none of this.
             world.clear_trackers();
             world.clear_trackers();

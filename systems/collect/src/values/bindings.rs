@@ -4,16 +4,16 @@ use std::ops::Range;
 
 use clew_engine::{DebugOperand, ExpressionId, Function};
 use clew_module::metadata::llvm_op;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::{SmallVec, smallvec};
 
 use super::dataflow::{Analysis, Arrival, States};
-use super::events::{Digest, Event, Held, Location, Locations, ValueId, location_of};
+use super::events::{Digest, Event, Held, Location, ValueId, location_of};
 use super::machine::{Machine, Source};
 use super::obstacle::Obstacle;
-use super::shared_vector::SharedVector;
 use super::sources::{Resolver, narrowed};
 use super::variable_table::{AssignmentEntry, VariableTable};
+use super::versions::{Cell, Draft};
 
 /// How many joins deep a variable's value is sought.
 const MAX_JOIN_DEPTH: u32 = 48;
@@ -37,6 +37,28 @@ pub(super) enum Bound {
     Joined(u32),
 }
 
+impl Cell for Bound {
+    type Packed = u32;
+
+    #[inline]
+    fn pack(self) -> u32 {
+        match self {
+            Self::Unknown => 0,
+            Self::To(binding) => 2 * binding + 1,
+            Self::Joined(segment) => 2 * segment + 2,
+        }
+    }
+
+    #[inline]
+    fn unpack(packed: u32) -> Self {
+        match packed {
+            0 => Self::Unknown,
+            _ if packed % 2 == 1 => Self::To(packed / 2),
+            _ => Self::Joined(packed / 2 - 1),
+        }
+    }
+}
+
 pub(super) struct Bindings {
     pub states: States<Bound>,
     pub all: Vec<Binding>,
@@ -57,16 +79,14 @@ struct Solver<Transfer> {
 
 /// The atoms that an assignment covers.
 pub(super) fn atoms_of(table: &VariableTable, assignment: u32) -> Range<usize> {
-    let entry = &table.assignments[assignment as usize];
-    let variable = &table.variables[entry.variable as usize];
-    let atoms = variable.atoms(&entry.bits);
-    variable.first_atom + atoms.start..variable.first_atom + atoms.end
+    let atoms = &table.assignments[assignment as usize].atoms;
+    atoms.start as usize..atoms.end as usize
 }
 
-impl<Transfer: FnMut(usize, &mut SharedVector<Bound>)> Analysis for Solver<Transfer> {
+impl<Transfer: FnMut(usize, &mut Draft<Bound>)> Analysis for Solver<Transfer> {
     type Cell = Bound;
 
-    fn transfer(&mut self, segment: usize, state: &mut SharedVector<Bound>) {
+    fn transfer(&mut self, segment: usize, state: &mut Draft<Bound>) {
         (self.transfer)(segment, state);
     }
 
@@ -83,8 +103,8 @@ impl<Transfer: FnMut(usize, &mut SharedVector<Bound>)> Analysis for Solver<Trans
 impl Bindings {
     pub fn solve(function: &Function, digest: &Digest, table: &VariableTable, machine: &mut Machine) -> Self {
         let mut resolver = Resolver::new(function, digest, machine, table.assignments.len());
-        let mut all = Vec::new();
-        let mut indexes = FxHashMap::default();
+        let mut all = Vec::with_capacity(table.assignments.len());
+        let mut indexes = FxHashMap::with_capacity_and_hasher(table.assignments.len(), FxBuildHasher);
         let mut obstacles = Vec::new();
         let bind = |(entry, index): (&AssignmentEntry, u32)| {
             let sources = resolve_operands(&mut resolver, entry, index);
@@ -100,7 +120,7 @@ impl Bindings {
             }))
         };
         let of_assignment: Vec<Bound> = table.assignments.iter().zip(0..).map(bind).collect();
-        let assign = |segment: usize, state: &mut SharedVector<Bound>| {
+        let assign = |segment: usize, state: &mut Draft<Bound>| {
             for event in digest.events_of(segment) {
                 if let &Event::Assign(assignment) = event {
                     for atom in atoms_of(table, assignment) {
@@ -115,7 +135,7 @@ impl Bindings {
 
     /// The bindings of atoms that belong to no variable, given what each segment binds them to.
     pub fn of_effects(digest: &Digest, all: Vec<Binding>, atoms: usize, effects: &[Vec<(usize, Bound)>]) -> Self {
-        let bind = |segment: usize, state: &mut SharedVector<Bound>| {
+        let bind = |segment: usize, state: &mut Draft<Bound>| {
             for &(atom, bound) in &effects[segment] {
                 state.set(atom, bound);
             }
@@ -183,7 +203,7 @@ impl Bindings {
                 return None;
             }
             if bound == Bound::Joined(segment as u32) {
-                candidates.retain(|(location, join)| end.held(*location).value == join.value);
+                candidates.retain(|(location, join)| end.get(location.index()).value == join.value);
                 continue;
             }
             let index = self.settle_within(digest, machine, atom, bound, depth + 1)?;
@@ -194,7 +214,7 @@ impl Bindings {
                 return None;
             }
             candidates.retain(|(location, join)| {
-                let bytes = bytes_in_common(machine, source, end.held(*location));
+                let bytes = bytes_in_common(machine, source, end.get(location.index()));
                 if bytes < join.known_bytes() {
                     *join = Held { bytes: bytes.min(join.bytes), is_zero_extended: false, ..*join };
                 }

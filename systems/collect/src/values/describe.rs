@@ -57,6 +57,8 @@ pub(super) struct Holdings {
     first_holders: Vec<u32>,
     /// By location: the next in its list.
     next_holders: Vec<u32>,
+    /// The registers that hold anything.
+    pub occupied: UnitSet,
 }
 
 impl Holdings {
@@ -66,6 +68,7 @@ impl Holdings {
             held: vec![Held::default(); count],
             first_holders: vec![NO_LOCATION; facts.machine.value_count()],
             next_holders: vec![NO_LOCATION; count],
+            occupied: UnitSet::EMPTY,
         }
     }
 
@@ -79,7 +82,6 @@ impl Holdings {
 }
 
 impl Locations for Holdings {
-    /// Pushes a value from a location that holds it, or else in any of the other ways.
     #[inline]
     fn held(&self, location: Location) -> Held {
         self.held[location.index()]
@@ -90,6 +92,10 @@ impl Locations for Holdings {
         let index = location.index();
         let link = location.index() as u32;
         let old = std::mem::replace(&mut self.held[index], held).value;
+        if let Some(unit) = location.unit() {
+            self.occupied.remove(unit);
+            self.occupied |= if held == Held::default() { UnitSet::EMPTY } else { UnitSet::single(unit) };
+        }
         if old != ValueId::NONE {
             let before = self.holders(old).find(|holder| self.next_holders[holder.index()] == link);
             match before {
@@ -196,7 +202,6 @@ impl<'analysis, 'world> Describer<'analysis, 'world> {
     }
 
     fn source(&mut self, source: Source, bits: u32, terms: &mut Terms) -> Outcome {
-        let frame = &self.facts.function.frame();
         let subtarget = self.facts.subtarget;
         match source {
             Source::Missing(obstacle) => return Err(obstacle),
@@ -207,11 +212,14 @@ impl<'analysis, 'world> Describer<'analysis, 'world> {
             _ if bits > subtarget.pointer().bits() => return Err(Obstacle::TooNarrow),
             Source::Symbol(symbol, offset) => terms.push(Term::Address(symbol, offset)),
             Source::Frame(..) if !self.reach.has_frame => return Err(Obstacle::UnknownContents),
-            Source::Frame(slot, offset) => terms::frame_address(terms, frame, subtarget, slot, offset),
+            Source::Frame(slot, offset) => {
+                terms::frame_address(terms, self.facts.function.frame(), subtarget, slot, offset)
+            }
         }
         Ok(())
     }
 
+    /// Pushes a value from a location that holds it, or else in any of the other ways.
     fn held(&mut self, held: Held, bits: u32, terms: &mut Terms) -> Outcome {
         self.effort = self.effort.checked_sub(1).ok_or(Obstacle::TooLong)?;
         if !self.is_constant(held, bits)

@@ -5,6 +5,8 @@ use std::ops::Range;
 use clew_engine::{Formula, FrameSlot, NumberedValue, Register, Symbol, Unit, UnitSet};
 use rustc_hash::FxHashMap;
 
+use super::versions::Cell;
+
 clew_engine::index_type! {
     /// The outcome of one definition, or of a join. 0 is no value, and those on entry come next, by location.
     pub(super) ValueId
@@ -57,6 +59,24 @@ pub(super) struct Held {
 impl Default for Held {
     fn default() -> Self {
         Self { value: ValueId::NONE, bytes: 0, is_zero_extended: false }
+    }
+}
+
+impl Cell for Held {
+    type Packed = u64;
+
+    #[inline]
+    fn pack(self) -> u64 {
+        self.value.index() as u64 | u64::from(self.bytes) << 32 | u64::from(self.is_zero_extended) << 40
+    }
+
+    #[inline]
+    fn unpack(packed: u64) -> Self {
+        Self {
+            value: ValueId::new(packed as u32 as usize),
+            bytes: (packed >> 32) as u8,
+            is_zero_extended: packed >> 40 != 0,
+        }
     }
 }
 
@@ -186,11 +206,7 @@ impl Digest {
             Event::Ensure(location, held) if state.held(location).known_bytes() < held.bytes => {
                 state.put(location, held)
             }
-            Event::Clobber(units) => {
-                for unit in units.iter() {
-                    state.put(Location::of_unit(unit), Held::default());
-                }
-            }
+            Event::Clobber(units) => state.clobber(units),
             Event::ForgetSpills => {
                 for &spill in &self.spills {
                     state.put(spill, Held::default());
@@ -206,4 +222,8 @@ pub(super) trait Locations {
     fn held(&self, location: Location) -> Held;
 
     fn put(&mut self, location: Location, held: Held);
+
+    fn clobber(&mut self, units: UnitSet) {
+        units.iter().for_each(|unit| self.put(Location::of_unit(unit), Held::default()));
+    }
 }

@@ -14,8 +14,8 @@ use super::dataflow::{Analysis, Arrival, States};
 use super::describe::Facts;
 use super::events::{Digest, Event, Held, Location, Locations, ValueId};
 use super::obstacle::Want;
-use super::shared_vector::SharedVector;
 use super::variable_table::VariableTable;
+use super::versions::{Cell, Draft};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Subject {
@@ -87,14 +87,15 @@ impl History {
         let mut changes = Replay::new(facts, &cells).run(table, bindings);
         let states = States::solve(digest, &mut changes, cells.len(), &[]);
         let mut timelines = vec![vec![(0, Status::Never)]; cells.len()];
-        let mut state = states.blank.clone();
+        let mut previous = states.blank();
         for segment in digest.layout.iter().map(|&segment| segment as usize) {
             let start = digest.segments[segment].start;
-            state.compare(states.at_start(segment), |cell, _, status| timelines[cell].push((start, status)));
-            state = states.at_start(segment).clone();
+            previous.compare(states.at_start(segment), |cell, _, status| timelines[cell].push((start, status)));
+            previous = states.at_end(segment);
             for change in &changes.by_segment[segment] {
-                if change.apply(&mut state) {
-                    timelines[change.cell].push((change.offset, change.status));
+                let timeline = &mut timelines[change.cell];
+                if timeline.last().is_some_and(|&(_, status)| change.applies_to(status)) {
+                    timeline.push((change.offset, change.status));
                 }
             }
         }
@@ -111,21 +112,31 @@ impl History {
 }
 
 impl Change {
-    fn apply(&self, state: &mut SharedVector<Status>) -> bool {
-        let applies = !self.is_conditional || state.get(self.cell) == Status::Present;
-        if applies {
-            state.set(self.cell, self.status);
-        }
-        applies
+    fn applies_to(&self, status: Status) -> bool {
+        !self.is_conditional || status == Status::Present
+    }
+}
+
+impl Cell for Status {
+    type Packed = Self;
+
+    fn pack(self) -> Self {
+        self
+    }
+
+    fn unpack(packed: Self) -> Self {
+        packed
     }
 }
 
 impl Analysis for Changes {
     type Cell = Status;
 
-    fn transfer(&mut self, segment: usize, state: &mut SharedVector<Status>) {
+    fn transfer(&mut self, segment: usize, state: &mut Draft<Status>) {
         for change in &self.by_segment[segment] {
-            change.apply(state);
+            if change.applies_to(state.get(change.cell)) {
+                state.set(change.cell, change.status);
+            }
         }
     }
 
@@ -189,7 +200,7 @@ impl<'analysis, 'world> Replay<'analysis, 'world> {
         let digest = self.facts.digest;
         let states = &self.facts.machine.states;
         let mut all = vec![Vec::new(); digest.segments.len()];
-        let mut previous = &states.blank;
+        let mut previous = states.blank();
         for segment in digest.layout.iter().map(|&segment| segment as usize) {
             self.offset = digest.segments[segment].start;
             self.write = None;
@@ -222,7 +233,7 @@ impl<'analysis, 'world> Replay<'analysis, 'world> {
     fn note_merge(&mut self, segment: usize) {
         let digest = self.facts.digest;
         let states = &self.facts.machine.states;
-        let first = digest.predecessors(segment).first().map_or(&states.blank, |&first| states.at_end(first as usize));
+        let first = digest.predecessors(segment).first().map_or(states.blank(), |&first| states.at_end(first as usize));
         let mut losses = Vec::new();
         first.compare(states.at_start(segment), |index, before, after| {
             for cell in self.served_by(after) {
@@ -231,8 +242,7 @@ impl<'analysis, 'world> Replay<'analysis, 'world> {
             for cell in self.served_by(before).into_iter().filter(|&cell| self.copies[cell] == 0) {
                 let location = Location::new(index);
                 let agrees = |&from: &u32| {
-                    from as usize >= segment
-                        || self.served_by(states.at_end(from as usize).held(location)).contains(&cell)
+                    from as usize >= segment || self.served_by(states.at_end(from as usize).get(index)).contains(&cell)
                 };
                 let enters_intact = digest.predecessors(segment).iter().all(agrees);
                 let in_loop = if enters_intact { write_in_loop(digest, segment, location) } else { None };

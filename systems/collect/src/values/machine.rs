@@ -1,13 +1,13 @@
 //! Which value each location holds at the start of each segment, and what each value is in terms of others.
 
-use clew_engine::{Formula, FrameSlot, Operator, Step, Symbol};
+use clew_engine::{Formula, FrameSlot, Operator, Step, Symbol, UnitSet};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::dataflow::{Analysis, Arrival, States};
 use super::events::{Digest, Event, Held, Input, Location, Locations, Probe, ValueId};
 use super::obstacle::Obstacle;
-use super::shared_vector::SharedVector;
+use super::versions::Draft;
 
 /// How many ways back to one value are remembered.
 const MAX_RECOVERIES: usize = 6;
@@ -54,7 +54,7 @@ struct Solver<'digest> {
     value_count: usize,
 }
 
-impl Locations for SharedVector<Held> {
+impl Locations for Draft<'_, Held> {
     #[inline]
     fn held(&self, location: Location) -> Held {
         self.get(location.index())
@@ -64,12 +64,17 @@ impl Locations for SharedVector<Held> {
     fn put(&mut self, location: Location, held: Held) {
         self.set(location.index(), held);
     }
+
+    #[inline]
+    fn clobber(&mut self, units: UnitSet) {
+        self.clear(units.0);
+    }
 }
 
 impl Analysis for Solver<'_> {
     type Cell = Held;
 
-    fn transfer(&mut self, segment: usize, state: &mut SharedVector<Held>) {
+    fn transfer(&mut self, segment: usize, state: &mut Draft<Held>) {
         for &event in self.digest.events_of(segment) {
             match event {
                 Event::Read(location, probe) => self.probes[probe.index()] = state.held(location),
@@ -191,8 +196,8 @@ impl Machine {
     /// The locations in which a segment starts with a value made by joining.
     pub fn joins(&self, segment: usize) -> impl Iterator<Item = (Location, Held)> {
         let start = self.states.at_start(segment);
-        self.joins[segment].iter().filter_map(|&(location, value)| {
-            let held = start.held(location);
+        self.joins[segment].iter().filter_map(move |&(location, value)| {
+            let held = start.get(location.index());
             (held.value == value).then_some((location, held))
         })
     }

@@ -13,7 +13,7 @@
 //! A value stands for the latest run of its definition. An older run can't be mistaken for it: the path that first
 //! reaches the definition holds no such value, and both analyses keep only what is true on every path.
 //!
-//! States are [`shared_vector`]s, so the cost follows what changes, never variables times blocks.
+//! States are [`versions`] of one vector, so the cost follows what changes, never variables times blocks.
 
 mod bindings;
 mod call_sites;
@@ -28,12 +28,12 @@ mod machine;
 mod obstacle;
 mod reasons;
 mod segments;
-mod shared_vector;
 mod sources;
 mod terms;
 mod twins;
 mod variable_table;
 mod variables;
+mod versions;
 mod walk;
 
 use bevy_ecs::prelude::{Res, ResMut};

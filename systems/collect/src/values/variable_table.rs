@@ -46,6 +46,8 @@ pub(super) struct AssignmentEntry {
     pub assignment: Assignment,
     /// The bits that it covers.
     pub bits: Range<u32>,
+    /// The atoms that those are.
+    pub atoms: Range<u32>,
 }
 
 impl VariableEntry {
@@ -53,10 +55,9 @@ impl VariableEntry {
         self.first_atom..self.first_atom + self.boundaries.len() - 1
     }
 
-    /// The atoms within `bits`, counted from the variable's first.
-    pub fn atoms(&self, bits: &Range<u32>) -> Range<usize> {
+    fn atoms_within(&self, bits: &Range<u32>) -> Range<u32> {
         let place = |bit| self.boundaries.partition_point(|&boundary| boundary < bit).min(self.boundaries.len() - 1);
-        place(bits.start)..place(bits.end)
+        (self.first_atom + place(bits.start)) as u32..(self.first_atom + place(bits.end)) as u32
     }
 }
 
@@ -100,6 +101,9 @@ impl VariableTable {
             }
             variable.first_atom = self.owners.len();
             self.owners.extend(std::iter::repeat_n(index, variable.boundaries.len() - 1));
+        }
+        for entry in &mut self.assignments {
+            entry.atoms = self.variables[entry.variable as usize].atoms_within(&entry.bits);
         }
     }
 }
@@ -158,7 +162,13 @@ impl Reader<'_, '_> {
                 variable.stored_by = Some(entry_offset);
             }
         }
-        self.table.assignments.push(AssignmentEntry { entity, variable: index, assignment: assignment.clone(), bits });
+        self.table.assignments.push(AssignmentEntry {
+            entity,
+            variable: index,
+            assignment: assignment.clone(),
+            bits,
+            atoms: 0..0,
+        });
     }
 
     fn add_variable(&mut self, assignment: &Assignment) -> Option<u32> {

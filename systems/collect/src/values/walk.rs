@@ -123,6 +123,10 @@ impl super::events::Locations for Tracker {
             link = earlier;
         }
     }
+
+    fn clobber(&mut self, units: UnitSet) {
+        (units & self.holdings.occupied).iter().for_each(|unit| self.put(Location::of_unit(unit), Held::default()));
+    }
 }
 
 impl Tracker {
@@ -190,9 +194,9 @@ impl<'analysis, 'world> Walk<'analysis, 'world> {
     fn enter(&mut self, previous: Option<usize>, segment: usize) {
         let machine = &self.facts.machine.states;
         let states = &self.bindings.states;
-        let locations = previous.map_or(&machine.blank, |previous| machine.at_end(previous));
+        let locations = previous.map_or(machine.blank(), |previous| machine.at_end(previous));
         locations.compare(machine.at_start(segment), |index, _, held| self.tracker.put(Location::new(index), held));
-        let atoms = previous.map_or(&states.blank, |previous| states.at_end(previous));
+        let atoms = previous.map_or(states.blank(), |previous| states.at_end(previous));
         atoms.compare(states.at_start(segment), |atom, _, bound| {
             bind(self.table, &mut self.atoms, &mut self.tracker, atom, bound);
         });

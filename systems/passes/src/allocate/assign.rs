@@ -47,8 +47,15 @@ impl Assignment {
         self.whole[leader.index()].is_some()
     }
 
-    pub fn pieces(&self, leader: Variable) -> &[Piece] {
+    fn pieces(&self, leader: Variable) -> &[Piece] {
         slice(&self.pieces, &self.spans[leader.index()])
+    }
+
+    /// In order: the pieces that reach into `range`, and perhaps two before it.
+    pub fn pieces_near(&self, leader: Variable, range: Range<Point>) -> impl Iterator<Item = &Piece> {
+        let pieces = self.pieces(leader);
+        let first = pieces.partition_point(|piece| piece.range.start <= range.start).saturating_sub(2);
+        pieces[first..].iter().take_while(move |piece| piece.range.start < range.end)
     }
 
     #[inline]

@@ -3,6 +3,8 @@
 //! A value that spends time in memory is stored either once after its definition or each time it leaves a register,
 //! whichever is expected to run less.
 
+use std::ops::Range;
+
 use clew_engine::Unit;
 
 use super::assign::Assignment;
@@ -62,7 +64,7 @@ pub(super) fn plan(program: &Program, liveness: &Liveness, bundles: &Bundles, as
         }
         for range in liveness.ranges(variable).iter().filter(|range| !range.is_empty()) {
             planner.cross_pieces(variable, range.clone());
-            planner.cross_edges(variable, range.clone());
+            planner.cross_edges(variable, range.clone(), liveness.ranges(variable));
         }
     }
     planner.place_stores();
@@ -145,13 +147,11 @@ impl Planner<'_> {
     }
 
     /// The moves where pieces start and end inside a block.
-    fn cross_pieces(&mut self, variable: Variable, range: std::ops::Range<Point>) {
+    fn cross_pieces(&mut self, variable: Variable, range: Range<Point>) {
         let program = self.program;
         let leader = self.bundles.leader(variable);
-        let pieces = self.assignment.pieces(leader);
-        let first = pieces.partition_point(|piece| piece.range.start <= range.start).saturating_sub(2);
         let is_inside = |point| range.start < point && point < range.end && !program.is_block_boundary(point);
-        for piece in pieces[first..].iter().take_while(|piece| piece.range.start < range.end) {
+        for piece in self.assignment.pieces_near(leader, range.clone()) {
             if is_inside(piece.range.start) {
                 self.add_in_gap(piece.range.start / 2, variable, Home::Register(piece.unit));
             }
@@ -161,20 +161,41 @@ impl Planner<'_> {
         }
     }
 
-    /// The moves on the edges into the blocks that start in `range`.
-    fn cross_edges(&mut self, variable: Variable, range: std::ops::Range<Point>) {
+    /// The moves on the edges of the blocks in `range`, which is one of the variable's `ranges`. Only a block that a
+    /// piece touches can have any.
+    fn cross_edges(&mut self, variable: Variable, range: Range<Point>, ranges: &[Range<Point>]) {
         let program = self.program;
         let defined_in = program.node_of(program.definition(variable).step);
-        for node in program.node_at(range.start)..=program.node_at(range.end - 1) {
-            if node == defined_in {
-                continue;
+        let is_live_in = |node: usize| {
+            let start = program.nodes[node].points.start;
+            let next = ranges.get(ranges.partition_point(|range| range.end <= start));
+            node != defined_in && next.is_some_and(|range| range.start <= start)
+        };
+        let mut next_node = program.node_at(range.start);
+        for piece in self.assignment.pieces_near(self.bundles.leader(variable), range.clone()) {
+            let end_node = program.node_at(piece.range.end.min(range.end) - 1) + 1;
+            for node in next_node.max(program.node_at(piece.range.start))..end_node {
+                let to = self.home(variable, program.nodes[node].points.start);
+                if node != defined_in && matches!(to, Home::Register(_)) {
+                    for edge in program.predecessors(node) {
+                        self.add_on_edge(variable, (edge.node as usize, node), edge.weight, to);
+                    }
+                }
+                for edge in program.successors(node) {
+                    let to = self.home(variable, program.nodes[edge.node as usize].points.start);
+                    if matches!(to, Home::Memory(_)) && is_live_in(edge.node as usize) {
+                        self.add_on_edge(variable, (node, edge.node as usize), edge.weight, to);
+                    }
+                }
             }
-            let to = self.home(variable, program.nodes[node].points.start);
-            for edge in program.predecessors(node) {
-                let from = self.home(variable, program.departure(edge.node as usize, node));
-                self.add(Site::Edge { from: edge.node, to: node as u32 }, edge.weight, variable, from, to);
-            }
+            next_node = next_node.max(end_node);
         }
+    }
+
+    #[inline]
+    fn add_on_edge(&mut self, variable: Variable, (source, target): (usize, usize), weight: f32, to: Home) {
+        let from = self.home(variable, self.program.departure(source, target));
+        self.add(Site::Edge { from: source as u32, to: target as u32 }, weight, variable, from, to);
     }
 
     /// Chooses for each variable between one store after its definition and those at its exits.

@@ -12,10 +12,8 @@ use clew_engine::{Unit, UnitSet};
 use super::assign::Assigner;
 use super::bundles::{Demand, Ranges, append};
 use super::occupancy::Occupancy;
-use super::program::{Point, Program, Variable, step_start};
+use super::program::{Edge, Point, Program, Variable, step_start};
 
-/// How many of the least crowded registers get the full treatment.
-const CANDIDATES: usize = 2;
 /// What saving and restoring one more register costs, in instructions for each call of the function.
 const FIRST_USE_COST: f32 = 1.0;
 const NO_SPAN: u32 = u32::MAX;
@@ -45,6 +43,9 @@ struct Obstacles {
 struct Decision {
     /// The chance of a use before the register is taken.
     prospect: f32,
+    /// Whether a use is in it, or can be reached from it before the register is taken. Most spans of a long bundle are
+    /// out of reach, and there is nothing to decide there.
+    is_in_reach: bool,
     /// Whether the value is in the register as the block starts.
     enters: bool,
     /// Whether it is as the block ends.
@@ -91,7 +92,7 @@ impl<'program> Splitter<'program> {
         self.cut(&assigner.occupancy, ranges, demands);
         let mut best = None;
         let mut best_saving = 0.0;
-        for unit in self.candidates(assigner, leader, demands) {
+        for unit in self.candidates(assigner, leader, demands).into_iter().flatten() {
             self.decide(unit, demands);
             let (saving, region) = self.evaluate(unit, demands);
             let saving = saving - if assigner.paid_for.contains(unit) { 0.0 } else { FIRST_USE_COST };
@@ -147,17 +148,19 @@ impl<'program> Splitter<'program> {
         self.spans.push(Span { node, range, demands, is_live_in, is_live_out, head, tail });
     }
 
-    /// The registers that are taken where it matters least.
-    fn candidates(&self, assigner: &Assigner, leader: Variable, demands: &[Demand]) -> Vec<Unit> {
+    /// The two registers that are taken where it matters least.
+    fn candidates(&self, assigner: &Assigner, leader: Variable, demands: &[Demand]) -> [Option<Unit>; 2] {
         let class = self.program.class(leader);
         let crowding = self.crowding(class.units, demands);
         let hint = assigner.hinted(leader, class.units);
         let others = class.order.iter().copied().filter(|&unit| class.units.contains(unit) && Some(unit) != hint);
-        let mut units: Vec<Unit> = hint.into_iter().chain(others).collect();
-        units.sort_by(|first, second| crowding[first.index()].total_cmp(&crowding[second.index()]));
-        units.dedup_by_key(|unit| crowding[unit.index()]);
-        units.truncate(CANDIDATES);
-        units
+        // Of those that are equally crowded, the first stands for all.
+        let least_above = |floor: f32| {
+            let units = hint.into_iter().chain(others.clone()).filter(|unit| crowding[unit.index()] > floor);
+            units.min_by(|first, second| crowding[first.index()].total_cmp(&crowding[second.index()]))
+        };
+        let best = least_above(f32::NEG_INFINITY);
+        [best, best.and_then(|best| least_above(crowding[best.index()]))]
     }
 
     /// For each of `units`, a rough cost of the places where it is taken.
@@ -194,14 +197,15 @@ impl<'program> Splitter<'program> {
     /// header in a second sweep each way.
     fn decide(&mut self, unit: Unit, demands: &[Demand]) {
         self.decisions.clear();
-        let hopeful =
-            |span: &Span| Decision { leaves: span.is_live_out && !span.tail.contains(unit), ..Decision::default() };
+        let hopeful = |span: &Span| Decision {
+            is_in_reach: !span.demands.is_empty(),
+            leaves: span.is_live_out && !span.tail.contains(unit),
+            ..Decision::default()
+        };
         self.decisions.extend(self.spans.iter().map(hopeful));
         let sweeps = 1 + usize::from(self.crosses_back_edge);
         for _ in 0..sweeps {
-            for index in (0..self.spans.len()).rev() {
-                self.decisions[index].prospect = self.prospect(&self.spans[index], unit);
-            }
+            self.sweep_backwards(unit);
         }
         for _ in 0..sweeps {
             self.sweep_forwards(unit, demands);
@@ -209,8 +213,31 @@ impl<'program> Splitter<'program> {
         self.trim();
     }
 
+    fn sweep_backwards(&mut self, unit: Unit) {
+        let mut end = self.spans.len();
+        while let Some(index) = self.decisions[..end].iter().rposition(|decision| decision.is_in_reach) {
+            end = index;
+            let span = &self.spans[index];
+            let prospect = self.prospect(span, unit);
+            let is_news = std::mem::replace(&mut self.decisions[index].prospect, prospect) == 0.0 && prospect > 0.0;
+            if !is_news || !span.is_live_in {
+                continue;
+            }
+            for edge in self.program.predecessors(span.node) {
+                let source = self.leaving[edge.node as usize] as usize;
+                if self.spans.get(source).is_some_and(|source| !source.head.contains(unit)) {
+                    self.decisions[source].is_in_reach = true;
+                }
+            }
+        }
+    }
+
     fn sweep_forwards(&mut self, unit: Unit, demands: &[Demand]) {
         for index in 0..self.spans.len() {
+            if !self.decisions[index].is_in_reach {
+                self.decisions[index].leaves = false;
+                continue;
+            }
             let span = &self.spans[index];
             let enters = span.is_live_in && self.should_enter(span, self.decisions[index].prospect);
             let is_held = self.walk(span, enters, unit, demands, |_, _| {});
@@ -300,7 +327,7 @@ impl<'program> Splitter<'program> {
         let mut saving = 0.0;
         let mut definitions = 0.0;
         let mut exits = 0.0;
-        for (span, decision) in self.spans.iter().zip(&self.decisions) {
+        for (span, decision) in self.spans.iter().zip(&self.decisions).filter(|(_, decision)| decision.is_in_reach) {
             let weight = self.program.nodes[span.node].weight;
             let mut reached = span.range.start;
             let mut is_started = decision.enters;
@@ -321,21 +348,23 @@ impl<'program> Splitter<'program> {
             });
             if decision.leaves {
                 append(&mut region, reached..span.range.end);
+                exits += self.weight_of_edges(self.program.successors(span.node), &self.entering, |next| !next.enters);
             } else if is_started && (span.is_live_out || reached < span.range.end) {
                 exits += weight;
             }
-            if !span.is_live_in {
-                continue;
-            }
-            for edge in self.program.predecessors(span.node) {
-                match self.decision(self.leaving[edge.node as usize]).map(|source| (source.leaves, decision.enters)) {
-                    Some((false, true)) => saving -= edge.weight,
-                    Some((true, false)) => exits += edge.weight,
-                    _ => {}
-                }
+            if decision.enters {
+                saving -=
+                    self.weight_of_edges(self.program.predecessors(span.node), &self.leaving, |last| !last.leaves);
             }
         }
         (saving - f32::min(definitions, exits), region)
+    }
+
+    /// The weight of those `edges` at whose other end is a span, as `spans` has it, that `counts`.
+    #[inline]
+    fn weight_of_edges(&self, edges: &[Edge], spans: &[u32], counts: impl Fn(&Decision) -> bool) -> f32 {
+        let counted = edges.iter().filter(|edge| self.decision(spans[edge.node as usize]).is_some_and(&counts));
+        counted.map(|edge| edge.weight).sum()
     }
 
     #[inline]

@@ -287,23 +287,18 @@ impl<'input> Stream<'input> {
         if id == UNABBREVIATED {
             record.code = bits.variable(6);
             let count = self.count(&mut bits)?;
-            record.operands.resize(count, 0);
-            record.operands.fill_with(|| bits.variable(6));
+            record.operands.extend((0..count).map(|_| bits.variable(6)));
             self.bits = bits;
             return Ok(());
         }
         let Abbreviation { scalars, tail } = self.abbreviation_with(id)?;
-        record.code = bits.scalar(scalars[0]);
-        record.operands.reserve(scalars.len());
-        for &encoding in &scalars[1..] {
-            record.operands.push(bits.scalar(encoding));
-        }
-        match *tail {
+        record.code = bits.scalar(&scalars[0]);
+        record.operands.extend(scalars[1..].iter().map(|encoding| bits.scalar(encoding)));
+        match tail {
             Tail::None => {}
             Tail::Array(encoding) => {
-                for _ in 0..self.count(&mut bits)? {
-                    record.operands.push(bits.scalar(encoding));
-                }
+                let count = self.count(&mut bits)?;
+                record.operands.extend((0..count).map(|_| bits.scalar(encoding)));
             }
             Tail::Blob => {
                 let length = self.count(&mut bits)?;
@@ -320,16 +315,16 @@ impl<'input> Stream<'input> {
         let mut bits = self.bits;
         let tail = if id == UNABBREVIATED {
             bits.variable(6);
-            Tail::Array(Encoding::Variable(6))
+            &const { Tail::Array(Encoding::variable(6)) }
         } else {
             let abbreviation = self.abbreviation_with(id)?;
-            abbreviation.scalars.iter().for_each(|&encoding| _ = bits.scalar(encoding));
-            abbreviation.tail
+            abbreviation.scalars.iter().for_each(|encoding| _ = bits.scalar(encoding));
+            &abbreviation.tail
         };
         if !matches!(tail, Tail::None) {
             let count = self.count(&mut bits)?;
             match tail {
-                Tail::Array(Encoding::Variable(6)) => bits.skip_six_bit_numbers(count),
+                Tail::Array(encoding) if *encoding == Encoding::variable(6) => bits.skip_six_bit_numbers(count),
                 Tail::Array(encoding) => (0..count).for_each(|_| _ = bits.scalar(encoding)),
                 _ => _ = bits.blob(count),
             }
@@ -361,7 +356,7 @@ impl<'input> Stream<'input> {
         let tail = match operands[scalars.len()..] {
             [] => Tail::None,
             [Err(Tail::Blob)] => Tail::Blob,
-            [Err(Tail::Array(_)), Ok(element)] if !matches!(element, Encoding::Literal(_)) => Tail::Array(element),
+            [Err(Tail::Array(_)), Ok(element)] if element.width != 0 => Tail::Array(element),
             // Zig defines one with two arrays and never uses it, so the error waits for a use.
             _ => return Some(Abbreviation { scalars: Vec::new(), tail: Tail::None }),
         };
@@ -371,16 +366,16 @@ impl<'input> Stream<'input> {
     /// The encoding of one operand of an abbreviation, or the start of its tail. `None` if it is neither.
     fn operand_encoding(&mut self) -> Option<Result<Encoding, Tail>> {
         if self.fixed(1) == 1 {
-            return Some(Ok(Encoding::Literal(self.variable(8))));
+            return Some(Ok(Encoding::literal(self.variable(8))));
         }
         let kind = self.fixed(3);
         let width = if matches!(kind, 1 | 2) { self.variable(5) } else { 0 };
         Some(match (kind, width) {
-            (1 | 2, 0) => Ok(Encoding::Literal(0)),
-            (1, 1..=32) => Ok(Encoding::Fixed(width as u32)),
-            (2, 2..=32) => Ok(Encoding::Variable(width as u32)),
-            (3, _) => Err(Tail::Array(Encoding::Char6)),
-            (4, _) => Ok(Encoding::Char6),
+            (1 | 2, 0) => Ok(Encoding::literal(0)),
+            (1, 1..=32) => Ok(Encoding::fixed(width as u32)),
+            (2, 2..=32) => Ok(Encoding::variable(width as u32)),
+            (3, _) => Err(Tail::Array(Encoding::CHAR6)),
+            (4, _) => Ok(Encoding::CHAR6),
             (5, _) => Err(Tail::Blob),
             _ => return None,
         })
