@@ -2,6 +2,5 @@
 
 mod shapes;
 pub mod tools;
-mod writer;
 
 pub use shapes::Shape;

@@ -344,6 +344,7 @@ impl Instruction {
     }
 
     /// The units that it reads, as far as they are physical.
+    #[inline]
     pub fn read_units(&self) -> UnitSet {
         units_of(self.inputs())
     }

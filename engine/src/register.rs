@@ -13,16 +13,19 @@ impl Unit {
     pub const TRACKED: usize = 64;
 
     /// The low `bytes` of this unit.
+    #[inline]
     pub const fn view(self, bytes: u8) -> Register {
         Register { unit: self, bytes, offset: 0 }
     }
 
     /// The unit's number.
+    #[inline]
     pub const fn index(self) -> usize {
         self.0 as usize
     }
 
     /// Whether a [`UnitSet`] can hold it.
+    #[inline]
     pub const fn is_tracked(self) -> bool {
         self.index() < Self::TRACKED
     }

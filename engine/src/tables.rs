@@ -114,7 +114,9 @@ impl Tables {
 
     /// The id of a debug expression.
     pub fn expression(&mut self, words: &[u64]) -> ExpressionId {
-        ExpressionId::new(self.expressions.intern(words))
+        // Nearly all are the empty one, which is then among the first.
+        let early = self.expressions.iter().take(2).position(|known| known.is_empty() && words.is_empty());
+        ExpressionId::new(early.unwrap_or_else(|| self.expressions.intern(words)))
     }
 }
 

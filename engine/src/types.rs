@@ -53,6 +53,7 @@ impl Type {
     }
 
     /// The type of one lane; a scalar is its own.
+    #[inline]
     pub const fn lane(self) -> Self {
         Self(self.0 & !LANES)
     }
@@ -86,16 +87,19 @@ impl Type {
     }
 
     /// Whether this is a vector.
+    #[inline]
     pub const fn is_vector(self) -> bool {
         self.0 & LANES != 0
     }
 
     /// Whether this is a scalar integer.
+    #[inline]
     pub const fn is_integer(self) -> bool {
         self.0 & (IS_FLOAT | LANES) == 0
     }
 
     /// Whether this is a scalar float.
+    #[inline]
     pub const fn is_float(self) -> bool {
         self.0 & (IS_FLOAT | LANES) == IS_FLOAT
     }

@@ -10,7 +10,7 @@ use std::num::{NonZeroU8, NonZeroU32};
 use clew_engine::{Block, Effects, Function, MetadataId};
 use clew_machine::compiled::Placement;
 use clew_module::metadata::{Key, Kind, Metadata};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
 use crate::code::{attributed_point, own_blocks};
@@ -44,7 +44,8 @@ impl KeyInstructions {
             return None;
         }
         let mut starts = Vec::new();
-        let mut atoms = FxHashMap::<_, Candidates>::default();
+        let mut atoms =
+            FxHashMap::<_, Candidates>::with_capacity_and_hasher(placement.instructions.len() / 4, FxBuildHasher);
         for block in own_blocks(function) {
             let mut open_run: Option<Run> = None;
             for placed in placement.of_block(block) {

@@ -98,7 +98,7 @@ impl<'module> Table<'module> {
                     self.add_point(block, placed.start, point, is_key);
                     previous = Some(point);
                 }
-                point if point.is_some() || is_first || function.effects_of(instruction).contains(Effects::CALL) => {
+                point if point.is_some() || is_first || function.effects(placed.entity).contains(Effects::CALL) => {
                     self.rows.push(plain_row(placed.start, self.statement.file, 0, 0));
                     previous = None;
                 }

@@ -108,10 +108,11 @@ impl BlockChanges {
         for block in function.blocks() {
             let first = all.len();
             for placed in placement.of_block(block) {
-                let instruction = function.instruction(placed.entity);
-                if let Some(change) = Unwind::of(instruction) {
+                if placed.start == placed.end
+                    && let Some(change) = Unwind::of(function.instruction(placed.entity))
+                {
                     all.push((placed.start, Event::Change(change)));
-                } else if function.effects_of(instruction).contains(Effects::CALL)
+                } else if function.effects(placed.entity).contains(Effects::CALL)
                     && let Ok(call) = calls.get(placed.entity)
                     && let Some(pad) = call.landing_pad
                 {

@@ -39,11 +39,12 @@ impl Contents {
     }
 
     #[inline]
-    pub fn unsigned(&mut self, number: u64) {
-        match u8::try_from(number) {
-            Ok(byte @ ..0x80) => self.bytes.push(byte),
-            _ => Leb128::unsigned(number).bytes().iter().for_each(|&byte| self.bytes.push(byte)),
+    pub fn unsigned(&mut self, mut number: u64) {
+        while number >= 0x80 {
+            self.bytes.push(number as u8 | 0x80);
+            number >>= 7;
         }
+        self.bytes.push(number as u8);
     }
 
     pub fn signed(&mut self, number: i64) {

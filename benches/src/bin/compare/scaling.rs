@@ -1,4 +1,4 @@
-//! Compile time and memory by the size of one function.
+//! Compile time and memory by the size of a generated module.
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -8,28 +8,33 @@ use clew_benches::Shape;
 use crate::measure::{Cost, best_costs, output};
 use crate::{Arguments, Result};
 
-pub const SIZES: [usize; 4] = [1_000, 10_000, 100_000, 1_000_000];
+pub const SIZES: [usize; 3] = [10_000, 100_000, 1_000_000];
 
 /// The cost of one shape at each size.
-pub type Series = (Shape, Vec<Cost>);
+pub type Series = (Shape, [Cost; SIZES.len()]);
 
+/// Prints a table without the optimiser and one with it, and gives the series of the first.
 pub fn measure(arguments: &Arguments) -> Result<Vec<Series>> {
     // A child's peak memory starts at its parent's, so this process must never hold a large module.
     output(Command::new(std::env::current_exe()?).args(["--generate", "--work"]).arg(&arguments.work))?;
-    println!("\n| Shape | {} | Worst step in time | In memory |", SIZES.map(|size| size.to_string()).join(" | "));
+    let plain = table(arguments, "-O2")?;
+    table(arguments, "--optimise")?;
+    Ok(plain)
+}
+
+fn table(arguments: &Arguments, level: &str) -> Result<Vec<Series>> {
+    let sizes = SIZES.map(|size| size.to_string()).join(" | ");
+    println!(
+        "
+| Shape, `{level}` | {sizes} | Worst step in time | In memory |"
+    );
     println!("|---|{}", "--:|".repeat(SIZES.len() + 2));
-    let series = |shape| {
-        let costs = SIZES.iter().map(|&size| cost(arguments, shape, size)).collect::<Result<Vec<_>>>()?;
-        let cells: Vec<_> =
-            costs.iter().map(|cost| format!("{:.3} s, {:.0} MiB", cost.seconds, cost.mebibytes)).collect();
+    let series = |shape: Shape| {
+        let costs = best_costs(arguments.rounds, SIZES.map(|size| command(arguments, level, shape, size)))?;
+        let cells = costs.map(|cost| format!("{:.3} s, {:.0} MiB", cost.seconds, cost.mebibytes)).join(" | ");
         let worst = |of: fn(&Cost) -> f64| costs.windows(2).map(|pair| of(&pair[1]) / of(&pair[0])).fold(0.0, f64::max);
-        println!(
-            "| {} | {} | {:.1}x | {:.1}x |",
-            Shape::name(shape),
-            cells.join(" | "),
-            worst(|cost| cost.seconds),
-            worst(|cost| cost.mebibytes)
-        );
+        let (time, memory) = (worst(|cost| cost.seconds), worst(|cost| cost.mebibytes));
+        println!("| {} | {cells} | {time:.1}x | {memory:.1}x |", shape.name());
         Ok((shape, costs))
     };
     Shape::ALL.into_iter().map(series).collect()
@@ -49,10 +54,9 @@ fn module_path(arguments: &Arguments, shape: Shape, size: usize) -> PathBuf {
     arguments.work.join(format!("{}-{size}.ll", shape.name()))
 }
 
-fn cost(arguments: &Arguments, shape: Shape, size: usize) -> Result<Cost> {
-    let module = module_path(arguments, shape, size);
+fn command(arguments: &Arguments, level: &str, shape: Shape, size: usize) -> Command {
     let mut command = Command::new(&arguments.clew);
-    command.args(["compile", "-j1"]).arg(module).arg("-o").arg(arguments.work.join("out.o"));
-    let [cost] = best_costs(arguments.rounds, [command])?;
-    Ok(cost)
+    command.args(["compile", "-j1", level]).arg(module_path(arguments, shape, size));
+    command.arg("-o").arg(arguments.work.join("out.o"));
+    command
 }

@@ -253,7 +253,7 @@ fn resolve_operands(resolver: &mut Resolver, entry: &AssignmentEntry, index: u32
     let wants_entry_value =
         matches!(words[..], [llvm_op::ENTRY_VALUE, ..] | [llvm_op::ARG, 0, llvm_op::ENTRY_VALUE, ..]);
     let unknown = Source::Missing(Obstacle::UnknownContents);
-    let resolve = |(position, &operand): (usize, &DebugOperand)| match operand {
+    let mut resolve = |(position, &operand): (usize, &DebugOperand)| match operand {
         DebugOperand::Register(register) if wants_entry_value => location_of(register).map_or(unknown, |location| {
             Source::Value(Held { value: ValueId::on_entry(location), bytes: register.bytes, is_zero_extended: false })
         }),
@@ -264,5 +264,8 @@ fn resolve_operands(resolver: &mut Resolver, entry: &AssignmentEntry, index: u32
         }
         _ => resolver.resolve(operand, 0),
     };
-    entry.assignment.values.iter().enumerate().map(resolve).collect()
+    match &entry.assignment.values[..] {
+        [only] => SmallVec::from_buf([resolve((0, only))]),
+        values => values.iter().enumerate().map(resolve).collect(),
+    }
 }

@@ -15,7 +15,8 @@ use crate::code::with_slots;
 pub(super) fn without_values(function: &Function, placement: &Placement) -> Vec<CallSite> {
     let placed = &placement.instructions;
     let mut sites = Vec::new();
-    for call in with_slots(function, placed).filter(|placed| function.is_call(placed.entity)) {
+    for index in (0..placed.len()).filter(|&index| function.is_call(placed[index].entity)) {
+        let Some(call) = with_slots(function, &placed[index..]).next() else { continue };
         let Some(info) = function.call_site(call.entity).filter(|info| !is_added_call(info)) else { continue };
         if function.is_patch_area(call.entity) {
             continue;

@@ -92,7 +92,7 @@ struct Analysis<'function, 'world> {
     function: &'function Function<'world>,
     subtarget: &'function Subtarget,
     placement: &'function Placement,
-    table: &'function VariableTable,
+    table: &'function VariableTable<'function>,
 }
 
 impl Analysis<'_, '_> {

@@ -150,7 +150,7 @@ fn subject_of(lack: Lack) -> Option<Subject> {
 
 struct Finder<'analysis, 'world> {
     facts: Facts<'analysis, 'world>,
-    table: &'analysis VariableTable,
+    table: &'analysis VariableTable<'analysis>,
     bindings: &'analysis Bindings,
     history: History,
     /// By value.

@@ -5,7 +5,7 @@ use std::ops::Range;
 use clew_engine::{Anchor, Assignment, DebugOperand, DebugRef, Entity, Function, MetadataId, SourcePoint};
 use clew_machine::compiled::{DebugRecords, Label, Placement};
 use clew_module::metadata::{Key, Metadata};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 
 use super::expression::fragment;
@@ -14,10 +14,10 @@ use crate::code::own_blocks;
 /// A variable in more fragments than this is left out, since each assignment would cost as many steps.
 const MAX_ATOMS: usize = 256;
 
-pub(super) struct VariableTable {
+pub(super) struct VariableTable<'function> {
     pub variables: Vec<VariableEntry>,
     /// The assignments to variables whose scope has code, in layout order.
-    pub assignments: Vec<AssignmentEntry>,
+    pub assignments: Vec<AssignmentEntry<'function>>,
     /// The variable of each atom.
     pub owners: Vec<u32>,
 }
@@ -40,10 +40,10 @@ pub(super) struct VariableEntry {
     pub stored_by: Option<u32>,
 }
 
-pub(super) struct AssignmentEntry {
+pub(super) struct AssignmentEntry<'function> {
     pub entity: Entity,
     pub variable: u32,
-    pub assignment: Assignment,
+    pub assignment: &'function Assignment,
     /// The bits that it covers.
     pub bits: Range<u32>,
     /// The atoms that those are.
@@ -61,14 +61,24 @@ impl VariableEntry {
     }
 }
 
-impl VariableTable {
+impl<'function> VariableTable<'function> {
     /// Reads the function's debug refs. Its labels go straight to `records`.
-    pub fn of(function: &Function, metadata: &Metadata, placement: &Placement, records: &mut DebugRecords) -> Self {
+    pub fn of(
+        function: &'function Function,
+        metadata: &Metadata,
+        placement: &Placement,
+        records: &mut DebugRecords,
+    ) -> Self {
         let scopes =
             records.scopes.iter().enumerate().map(|(index, scope)| ((scope.scope, scope.inlined_at), index)).collect();
-        let table = Self { variables: Vec::new(), assignments: Vec::new(), owners: Vec::new() };
-        let mut reader =
-            Reader { function, metadata, table, scopes, known: FxHashMap::default(), labels: FxHashSet::default() };
+        let expected = 2 * records.scopes.len();
+        let table = Self {
+            variables: Vec::with_capacity(expected),
+            assignments: Vec::with_capacity(2 * expected),
+            owners: Vec::new(),
+        };
+        let known = FxHashMap::with_capacity_and_hasher(expected, FxBuildHasher);
+        let mut reader = Reader { function, metadata, table, scopes, known, labels: FxHashSet::default() };
         for block in own_blocks(function) {
             let is_entry = block == function.entry();
             let code = placement.of_block(block);
@@ -88,7 +98,7 @@ impl VariableTable {
             assignment.is_declaration
                 && matches!(assignment.values[..], [DebugOperand::Frame(..) | DebugOperand::Undefined(_)])
         };
-        !self.assignments.iter().all(|entry| is_fixed(&entry.assignment))
+        !self.assignments.iter().all(|entry| is_fixed(entry.assignment))
     }
 
     fn number_atoms(&mut self) {
@@ -108,10 +118,10 @@ impl VariableTable {
     }
 }
 
-struct Reader<'function, 'world> {
+struct Reader<'function, 'world, 'module> {
     function: &'function Function<'world>,
-    metadata: &'function Metadata,
-    table: VariableTable,
+    metadata: &'module Metadata,
+    table: VariableTable<'function>,
     scopes: FxHashMap<(MetadataId, Option<MetadataId>), usize>,
     /// The index of each variable seen, unless its scope has no code.
     known: FxHashMap<(MetadataId, Option<MetadataId>), Option<u32>>,
@@ -119,7 +129,7 @@ struct Reader<'function, 'world> {
     labels: FxHashSet<(MetadataId, Option<MetadataId>)>,
 }
 
-impl Reader<'_, '_> {
+impl<'function> Reader<'function, '_, '_> {
     /// Reads the debug refs at an anchor, which is at that offset.
     #[inline]
     fn read_refs(&mut self, anchor: Anchor, offset: u32, is_in_entry: bool, records: &mut DebugRecords) {
@@ -137,8 +147,9 @@ impl Reader<'_, '_> {
             }
         }
     }
+
     /// `entry_offset` is where the ref is in the entry block, or 0 in another.
-    fn add(&mut self, entity: Entity, assignment: &Assignment, entry_offset: u32) {
+    fn add(&mut self, entity: Entity, assignment: &'function Assignment, entry_offset: u32) {
         let key = (assignment.variable, assignment.point.inlined_at);
         let index = self.known.get(&key).copied().unwrap_or_else(|| {
             let index = self.add_variable(assignment);
@@ -162,13 +173,7 @@ impl Reader<'_, '_> {
                 variable.stored_by = Some(entry_offset);
             }
         }
-        self.table.assignments.push(AssignmentEntry {
-            entity,
-            variable: index,
-            assignment: assignment.clone(),
-            bits,
-            atoms: 0..0,
-        });
+        self.table.assignments.push(AssignmentEntry { entity, variable: index, assignment, bits, atoms: 0..0 });
     }
 
     fn add_variable(&mut self, assignment: &Assignment) -> Option<u32> {

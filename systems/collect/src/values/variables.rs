@@ -147,6 +147,12 @@ fn add_source(
                 _ if end == u32::MAX => word,
                 _ => end - own.start,
             };
+            if pieces.covered == 0 && (own.start..end) == (0..pieces.size) {
+                return match describer.location(source, size, &mut pieces.terms) {
+                    Ok(()) => pieces.covered = end,
+                    Err(obstacle) => pieces.note(obstacle),
+                };
+            }
             let mut location = Terms::new();
             match describer.location(source, size, &mut location) {
                 Ok(()) => pieces.add(own.start..end, &location),

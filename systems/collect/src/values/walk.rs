@@ -7,7 +7,6 @@ use std::ops::Range;
 
 use clew_engine::UnitSet;
 use clew_machine::compiled::{CallSite, DebugRecords, Locations, Term, TermSpan, Variable};
-use smallvec::SmallVec;
 
 use super::bindings::{Bindings, Bound, atoms_of};
 use super::call_sites::describe_call;
@@ -16,6 +15,7 @@ use super::events::{Event, Held, Location, Locations as _, ValueId};
 use super::reasons::{Log, MissingArgument};
 use super::variable_table::VariableTable;
 use super::variables::locate;
+use super::versions::Cell;
 
 /// A variable, and which of its descriptions is waiting.
 type Watcher = (u32, u32);
@@ -41,7 +41,6 @@ struct ScopeState {
 }
 
 /// At one offset, scopes close before others open.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct ScopeChange {
     offset: u32,
     opens: bool,
@@ -65,12 +64,14 @@ struct Tracker {
 
 struct Walk<'analysis, 'world> {
     facts: Facts<'analysis, 'world>,
-    table: &'analysis VariableTable,
+    table: &'analysis VariableTable<'analysis>,
     bindings: &'analysis mut Bindings,
     records: &'analysis mut DebugRecords,
     log: Option<&'analysis mut Log>,
     tracker: Tracker,
     atoms: Vec<Bound>,
+    /// A buffer for the bindings of one variable's atoms.
+    settled: Vec<Option<u32>>,
     scopes: Vec<ScopeState>,
     /// Where scopes open and close, last first.
     scope_changes: Vec<ScopeChange>,
@@ -110,7 +111,7 @@ impl super::events::Locations for Tracker {
 
     #[inline]
     fn put(&mut self, location: Location, held: Held) {
-        if self.holdings.held(location) == held {
+        if self.holdings.held(location).pack() == held.pack() {
             return;
         }
         self.holdings.put(location, held);
@@ -162,7 +163,7 @@ impl Tracker {
 impl<'analysis, 'world> Walk<'analysis, 'world> {
     fn new(
         facts: Facts<'analysis, 'world>,
-        table: &'analysis VariableTable,
+        table: &'analysis VariableTable<'analysis>,
         bindings: &'analysis mut Bindings,
         records: &'analysis mut DebugRecords,
         log: Option<&'analysis mut Log>,
@@ -187,7 +188,19 @@ impl<'analysis, 'world> Walk<'analysis, 'world> {
         }
         let scope_changes = scope_changes(table, records);
         let scopes = records.scopes.iter().map(|_| ScopeState::default()).collect();
-        Self { facts, table, bindings, records, log, tracker, atoms, scopes, scope_changes, offset: 0 }
+        Self {
+            facts,
+            table,
+            bindings,
+            records,
+            log,
+            tracker,
+            atoms,
+            settled: Vec::new(),
+            scopes,
+            scope_changes,
+            offset: 0,
+        }
     }
 
     /// Changes over from the state at the end of one segment to that at the start of the next.
@@ -245,15 +258,16 @@ impl<'analysis, 'world> Walk<'analysis, 'world> {
             return self.tracker.progress[index as usize].close(scope.closed_at);
         }
         let Facts { digest, machine, .. } = self.facts;
-        let settled: SmallVec<[_; 4]> =
-            variable.all_atoms().map(|atom| self.bindings.settle(digest, machine, atom, self.atoms[atom])).collect();
+        let settled = &mut self.settled;
+        settled.clear();
+        settled.extend(variable.all_atoms().map(|atom| self.bindings.settle(digest, machine, atom, self.atoms[atom])));
         let has_entry_values = self.records.scopes[variable.scope].inlined_at.is_none();
         let reach = Reach { registers: !UnitSet::EMPTY, has_frame: true, has_entry_values };
         let mut describer = Describer::new(self.facts, &self.tracker.holdings, reach);
-        let (terms, obstacle) = locate(&mut describer, self.bindings, variable, &settled);
+        let (terms, obstacle) = locate(&mut describer, self.bindings, variable, settled);
         let Describer { used, wanted, .. } = describer;
         if let Some(log) = &mut self.log {
-            let unbound = variable.all_atoms().zip(&settled).filter(|(_, binding)| binding.is_none());
+            let unbound = variable.all_atoms().zip(&*settled).filter(|(_, binding)| binding.is_none());
             log.note(index, self.offset, obstacle, unbound.map(|(atom, _)| (atom, self.atoms[atom])));
         }
 
@@ -296,7 +310,9 @@ fn scope_changes(table: &VariableTable, records: &DebugRecords) -> Vec<ScopeChan
             changes.push(ScopeChange { offset: range.end, opens: false, scope: index });
         }
     }
-    changes.sort_unstable_by(|first, second| second.cmp(first));
+    changes.sort_unstable_by_key(|&ScopeChange { offset, opens, scope }| {
+        !(u64::from(offset) << 32 | u64::from(opens) << 31 | u64::from(scope))
+    });
     changes
 }
 

@@ -59,15 +59,19 @@ impl LineTables {
 }
 
 fn add_rows(files: &mut Files, start: u64, rows: &[LineRow]) {
-    for row in rows {
-        let next = files.program.row();
-        next.address_offset = start + u64::from(row.offset);
-        next.file = files.ids[&row.file];
-        next.line = row.line.into();
-        next.column = row.column.into();
-        next.is_statement = row.is_statement;
-        next.prologue_end = row.ends_prologue;
-        next.epilogue_begin = row.begins_epilogue;
-        files.program.generate_row();
+    for same_file in rows.chunk_by(|one, next| one.file == next.file) {
+        files.program.row().file = files.ids[&same_file[0].file];
+        same_file.iter().for_each(|row| add_row(&mut files.program, start, row));
     }
+}
+
+fn add_row(program: &mut LineProgram, start: u64, row: &LineRow) {
+    let next = program.row();
+    next.address_offset = start + u64::from(row.offset);
+    next.line = row.line.into();
+    next.column = row.column.into();
+    next.is_statement = row.is_statement;
+    next.prologue_end = row.ends_prologue;
+    next.epilogue_begin = row.begins_epilogue;
+    program.generate_row();
 }

@@ -102,7 +102,8 @@ impl Bundles {
                 copies.push((program.weight_of(mention.step), mention.variable, destination.variable));
             }
         }
-        copies.sort_by(|(first, ..), (second, ..)| second.total_cmp(first));
+        // Weights are positive, so their bits are in order.
+        copies.sort_by_key(|(weight, ..)| !weight.to_bits());
         for (_, source, destination) in copies {
             let may_join = |variable| !self.is_resident(variable) && !program.facts(variable).is_rematerialisable;
             let have_one_class = || program.class(source).units == program.class(destination).units;

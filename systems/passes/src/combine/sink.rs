@@ -21,7 +21,7 @@ pub fn sink_computations(mut function: Edit) {
         while let Some(entity) = cursor {
             cursor = function.previous(entity);
             let instruction = function.instruction(entity);
-            let effects = function.effects_of(instruction);
+            let effects = function.effects(entity);
             memory_changes |= effects.intersects(Effects::CHANGES_MEMORY);
             // What combining left unused would hold its operands here.
             if is_dead(&function, instruction, true) {

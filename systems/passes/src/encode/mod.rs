@@ -141,7 +141,7 @@ fn encode_fixed(
         gaps.push(Gap::after(&code, placement, Filler::Label(block)));
         for entity in function.instructions(block) {
             let instruction = function.instruction(entity);
-            let effects = function.effects_of(instruction);
+            let effects = function.effects(entity);
             let start = code.bytes.len() as u32;
             if effects.contains(Effects::NO_CODE) {
                 // It takes no bytes, but still has a place for its debug refs and unwind rules.

@@ -155,17 +155,22 @@ impl Needs {
         let mut needs = Self { uses: vec![0; function.frame().objects.len()], ..Self::default() };
         for entity in function.all_instructions() {
             let instruction = function.instruction(entity);
-            needs.written |= instruction.written_units();
-            if function.effects_of(instruction).contains(Effects::RETURN) {
+            for register in instruction.results().iter().filter_map(|result| result.register()) {
+                needs.written.insert(register.unit);
+            }
+            if function.effects(entity).contains(Effects::RETURN) {
                 needs.exits.push(entity);
             }
             for operand in instruction.inputs() {
-                needs.has_calls |= matches!(operand, Operand::Clobbers(_));
-                if let Operand::Frame { slot, .. } = operand {
-                    needs.uses[slot.index()] += 1;
-                    if needs.users.last() != Some(&entity) {
-                        needs.users.push(entity);
+                match *operand {
+                    Operand::Clobbers(units) => (needs.has_calls, needs.written) = (true, needs.written | units),
+                    Operand::Frame { slot, .. } => {
+                        needs.uses[slot.index()] += 1;
+                        if needs.users.last() != Some(&entity) {
+                            needs.users.push(entity);
+                        }
                     }
+                    _ => {}
                 }
             }
         }

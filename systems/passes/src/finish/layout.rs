@@ -195,7 +195,7 @@ struct Edge {
 /// The edges that could fall through, best first.
 fn candidate_edges(function: &Function, flow: &Flow, destinations: &[Block]) -> Vec<Edge> {
     let frequencies = EdgeFrequencies::of(function, flow);
-    let mut edges = Vec::new();
+    let mut edges = Vec::with_capacity(2 * flow.reverse_postorder().len());
     for &from in flow.reverse_postorder().iter().filter(|&&block| destinations[block.index()] == block) {
         let is_direct = |&branch: &Entity| !function.effects(branch).contains(Effects::INDIRECT);
         let branches = || function.terminators_reversed(from).take(2).filter(is_direct);
@@ -217,7 +217,8 @@ fn candidate_edges(function: &Function, flow: &Flow, destinations: &[Block]) -> 
             }
         }
     }
-    edges.sort_by(|first, second| second.saving.total_cmp(&first.saving));
+    // No saving is negative, so their bits are in order.
+    edges.sort_by_key(|edge| !edge.saving.to_bits());
     edges
 }
 

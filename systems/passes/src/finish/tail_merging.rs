@@ -67,8 +67,13 @@ fn merge_group(function: &mut Function, subtarget: &Subtarget, metadata: &Metada
 
 /// The blocks whose tails may be merged, with the most alike side by side.
 fn sorted_candidates(function: &Function, subtarget: &Subtarget, group: &[Block]) -> Vec<Candidate> {
+    let is_long_enough = |block| function.instructions_reversed(block).nth(MIN_SAVING - 1).is_some();
+    let is_eligible = |&block: &Block| function.facts(block).frequency <= MAX_FREQUENCY && is_long_enough(block);
+    if group.iter().copied().filter(is_eligible).nth(1).is_none() {
+        return Vec::new();
+    }
     let mut candidates = Vec::new();
-    for &block in group.iter().filter(|&&block| function.facts(block).frequency <= MAX_FREQUENCY) {
+    for block in group.iter().copied().filter(is_eligible) {
         let tail: Vec<u64> =
             mergeable_tail(function, subtarget, block).map(|entity| shape_hash(function, entity)).collect();
         if tail.len() >= MIN_SAVING {

@@ -51,7 +51,7 @@ struct Folder<'subtarget> {
 impl Folder<'_> {
     fn visit(&mut self, function: &mut Function, entity: Entity) {
         let instruction = function.instruction(entity);
-        let effects = function.effects_of(instruction);
+        let effects = function.effects(entity);
         if effects - Effects::REMATERIALISABLE == Effects::LOAD && instruction.results().len() == 1 {
             if let Some(value) = instruction.value() {
                 self.loaded_in[value.index()] = self.epoch;

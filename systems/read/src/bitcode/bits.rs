@@ -9,16 +9,24 @@ const CHAR6: &[u8; 64] = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Encoding {
     literal: u64,
-    /// The bits of a chunk.
-    mask: u32,
-    /// The one that says that another follows, if any does.
-    more: u32,
+    /// The bits of a chunk that are the number's.
+    payload: u64,
+    /// The bit of each of the first chunks that says that another follows, if there are such bits.
+    continuations: u64,
+    /// The bit after an operand that has none of those.
+    fixed_end: u64,
+    /// What the second chunk's bits of the number are, and the third's, once each has been moved down to its place.
+    later_payloads: [u64; 2],
     pub width: u32,
     is_character: bool,
 }
 
+/// How many chunks are read without a branch, if they are within the bits that are at hand.
+const QUICK_CHUNKS: u32 = 3;
+const BITS_AT_HAND: u32 = 57;
+
 impl Encoding {
-    pub const CHAR6: Self = Self { is_character: true, ..Self::fixed(6) };
+    pub const CHAR6: Self = Self { is_character: true, fixed_end: 0, ..Self::fixed(6) };
 
     pub const fn literal(literal: u64) -> Self {
         Self { literal, ..Self::fixed(0) }
@@ -26,12 +34,34 @@ impl Encoding {
 
     /// Up to 32 bits.
     pub const fn fixed(width: u32) -> Self {
-        Self { literal: 0, mask: ((1_u64 << width) - 1) as u32, more: 0, width, is_character: false }
+        Self {
+            literal: 0,
+            payload: (1 << width) - 1,
+            continuations: 0,
+            fixed_end: 1 << width,
+            later_payloads: [0; 2],
+            width,
+            is_character: false,
+        }
     }
 
     /// Chunks of 2 to 32 bits, the highest of which says that another follows.
     pub const fn variable(width: u32) -> Self {
-        Self { more: 1 << (width - 1), ..Self::fixed(width) }
+        let (mut continuations, mut chunks) = (0, 1);
+        while chunks <= QUICK_CHUNKS && chunks * width <= BITS_AT_HAND {
+            continuations |= 1 << (chunks * width - 1);
+            chunks += 1;
+        }
+        let first = Self::fixed(width - 1);
+        let later_payloads = [first.payload << (width - 1), first.payload << (2 * width - 2)];
+        Self { continuations, fixed_end: 0, later_payloads, width, ..first }
+    }
+
+    /// For an operand at the start of `word`: a one just past its end, perhaps with others above. `None` for a
+    /// character or a long number.
+    #[inline(always)]
+    fn end_in(&self, word: u64) -> Option<NonZeroU64> {
+        NonZeroU64::new((!word & self.continuations) << 1 | self.fixed_end)
     }
 }
 
@@ -54,43 +84,44 @@ impl Bits<'_> {
     /// Reads a number in chunks of that width.
     #[inline(always)]
     pub fn variable(&mut self, width: u32) -> u64 {
-        if width == 6 { self.in_six_bit_chunks() } else { self.scalar(&Encoding::variable(width)) }
+        self.scalar(&Encoding::variable(width))
     }
 
     #[inline(always)]
     pub fn scalar(&mut self, encoding: &Encoding) -> u64 {
-        // Chunks of six bits are as often many as one, so those go their own way whatever the number.
-        if encoding.more == 1 << 5 {
-            return self.in_six_bit_chunks();
-        }
-        let chunk = self.peek() as u32 & encoding.mask;
-        if chunk & encoding.more != 0 || encoding.is_character {
+        let word = self.peek();
+        let Some(end) = encoding.end_in(word) else {
             let value;
             (value, self.at) = self.long_scalar(encoding);
             return value;
-        }
-        self.at += encoding.width as usize;
-        u64::from(chunk) | encoding.literal
+        };
+        self.at += end.trailing_zeros() as usize;
+        let (own, [second, third]) = (word & !end.get() & (end.get() - 1), encoding.later_payloads);
+        own & encoding.payload | own >> 1 & second | own >> 2 & third | encoding.literal
     }
 
-    /// Reads up to four chunks without a branch.
     #[inline(always)]
-    fn in_six_bit_chunks(&mut self) -> u64 {
-        let word = self.peek();
-        let Some(ends) = NonZeroU64::new(!word & 0o40_40_40_40) else {
-            let value;
-            (value, self.at) = self.long_scalar(&Encoding::variable(6));
-            return value;
+    pub fn skip(&mut self, encoding: &Encoding) {
+        self.at = match encoding.end_in(self.peek()) {
+            Some(end) => self.at + end.trailing_zeros() as usize,
+            None => self.long_scalar(encoding).1,
         };
-        self.at += ends.trailing_zeros() as usize + 1;
-        let own = word & (ends.get() ^ (ends.get() - 1));
-        let pairs = own & 0o00_37_00_37 | (own & 0o37_00_37_00) >> 1;
-        pairs & 0x3FF | pairs >> 12 << 10
+    }
+
+    /// Adds that many operands to a list, and gives the place after them.
+    #[inline(always)]
+    pub fn read_array(mut self, encoding: &Encoding, count: usize, operands: &mut Vec<u64>) -> Self {
+        operands.reserve(count);
+        for _ in 0..count {
+            operands.push(self.scalar(encoding));
+        }
+        self
     }
 
     /// A character, or a number of several chunks, and where it ends. Only 64 bits of a number count.
+    #[inline(never)]
     fn long_scalar(mut self, encoding: &Encoding) -> (u64, usize) {
-        let (width, more) = (encoding.width, u64::from(encoding.more));
+        let (width, more) = (encoding.width, encoding.payload + 1);
         let mut chunk = self.fixed(width);
         if encoding.is_character {
             return (CHAR6[chunk as usize].into(), self.at);
@@ -129,7 +160,7 @@ impl Bits<'_> {
         }
     }
 
-    /// At least 57 bits from here on.
+    /// At least [`BITS_AT_HAND`] bits from here on.
     #[inline(always)]
     fn peek(&self) -> u64 {
         let start = self.at / 8;

@@ -287,18 +287,20 @@ impl<'input> Stream<'input> {
         if id == UNABBREVIATED {
             record.code = bits.variable(6);
             let count = self.count(&mut bits)?;
-            record.operands.extend((0..count).map(|_| bits.variable(6)));
-            self.bits = bits;
+            self.bits = bits.read_array(&const { Encoding::variable(6) }, count, &mut record.operands);
             return Ok(());
         }
         let Abbreviation { scalars, tail } = self.abbreviation_with(id)?;
         record.code = bits.scalar(&scalars[0]);
-        record.operands.extend(scalars[1..].iter().map(|encoding| bits.scalar(encoding)));
+        record.operands.reserve(scalars.len());
+        for encoding in &scalars[1..] {
+            record.operands.push(bits.scalar(encoding));
+        }
         match tail {
             Tail::None => {}
             Tail::Array(encoding) => {
                 let count = self.count(&mut bits)?;
-                record.operands.extend((0..count).map(|_| bits.scalar(encoding)));
+                bits = bits.read_array(encoding, count, &mut record.operands);
             }
             Tail::Blob => {
                 let length = self.count(&mut bits)?;
@@ -318,14 +320,16 @@ impl<'input> Stream<'input> {
             &const { Tail::Array(Encoding::variable(6)) }
         } else {
             let abbreviation = self.abbreviation_with(id)?;
-            abbreviation.scalars.iter().for_each(|encoding| _ = bits.scalar(encoding));
+            for encoding in &abbreviation.scalars {
+                bits.skip(encoding);
+            }
             &abbreviation.tail
         };
         if !matches!(tail, Tail::None) {
             let count = self.count(&mut bits)?;
             match tail {
                 Tail::Array(encoding) if *encoding == Encoding::variable(6) => bits.skip_six_bit_numbers(count),
-                Tail::Array(encoding) => (0..count).for_each(|_| _ = bits.scalar(encoding)),
+                Tail::Array(encoding) => (0..count).for_each(|_| bits.skip(encoding)),
                 _ => _ = bits.blob(count),
             }
         }

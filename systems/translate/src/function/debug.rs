@@ -88,7 +88,7 @@ struct Record {
     kind: RecordKind,
     text: TextOffset,
     subject: MetadataId,
-    sources: SmallVec<[Source; 1]>,
+    sources: SmallVec<[DebugValue; 1]>,
     expression: Expression,
     link: Option<Link>,
 }
@@ -98,7 +98,7 @@ pub(super) struct Records {
     /// The one being read, which waits for its location.
     pending: Option<Record>,
     /// Refs that name a local before its definition.
-    deferred: Vec<(Entity, Assignment, SmallVec<[Source; 1]>, TextOffset)>,
+    deferred: Vec<(Entity, Assignment, SmallVec<[DebugValue; 1]>, TextOffset)>,
 }
 
 impl Expression {
@@ -119,10 +119,10 @@ impl Expression {
     }
 
     /// States the width of each operand whose width matters, right after it is pushed.
-    fn state_widths(&mut self, sources: &[Source], pointer: Type) {
+    fn state_widths(&mut self, sources: &[DebugValue], pointer: Type) {
         let computes = operations(&self.words).any(|(operation, _)| operation != STACK_VALUE);
         let conversion = |index: u64| {
-            let (Source::Local(_, ty) | Source::Constant(_, ty)) = *sources.get(index as usize)? else { return None };
+            let (Source::Local(_, ty) | Source::Constant(_, ty)) = sources.get(index as usize)?.0 else { return None };
             let is_odd = !matches!(ty.bits(), 8 | 16 | 32 | 64 | 128);
             let matters = ty.is_integer() && (is_odd || computes && ty.bits() < pointer.bits());
             matters.then_some([llvm_op::CONVERT, ty.bits().into(), gimli::DW_ATE_unsigned.0.into()])
@@ -183,7 +183,7 @@ impl Translator<'_, '_> {
     /// Checks the kinds of a record's nodes.
     #[inline]
     fn checked(&mut self, record: DebugRecord) -> Result<Record> {
-        let DebugRecord { kind, position: text, subject, values, expression, link } = record;
+        let DebugRecord { kind, position: text, subject, values: sources, expression, link } = record;
         let subject_kind = if kind == RecordKind::Label { Kind::Label } else { Kind::LocalVariable };
         let subject = subject.of_kind(self.metadata, subject_kind)?.id;
         let link = match link {
@@ -194,7 +194,6 @@ impl Translator<'_, '_> {
             }),
             None => None,
         };
-        let sources = values.into_iter().map(|DebugValue(source)| source).collect();
         Ok(Record { kind, text, subject, sources, expression: Expression::of(expression), link })
     }
 
@@ -223,13 +222,12 @@ impl Translator<'_, '_> {
             return self.tracker.note_value(self.block, variable);
         }
         expression.state_widths(&sources, self.pointer);
-        let values = sources.iter().map(|source| self.debug_operand(source, text)).collect();
+        let values = self.debug_operands(&sources, text);
         let assignment = Assignment {
             is_declaration: kind == RecordKind::Declare,
             ..variable.has(self.function, expression, values)
         };
-        let is_early =
-            |source: &Source| matches!(*source, Source::Local(local, _) if self.locals[local].block.is_none());
+        let is_early = |DebugValue(source): &DebugValue| matches!(*source, Source::Local(local, _) if self.locals[local].block.is_none());
         let deferred = sources.iter().any(is_early).then(|| assignment.clone());
         let entity = self.function.add_debug_ref(anchor, DebugRef::Assignment(assignment));
         self.debug.deferred.extend(deferred.map(|assignment| (entity, assignment, sources, text)));
@@ -243,11 +241,13 @@ impl Translator<'_, '_> {
     fn add_wide_constant(
         &mut self,
         variable: Variable,
-        sources: &[Source],
+        sources: &[DebugValue],
         expression: &Expression,
         text: TextOffset,
     ) -> bool {
-        let [Source::Constant(constant @ (Constant::Bits(_) | Constant::Wide(_)), ty)] = sources else { return false };
+        let [DebugValue(Source::Constant(constant @ (Constant::Bits(_) | Constant::Wide(_)), ty))] = sources else {
+            return false;
+        };
         if ty.bits() <= 64 || ty.is_vector() && constant.bits() != Some(0) || !expression.words.is_empty() {
             return false;
         }
@@ -264,6 +264,14 @@ impl Translator<'_, '_> {
             self.function.add_debug_ref(Anchor::End(self.block), DebugRef::Assignment(assignment));
         }
         true
+    }
+
+    #[inline]
+    fn debug_operands(&mut self, sources: &[DebugValue], text: TextOffset) -> SmallVec<[DebugOperand; 1]> {
+        match sources {
+            [DebugValue(only)] => SmallVec::from_buf([self.debug_operand(only, text)]),
+            _ => sources.iter().map(|DebugValue(source)| self.debug_operand(source, text)).collect(),
+        }
     }
 
     fn debug_operand(&mut self, source: &Source, text: TextOffset) -> DebugOperand {
@@ -291,7 +299,7 @@ impl Translator<'_, '_> {
 
     pub(super) fn resolve_debug_records(&mut self) {
         for (entity, mut assignment, sources, text) in std::mem::take(&mut self.debug.deferred) {
-            assignment.values = sources.iter().map(|source| self.debug_operand(source, text)).collect();
+            assignment.values = self.debug_operands(&sources, text);
             self.function.set_debug_ref(entity, DebugRef::Assignment(assignment));
         }
     }

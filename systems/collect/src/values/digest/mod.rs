@@ -38,7 +38,7 @@ pub(super) fn digest(
 struct Digester<'function, 'world> {
     function: &'function Function<'world>,
     subtarget: &'function Subtarget,
-    table: &'function VariableTable,
+    table: &'function VariableTable<'function>,
     digest: Digest,
     parts: Vec<Part>,
     /// By frame slot.
@@ -97,10 +97,13 @@ impl<'function, 'world> Digester<'function, 'world> {
     fn new(
         function: &'function Function<'world>,
         subtarget: &'function Subtarget,
-        table: &'function VariableTable,
+        table: &'function VariableTable<'function>,
     ) -> Self {
         let mut digest = Digest::default();
         digest.events.reserve(4 * function.instruction_count());
+        digest.probes.reserve(function.instruction_count());
+        digest.relations.reserve(function.instruction_count() / 4);
+        digest.names.reserve(table.assignments.len() / 2);
         let units = add_registers(&mut digest, subtarget);
         let slot_locations = add_slots(&mut digest, function.frame());
         digest.value_count = 1 + digest.location_count();
@@ -109,7 +112,7 @@ impl<'function, 'world> Digester<'function, 'world> {
             subtarget,
             table,
             digest,
-            parts: Vec::new(),
+            parts: Vec::with_capacity(function.block_limit()),
             slot_locations,
             units,
             longest_instruction: match subtarget.target.nop_bytes() {
@@ -132,7 +135,7 @@ impl<'function, 'world> Digester<'function, 'world> {
         let mut rest = instructions.iter().peekable();
         while let Some(placed) = rest.next() {
             let instruction = function.instruction(placed.entity);
-            let effects = function.effects_of(instruction);
+            let effects = function.effects(placed.entity);
             let slot = if effects.contains(Effects::DELAY_SLOT) { rest.next_if(is_slot) } else { None };
             self.read_refs(Anchor::Before(placed.entity), placed.start);
             if !effects.contains(Effects::NO_CODE) {

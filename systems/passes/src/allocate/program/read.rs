@@ -170,7 +170,7 @@ impl Reader<'_, '_> {
         let mut jump = None;
         for entity in function.instructions(block) {
             let instruction = function.instruction(entity);
-            let effects = function.effects_of(instruction);
+            let effects = function.effects(entity);
             if terminators == 0 && Some(entity) != label {
                 self.begin_step(Some(entity));
             }
@@ -261,11 +261,15 @@ impl Reader<'_, '_> {
         // An instruction has room for only one memory operand.
         let mut may_fold = true;
         for (index, &operand) in instruction.inputs().iter().enumerate() {
+            let Some(value) = operand.value() else {
+                match operand {
+                    Operand::Register(register) | Operand::Implicit(register) => read.insert(register.unit),
+                    Operand::Clobbers(units) => *clobbered |= units,
+                    _ => {}
+                }
+                continue;
+            };
             *read |= units_of(operand);
-            if let Operand::Clobbers(units) = operand {
-                *clobbered |= units;
-            }
-            let Some(value) = operand.value() else { continue };
             let Some(variable) = self.variable_of[value.index()] else {
                 return Err(Fault::internal(format!("{} reads an undefined value", info.name)));
             };
@@ -316,9 +320,8 @@ impl Reader<'_, '_> {
 
     /// A constant, or a load of an argument that stays on the stack.
     fn is_rematerialisable(&self, instruction: &Instruction, effects: Effects) -> bool {
-        let frame = self.function.frame();
         let is_argument = |operand: &Operand| match *operand {
-            Operand::Frame { slot, .. } => matches!(frame[slot].kind, FrameObjectKind::Argument { .. }),
+            Operand::Frame { slot, .. } => matches!(self.function.frame()[slot].kind, FrameObjectKind::Argument { .. }),
             _ => false,
         };
         let is_constant = effects.contains(Effects::REMATERIALISABLE) && !effects.contains(Effects::SIDE_EFFECT);

@@ -134,6 +134,8 @@ impl BodyReader<'_, '_> {
         let node =
             require_kind(self.module.metadata.node(self.slots.node(slot, position)?), Kind::Expression, position)?;
         self.constants.spend(node.fields().len(), position)?;
-        Ok(node.items().map(|item| if let Item::Integer(word) = item { word as u64 } else { 0 }).collect())
+        let mut words = Words::new();
+        node.items().for_each(|item| words.push(if let Item::Integer(word) = item { word as u64 } else { 0 }));
+        Ok(words)
     }
 }
