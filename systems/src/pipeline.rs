@@ -47,6 +47,7 @@ fn own_systems() -> Vec<SystemEntry> {
 
         // Unreachable IR may be irregular, so it goes before anything looks at it.
         System::new(     Lower,    "drop_unreachable_input",    erase::erase_unreachable_blocks),
+        System::new(     Lower,    "spread_dispatch",           optimise::spread_dispatch).when_optimising().run_if(may_reorder),
         // While every frame object is one that the source declares.
         System::new(     Lower,    "protect_stack",             lower::protect_stack),
         // Legalising makes library calls and splits arguments, so the convention comes after it.
@@ -54,6 +55,7 @@ fn own_systems() -> Vec<SystemEntry> {
         System::new(     Lower,    "lower_switches",            lower::lower_switches),
         System::fallible(Lower,    "apply_convention",          lower::apply_convention),
 
+        System::new(     Combine,  "merge_counters",            combine::merge_counters).when_optimising(),
         System::new(     Combine,  "simplify",                  combine::simplify).when_optimising(),
         System::new(     Combine,  "fuse_conditions",           combine::fuse_conditions),
         // After those two, which may leave a constant where an address is expected.

@@ -44,6 +44,9 @@ struct Graph {
 }
 
 const UNREACHED: u32 = u32::MAX;
+/// An order may have this many steps that each go further in the layout than the second figure.
+const MAX_LEAPS: usize = 1024;
+const LEAP_BLOCKS: usize = 256;
 
 impl Flow {
     /// Takes a snapshot, which is free if no edit since the last one could have changed an edge.
@@ -63,7 +66,7 @@ impl Flow {
         self.0.predecessors.of(block)
     }
 
-    /// The reachable blocks, each after its dominators.
+    /// The reachable blocks, each after its dominators. Only an edge that closes a cycle goes backwards.
     #[inline]
     pub fn reverse_postorder(&self) -> &[Block] {
         &self.0.order
@@ -94,11 +97,52 @@ impl Graph {
             function.previous_block(block).is_none_or(|previous| function.facts(previous).fragment != fragment)
         };
         function.blocks().filter(starts_fragment).for_each(|root| flow.search(root));
-        for (rank, block) in flow.order.iter().enumerate() {
-            flow.ranks[block.index()] = rank as u32;
+        flow.rank_blocks();
+        if flow.order.len() > MAX_LEAPS {
+            flow.follow_layout(function);
         }
         flow.invert();
         flow
+    }
+
+    fn rank_blocks(&mut self) {
+        for (rank, block) in self.order.iter().enumerate() {
+            self.ranks[block.index()] = rank as u32;
+        }
+    }
+
+    /// If the order leaps about the layout, as it does among the cases of a sparse switch, every pass misses the cache
+    /// at every block. Then this takes the order nearest to the layout in which the same edges go forwards.
+    fn follow_layout(&mut self, function: &Function) {
+        let layout: Vec<Block> = function.blocks().filter(|block| self.ranks[block.index()] != UNREACHED).collect();
+        let mut places = vec![0; self.ranks.len()];
+        for (place, block) in layout.iter().enumerate() {
+            places[block.index()] = place;
+        }
+        let is_leap = |[from, to]: &&[Block; 2]| places[from.index()].abs_diff(places[to.index()]) > LEAP_BLOCKS;
+        if self.order.array_windows().filter(is_leap).count() <= MAX_LEAPS {
+            return;
+        }
+        let later = |from: Block| {
+            let (ranks, successors) = (&self.ranks, self.successors.of(from));
+            successors.iter().copied().filter(move |to| ranks[to.index()] > ranks[from.index()])
+        };
+        // By block: how many of the forward edges to it come from blocks that are still to be ordered.
+        let mut awaited = vec![0_u32; self.ranks.len()];
+        layout.iter().flat_map(|&from| later(from)).for_each(|to| awaited[to.index()] += 1);
+        let (mut order, mut ready) = (Vec::with_capacity(layout.len()), Vec::new());
+        for (place, &block) in layout.iter().enumerate() {
+            ready.extend((awaited[block.index()] == 0).then_some(block));
+            while let Some(from) = ready.pop() {
+                order.push(from);
+                for to in later(from) {
+                    awaited[to.index()] -= 1;
+                    ready.extend((awaited[to.index()] == 0 && places[to.index()] < place).then_some(to));
+                }
+            }
+        }
+        self.order = order;
+        self.rank_blocks();
     }
 
     fn search(&mut self, root: Block) {

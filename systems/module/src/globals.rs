@@ -154,6 +154,8 @@ pub struct FunctionAttributes {
     pub inlining: Inlining,
     /// `noduplicate` or `convergent`
     pub no_duplicate: bool,
+    /// `nobuiltin`, or a string that says the same of `sqrt`, the only library function whose meaning Clew knows.
+    pub no_builtins: bool,
     /// `strictfp`: the rounding mode and the exceptions of floating point matter to it.
     pub is_strict: bool,
     /// `optnone`

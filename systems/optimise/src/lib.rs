@@ -25,7 +25,7 @@ mod ssa;
 
 use bevy_ecs::prelude::{Res, Resource};
 use clew_machine::Subtarget;
-pub use control::{convert_to_selects, rotate_loops, thread_jumps};
+pub use control::{convert_to_selects, rotate_loops, spread_dispatch, thread_jumps};
 pub use fold::{answer_constant_tests, fold_and_number};
 pub use inline::{Callees, Workshop, inline_calls};
 pub use loops::{hoist_invariants, reduce_induction_variables};

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::Result;
+use crate::build::Target;
 use crate::measure::output;
 
 pub struct Program {
@@ -16,7 +17,18 @@ pub struct Program {
     define: &'static str,
 }
 
-pub const PROGRAMS: [Program; 2] = [
+pub const PROGRAMS: [Program; 4] = [
+    Program {
+        name: "bzip2",
+        package: ("bzip2-sys", "0.1.13"),
+        folder: "bzip2-1.0.8",
+        takes: |name| {
+            ["blocksort.c", "bzlib.c", "compress.c", "crctable.c", "decompress.c", "huffman.c", "randtable.c"]
+                .contains(&name)
+        },
+        driver: include_str!("../../../programs/compressor_driver.c"),
+        define: "-DWITH_BZIP2",
+    },
     Program {
         name: "Lua",
         package: ("lua-src", "551.1.1"),
@@ -33,6 +45,14 @@ pub const PROGRAMS: [Program; 2] = [
         driver: include_str!("../../../programs/sqlite_driver.c"),
         define: "-DSQLITE_OMIT_LOAD_EXTENSION",
     },
+    Program {
+        name: "zlib",
+        package: ("libz-sys", "1.1.33"),
+        folder: "src/zlib",
+        takes: |name| name.ends_with(".c") && !name.starts_with("gz"),
+        driver: include_str!("../../../programs/compressor_driver.c"),
+        define: "-DWITH_ZLIB",
+    },
 ];
 
 impl Program {
@@ -43,7 +63,9 @@ impl Program {
         files.retain(|file| file.file_name().and_then(|name| name.to_str()).is_some_and(self.takes));
         files.sort();
         let driver = work.join(self.name).join("driver.c");
-        std::fs::write(&driver, self.driver)?;
+        if std::fs::read_to_string(&driver).ok().as_deref() != Some(self.driver) {
+            std::fs::write(&driver, self.driver)?;
+        }
         files.push(driver);
         Ok((
             files,
@@ -51,18 +73,10 @@ impl Program {
         ))
     }
 
-    /// Its modules, as clang leaves them at a level.
-    pub fn modules(&self, work: &Path, level: &str) -> Result<Vec<PathBuf>> {
+    /// Its modules in bitcode, as clang leaves them at a level.
+    pub fn modules(&self, work: &Path, target: Target, level: &str) -> Result<Vec<PathBuf>> {
         let (files, flags) = self.sources(work, level)?;
-        let translate = |file: &PathBuf| {
-            let module =
-                work.join(self.name).join(format!("{}{level}.ll", file.file_stem().unwrap_or_default().display()));
-            if !module.exists() {
-                output(Command::new("clang-22").args(&flags).args(["-S", "-emit-llvm", "-o"]).arg(&module).arg(file))?;
-            }
-            Ok(module)
-        };
-        files.iter().map(translate).collect()
+        files.iter().map(|file| target.translate(file, &flags, &work.join(self.name))).collect()
     }
 
     /// Has cargo download the crate without building it, and returns its folder.

@@ -1,9 +1,12 @@
-//! Compares Clew with llc on Lua and SQLite, and times Clew on ever larger functions. Prints Markdown tables.
+//! Compares Clew with llc on real programs and on kernels, and times Clew on ever larger functions. Prints Markdown tables.
 
+mod build;
 mod corpus;
+mod kernels;
 mod measure;
 mod plot;
 mod programs;
+mod running;
 mod scaling;
 
 use std::path::PathBuf;
@@ -12,8 +15,8 @@ use clap::{Parser, ValueEnum};
 
 type Result<Value> = std::result::Result<Value, Box<dyn std::error::Error>>;
 
-/// Compares Clew with llc. Needs clang-22, llc-22, llvm-size-22 and llvm-dwarfdump-22, and an otherwise idle machine.
-#[derive(Parser)]
+/// Compares Clew with llc. Needs the tools that `.ci/run` installs, and an otherwise idle machine.
+#[derive(Clone, Parser)]
 struct Arguments {
     /// What to measure; everything by default.
     parts: Vec<Part>,
@@ -38,6 +41,10 @@ struct Arguments {
 enum Part {
     /// Compile time and memory, run time, code size and debug coverage.
     Programs,
+    /// The instructions that those programs run on AArch64.
+    Instructions,
+    /// The run time of small kernels, and the instructions that they run on AArch64.
+    Kernels,
     /// `clew cc` beside plain clang, from source to object.
     Driver,
     /// Compile time and memory by the size of one function.
@@ -53,6 +60,12 @@ fn main() -> Result<()> {
     let wants = |part| arguments.parts.is_empty() || arguments.parts.contains(&part);
     if wants(Part::Programs) {
         programs::compare_back_ends(&arguments)?;
+    }
+    if wants(Part::Instructions) {
+        programs::compare_instruction_counts(&arguments)?;
+    }
+    if wants(Part::Kernels) {
+        kernels::compare(&arguments)?;
     }
     if wants(Part::Driver) {
         programs::compare_drivers(&arguments)?;

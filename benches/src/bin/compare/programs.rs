@@ -1,118 +1,73 @@
 //! Clew beside llc, and `clew cc` beside clang, on the same programs.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
+use crate::build::{Target, clew};
 use crate::corpus::{PROGRAMS, Program};
-use crate::measure::{Cost, best_costs, output};
+use crate::measure::{best_costs, geometric_mean, output};
+use crate::running::{Counter, time};
 use crate::{Arguments, Result};
 
-/// The run time of a program is noisier than a compiler's, and cheaper to repeat.
-const RUN_ROUNDS_PER_ROUND: usize = 4;
-
-const SIDES: [&str; 2] = ["clew", "llc"];
-
-/// A measure, with its value for Clew and for the other tool.
-type Row = (String, [f64; 2]);
+/// A measure, with the two figures whose quotient it is.
+type Cell = (String, [f64; 2]);
 
 pub fn compare_back_ends(arguments: &Arguments) -> Result<()> {
-    print_header("llc");
-    for program in &PROGRAMS {
-        for level in ["-O2", "-O0"] {
-            let (costs, executables) = build(arguments, program, level)?;
-            let mut rows = vec![
-                (format!("compile time {level}, s"), costs.map(|cost| cost.seconds)),
-                (format!("peak memory {level}, MiB"), costs.map(|cost| cost.mebibytes)),
-            ];
+    print_table(|program| {
+        let mut cells = Vec::new();
+        for level in ["-O0", "-O2"] {
+            let modules = program.modules(&arguments.work, Target::X86_64, level)?;
+            let ([ours, theirs], executables) = Target::X86_64.build(arguments, level, &modules)?;
+            cells.push((format!("llc's time over Clew's at {level}, s"), [theirs.seconds, ours.seconds]));
+            cells.push((format!("Peak memory at {level}, MiB"), [ours.mebibytes, theirs.mebibytes]));
+            cells.push((format!("Run time at {level}, s"), time(arguments, &executables, &[])?));
             if level == "-O2" {
-                rows.push((
-                    format!("compile time {level} from bitcode, s"),
-                    time_on_bitcode(arguments, program, level)?,
-                ));
-                rows.extend(judge(arguments, &executables)?);
+                let [ours, theirs] = [contents(&executables[0])?, contents(&executables[1])?];
+                cells
+                    .extend(ours.into_iter().zip(theirs).map(|(ours, theirs)| (ours.0.to_owned(), [ours.1, theirs.1])));
+                let commands = |module| ["-j1", "-j2"].map(|threads| clew(arguments, threads, level, module));
+                let seconds = total_seconds(arguments, modules.iter().map(|module| commands(module)))?;
+                cells.push(("Clew's time on one thread over two, s".to_owned(), seconds));
             }
-            rows.iter().for_each(|row| print_row(program, row));
         }
-    }
-    Ok(())
+        Ok(cells)
+    })
+}
+
+pub fn compare_instruction_counts(arguments: &Arguments) -> Result<()> {
+    let counter = Counter::new(arguments)?;
+    let untimed = Arguments { rounds: 1, ..arguments.clone() };
+    print_table(|program| {
+        let modules = program.modules(&arguments.work, Target::AARCH64, "-O2")?;
+        let (_, executables) = Target::AARCH64.build(&untimed, "-O2", &modules)?;
+        Ok(vec![("AArch64 instructions run, millions".to_owned(), counter.count(&executables, &[])?)])
+    })
 }
 
 pub fn compare_drivers(arguments: &Arguments) -> Result<()> {
-    print_header("clang");
-    for (program, level) in PROGRAMS.iter().flat_map(|program| [(program, "-O2"), (program, "-O0")]) {
+    let cell = |program: &Program, level: &str| {
         let (files, flags) = program.sources(&arguments.work, level)?;
-        let mut seconds = [0.0; 2];
-        for file in files {
+        let commands = |file| {
             let mut commands = [Command::new(&arguments.clew), Command::new("clang-22")];
             commands[0].arg("cc").env("CLEW_CLANG", "clang-22");
-            commands.iter_mut().for_each(|command| {
-                _ = command.args(&flags).arg("-c").arg(&file).arg("-o").arg(arguments.work.join("out.o"))
-            });
-            let costs = best_costs(arguments.rounds, commands)?;
-            seconds = [0, 1].map(|side| seconds[side] + costs[side].seconds);
-        }
-        print_row(program, &(format!("source to object {level} -g, s"), seconds));
-    }
-    Ok(())
+            for command in &mut commands {
+                command.args(&flags).arg("-c").arg(file).arg("-o").arg(arguments.work.join("out.o"));
+            }
+            commands
+        };
+        Ok((format!("Source to object at {level} -g, s"), total_seconds(arguments, files.iter().map(commands))?))
+    };
+    print_table(|program| ["-O0", "-O2"].into_iter().map(|level| cell(program, level)).collect())
 }
 
-/// Compiles each module with both back ends, a process for each, and links the two executables.
-fn build(arguments: &Arguments, program: &Program, level: &str) -> Result<([Cost; 2], [PathBuf; 2])> {
-    let modules = program.modules(&arguments.work, level)?;
-    let mut totals = [Cost::default(); 2];
-    for module in &modules {
-        let costs = compile(arguments, level, module)?;
-        totals = [0, 1].map(|side| totals[side].then(costs[side]));
-    }
-    let executables = SIDES.map(|side| arguments.work.join(program.name).join(format!("{side}{level}")));
-    for (side, executable) in SIDES.iter().zip(&executables) {
-        output(
-            Command::new("cc")
-                .args(modules.iter().map(|module| object(module, side)))
-                .args(["-lm", "-o"])
-                .arg(executable),
-        )?;
-    }
-    if output(&mut Command::new(&executables[0]))? != output(&mut Command::new(&executables[1]))? {
-        return Err(format!("{} prints something else when Clew compiles it at {level}", program.name).into());
-    }
-    Ok((totals, executables))
+fn total_seconds(arguments: &Arguments, mut pairs: impl Iterator<Item = [Command; 2]>) -> Result<[f64; 2]> {
+    pairs.try_fold([0.0; 2], |seconds, commands| {
+        let costs = best_costs(arguments.rounds, commands)?;
+        Ok([0, 1].map(|side| seconds[side] + costs[side].seconds))
+    })
 }
 
-fn time_on_bitcode(arguments: &Arguments, program: &Program, level: &str) -> Result<[f64; 2]> {
-    let mut seconds = [0.0; 2];
-    for module in program.modules(&arguments.work, level)? {
-        let bitcode = module.with_extension("bc");
-        output(Command::new("llvm-as-22").arg(&module).arg("-o").arg(&bitcode))?;
-        let costs = compile(arguments, level, &bitcode)?;
-        seconds = [0, 1].map(|side| seconds[side] + costs[side].seconds);
-    }
-    Ok(seconds)
-}
-
-/// Has each back end make its [`object`].
-fn compile(arguments: &Arguments, level: &str, module: &Path) -> Result<[Cost; 2]> {
-    let mut commands = [Command::new(&arguments.clew), Command::new("llc-22")];
-    commands[0].args(["compile", "-j1"]);
-    commands[1].args(["-filetype=obj", "-relocation-model=pic", "-emit-call-site-info"]);
-    for (command, side) in commands.iter_mut().zip(SIDES) {
-        command.arg(level).arg(module).arg("-o").arg(object(module, side));
-    }
-    best_costs(arguments.rounds, commands)
-}
-
-fn object(module: &Path, side: &str) -> PathBuf {
-    module.with_extension(format!("{side}.o"))
-}
-
-/// How fast, how large and how well described the two executables are.
-fn judge(arguments: &Arguments, executables: &[PathBuf; 2]) -> Result<Vec<Row>> {
-    let runs = best_costs(arguments.rounds * RUN_ROUNDS_PER_ROUND, executables.each_ref().map(Command::new))?;
-    let [ours, theirs] = [contents(&executables[0])?, contents(&executables[1])?];
-    let rest = ours.into_iter().zip(theirs).map(|((name, ours), (_, theirs))| (name.to_owned(), [ours, theirs]));
-    Ok([("run time, s".to_owned(), runs.map(|run| run.seconds))].into_iter().chain(rest).collect())
-}
-
+/// How large and how well described an executable is.
 fn contents(executable: &Path) -> Result<[(&'static str, f64); 4]> {
     let sizes = output(Command::new("llvm-size-22").arg("-A").arg(executable))?;
     let text =
@@ -123,17 +78,25 @@ fn contents(executable: &Path) -> Result<[(&'static str, f64); 4]> {
     let covered = count("sum_all_variables(#bytes in parent scope covered by DW_AT_location)")?;
     Ok([
         (".text, KiB", text.parse::<f64>()? / 1024.0),
-        ("call sites", count("#call site DIEs")?),
-        ("call-site parameters", count("#call site parameter DIEs")?),
-        ("scope bytes covered, %", 100.0 * covered / count("sum_all_variables(#bytes in parent scope)")?),
+        ("Call sites", count("#call site DIEs")?),
+        ("Call-site parameters", count("#call site parameter DIEs")?),
+        ("Scope bytes covered, %", 100.0 * covered / count("sum_all_variables(#bytes in parent scope)")?),
     ])
 }
 
-fn print_header(other: &str) {
-    println!("\n| Program | Measure | Clew | {other} | Clew / {other} |\n|---|---|--:|--:|--:|");
-}
-
-fn print_row(program: &Program, (measure, [ours, theirs]): &Row) {
-    let decimals = if *theirs < 100.0 { 2 } else { 0 };
-    println!("| {} | {measure} | {ours:.decimals$} | {theirs:.decimals$} | {:.3} |", program.name, ours / theirs);
+/// Prints a column for each program, and one for the geometric mean.
+fn print_table(measure: impl Fn(&Program) -> Result<Vec<Cell>>) -> Result<()> {
+    let columns = PROGRAMS.iter().map(measure).collect::<Result<Vec<_>>>()?;
+    println!("\n| Measure | {} | Mean |", PROGRAMS.map(|program| program.name).join(" | "));
+    println!("|---|{}", "--:|".repeat(PROGRAMS.len() + 1));
+    for (row, (name, _)) in columns[0].iter().enumerate() {
+        let pairs = columns.iter().map(|column| column[row].1);
+        let cell = |[above, below]: [f64; 2]| {
+            let decimals = if below < 1.0 { 3 } else { usize::from(below < 100.0) * 2 };
+            format!("**{:.2}** ({above:.decimals$} / {below:.decimals$})", above / below)
+        };
+        let mean = geometric_mean(pairs.clone().map(|[above, below]| above / below));
+        println!("| {name} | {} | **{mean:.2}** |", pairs.map(cell).collect::<Vec<_>>().join(" | "));
+    }
+    Ok(())
 }

@@ -24,10 +24,7 @@ pub fn measure(arguments: &Arguments) -> Result<Vec<Series>> {
 
 fn table(arguments: &Arguments, level: &str) -> Result<Vec<Series>> {
     let sizes = SIZES.map(|size| size.to_string()).join(" | ");
-    println!(
-        "
-| Shape, `{level}` | {sizes} | Worst step in time | In memory |"
-    );
+    println!("\n| Shape, `{level}` | {sizes} | Worst step in time | In memory |");
     println!("|---|{}", "--:|".repeat(SIZES.len() + 2));
     let series = |shape: Shape| {
         let costs = best_costs(arguments.rounds, SIZES.map(|size| command(arguments, level, shape, size)))?;

@@ -5,6 +5,9 @@ use super::versions::{self, Draft, Version, Versions, View};
 
 /// After this many sweeps nothing is assumed across loop headers, which settles everything in one more.
 const MAX_SWEEPS: usize = 40;
+/// The same goes once the paths into headers have differed in this many cells, and in that many more for each event.
+const FREE_DIFFERENCES: usize = 1 << 18;
+const DIFFERENCES_PER_EVENT: usize = 4;
 /// The states of earlier sweeps aren't worth dropping until there are this many nodes.
 const MIN_NODES_TO_DROP: usize = 1 << 14;
 
@@ -32,7 +35,7 @@ pub(super) struct States<Cell: versions::Cell> {
     versions: Versions<Cell>,
     /// By segment, once it has run.
     runs: Vec<Option<Run>>,
-    /// Whether it took too many sweeps, so that nothing is known at the header of a loop.
+    /// Whether it took too long, so that nothing is known at the header of a loop.
     pub gave_up: bool,
 }
 
@@ -63,13 +66,10 @@ impl<Cell: versions::Cell> States<Cell> {
         let mut solution = Self { versions: Versions::new(length), runs: vec![None; count], gave_up: false };
         let mut is_dirty = vec![true; count];
         let (mut join, mut node_limit) = (Join::default(), usize::MAX);
+        let mut budget = FREE_DIFFERENCES + DIFFERENCES_PER_EVENT * digest.events.len();
         for sweep in 0.. {
             if !is_dirty.contains(&true) {
                 break;
-            }
-            if sweep == MAX_SWEEPS {
-                solution.gave_up = true;
-                is_dirty.fill(true);
             }
             if solution.versions.node_count() > node_limit {
                 let runs = solution.runs.iter_mut().flatten();
@@ -79,7 +79,15 @@ impl<Cell: versions::Cell> States<Cell> {
                 if !std::mem::take(&mut is_dirty[segment]) {
                     continue;
                 }
+                if (sweep == MAX_SWEEPS || budget == 0) && !solution.gave_up {
+                    solution.gave_up = true;
+                    is_dirty.fill(true);
+                    break;
+                }
                 let first = solution.join(digest, analysis, segment, &mut join);
+                if digest.is_header(segment) {
+                    budget = budget.saturating_sub(join.changes.len());
+                }
                 let changes = if segment == 0 && digest.predecessors(0).is_empty() { entry } else { &join.changes };
                 solution.run(digest, analysis, segment, (first, changes), &mut is_dirty);
             }

@@ -30,6 +30,8 @@ pub struct Description {
     pub red_zone_bytes: u32,
     pub function_alignment_log2: u8,
     pub loop_alignment_log2: u8,
+    /// The line of code that is fetched in a cycle, where a short loop is worth padding to stay within one.
+    pub fetch_line_log2: Option<u8>,
     /// Whether an indirect call can say that its target needs no mark, as `nocf_check` asks.
     pub has_untracked_calls: bool,
     pub features: &'static FeatureTable,

@@ -10,6 +10,8 @@ use super::program::{Mention, Point, Program, Role, Variable};
 
 /// Beyond this many ranges a bundle grows only at its end, which keeps joining linear.
 const MAX_INTERLEAVED_RANGES: usize = 4096;
+/// Up to this many ranges are put into another bundle one by one, which is quicker than merging the two.
+const MAX_INSERTED_RANGES: usize = 4;
 
 pub(super) type Ranges = SmallVec<[Range<Point>; 2]>;
 
@@ -96,10 +98,18 @@ impl Bundles {
 
     /// Joins the two ends of each copy that can share a register, the busiest copy first.
     fn join_along_copies(&mut self, program: &Program) {
-        let mut copies = Vec::new();
+        let mut copies = Vec::<(f32, Variable, Variable)>::new();
+        // By variable: the index of its latest copy. Many edges may pass it to one parameter, and then they count together.
+        let mut latest = vec![u32::MAX; program.variables.len()];
         for mention in &program.mentions {
-            if let Some(destination) = copied_to(program, mention) {
-                copies.push((program.weight_of(mention.step), mention.variable, destination.variable));
+            let Some(destination) = copied_to(program, mention) else { continue };
+            let (weight, latest) = (program.weight_of(mention.step), &mut latest[mention.variable.index()]);
+            match copies.get_mut(*latest as usize) {
+                Some((total, _, same)) if *same == destination.variable => *total += weight,
+                _ => {
+                    *latest = copies.len() as u32;
+                    copies.push((weight, mention.variable, destination.variable));
+                }
             }
         }
         // Weights are positive, so their bits are in order.
@@ -207,10 +217,12 @@ impl Bundles {
         }
         let mut tail = std::mem::take(&mut self.ranges[small.index()]);
         let ranges = &mut self.ranges[large.index()];
-        tail.extend(ranges.drain(kept..));
-        tail.sort_by_key(|range| range.start);
-        for range in tail {
-            append(ranges, range);
+        if tail.len() <= MAX_INSERTED_RANGES {
+            tail.into_iter().for_each(|range| insert(ranges, range));
+        } else {
+            tail.extend(ranges.drain(kept..));
+            tail.sort_by_key(|range| range.start);
+            tail.into_iter().for_each(|range| append(ranges, range));
         }
         self.leaders[small.index()] = large;
         self.next_members.swap(large.index(), small.index());
@@ -233,5 +245,17 @@ pub(super) fn append(ranges: &mut Ranges, range: Range<Point>) {
         Some(last) if last.end >= range.start => last.end = last.end.max(range.end),
         _ if range.is_empty() => {}
         _ => ranges.push(range),
+    }
+}
+
+/// Adds a range that overlaps none, joining it to those that it touches.
+fn insert(ranges: &mut Ranges, mut range: Range<Point>) {
+    let place = ranges.partition_point(|other| other.end <= range.start);
+    if ranges.get(place).is_some_and(|next| next.start == range.end) {
+        range.end = ranges.remove(place).end;
+    }
+    match ranges[..place].last_mut() {
+        Some(previous) if previous.end == range.start => previous.end = range.end,
+        _ => ranges.insert(place, range),
     }
 }

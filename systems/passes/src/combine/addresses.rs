@@ -2,7 +2,9 @@
 
 use bevy_ecs::prelude::Res;
 use clew_engine::generic::*;
-use clew_engine::{Builder, EditInPlace, Entity, Function, Instruction, Operand, Type, Value, sign_extend};
+use clew_engine::{
+    Block, Builder, EditInPlace, Entity, Flags, Function, Instruction, Operand, Type, Value, sign_extend,
+};
 use clew_machine::{Subtarget, in_register};
 
 use super::arithmetic::multiply;
@@ -10,10 +12,12 @@ use super::{each_instruction, forward};
 
 /// How many definitions deep one address looks.
 const MAX_STEPS: usize = 4;
+const MAX_PRODUCTS: usize = 4;
 
 /// Needs legal generic instructions. Leaves each load, store and `G_ADDRESS` with an address that the target accepts.
 pub fn form_addresses(mut function: EditInPlace, subtarget: Res<Subtarget>) {
     let mut uses = vec![None; function.value_limit()];
+    let mut products = Products::default();
     each_instruction(&mut function, |function, entity| {
         let instruction = function.instruction(entity);
         let access = match instruction.opcode {
@@ -22,8 +26,39 @@ pub fn form_addresses(mut function: EditInPlace, subtarget: Res<Subtarget>) {
             _ => return,
         };
         let original = Address::of(instruction);
-        Mode { subtarget: &subtarget, access, entity }.form(function, original, &mut uses);
+        Mode { subtarget: &subtarget, access, entity }.form(function, original, &mut uses, &mut products);
     });
+}
+
+/// The indexes that have lately been multiplied in one block, since neighbouring accesses are to one element.
+#[derive(Default)]
+struct Products {
+    block: Option<Block>,
+    /// Each index and factor, with their product.
+    known: Vec<(Operand, i64, Operand)>,
+}
+
+impl Products {
+    /// The builder must be before `user`.
+    fn of(
+        &mut self,
+        builder: &mut Builder,
+        subtarget: &Subtarget,
+        user: Entity,
+        index: Operand,
+        factor: i64,
+    ) -> Operand {
+        let block = Some(builder.block_of(user));
+        if std::mem::replace(&mut self.block, block) != block || self.known.len() == MAX_PRODUCTS {
+            self.known.clear();
+        }
+        if let Some(&(.., product)) = self.known.iter().find(|known| (known.0, known.1) == (index, factor)) {
+            return product;
+        }
+        let product = multiply(builder, subtarget, subtarget.pointer(), index, factor);
+        self.known.push((index, factor, product));
+        product
+    }
 }
 
 /// What the users of a computed address do with it.
@@ -68,13 +103,13 @@ struct Mode<'subtarget> {
 
 impl Mode<'_> {
     /// Gives the instruction its best address, or erases it if that is a plain operand. `uses` is a cache, by value.
-    fn form(&self, function: &mut Function, original: Address, uses: &mut [Option<Uses>]) {
+    fn form(&self, function: &mut Function, original: Address, uses: &mut [Option<Uses>], products: &mut Products) {
         let mut address = self.grown(function, original, uses);
         if self.only_copies_base(address) && self.is_free(address.base) {
             return forward(function, self.entity, address.base);
         }
         if !self.accepts(address) {
-            address = self.legalised(&mut function.before(self.entity), address);
+            address = self.legalised(&mut function.before(self.entity), address, products);
         }
         if self.only_copies_base(address) && address.base.value().is_some() {
             forward(function, self.entity, address.base);
@@ -143,13 +178,16 @@ impl Mode<'_> {
                 Uses::Mixed => false,
                 Uses::OnlyAddressing => frequency(self.entity) <= 2.0 * frequency(definition),
             };
-            (is_worth_it && self.accepts(larger)).then_some(larger)
+            // An index that must be multiplied anyway may as well be the one that its neighbours have.
+            let keeps_scale = || larger.has_index() && larger.scale == address.scale && !self.accepts(address);
+            let is_possible = || self.accepts(larger) || keeps_scale() && self.accepts(Address { scale: 1, ..larger });
+            (is_worth_it && is_possible()).then_some(larger)
         };
         attempt(address.base, through_base).or_else(|| attempt(address.index, through_index))
     }
 
     /// Computes parts of the address beforehand until the target accepts what is left.
-    fn legalised(&self, builder: &mut Builder, mut address: Address) -> Address {
+    fn legalised(&self, builder: &mut Builder, mut address: Address, products: &mut Products) -> Address {
         let pointer = self.subtarget.pointer();
         if address.has_index() {
             address.index = in_register(builder, address.index, pointer);
@@ -159,7 +197,7 @@ impl Mode<'_> {
             address.base = in_register(builder, address.base, pointer);
         }
         if address.has_index() && !self.accepts(Address { offset: 0, ..address }) {
-            address = self.with_smaller_scale(builder, address);
+            address = self.with_smaller_scale(builder, address, products);
         }
         if address.has_index() && !self.accepts(address) {
             address = Address::at(self.base_plus_index(builder, address), address.offset);
@@ -171,10 +209,10 @@ impl Mode<'_> {
     }
 
     /// Keeps the largest part of the scale that the target accepts, and multiplies the index by the rest.
-    fn with_smaller_scale(&self, builder: &mut Builder, address: Address) -> Address {
+    fn with_smaller_scale(&self, builder: &mut Builder, address: Address, products: &mut Products) -> Address {
         let mut scales = (0..=address.scale.trailing_zeros().min(4)).rev().map(|shift| 1 << shift);
         let scale = scales.find(|&scale| self.accepts(Address { scale, offset: 0, ..address })).unwrap_or(1);
-        let index = multiply(builder, self.subtarget, self.subtarget.pointer(), address.index, address.scale / scale);
+        let index = products.of(builder, self.subtarget, self.entity, address.index, address.scale / scale);
         Address { index, scale, ..address }
     }
 
@@ -210,7 +248,8 @@ fn through_index(address: Address, definition: &Instruction) -> Option<Address> 
     let index = definition.input(0).value()?.into();
     let constant = definition.input(1).immediate()?;
     match definition.opcode {
-        G_ADD => Some(Address { index, ..address.plus(constant.wrapping_mul(address.scale)) }),
+        G_OR if !definition.flags.contains(Flags::EXACT) => None,
+        G_ADD | G_OR => Some(Address { index, ..address.plus(constant.wrapping_mul(address.scale)) }),
         G_SHL if (0..8).contains(&constant) => {
             Some(Address { index, scale: address.scale.checked_mul(1 << constant)?, ..address })
         }

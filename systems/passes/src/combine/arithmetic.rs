@@ -7,6 +7,9 @@ use clew_machine::Subtarget;
 use super::extensions::drop_if_narrow;
 use super::{forward, is_single_use};
 
+/// Code that runs this often for each call may grow to save a cycle.
+const BUSY_FREQUENCY: f32 = 1.5;
+
 pub(super) fn simplify_binary(function: &mut Function, subtarget: &Subtarget, entity: Entity) {
     let instruction = function.instruction(entity);
     let opcode = instruction.opcode;
@@ -24,6 +27,7 @@ pub(super) fn simplify_binary(function: &mut Function, subtarget: &Subtarget, en
     }
     let Some(constant) = right.immediate().map(|value| sign_extend(value, ty.bits())) else {
         if opcode == G_ADD {
+            add_loaded_term_first(function, entity);
             add_scaled(function, subtarget, entity);
         }
         return;
@@ -38,9 +42,12 @@ pub(super) fn simplify_binary(function: &mut Function, subtarget: &Subtarget, en
             drop_if_narrow(function, subtarget, entity, mask.count_ones());
         }
         (G_MUL, _) => {
-            if let Some(product) =
-                multiply_without_multiplier(&mut function.before(entity), subtarget, ty, left, constant)
-            {
+            let is_busy =
+                function.facts(function.block_of(entity)).frequency >= BUSY_FREQUENCY && !subtarget.prefers_size;
+            let builder = &mut function.before(entity);
+            let product = multiply_without_multiplier(builder, subtarget, ty, left, constant)
+                .or_else(|| is_busy.then(|| multiply_in_two_steps(builder, subtarget, ty, left, constant))?);
+            if let Some(product) = product {
                 forward(function, entity, product);
             }
         }
@@ -89,6 +96,56 @@ fn multiply_without_multiplier(
         _ => return None,
     };
     Some(if shift == 0 { unshifted } else { builder.compute(G_SHL, ty, &[unshifted, i64::from(shift).into()]) })
+}
+
+/// A product that is a cycle sooner than the multiplier's, in code that may be longer.
+fn multiply_in_two_steps(
+    builder: &mut Builder,
+    subtarget: &Subtarget,
+    ty: Type,
+    value: Operand,
+    constant: i64,
+) -> Option<Operand> {
+    if value.value().is_none() || constant < 3 || constant % 2 == 0 {
+        return None;
+    }
+    let shift =
+        |builder: &mut Builder, power: u64| builder.compute(G_SHL, ty, &[value, i64::from(power.ilog2()).into()]);
+    for (opcode, power) in [(G_ADD, constant as u64 - 1), (G_SUB, constant as u64 + 1)] {
+        if power.is_power_of_two() {
+            let shifted = shift(builder, power);
+            return Some(builder.compute(opcode, ty, &[shifted, value]));
+        }
+    }
+    let times = |value, factor: i64| Address { base: value, index: value, scale: factor - 1, offset: 0 };
+    let is_one_step = |factor: i64| {
+        factor.count_ones() == 2 && subtarget.target.accepts_address(times(value, factor), None, subtarget)
+    };
+    let first = [3, 5, 9]
+        .into_iter()
+        .find(|&first| constant % first == 0 && is_one_step(first) && is_one_step(constant / first))?;
+    let partial = builder.compute(G_ADDRESS, ty, &times(value, first).operands());
+    Some(builder.compute(G_ADDRESS, ty, &times(partial, constant / first).operands()))
+}
+
+/// `((a << n) + a) + b` as `(b + a) + (a << n)`, where `b` is loaded. A hash then waits two steps for `a`, and not three.
+fn add_loaded_term_first(function: &mut Function, entity: Entity) {
+    let add = function.instruction(entity);
+    let found = [(0, 1), (1, 0)].into_iter().find_map(|(product, loaded)| {
+        let (source, sum) = function.producer(add.input(product))?;
+        let is_shift = |(_, shift): (_, &Instruction)| shift.opcode == G_SHL && shift.input(0) == sum.input(1);
+        let fits = matches!(sum.opcode, G_ADD | G_SUB)
+            && function.producer(sum.input(0)).is_some_and(is_shift)
+            && matches!(function.producer(add.input(loaded))?.1.opcode, G_LOAD | G_SEXTLOAD)
+            && is_single_use(function, add.input(product))
+            && function.block_of(source) == function.block_of(entity);
+        fits.then(|| (sum.opcode, sum.input(0), [add.input(loaded), sum.input(1)]))
+    });
+    if let Some((opcode, shifted, terms)) = found {
+        let (ty, result) = (add.ty, add.result(0));
+        let early = function.before(entity).compute(opcode, ty, &terms);
+        function.replace_equivalent(entity, Instruction::new(G_ADD, &[result], &[early, shifted]).with_type(ty));
+    }
 }
 
 /// `a + (b << n)` as one address computation.

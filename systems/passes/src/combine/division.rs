@@ -7,6 +7,8 @@ use clew_machine::Subtarget;
 use super::arithmetic::multiply;
 use super::forward;
 
+const MAX_PARTNER_DISTANCE: usize = 16;
+
 /// Replaces a division or remainder by a constant, unless the target lacks the multiplication that it would take.
 pub(crate) fn divide_by_constant(function: &mut Function, subtarget: &Subtarget, entity: Entity) {
     let instruction = function.instruction(entity);
@@ -21,19 +23,47 @@ pub(crate) fn divide_by_constant(function: &mut Function, subtarget: &Subtarget,
     if divisor == 0 || !matches!(ty, Type::I32 | Type::I64) {
         return;
     }
+    let partner = partner_of(function, entity);
     let mut divider = Divider { builder: function.before(entity), subtarget, ty, dividend };
     let unsigned = zero_extend(divisor, ty.bits()) as u64;
     let outcome = match opcode {
-        G_UREM if unsigned.is_power_of_two() => Some(divider.with_constant(G_AND, dividend, (unsigned - 1) as i64)),
-        G_SDIV | G_UDIV if is_exact && divisor > 0 => Some(divider.exact(divisor, opcode == G_SDIV)),
-        G_SDIV => divider.signed(divisor),
-        G_UDIV => divider.unsigned(unsigned),
-        G_SREM => divider.signed(divisor).map(|quotient| divider.remainder(quotient, divisor)),
-        _ => divider.unsigned(unsigned).map(|quotient| divider.remainder(quotient, divisor)),
+        G_UREM if unsigned.is_power_of_two() => divider.with_constant(G_AND, dividend, (unsigned - 1) as i64),
+        G_SDIV | G_UDIV if is_exact && divisor > 0 => divider.exact(divisor, opcode == G_SDIV),
+        _ => {
+            let is_signed = matches!(opcode, G_SDIV | G_SREM);
+            let Some(quotient) = (if is_signed { divider.signed(divisor) } else { divider.unsigned(unsigned) }) else {
+                return;
+            };
+            let mut outcome_of = |entity| match divider.builder.instruction(entity).opcode {
+                G_SDIV | G_UDIV => quotient,
+                _ => divider.remainder(quotient, divisor),
+            };
+            let partner = partner.filter(|_| !unsigned.is_power_of_two());
+            let (own, other) = (outcome_of(entity), partner.map(outcome_of));
+            if let Some((value, outcome)) = partner.and_then(|partner| function.instruction(partner).value()).zip(other)
+            {
+                function.replace_value(value, outcome);
+            }
+            own
+        }
     };
-    if let Some(outcome) = outcome {
-        forward(function, entity, outcome);
-    }
+    forward(function, entity, outcome);
+}
+
+/// The remainder that soon follows a division of the same numbers, or the reverse. One quotient serves both.
+fn partner_of(function: &Function, entity: Entity) -> Option<Entity> {
+    let own = function.instruction(entity);
+    let opcode = match own.opcode {
+        G_SDIV => G_SREM,
+        G_SREM => G_SDIV,
+        G_UDIV => G_UREM,
+        _ => G_UDIV,
+    };
+    let later = std::iter::successors(function.next(entity), |&entity| function.next(entity));
+    later.take(MAX_PARTNER_DISTANCE).find(|&later| {
+        let other = function.instruction(later);
+        (other.opcode, other.ty, other.inputs()) == (opcode, own.ty, own.inputs())
+    })
 }
 
 struct Divider<'edit, 'world> {

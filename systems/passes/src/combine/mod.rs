@@ -3,8 +3,10 @@
 mod addresses;
 mod arithmetic;
 mod conditions;
+mod counters;
 mod division;
 mod extensions;
+mod guarded_loads;
 mod known_bits;
 mod sink;
 
@@ -14,6 +16,7 @@ use clew_engine::generic::*;
 use clew_engine::{EditInPlace, Entity, Flow, Function, Operand};
 use clew_machine::{Subtarget, in_register};
 pub use conditions::fuse_conditions;
+pub use counters::merge_counters;
 pub(crate) use division::divide_by_constant;
 pub use sink::sink_computations;
 

@@ -1,8 +1,11 @@
 //! Moves a computation to the colder block that alone needs it. Debug refs stay behind, and a debugger can still
 //! work the value out from its operands meanwhile.
 
+use clew_engine::generic::{G_BR, G_SELECT_CMP};
 use clew_engine::{Block, Dominators, Edit, Effects, Flow, Function, Instruction, Loops, Value};
 
+use super::counters::delay_steps;
+use super::guarded_loads::branch_around_load;
 use crate::analysis::start_of;
 use crate::erase::is_dead;
 
@@ -10,10 +13,11 @@ use crate::erase::is_dead;
 const MAX_USERS: usize = 8;
 
 /// Needs SSA form and block frequencies. Leaves each pure computation in the coldest block that it can cheaply reach,
-/// and erases the dead ones on the way.
+/// and erases the dead ones on the way. Steps of counters, and loads that a select may not need, move too.
 pub fn sink_computations(mut function: Edit) {
     let flow = Flow::of(&function);
     let graph = Graph { flow: &flow, dominators: Dominators::of(&flow), loops: Loops::of(&flow) };
+    let (mut jumps, mut selects) = (Vec::new(), Vec::new());
     for &block in flow.reverse_postorder().iter().rev() {
         let mut cursor = function.last(block);
         let mut memory_changes = false;
@@ -33,9 +37,15 @@ pub fn sink_computations(mut function: Edit) {
             {
                 let start = start_of(&function, target);
                 function.move_to(entity, start);
+            } else if instruction.opcode == G_BR && instruction.inputs().len() > 1 {
+                jumps.push(entity);
+            } else if instruction.opcode == G_SELECT_CMP {
+                selects.push(entity);
             }
         }
     }
+    jumps.into_iter().for_each(|jump| delay_steps(&mut function, jump));
+    selects.into_iter().for_each(|select| branch_around_load(&mut function, select));
 }
 
 struct Graph<'flow> {

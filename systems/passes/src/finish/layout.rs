@@ -3,6 +3,8 @@
 //! A block that only jumps, a *forwarder*, is looked through, and put just before where it leads, without code. It
 //! stays if it has debug refs, which belong to that one path; so those never change the code.
 
+use std::ops::RangeInclusive;
+
 use bevy_ecs::prelude::{Query, Res};
 use clew_engine::generic::G_FALLTHROUGH;
 use clew_engine::{Anchor, Block, CallSiteInfo, Edit, Effects, Entity, Flow, Function, Instruction, Operand};
@@ -20,6 +22,9 @@ const TURNING_BONUS: f32 = 1.01;
 const COLD_FREQUENCY: f32 = 1.0 / 500.0;
 /// Loops that run less often than this aren't worth padding.
 const ALIGNED_FREQUENCY: f32 = 4.0;
+/// A loop that runs this often, and has at most that many instructions, is worth a cache line of its own.
+const KERNEL_FREQUENCY: f32 = 16.0;
+const MAX_KERNEL_LENGTH: usize = 14;
 /// Clang allows no more.
 const MAX_LOOP_ALIGNMENT_LOG2: u8 = 16;
 
@@ -48,8 +53,11 @@ pub fn lay_out_blocks(
 
     if subtarget.optimises && !subtarget.prefers_size {
         let alignment_log2 = options.loop_alignment_log2.unwrap_or(subtarget.machine.loop_alignment_log2);
-        for place in layout.busy_loop_tops(&function, &flow, &heirs) {
-            alignments[place] = alignments[place].max(alignment_log2.min(MAX_LOOP_ALIGNMENT_LOG2));
+        let line_log2 = subtarget.machine.fetch_line_log2.filter(|_| options.loop_alignment_log2.is_none());
+        for places in layout.busy_loops(&function, &flow, &heirs) {
+            let own = line_log2.and_then(|line| kernel_alignment_log2(&function, &layout.blocks[places.clone()], line));
+            let top = &mut alignments[*places.start()];
+            *top = own.unwrap_or(alignment_log2.min(MAX_LOOP_ALIGNMENT_LOG2)).max(*top);
         }
     }
     // The padding goes before any forwarders, so that they have the address of the block that they lead to.
@@ -115,10 +123,10 @@ impl Layout {
         order
     }
 
-    /// The places that busy backward branches go to. `flow` is from before the forwarders went to their `heirs`.
-    fn busy_loop_tops(&self, function: &Function, flow: &Flow, heirs: &[Block]) -> Vec<usize> {
+    /// The places that busy backward branches go back over. `flow` is from before the forwarders went to their `heirs`.
+    fn busy_loops(&self, function: &Function, flow: &Flow, heirs: &[Block]) -> Vec<RangeInclusive<usize>> {
         let frequency_at = |place: usize| function.facts(self.blocks[place]).frequency;
-        let mut tops = Vec::new();
+        let mut loops = Vec::new();
         for (place, &block) in self.blocks.iter().enumerate() {
             for target in flow.successors(block) {
                 let top = self.place_of(heirs[target.index()]);
@@ -128,12 +136,25 @@ impl Layout {
                 let own = frequency_at(top);
                 // The padding runs whenever the block before it falls through, so that must be the rarer way in.
                 if own >= ALIGNED_FREQUENCY && frequency_at(place) >= own / 2.0 && frequency_at(top - 1) <= own / 2.0 {
-                    tops.push(top);
+                    loops.push(top..=place);
                 }
             }
         }
-        tops
+        loops
     }
+}
+
+/// What keeps a short loop inside another within one line of the cache. A processor fetches a line in a cycle, so a loop
+/// of a cycle or two takes up to twice as long across two lines.
+fn kernel_alignment_log2(function: &Function, blocks: &[Block], line_log2: u8) -> Option<u8> {
+    let &[block] = blocks else { return None };
+    if function.facts(block).frequency < KERNEL_FREQUENCY {
+        return None;
+    }
+    let length = function.instructions(block).try_fold(0, |length, entity| {
+        (length < MAX_KERNEL_LENGTH && !function.effects(entity).contains(Effects::CALL)).then_some(length + 1)
+    })?;
+    Some(if length <= MAX_KERNEL_LENGTH / 2 { line_log2 - 1 } else { line_log2 })
 }
 
 /// For each block, the first block with code that it leads to. A block that jumps round in circles has code.

@@ -14,7 +14,7 @@ const MAX_RETURN: usize = 2;
 /// The most instructions in a copied dispatch, which is a block that ends in a computed goto.
 const MAX_DISPATCH: usize = 20;
 /// The most edges that copying may add to one function.
-const MAX_EDGES: usize = 1 << 15;
+const MAX_EDGES: usize = 1 << 18;
 
 /// Needs allocated code with its epilogues, in which no block falls through. Leaves a copy of each short return or
 /// dispatch in place of the jumps to it, and erases the original if nothing else goes there.
@@ -100,7 +100,13 @@ fn is_worth_copying(function: &Function, block: Block) -> bool {
     let has_code = |&entity: &_| !function.effects(entity).contains(Effects::NO_CODE);
     let may_be_copied = |entity| {
         let is_inner_call = function.effects(entity).contains(Effects::CALL) && entity != last;
-        !is_inner_call && !function.instruction(entity).flags.contains(Flags::NO_MERGE)
+        // Where handlers end in one call, LLVM's optimiser makes that part of the dispatch.
+        let is_plain = || {
+            function.deopt_state(entity).is_none()
+                && function.call_site(entity).is_some_and(|call| call.landing_pad.is_none())
+        };
+        let unique = Flags::NO_MERGE | Flags::RETURNS_TWICE;
+        (!is_inner_call || is_dispatch && is_plain()) && !function.instruction(entity).flags.intersects(unique)
     };
     function.facts(block).address.is_none()
         && function.instructions(block).filter(has_code).nth(limit).is_none()

@@ -78,10 +78,15 @@ impl Folder<'_> {
     /// Folds the load of the last input that has one that fits.
     fn fold_input(&self, function: &mut Function, entity: Entity) {
         let user = function.instruction(entity);
-        for (input, &operand) in user.inputs().iter().enumerate().rev() {
+        let loads = || {
+            user.inputs()
+                .iter()
+                .enumerate()
+                .filter_map(|(input, &operand)| Some((input, self.load(function, operand)?)))
+        };
+        for (input, (load_entity, load)) in loads().rev() {
             // An operation that a store takes whole is left for that store.
-            if let Some((load_entity, load)) = self.load(function, operand)
-                && !self.is_stored_back(function, user, input, load)
+            if !loads().any(|(input, (_, load))| self.is_stored_back(function, user, input, load))
                 && let Some(folded) = self.with_memory_operand(function, user, input, load)
             {
                 function.replace_equivalent(entity, folded);

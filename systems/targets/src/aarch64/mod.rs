@@ -53,6 +53,7 @@ static DESCRIPTION: Description = Description {
     red_zone_bytes: 0,
     function_alignment_log2: 2,
     loop_alignment_log2: 2,
+    fetch_line_log2: None,
     has_untracked_calls: false,
     features: &features::FEATURES,
     opcodes: opcodes::OPCODES,

@@ -57,6 +57,7 @@ static DESCRIPTION: Description = Description {
     red_zone_bytes: 128,
     function_alignment_log2: 4,
     loop_alignment_log2: 4,
+    fetch_line_log2: Some(6),
     has_untracked_calls: true,
     features: &features::FEATURES,
     opcodes: &opcodes::OPCODES,

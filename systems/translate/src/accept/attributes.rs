@@ -55,6 +55,7 @@ pub fn keyword(name: &[u8]) -> Verdict<Meaning> {
         b"inlinehint" => set(|function| function.inlining = function.inlining.max(Inlining::Encouraged)),
         b"noinline" => set(|function| function.inlining = Inlining::Never),
         b"convergent" | b"noduplicate" => set(|function| function.no_duplicate = true),
+        b"nobuiltin" => set(|function| function.no_builtins = true),
         b"strictfp" => set(|function| function.is_strict = true),
         b"cold" => set(|function| function.is_cold = true),
         b"hot" => set(|function| function.is_hot = true),
@@ -95,9 +96,9 @@ pub fn keyword(name: &[u8]) -> Verdict<Meaning> {
         | b"vscale_range"
         | b"willreturn"
         | b"writeonly" => Harmless,
-        // They steer or forbid what Clew never does: replacing a library call by its meaning, and taking an access to
+        // The first only allows an optimisation, and the second forbids one that Clew never does: taking an access to
         // null for unreachable. The last two only tune.
-        b"builtin" | b"nobuiltin" | b"null_pointer_is_valid" | b"optdebug" | b"optforfuzzing" => Harmless,
+        b"builtin" | b"null_pointer_is_valid" | b"optdebug" | b"optforfuzzing" => Harmless,
         // Passes on the IR have acted on them. What those leave is ordinary code, or intrinsics that are judged alone.
         b"sanitize_address"
         | b"sanitize_alloc_token"
@@ -169,7 +170,7 @@ pub fn string(name: &[u8], value: &[u8]) -> Verdict<Meaning> {
         //   "deopt-lowering" allow what Clew doesn't do.
         // - "tune-cpu", "prefer-vector-width", "min-legal-vector-width", "use-sample-profile" and
         //   "profile-sample-accurate" tune. No vector over 128 bits crosses an external call where they would matter.
-        // - "no-builtins" and "no-builtin-NAME": Clew never replaces a library call by its meaning.
+        // - "no-builtin-NAME": Clew replaces no other library call than `sqrt` by its meaning.
         // - "indirect-tls-seg-refs", "long-call", "short-call", "mips16", "nomips16" and "nomicromips" choose among
         //   sequences that work alike.
         // - "save-fp" and "thunk" qualify what is refused.
@@ -190,6 +191,7 @@ fn meaning_of_string(name: &[u8], value: &[u8]) -> Option<Meaning> {
         (b"data-section", _) => VariableSection(VariableClass::Data),
         (b"rodata-section", _) => VariableSection(VariableClass::ReadOnly),
         (b"relro-section", _) => VariableSection(VariableClass::Relocated),
+        (b"no-builtins" | b"no-builtin-sqrt" | b"no-builtin-sqrtf", _) => Set(|function| function.no_builtins = true),
         (b"statepoint-id", _) => StatepointId,
         (b"statepoint-num-patch-bytes", _) => PatchBytes,
 

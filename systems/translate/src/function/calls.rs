@@ -191,7 +191,11 @@ impl Translator<'_, '_> {
             leaves.push(self.function.new_value(self.pointer).into());
         }
         call.arguments.insert_from_slice(0, &[self.function.tables_mut().signature(signature), callee]);
-        self.pending.push(Instruction::new(G_CALL, &leaves, &call.arguments).with_flags(flags));
+        let instruction = Instruction::new(G_CALL, &leaves, &call.arguments).with_flags(flags);
+        if named.is_some_and(|id| self.is_square_root(id, &instruction, &call.attributes.function)) {
+            self.square_roots.push(instruction.result(0));
+        }
+        self.pending.push(instruction);
         self.pending_call = Some(CallSiteInfo { callee: symbol, ..CallSiteInfo::default() });
         if let Some((slot, error)) = error_slot.and_then(|slot| Some((slot, leaves.pop()?))) {
             self.store_at(clew_engine::generic::Address::at(slot, 0), self.pointer, error);
@@ -292,7 +296,8 @@ fn call_flags(attributes: &FunctionAttributes) -> Flags {
     let mut flags = Flags::empty();
     flags.set(Flags::NO_RETURN, attributes.no_return);
     flags.set(Flags::RETURNS_TWICE, attributes.returns_twice);
-    flags.set(Flags::NO_MERGE, attributes.no_merge);
+    // The back end neither merges nor copies a call with this flag.
+    flags.set(Flags::NO_MERGE, attributes.no_merge || attributes.no_duplicate);
     flags
 }
 

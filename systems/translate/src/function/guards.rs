@@ -94,10 +94,7 @@ impl Translator<'_, '_> {
                 self.expand_guard(guard, signature).ok_or_else(|| Fault::internal("a guard is lost"))?;
             last_parts.entry(block).or_insert(rest);
         }
-        // A terminator's weights follow it to the last part of its block.
-        let hints = self.hints.0.drain();
-        let moved = hints.map(|((from, to), weight)| ((*last_parts.get(&from).unwrap_or(&from), to), weight));
-        self.hints.0 = moved.collect();
+        self.follow_splits(&last_parts);
         Ok(())
     }
 

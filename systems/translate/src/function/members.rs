@@ -75,8 +75,20 @@ impl Translator<'_, '_> {
                 _ => return Err(Fault::input(mask.position, "this mask names a lane that the operands don't have")),
             }));
         }
-        let result = self.convert(G_SHUFFLE, held, held.vector(lanes), &inputs);
+        let result = match self.repeated_scalar(&inputs) {
+            Some(scalar) => self.splat(held.vector(lanes), scalar),
+            None => self.convert(G_SHUFFLE, held, held.vector(lanes), &inputs),
+        };
         Ok(self.scalar(first.ty.reshaped(|held| held.vector(lanes)), result))
+    }
+
+    /// The scalar that the inputs of a shuffle put in every lane, if it has just been put in the lane that they name.
+    fn repeated_scalar(&self, inputs: &[Operand]) -> Option<Operand> {
+        let (_, insertion) =
+            self.function.producer(inputs[0]).filter(|(_, source)| source.opcode == G_INSERT_ELEMENT)?;
+        let is_repeated = inputs[2..].iter().all(|&index| index == insertion.input(2));
+        Some(insertion.input(1))
+            .filter(|scalar| is_repeated && scalar.value().is_some() && insertion.input(2).value().is_none())
     }
 
     fn vector_type(&self, vector: Input) -> Result<Type> {

@@ -33,6 +33,7 @@ mod memory;
 mod operands;
 mod phis;
 mod requests;
+mod square_roots;
 mod statepoints;
 mod target_intrinsics;
 mod variadic;
@@ -117,6 +118,8 @@ pub struct Translator<'load, 'world> {
     landing: Option<assembly::Landing>,
     collector: collector::Collector,
     guards: Vec<guards::Guard>,
+    /// The results of the calls of `sqrt`.
+    square_roots: Vec<Operand>,
     /// The size of the `alloca`s that have a fixed place in the frame.
     fixed_object_bytes: u64,
     /// The latch of each loop that asks for an alignment, with the logarithm of that.
@@ -172,6 +175,7 @@ impl<'load, 'world> Translator<'load, 'world> {
             landing: None,
             collector: collector::Collector::default(),
             guards: Vec::new(),
+            square_roots: Vec::new(),
             fixed_object_bytes: 0,
             aligned_loops: Vec::new(),
             sets_jump: false,
@@ -303,11 +307,19 @@ impl<'load, 'world> Translator<'load, 'world> {
         self.resolve_debug_records();
         std::mem::take(&mut self.tracker).finish(self.function, self.metadata);
         self.expand_guards()?;
+        self.expand_square_roots();
         if self.sets_jump {
             self.keep_frame_for_jumps();
         }
         dispatch::share(self.function, self.pointer);
         Ok(())
+    }
+
+    /// Makes the weights of each terminator follow it to the last part of its block.
+    fn follow_splits(&mut self, last_parts: &FxHashMap<Block, Block>) {
+        let hints = self.hints.0.drain();
+        let moved = hints.map(|((from, to), weight)| ((*last_parts.get(&from).unwrap_or(&from), to), weight));
+        self.hints.0 = moved.collect();
     }
 
     fn require_terminator(&self, position: TextOffset) -> Result<()> {

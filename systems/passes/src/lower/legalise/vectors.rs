@@ -1,7 +1,7 @@
 //! Vector operations: on legal vectors where the target has what it takes, otherwise lane by lane.
 
 use clew_engine::generic::*;
-use clew_engine::{Opcode, Type};
+use clew_engine::{Flags, Opcode, Type};
 
 use super::pieces::with_lanes;
 use super::{Legaliser, Lower, Operation, Term, Terms};
@@ -62,6 +62,15 @@ impl<'emit> Legaliser<'emit, '_> {
             G_TRUNC if from > 2 * to => return in_two_steps(opcode, from / 2),
             G_SITOFP if from < to => return in_two_steps(G_SEXT, to),
             G_UITOFP if from < to => return Some(inputs[0].zext(result.as_integer()).convert(G_SITOFP, result)),
+            // What the narrow lanes can't hold is poison, so a wider conversion is as good.
+            G_FPTOSI | G_FPTOUI if to < from => {
+                return [32, from].into_iter().filter(|&bits| bits > to).find_map(|bits| {
+                    let middle = ty.with_lane(Type::integer(bits));
+                    let wide = [self.can_select(G_FPTOSI, ty, middle).then(|| inputs[0].convert(G_FPTOSI, middle))?];
+                    let flags = if opcode == G_FPTOSI { Flags::NO_SIGNED_WRAP } else { Flags::empty() };
+                    Some(self.lower(Operation { flags, ..Operation::new(G_TRUNC, middle, result, &wide) }))
+                });
+            }
             G_FMULADD => true,
             G_FNEG | G_FABS | G_FCOPYSIGN => has(&[G_AND, G_OR, G_XOR]),
             G_FMINNUM | G_FMAXNUM | G_FMINIMUM | G_FMAXIMUM => self.compares_to_masks(true, ty),

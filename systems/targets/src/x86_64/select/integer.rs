@@ -1,7 +1,7 @@
 //! Integer arithmetic.
 
 use clew_engine::generic::*;
-use clew_engine::{Effects, Fault, Flags, Instruction, Opcode, Operand, Type, sign_extend, zero_extend};
+use clew_engine::{Effects, Entity, Fault, Flags, Instruction, Opcode, Operand, Type, sign_extend, zero_extend};
 use clew_machine::Selector;
 
 use super::super::address::fits_32;
@@ -232,10 +232,29 @@ fn full_product(selector: &mut Selector, opcodes: [Opcode; 2], [low, high]: [Ope
     Instruction::new(by_width(ty, opcodes), &[Selector::pinned(high, rdx), Selector::pinned(low, rax)], &inputs)
 }
 
+/// One multiplication gives both halves, so one for the low half that comes shortly before does this work too.
 fn multiply_high(selector: &mut Selector, opcodes: [Opcode; 2]) {
-    let halves = [selector.temporary(selector.ty()), selector.original.result(0)];
-    let product = full_product(selector, opcodes, halves);
-    selector.finish_with(product);
+    const MAX_DISTANCE: usize = 16;
+    let (function, high) = (&*selector.function, selector.original.result(0));
+    let is_low_half = |&entity: &Entity| {
+        let other = function.instruction(entity);
+        (other.opcode, other.ty, other.inputs()) == (G_MUL, selector.ty(), selector.original.inputs())
+    };
+    let earlier = std::iter::successors(function.previous(selector.entity), |&entity| function.previous(entity));
+    match earlier.take(MAX_DISTANCE).find(is_low_half) {
+        Some(low) => {
+            let mut both = Selector::new(selector.function, selector.subtarget, low);
+            let halves = [both.original.result(0), high];
+            let product = full_product(&mut both, opcodes, halves);
+            both.finish_with(product);
+            selector.function.erase_superseded(selector.entity);
+        }
+        None => {
+            let halves = [selector.temporary(selector.ty()), high];
+            let product = full_product(selector, opcodes, halves);
+            selector.finish_with(product);
+        }
+    }
 }
 
 fn pair(selector: &mut Selector, without_carry: Opcode, with_carry: Opcode) {

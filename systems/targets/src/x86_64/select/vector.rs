@@ -2,7 +2,7 @@
 
 use clew_engine::Condition::{self, *};
 use clew_engine::generic::*;
-use clew_engine::{Fault, Opcode, Operand, Type, zero_extend};
+use clew_engine::{Fault, Flags, Opcode, Operand, Type, zero_extend};
 use clew_machine::Selector;
 use clew_machine::features::Features;
 
@@ -49,6 +49,7 @@ pub(super) fn select(selector: &mut Selector) -> Result<(), Fault> {
         return Ok(());
     }
     let value = match opcode {
+        G_XOR if let Some(extremum) = float::lanewise_extremum(selector) => extremum,
         G_AND | G_OR | G_XOR => logic(selector),
         G_ABS => {
             let source = selector.input_register(0);
@@ -402,6 +403,9 @@ fn truncate(selector: &mut Selector) -> Operand {
         (index < selector.result_type().bytes() as usize).then(|| (index / kept * width + index % kept) as u8)
     };
     let mask = std::array::from_fn(byte_of);
+    let source = |opcode| selector.producer(selector.input(0), opcode).map(|source| source.ty.as_integer());
+    let is_in_range = [G_FCMP, G_ICMP].map(source).contains(&Some(selector.ty()))
+        || source(G_FPTOSI) == Some(selector.ty()) && selector.original.flags.contains(Flags::NO_SIGNED_WRAP);
     if has(selector, Features::SSSE3)
         && let Some(gathered) = shuffle::of_bytes(selector, mask, [value; 2])
     {
@@ -410,6 +414,7 @@ fn truncate(selector: &mut Selector) -> Operand {
     while bits > selector.result_type().lane().bits() {
         value = match bits {
             64 => whole(selector, PSHUFDri, &[value, PACKED_HALVES]),
+            _ if is_in_range => whole(selector, if bits == 32 { PACKSSDWrr } else { PACKSSWBrr }, &[value, value]),
             32 => {
                 let raised = whole(selector, PSLLDri, &[value, 16.into()]);
                 let extended = whole(selector, PSRADri, &[raised, 16.into()]);

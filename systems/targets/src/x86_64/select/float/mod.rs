@@ -4,7 +4,7 @@ pub(super) mod x87;
 
 use clew_engine::Condition::{self, *};
 use clew_engine::generic::*;
-use clew_engine::{Fault, Opcode, Operand, Type};
+use clew_engine::{Fault, Opcode, Operand, Type, zero_extend};
 use clew_machine::{Selector, splat_bytes};
 use smallvec::{SmallVec, smallvec};
 
@@ -153,6 +153,13 @@ pub(super) fn finish_unary(selector: &mut Selector, opcode: Opcode) {
 
 pub(super) fn from_integer(selector: &mut Selector) {
     let mut ty = selector.ty();
+    if (selector.original.opcode, ty) == (G_SITOFP, Type::I32)
+        && let Some(truncation) = selector.sole_producer(selector.input(0), G_FPTOSI)
+        && truncation.ty == selector.result_type()
+        && truncation.value().is_some_and(|integer| selector.function.type_of(integer) == ty)
+    {
+        return truncate_in_place(selector, truncation.input(0));
+    }
     let mut source = selector.input_register(0);
     if selector.original.opcode == G_UITOFP {
         ty = Type::I64;
@@ -160,6 +167,15 @@ pub(super) fn from_integer(selector: &mut Selector) {
     }
     let by_source = [[CVTSI2SSrr, CVTSI642SSrr], [CVTSI2SDrr, CVTSI642SDrr]].map(|opcodes| by_width(ty, opcodes));
     selector.finish(by_width(selector.result_type(), by_source), &[source]);
+}
+
+/// To 32 bits and back, with no trip to an integer register. All lanes get the number, so no other raises an exception.
+fn truncate_in_place(selector: &mut Selector, number: Operand) {
+    let ty = selector.result_type();
+    let number = selector.register(number, ty);
+    let lanes = selector.emit(PSHUFDri, WHOLE, &[number, if ty == Type::F32 { 0 } else { 0b0100_0100 }.into()]);
+    let integers = selector.emit(by_width(ty, [CVTTPS2DQrr, CVTTPD2DQrr]), WHOLE, &[lanes]);
+    selector.finish(by_width(ty, [CVTDQ2PSrr, CVTDQ2PDrr]), &[integers]);
 }
 
 pub(super) fn bitcast(selector: &mut Selector) {
@@ -177,20 +193,50 @@ pub(super) fn select_by_mask(selector: &mut Selector) {
     let ty = selector.ty();
     let (condition, left, right) = comparison(selector);
     let arms = [selector.input(3), selector.input(4)];
-    // `minsd a, b` is exactly `a < b ? a : b`, and `maxsd` likewise.
-    let (ordered, [first, second]) = match condition {
-        UnorderedGreaterOrEqual | UnorderedLessOrEqual => (condition.inverse(), [arms[1], arms[0]]),
-        _ => (condition, arms),
-    };
-    let on_arms = if [first, second] == [left, right] { Some(ordered) } else { None };
-    match on_arms.or(([first, second] == [right, left]).then_some(ordered.swapped())) {
-        Some(OrderedLess) => finish_binary(selector, by_width(ty, [MINSSrr, MINSDrr]), [first, second]),
-        Some(OrderedGreater) => finish_binary(selector, by_width(ty, [MAXSSrr, MAXSDrr]), [first, second]),
-        _ => {
+    match extremum(condition, [left, right], arms) {
+        Some((Extremum::Least, inputs)) => finish_binary(selector, by_width(ty, [MINSSrr, MINSDrr]), inputs),
+        Some((Extremum::Greatest, inputs)) => finish_binary(selector, by_width(ty, [MAXSSrr, MAXSDrr]), inputs),
+        None => {
             let mask = compare_into_mask(selector, condition, [left, right]);
             blend(selector, mask, arms);
         }
     }
+}
+
+enum Extremum {
+    Least,
+    Greatest,
+}
+
+/// What a choice between the two floats that are compared comes to, with its inputs. `minsd a, b` is exactly
+/// `a < b ? a : b`, and `maxsd` likewise.
+fn extremum(condition: Condition, [left, right]: [Operand; 2], arms: [Operand; 2]) -> Option<(Extremum, [Operand; 2])> {
+    let (ordered, inputs) = match condition {
+        UnorderedGreaterOrEqual | UnorderedLessOrEqual => (condition.inverse(), [arms[1], arms[0]]),
+        _ => (condition, arms),
+    };
+    let on_arms = if inputs == [left, right] { Some(ordered) } else { None };
+    match on_arms.or((inputs == [right, left]).then_some(ordered.swapped()))? {
+        OrderedLess => Some((Extremum::Least, inputs)),
+        OrderedGreater => Some((Extremum::Greatest, inputs)),
+        _ => None,
+    }
+}
+
+/// The same for the `G_XOR` that ends a choice between vectors.
+pub(super) fn lanewise_extremum(selector: &mut Selector) -> Option<Operand> {
+    let [mask, arms @ ..] = selector.bitwise_choice()?;
+    let test = selector.producer(mask, G_FCMP).filter(|test| test.ty.as_integer() == selector.ty())?;
+    let ty = test.ty;
+    // The bits of a float aren't extended as an integer's are.
+    let as_float = |arm| match arm {
+        Operand::Immediate(bits) => Operand::Immediate(zero_extend(bits, ty.lane().bits())),
+        other => other,
+    };
+    let (kind, inputs) = extremum(test.input(0).condition()?, [test.input(1), test.input(2)], arms.map(as_float))?;
+    let opcodes = if let Extremum::Least = kind { [MINPSrr, MINPDrr] } else { [MAXPSrr, MAXPDrr] };
+    let inputs = inputs.map(|input| selector.register(input, ty));
+    Some(super::vector::whole(selector, by_width(ty.lane(), opcodes), &inputs))
 }
 
 /// All ones in each lane where the condition holds.
