@@ -5,9 +5,9 @@ use super::versions::{self, Draft, Version, Versions, View};
 
 /// After this many sweeps nothing is assumed across loop headers, which settles everything in one more.
 const MAX_SWEEPS: usize = 40;
-/// The same goes once the paths into headers have differed in this many cells, and in that many more for each event.
+/// The same goes once a path into each header has differed in this many cells, and in that many more for each event.
 const FREE_DIFFERENCES: usize = 1 << 18;
-const DIFFERENCES_PER_EVENT: usize = 4;
+const DIFFERENCES_PER_EVENT: usize = 16;
 /// The states of earlier sweeps aren't worth dropping until there are this many nodes.
 const MIN_NODES_TO_DROP: usize = 1 << 14;
 
@@ -52,6 +52,8 @@ struct Join<Cell> {
     disputed: Vec<usize>,
     /// How the segment's start differs from the end of its first predecessor.
     changes: Vec<(usize, Cell)>,
+    /// In how many cells each predecessor differed from the one before it, in all.
+    differences: usize,
 }
 
 impl<Cell: versions::Cell> States<Cell> {
@@ -86,7 +88,7 @@ impl<Cell: versions::Cell> States<Cell> {
                 }
                 let first = solution.join(digest, analysis, segment, &mut join);
                 if digest.is_header(segment) {
-                    budget = budget.saturating_sub(join.changes.len());
+                    budget = budget.saturating_sub(join.differences / digest.predecessors(segment).len());
                 }
                 let changes = if segment == 0 && digest.predecessors(0).is_empty() { entry } else { &join.changes };
                 solution.run(digest, analysis, segment, (first, changes), &mut is_dirty);
@@ -150,10 +152,11 @@ impl<Cell: versions::Cell> States<Cell> {
         digest: &Digest,
         analysis: &mut impl Analysis<Cell = Cell>,
         segment: usize,
-        Join { disputed, changes }: &mut Join<Cell>,
+        Join { disputed, changes, differences }: &mut Join<Cell>,
     ) -> Version {
         disputed.clear();
         changes.clear();
+        *differences = 0;
         let predecessors = digest.predecessors(segment);
         let mut ends = predecessors.iter().filter_map(|&predecessor| Some(self.runs[predecessor as usize]?.end));
         let starts_blank = segment == 0 || self.gave_up && digest.is_header(segment);
@@ -161,6 +164,7 @@ impl<Cell: versions::Cell> States<Cell> {
         let mut earlier = self.versions.view(first);
         for later in ends.map(|end| self.versions.view(end)) {
             earlier.compare(later, |index, ours, theirs| {
+                *differences += 1;
                 // A cell that `ours` lacks is missing from the first, or has been noted.
                 if theirs == Cell::default() {
                     changes.push((index, theirs));
