@@ -8,7 +8,7 @@ use clew_engine::{
 use clew_machine::{Subtarget, in_register};
 
 use super::arithmetic::multiply;
-use super::{each_instruction, forward};
+use super::{each_instruction, forward, is_single_use};
 
 /// How many definitions deep one address looks.
 const MAX_STEPS: usize = 4;
@@ -55,10 +55,30 @@ impl Products {
         if let Some(&(.., product)) = self.known.iter().find(|known| (known.0, known.1) == (index, factor)) {
             return product;
         }
-        let product = multiply(builder, subtarget, subtarget.pointer(), index, factor);
+        let product = scaled_field(builder, user, index, factor)
+            .unwrap_or_else(|| multiply(builder, subtarget, subtarget.pointer(), index, factor));
         self.known.push((index, factor, product));
         product
     }
+}
+
+/// A bit field times a power of two, by shifting it less far down.
+fn scaled_field(builder: &mut Builder, user: Entity, field: Operand, factor: i64) -> Option<Operand> {
+    let (source, masking) = builder.producer(field).filter(|(_, masking)| masking.opcode == G_AND)?;
+    let (ty, mask) = (masking.ty, masking.input(1).immediate()?.checked_mul(factor)?);
+    let (_, shift) =
+        builder.producer(masking.input(0)).filter(|(_, shift)| (shift.opcode, shift.ty) == (G_LSHR, ty))?;
+    let (word, distance) = (shift.input(0), shift.input(1).immediate()? - i64::from(factor.trailing_zeros()));
+    let fits =
+        factor > 1 && factor.count_ones() == 1 && distance > 0 && mask > 0 && sign_extend(mask, ty.bits()) == mask;
+    if !fits || !is_single_use(builder, masking.input(0)) || builder.block_of(source) != builder.block_of(user) {
+        return None;
+    }
+    let shifted = builder.compute(G_LSHR, ty, &[word, distance.into()]);
+    let result_type = builder.type_of(field.value()?);
+    let product = builder.new_value(result_type).into();
+    builder.emit(Instruction::new(G_AND, &[product], &[shifted, mask.into()]).with_type(ty));
+    Some(product)
 }
 
 /// What the users of a computed address do with it.

@@ -6,6 +6,7 @@
 use bevy_ecs::prelude::Res;
 use clew_engine::{Block, Edit, Effects, Entity, Flags, Flow, Function};
 use clew_machine::Subtarget;
+use rustc_hash::FxHashSet;
 
 use super::lone_jump;
 
@@ -15,6 +16,8 @@ const MAX_RETURN: usize = 2;
 const MAX_DISPATCH: usize = 20;
 /// The most edges that copying may add to one function.
 const MAX_EDGES: usize = 1 << 18;
+/// A path that brings a dispatch less than this part of what its busiest path does isn't worth a copy.
+const RARE_SHARE: f32 = 1.0 / 256.0;
 
 /// Needs allocated code with its epilogues, in which no block falls through. Leaves a copy of each short return or
 /// dispatch in place of the jumps to it, and erases the original if nothing else goes there.
@@ -52,8 +55,11 @@ struct Duplicator<'flow> {
 impl Duplicator<'_> {
     fn copy_into_predecessors(&mut self, function: &mut Function, tail: Tail) {
         let mut is_still_reached = false;
+        let sharers = if tail.successors > 0 { self.sharers(function, tail.block) } else { FxHashSet::default() };
         for &predecessor in self.flow.predecessors(tail.block) {
-            let Some(jump) = self.replaceable_jump(function, predecessor, tail) else {
+            let Some(jump) =
+                self.replaceable_jump(function, predecessor, tail).filter(|_| !sharers.contains(&predecessor))
+            else {
                 is_still_reached = true;
                 continue;
             };
@@ -70,6 +76,22 @@ impl Duplicator<'_> {
         if !is_still_reached {
             function.erase_block(tail.block);
         }
+    }
+
+    /// The predecessors that keep to the original of a dispatch: the rare ones, and with them the busiest, which falls
+    /// into it and so has no need of a copy.
+    fn sharers(&self, function: &Function, dispatch: Block) -> FxHashSet<Block> {
+        let frequency = |block: Block| function.facts(block).frequency;
+        let predecessors =
+            self.flow.predecessors(dispatch).iter().copied().filter(|&block| function.contains_block(block));
+        let busiest = predecessors.clone().max_by(|&left, &right| frequency(left).total_cmp(&frequency(right)));
+        let is_rare =
+            |&block: &Block| busiest.is_some_and(|busiest| frequency(block) < frequency(busiest) * RARE_SHARE);
+        let mut sharers: FxHashSet<Block> = predecessors.filter(is_rare).collect();
+        if !sharers.is_empty() {
+            sharers.extend(busiest);
+        }
+        sharers
     }
 
     /// The jump from `predecessor` to a tail, if a copy should take its place.
