@@ -217,6 +217,7 @@ impl Runner {
             // A piece may name a symbol that was declared after encoding.
             compiled.externals = self.function().tables().externals.to_vec();
         }
+        compiled.tighten();
         compiled
     }
 

@@ -64,6 +64,22 @@ impl CompiledFunction {
         let ends = body_starts.chain([self.code.bytes.len() as u32]);
         starts.zip(ends).map(|(start, end)| start..end)
     }
+
+    /// Gives back the spare room of its larger tables, which a module's functions would hold until all are compiled.
+    #[doc(hidden)]
+    pub fn tighten(&mut self) {
+        // `shrink_to_fit` does nothing where the allocator keeps a block that is at least half full.
+        fn tighten<Element>(table: &mut Vec<Element>) {
+            let mut tight = Vec::with_capacity(table.len());
+            tight.append(table);
+            *table = tight;
+        }
+        tighten(&mut self.call_sites);
+        tighten(&mut self.debug.rows);
+        tighten(&mut self.debug.scopes);
+        tighten(&mut self.debug.variables);
+        tighten(&mut self.debug.terms);
+    }
 }
 
 /// How often a function runs, which decides its section.
