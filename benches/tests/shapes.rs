@@ -18,3 +18,14 @@ fn every_shape_compiles_under_the_verifier() {
         }
     }
 }
+
+#[test]
+fn only_a_very_deep_nest_exhausts_the_value_analysis() {
+    let gives_up = |instructions| {
+        let source = Source::new("nest", Shape::DeepNest.module(instructions));
+        let output = Compiler::new(Options::default()).compile(&source).expect("it compiles");
+        output.timings.to_string().contains("its loops nest too deep")
+    };
+    assert!(!gives_up(200));
+    assert!(gives_up(10_000));
+}

@@ -26,7 +26,9 @@ fn switches(target: &Target) {
     ];
     let both_defaults = |width, cases| [switch(width, cases, false), switch(width, cases, true)];
     let checks = [1, 7, 8, 16, 32, 33, 64, 128].into_iter().flat_map(|width| shapes.iter().map(move |it| (width, it)));
-    run(target, checks.flat_map(|(width, cases)| both_defaults(width, cases)));
+    // So many cases, in another order than their blocks, that passes walk them in the order of the layout.
+    let scattered: Cases = (1..1500).map(|number| (number * 0x9E37_79B1 % 0x7FFF_FFFF, number as u32)).collect();
+    run(target, checks.flat_map(|(width, cases)| both_defaults(width, cases)).chain([switch(32, &scattered, false)]));
 }
 
 fn switch(width: u32, cases: &Cases, is_exhaustive: bool) -> Check {

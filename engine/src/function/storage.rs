@@ -1,8 +1,8 @@
 //! How a [`Function`] reaches its world. All of the engine's access to bevy's storage is here.
 //!
 //! Passes look an instruction up some sixty times. A query finds the entity's archetype, table and column each time.
-//! [`Storage`] borrows the column once, and is told the row where the instruction was last seen. The borrow is given up before the world
-//! gains or loses an entity or a component, and taken again afterwards.
+//! [`Storage`] borrows the column once, and is told the row where the instruction was last seen. The borrow is
+//! given up before the world gains or loses an entity or a component, and taken again afterwards.
 
 #![expect(unsafe_code, reason = "a system parameter gets its world as an `UnsafeWorldCell`")]
 

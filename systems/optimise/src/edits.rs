@@ -36,6 +36,11 @@ pub(crate) fn lone_jump(function: &Function, block: Block) -> Option<Entity> {
     function.first_terminator(block).filter(|&first| function.instruction(first).opcode == G_BR)
 }
 
+/// Whether a terminator ends a path that is taken only when something has gone wrong.
+pub(crate) fn ends_badly(terminator: &Instruction) -> bool {
+    matches!(terminator.opcode, G_UNREACHABLE | G_RESUME)
+}
+
 pub(crate) fn is_landing_pad(function: &Function, block: Block) -> bool {
     function.first(block).is_some_and(|first| function.instruction(first).opcode == G_LANDING_PAD)
 }

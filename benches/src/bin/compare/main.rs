@@ -1,4 +1,5 @@
-//! Compares Clew with llc on real programs and on kernels, and times Clew on ever larger functions. Prints Markdown tables.
+//! Compares Clew with llc on real programs and on kernels, and times Clew on ever larger functions.
+//! Prints Markdown tables.
 
 mod build;
 mod corpus;

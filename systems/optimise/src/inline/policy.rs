@@ -8,6 +8,8 @@ use clew_machine::features::Features;
 use clew_machine::{Definition, Subtarget, TargetModule};
 use clew_module::{FunctionAttributes, Inlining, Instrumentation};
 
+use crate::edits::ends_badly;
+
 /// What a callee may cost, in instructions, beyond what its call does.
 const PLAIN_ALLOWANCE: u32 = 20;
 const ENCOURAGED_ALLOWANCE: u32 = 50;
@@ -156,7 +158,7 @@ fn cost_of(body: &CopiedBody) -> u32 {
     };
     let cost_of_block = |block: &[CopiedInstruction]| {
         let cost: u32 = block.iter().map(cost_of_one).sum();
-        let is_rare = block.last().is_some_and(|last| matches!(last.instruction.opcode, G_UNREACHABLE | G_RESUME));
+        let is_rare = block.last().is_some_and(|last| ends_badly(&last.instruction));
         if is_rare && block[0].block.index() != 0 { cost / 2 } else { cost }
     };
     body.instructions.chunk_by(|first, second| first.block == second.block).map(cost_of_block).sum()
@@ -184,8 +186,8 @@ impl Site<'_, '_> {
 
     pub fn is_worth(&self, callee: &Callee) -> bool {
         let (block, theirs) = (self.function.block_of(self.call), self.attributes_of(callee));
-        let ends_badly = |last| matches!(self.function.instruction(last).opcode, G_UNREACHABLE | G_RESUME);
-        let is_cold = self.function.facts(block).frequency == 0.0 || self.function.last(block).is_some_and(ends_badly);
+        let is_cold = self.function.facts(block).frequency == 0.0
+            || self.function.last(block).is_some_and(|last| ends_badly(self.function.instruction(last)));
         if is_cold || theirs.is_cold || self.subtarget.prefers_size {
             return self.shrinks_by(callee);
         }

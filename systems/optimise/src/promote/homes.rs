@@ -3,12 +3,13 @@
 //! A backtrace shows each caller at a call, where a value that the program no longer needs has lost its register. One
 //! store, outside any loop, is little beside that call. The choice never depends on debug information.
 
-use clew_engine::generic::{G_LIFETIME_END, G_RESUME, G_UNREACHABLE};
+use clew_engine::generic::G_LIFETIME_END;
 use clew_engine::{Entity, Flow, FrameSlot, Function, Loops};
 use clew_machine::Subtarget;
 
 use super::pieces::Pieces;
 use super::uses::{Kind, Uses};
+use crate::edits::ends_badly;
 
 const MAX_HOMES: usize = 16;
 const MAX_STORES: u32 = 3;
@@ -36,8 +37,7 @@ pub(super) fn choose(
 ) -> Vec<FrameSlot> {
     let (mut stories, mut calls) = (vec![Story::default(); uses.is_pinned.len()], 0);
     for block in function.blocks() {
-        let ends_badly = |last| matches!(function.instruction(last).opcode, G_UNREACHABLE | G_RESUME);
-        let is_rare = function.last(block).is_some_and(ends_badly);
+        let is_rare = function.last(block).is_some_and(|last| ends_badly(function.instruction(last)));
         let mut waiting = uses.in_block(block).iter().peekable();
         for entity in function.instructions(block) {
             calls += u32::from(!is_rare && function.is_call(entity) && is_lasting(function, entity));

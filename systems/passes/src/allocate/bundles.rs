@@ -99,7 +99,7 @@ impl Bundles {
     /// Joins the two ends of each copy that can share a register, the busiest copy first.
     fn join_along_copies(&mut self, program: &Program) {
         let mut copies = Vec::<(f32, Variable, Variable)>::new();
-        // By variable: the index of its latest copy. Many edges may pass it to one parameter, and then they count together.
+        // By variable: the index of its latest copy. Edges that pass it to one parameter count together.
         let mut latest = vec![u32::MAX; program.variables.len()];
         for mention in &program.mentions {
             let Some(destination) = copied_to(program, mention) else { continue };

@@ -128,7 +128,7 @@ fn multiply_in_two_steps(
     Some(builder.compute(G_ADDRESS, ty, &times(partial, constant / first).operands()))
 }
 
-/// `((a << n) + a) + b` as `(b + a) + (a << n)`, where `b` is loaded. A hash then waits two steps for `a`, and not three.
+/// `((a << n) + a) + b` as `(b + a) + (a << n)`, where `b` is loaded. A hash then waits two steps for `a`, not three.
 fn add_loaded_term_first(function: &mut Function, entity: Entity) {
     let add = function.instruction(entity);
     let found = [(0, 1), (1, 0)].into_iter().find_map(|(product, loaded)| {

@@ -3,8 +3,8 @@
 //! This saves the jump to a return, and gives each handler of an interpreter an indirect jump of its own, which the
 //! processor predicts far better than a shared one.
 
-use bevy_ecs::prelude::Res;
-use clew_engine::{Block, Edit, Effects, Entity, Flags, Flow, Function};
+use bevy_ecs::prelude::{Res, ResMut};
+use clew_engine::{Block, BudgetNotes, Edit, Effects, Entity, Flags, Flow, Function};
 use clew_machine::Subtarget;
 use rustc_hash::FxHashSet;
 
@@ -21,7 +21,7 @@ const RARE_SHARE: f32 = 1.0 / 256.0;
 
 /// Needs allocated code with its epilogues, in which no block falls through. Leaves a copy of each short return or
 /// dispatch in place of the jumps to it, and erases the original if nothing else goes there.
-pub fn duplicate_tails(mut function: Edit, subtarget: Res<Subtarget>) {
+pub fn duplicate_tails(mut function: Edit, subtarget: Res<Subtarget>, mut notes: ResMut<BudgetNotes>) {
     if subtarget.prefers_size {
         return;
     }
@@ -29,11 +29,16 @@ pub fn duplicate_tails(mut function: Edit, subtarget: Res<Subtarget>) {
     let tails =
         flow.reverse_postorder()[1..].iter().map(|&block| Tail { block, successors: flow.successors(block).len() });
     let mut duplicator = Duplicator { flow: &flow, pending: tails.collect(), edges_left: MAX_EDGES };
+    let mut is_exhausted = false;
     // From the end, so that a block that has just received a dispatch can pass it on.
     while let Some(tail) = duplicator.pending.pop() {
         if function.contains_block(tail.block) && is_worth_copying(&function, tail.block) {
             duplicator.copy_into_predecessors(&mut function, tail);
+            is_exhausted |= tail.successors > duplicator.edges_left;
         }
+    }
+    if is_exhausted {
+        notes.0.push("it has too many handlers for each to get its own computed goto".to_owned());
     }
 }
 
