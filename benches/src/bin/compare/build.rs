@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::measure::{Cost, best_costs, output};
+use crate::measure::{Cost, median_round, output};
 use crate::{Arguments, Result};
 
 const SIDES: [&str; 2] = ["clew", "llc"];
@@ -34,7 +34,7 @@ impl Target {
             let mut llc = Command::new("llc-22");
             llc.args(["-filetype=obj", "-relocation-model=pic", "-emit-call-site-info", level]);
             llc.arg(module).arg("-o").arg(object(module, "llc"));
-            let costs = best_costs(arguments.rounds, [clew(arguments, "-j1", level, module), llc])?;
+            let costs = median_round(arguments.rounds, [clew(arguments, "-j1", level, module), llc])?;
             totals = [0, 1].map(|side| totals[side].then(costs[side]));
         }
         let last = modules.last().ok_or("a program has no module")?;

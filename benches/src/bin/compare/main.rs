@@ -27,7 +27,7 @@ struct Arguments {
     /// Where IR, objects and llc's builds are kept.
     #[arg(long, default_value = "target/compare")]
     work: PathBuf,
-    /// Each time is the best of this many runs.
+    /// Each figure is from the median of this many rounds.
     #[arg(long, default_value_t = 3)]
     rounds: usize,
     /// Where to draw the scaling figures, as SVG.

@@ -21,22 +21,27 @@ impl Cost {
     }
 }
 
-/// The least that each command takes. They alternate, and noise only ever adds.
-pub fn best_costs<const COUNT: usize>(rounds: usize, mut commands: [Command; COUNT]) -> Result<[Cost; COUNT]> {
-    let mut best = [Cost { seconds: f64::INFINITY, mebibytes: 0.0 }; COUNT];
-    for _ in 0..rounds.max(1) {
-        for (command, best) in commands.iter_mut().zip(&mut best) {
-            let start = Instant::now();
-            let usage =
-                command.stdout(Stdio::null()).spawn().map_err(|error| format!("{command:?}: {error}"))?.wait4()?;
-            if !usage.status.success() {
-                return Err(format!("{command:?} failed").into());
-            }
-            best.seconds = best.seconds.min(start.elapsed().as_secs_f64());
-            best.mebibytes = usage.rusage.maxrss as f64 / f64::from(1 << 20);
+/// The costs in the round whose ratio of the last command's time to the first's is the median. The commands alternate,
+/// so that a machine whose speed drifts treats those of a round alike.
+pub fn median_round<const COUNT: usize>(rounds: usize, mut commands: [Command; COUNT]) -> Result<[Cost; COUNT]> {
+    let mut all = vec![[Cost::default(); COUNT]; rounds.max(1)];
+    for costs in &mut all {
+        for (command, cost) in commands.iter_mut().zip(costs) {
+            *cost = cost_of(command)?;
         }
     }
-    Ok(best)
+    let ratio = |costs: &[Cost; COUNT]| costs[COUNT - 1].seconds / costs[0].seconds;
+    all.sort_by(|left, right| ratio(left).total_cmp(&ratio(right)));
+    Ok(all[all.len() / 2])
+}
+
+fn cost_of(command: &mut Command) -> Result<Cost> {
+    let start = Instant::now();
+    let usage = command.stdout(Stdio::null()).spawn().map_err(|error| format!("{command:?}: {error}"))?.wait4()?;
+    if !usage.status.success() {
+        return Err(format!("{command:?} failed").into());
+    }
+    Ok(Cost { seconds: start.elapsed().as_secs_f64(), mebibytes: usage.rusage.maxrss as f64 / f64::from(1 << 20) })
 }
 
 /// What a command prints.

@@ -5,8 +5,8 @@ use std::process::Command;
 
 use crate::build::{Target, clew};
 use crate::corpus::{PROGRAMS, Program};
-use crate::measure::{best_costs, geometric_mean, output};
-use crate::running::{Counter, time};
+use crate::measure::{geometric_mean, median_round, output};
+use crate::running::{Counter, require_same_output, time};
 use crate::{Arguments, Result};
 
 /// A measure, with the two figures whose quotient it is.
@@ -20,8 +20,10 @@ pub fn compare_back_ends(arguments: &Arguments) -> Result<()> {
             let ([ours, theirs], executables) = Target::X86_64.build(arguments, level, &modules)?;
             cells.push((format!("llc's time over Clew's at {level}, s"), [theirs.seconds, ours.seconds]));
             cells.push((format!("Peak memory at {level}, MiB"), [ours.mebibytes, theirs.mebibytes]));
-            cells.push((format!("Run time at {level}, s"), time(arguments, &executables, &[])?));
-            if level == "-O2" {
+            if level == "-O0" {
+                require_same_output(&executables, &[])?;
+            } else {
+                cells.push(("Run time, s".to_owned(), time(arguments, &executables, &[])?));
                 let [ours, theirs] = [contents(&executables[0])?, contents(&executables[1])?];
                 cells
                     .extend(ours.into_iter().zip(theirs).map(|(ours, theirs)| (ours.0.to_owned(), [ours.1, theirs.1])));
@@ -62,7 +64,7 @@ pub fn compare_drivers(arguments: &Arguments) -> Result<()> {
 
 fn total_seconds(arguments: &Arguments, mut pairs: impl Iterator<Item = [Command; 2]>) -> Result<[f64; 2]> {
     pairs.try_fold([0.0; 2], |seconds, commands| {
-        let costs = best_costs(arguments.rounds, commands)?;
+        let costs = median_round(arguments.rounds, commands)?;
         Ok([0, 1].map(|side| seconds[side] + costs[side].seconds))
     })
 }

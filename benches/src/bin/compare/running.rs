@@ -3,18 +3,28 @@
 use std::path::PathBuf;
 use std::process::Command;
 
-use crate::measure::{best_costs, output};
+use crate::measure::{median_round, output};
 use crate::{Arguments, Result};
 
 /// The run time of a program is noisier than a compiler's, and cheaper to repeat.
-const RUN_ROUNDS_PER_ROUND: usize = 4;
+const RUN_ROUNDS_PER_ROUND: usize = 9;
 
 /// The seconds that each takes.
 pub fn time(arguments: &Arguments, executables: &[PathBuf; 2], words: &[&str]) -> Result<[f64; 2]> {
+    require_same_output(executables, words)?;
+    let costs = median_round(arguments.rounds * RUN_ROUNDS_PER_ROUND, commands(executables, words))?;
+    Ok(costs.map(|cost| cost.seconds))
+}
+
+pub fn require_same_output(executables: &[PathBuf; 2], words: &[&str]) -> Result<()> {
+    let [ours, theirs] = commands(executables, words).map(|mut command| output(&mut command));
+    require_same(executables, &ours?, &theirs?)
+}
+
+fn commands(executables: &[PathBuf; 2], words: &[&str]) -> [Command; 2] {
     let mut commands = executables.each_ref().map(Command::new);
-    let [ours, theirs] = commands.each_mut().map(|command| output(command.args(words)));
-    require_same(executables, &ours?, &theirs?)?;
-    Ok(best_costs(arguments.rounds * RUN_ROUNDS_PER_ROUND, commands)?.map(|cost| cost.seconds))
+    commands.iter_mut().for_each(|command| _ = command.args(words));
+    commands
 }
 
 /// Counts the instructions that AArch64 executables run, those of their libraries among them.

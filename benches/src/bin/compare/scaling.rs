@@ -5,7 +5,7 @@ use std::process::Command;
 
 use clew_benches::Shape;
 
-use crate::measure::{Cost, best_costs, output};
+use crate::measure::{Cost, median_round, output};
 use crate::{Arguments, Result};
 
 pub const SIZES: [usize; 3] = [10_000, 100_000, 1_000_000];
@@ -27,7 +27,7 @@ fn table(arguments: &Arguments, level: &str) -> Result<Vec<Series>> {
     println!("\n| Shape, `{level}` | {sizes} | Worst step in time | In memory |");
     println!("|---|{}", "--:|".repeat(SIZES.len() + 2));
     let series = |shape: Shape| {
-        let costs = best_costs(arguments.rounds, SIZES.map(|size| command(arguments, level, shape, size)))?;
+        let costs = median_round(arguments.rounds, SIZES.map(|size| command(arguments, level, shape, size)))?;
         let cells = costs.map(|cost| format!("{:.3} s, {:.0} MiB", cost.seconds, cost.mebibytes)).join(" | ");
         let worst = |of: fn(&Cost) -> f64| costs.windows(2).map(|pair| of(&pair[1]) / of(&pair[0])).fold(0.0, f64::max);
         let (time, memory) = (worst(|cost| cost.seconds), worst(|cost| cost.mebibytes));
