@@ -135,6 +135,7 @@ fn add_loaded_term_first(function: &mut Function, entity: Entity) {
         let (source, sum) = function.producer(add.input(product))?;
         let is_shift = |(_, shift): (_, &Instruction)| shift.opcode == G_SHL && shift.input(0) == sum.input(1);
         let fits = matches!(sum.opcode, G_ADD | G_SUB)
+            && sum.ty == add.ty
             && function.producer(sum.input(0)).is_some_and(is_shift)
             && matches!(function.producer(add.input(loaded))?.1.opcode, G_LOAD | G_SEXTLOAD)
             && is_single_use(function, add.input(product))
