@@ -93,6 +93,55 @@ pub enum Item {
     Global(GlobalId),
 }
 
+/// A key and its item, in half the room that they take as a pair.
+#[derive(Clone, Copy)]
+pub struct Field {
+    pub key: Key,
+    form: Form,
+    words: [u32; 2],
+}
+
+/// Which kind of [`Item`] the words of a [`Field`] are.
+#[derive(Clone, Copy)]
+enum Form {
+    Null,
+    Node,
+    Integer,
+    Text,
+    Global,
+}
+
+impl Field {
+    #[inline]
+    pub fn new(key: Key, item: Item) -> Self {
+        let (form, words) = match item {
+            Item::Null => (Form::Null, [0; 2]),
+            Item::Node(id) => (Form::Node, [id.index() as u32, 0]),
+            Item::Integer(value) => (Form::Integer, [value as u32, (value >> 32) as u32]),
+            Item::Text { start, length } => (Form::Text, [start, length]),
+            Item::Global(id) => (Form::Global, [id.index() as u32, 0]),
+        };
+        Self { key, form, words }
+    }
+
+    #[inline]
+    pub fn item(self) -> Item {
+        let [low, high] = self.words;
+        match self.form {
+            Form::Null => Item::Null,
+            Form::Node => Item::Node(MetadataId::new(low as usize)),
+            Form::Integer => Item::Integer(i64::from(high) << 32 | i64::from(low)),
+            Form::Text => Item::Text { start: low, length: high },
+            Form::Global => Item::Global(GlobalId::new(low as usize)),
+        }
+    }
+
+    #[inline]
+    pub fn set(&mut self, item: Item) {
+        *self = Self::new(self.key, item);
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Record {
     pub kind: Kind,
@@ -118,7 +167,7 @@ pub struct Metadata {
     pub made_text: Vec<u8>,
     pub records: Vec<Record>,
     /// In the chunks that they were read in.
-    pub fields: Vec<Vec<(Key, Item)>>,
+    pub fields: Vec<Vec<Field>>,
     pub numbering: Numbering,
 }
 
@@ -235,7 +284,7 @@ impl<'module> Node<'module> {
     pub fn get(self, key: Key) -> Item {
         match &self.record().content {
             Content::Fields { .. } => {
-                self.fields().iter().find(|&&(own, _)| own == key).map_or(Item::Null, |&(_, item)| item)
+                self.fields().iter().find(|field| field.key == key).map_or(Item::Null, |field| field.item())
             }
             Content::Point(point, _) => field_of(point, key),
         }
@@ -257,7 +306,7 @@ impl<'module> Node<'module> {
 
     /// The elements of a tuple, or the words of an expression.
     pub fn items(self) -> impl Iterator<Item = Item> + 'module {
-        self.fields().iter().map(|field| field.1)
+        self.fields().iter().map(|field| field.item())
     }
 
     /// The nodes in the tuple that a field names.
@@ -294,7 +343,7 @@ impl<'module> Node<'module> {
     fn point_from_fields(self) -> Option<SourcePoint> {
         let (mut line, mut column, mut scope, mut inlined_at) = (0, 0, None, None);
         for field in self.fields() {
-            match *field {
+            match (field.key, field.item()) {
                 (Key::Line, Item::Integer(value)) => line = value as u32,
                 (Key::Column, Item::Integer(value)) => column = value as u32,
                 (Key::Scope, Item::Node(id)) => scope = Some(id),
@@ -328,7 +377,7 @@ impl<'module> Node<'module> {
 
     /// None for a plain `DILocation`.
     #[inline]
-    pub fn fields(self) -> &'module [(Key, Item)] {
+    pub fn fields(self) -> &'module [Field] {
         let Content::Fields { chunk, first, count } = self.record().content else { return &[] };
         &self.metadata.fields[chunk as usize][first as usize..][..count as usize]
     }

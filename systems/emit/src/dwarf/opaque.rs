@@ -64,7 +64,7 @@ fn parts(ty: Node) -> impl Iterator<Item = Node> {
 /// Whether all that a node itself says of its values can be written.
 fn is_describable(node: Node, is_located: impl Fn(MetadataId) -> bool) -> bool {
     let is_number = |item| matches!(item, Item::Null | Item::Integer(_));
-    node.fields().iter().all(|&(key, item)| match key {
+    node.fields().iter().map(|field| (field.key, field.item())).all(|(key, item)| match key {
         Key::Unknown => false,
         Key::Name | Key::Scope | Key::File | Key::Line | Key::Tag | Key::Flags => true,
         // gdb 13 knows no size or offset that is computed as the program runs.
@@ -90,6 +90,6 @@ fn is_describable(node: Node, is_located: impl Fn(MetadataId) -> bool) -> bool {
 
 /// Whether a variant is the default one, or is chosen by one value rather than by a list.
 fn has_plain_discriminant(variant: Node) -> bool {
-    let states_one = variant.fields().iter().any(|field| field.0 == Key::ExtraData);
+    let states_one = variant.fields().iter().any(|field| field.key == Key::ExtraData);
     !states_one || matches!(constant_item(variant), Item::Integer(_) | Item::Text { .. })
 }

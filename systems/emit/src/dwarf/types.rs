@@ -273,7 +273,8 @@ impl<'module> Tree<'module> {
 
     /// A type with one that can't be written is [opaque](super::opaque), and doesn't get here.
     fn set_dynamic_attributes(&mut self, entry: Entry, node: Node<'module>) {
-        for &(key, item) in node.fields() {
+        for field in node.fields() {
+            let (key, item) = (field.key, field.item());
             let Some(&(_, mut name)) = DYNAMIC_ATTRIBUTES.iter().find(|attribute| attribute.0 == key) else { continue };
             if (node.kind(), key) == (Kind::SubrangeType, Key::Stride) {
                 name = gimli::DW_AT_bit_stride;
@@ -293,10 +294,9 @@ impl<'module> Tree<'module> {
 
 /// The number that an expression is, as the bounds of a generic subrange are spelled.
 fn constant_of(expression: Node) -> Option<i64> {
-    match *expression.fields() {
-        [(_, Item::Integer(operation)), (_, Item::Integer(value))] if operation == gimli::DW_OP_consts.0.into() => {
-            Some(value)
-        }
+    let [operation, value] = expression.fields() else { return None };
+    match (operation.item(), value.item()) {
+        (Item::Integer(operation), Item::Integer(value)) if operation == gimli::DW_OP_consts.0.into() => Some(value),
         _ => None,
     }
 }
@@ -304,7 +304,7 @@ fn constant_of(expression: Node) -> Option<i64> {
 /// The constant in a member's `extraData`, which may be wrapped in a list of one.
 pub(super) fn constant_item(member: Node) -> Item {
     match member.node(Key::ExtraData).map(Node::fields) {
-        Some(&[(Key::Element, item)]) => item,
+        Some([field]) if field.key == Key::Element => field.item(),
         _ => member.get(Key::ExtraData),
     }
 }

@@ -45,7 +45,7 @@ pub(crate) fn read_module(source: &Source, options: &Options, targets: Targets) 
     let no_types = TypeTable::default();
     let mut types = Types::new(&layout, &no_types);
     let read_shared = || rayon::join(|| Tables::read(&outline, &mut types), || Chunk::of_module(&outline));
-    let ((tables, shared), surveys) = rayon::join(read_shared, || Survey::of_each_body(&outline));
+    let ((tables, shared), surveys) = rayon::join(read_shared, || Survey::of_each_body(&outline, options.optimise));
     let (mut tables, shared, mut surveys) = (tables?, shared?, surveys?);
     let block_addresses = tables.number_block_addresses(&outline, &surveys)?;
 

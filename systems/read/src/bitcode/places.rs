@@ -114,7 +114,7 @@ impl Index {
             points: OnceLock::new(),
         });
         let read_metadata = || {
-            let chunks = Survey::of_each_body(&outline)?.into_iter().map(|survey| survey.metadata).collect();
+            let chunks = Survey::of_each_body(&outline, false)?.into_iter().map(|survey| survey.metadata).collect();
             link(source, &outline, Chunk::of_module(&outline)?, chunks, &|_, _| Item::Null)
         };
         Ok(Self { info: outline.info.clone(), globals, bodies: bodies.collect(), linked: read_metadata().ok() })

@@ -27,18 +27,19 @@ pub(super) struct Attached {
 }
 
 impl Survey {
-    /// One for each of the outline's bodies.
-    pub fn of_each_body(outline: &Outline) -> Result<Vec<Self>> {
-        let surveys: Vec<_> = outline.bodies.par_iter().map(|body| Self::of(outline, body)).collect();
+    /// One for each of the outline's bodies. Most of what is attached is access tags, which only the optimiser reads.
+    pub fn of_each_body(outline: &Outline, wants_access_tags: bool) -> Result<Vec<Self>> {
+        let surveys: Vec<_> =
+            outline.bodies.par_iter().map(|body| Self::of(outline, body, wants_access_tags)).collect();
         surveys.into_iter().collect()
     }
 
-    fn of(outline: &Outline, body: &Body) -> Result<Self> {
+    fn of(outline: &Outline, body: &Body, wants_access_tags: bool) -> Result<Self> {
         let (mut survey, mut record, mut stream) = (Self::default(), Record::default(), outline.stream(&body.block));
         while let Some(inner) = stream.next_block()? {
             match inner.id {
                 block::METADATA => survey.metadata.read(outline.stream(&inner))?,
-                block::ATTACHMENTS => survey.read_attachments(outline.stream(&inner), outline)?,
+                block::ATTACHMENTS => survey.read_attachments(outline.stream(&inner), outline, wants_access_tags)?,
                 block::CONSTANTS => {
                     let mut constants = outline.stream(&inner);
                     while constants.next_record(&mut record)? {
@@ -53,7 +54,7 @@ impl Survey {
     }
 
     /// Each record has pairs of a kind and a slot. Unless they are the function's own, an instruction comes first.
-    fn read_attachments(&mut self, mut stream: Stream, outline: &Outline) -> Result<()> {
+    fn read_attachments(&mut self, mut stream: Stream, outline: &Outline, wants_access_tags: bool) -> Result<()> {
         let mut record = Record::default();
         while stream.next_record(&mut record)? {
             let (&[instruction], pairs) = record.operands.as_rchunks() else {
@@ -64,6 +65,7 @@ impl Survey {
                 let name = outline.metadata_kind(kind, record.position)?;
                 if let Some(kind) =
                     judge(accept::metadata::on_instruction(name), record.position, "metadata kind", name)?
+                    && (wants_access_tags || !matches!(kind, OnInstruction::AccessTag))
                 {
                     self.attached.push(Attached { instruction, kind, slot });
                 }

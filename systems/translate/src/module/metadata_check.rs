@@ -1,7 +1,7 @@
 //! Checks what the users of [`Metadata`] rely on: required fields, the kinds that fields name, and no cycles.
 
 use clew_engine::{Fault, MetadataId, SourcePoint};
-use clew_module::metadata::{Item, Key, Kind, Metadata, Node};
+use clew_module::metadata::{Field, Item, Key, Kind, Metadata, Node};
 use rayon::iter::{IndexedParallelIterator, IntoParallelIterator, ParallelIterator};
 
 use crate::Result;
@@ -43,8 +43,14 @@ fn check_fields(node: Node) -> Result<()> {
     if is_location && node.fields().is_empty() && node.point().is_some_and(is_sound) {
         return Ok(());
     }
-    let links = [Key::Scope, Key::InlinedAt].map(|key| (key, if is_location { node.get(key) } else { Item::Null }));
-    for &(key, item) in if is_location && node.fields().is_empty() { &links } else { node.fields() } {
+    let links;
+    let mut fields = node.fields();
+    if is_location && fields.is_empty() {
+        links = [Key::Scope, Key::InlinedAt].map(|key| Field::new(key, node.get(key)));
+        fields = &links;
+    }
+    for field in fields {
+        let (key, item) = (field.key, field.item());
         if item == Item::Null {
             continue;
         }

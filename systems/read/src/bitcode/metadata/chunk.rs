@@ -1,7 +1,7 @@
 //! Reads the records of a block of metadata.
 
 use clew_engine::{MetadataId, SourceAtom, SourcePoint, TextOffset};
-use clew_module::metadata::{self, Content, Item, Key, Kind};
+use clew_module::metadata::{self, Content, Field, Item, Key, Kind};
 use clew_translate::accept::unsupported;
 
 use super::layouts::{self, Form, Layout, code};
@@ -16,7 +16,7 @@ pub(in crate::bitcode) struct Chunk {
     pub(super) slots: Slots,
     pub(super) records: Vec<metadata::Record>,
     /// An [`Item::Node`] holds a slot, and an [`Item::Text`] is in `made_text`.
-    pub(super) fields: Vec<(Key, Item)>,
+    pub(super) fields: Vec<Field>,
     pub(super) made_text: Vec<u8>,
     /// The name and the index of each named list.
     pub(super) lists: Vec<(Box<[u8]>, usize)>,
@@ -58,7 +58,9 @@ impl Chunk {
                 code::NAME => list_name = record.text(0),
                 code::NAMED_LIST => {
                     let first = self.fields.len();
-                    self.fields.extend(record.operands.iter().map(|&slot| (Key::Element, Item::Node(unlinked(slot)))));
+                    self.fields.extend(
+                        record.operands.iter().map(|&slot| Field::new(Key::Element, Item::Node(unlinked(slot)))),
+                    );
                     self.lists.push((std::mem::take(&mut list_name).into(), self.records.len()));
                     self.add_record(Kind::Tuple, self.fields_since(first), &record);
                 }
@@ -111,11 +113,12 @@ impl Chunk {
         let kind = match record.code {
             code::LOCATION => return Ok((Kind::Location, location(record)?)),
             code::TUPLE | code::DISTINCT_TUPLE => {
-                self.fields.extend(record.operands.iter().map(|&operand| (Key::Element, reference(operand))));
+                self.fields.extend(record.operands.iter().map(|&operand| Field::new(Key::Element, reference(operand))));
                 Kind::Tuple
             }
             code::EXPRESSION => {
-                self.fields.extend(record.rest(1).iter().map(|&word| (Key::Element, Item::Integer(word as i64))));
+                self.fields
+                    .extend(record.rest(1).iter().map(|&word| Field::new(Key::Element, Item::Integer(word as i64))));
                 Kind::Expression
             }
             other => {
@@ -134,7 +137,7 @@ impl Chunk {
         for &(index, key, form) in layout {
             let operand = record.optional(index);
             let number = Item::Integer(operand as i64);
-            let field = match form {
+            let (key, item) = match form {
                 Form::Stated => (key, number),
                 Form::Text if operand == 0 => (key, Item::Text { start: 0, length: 0 }),
                 _ if operand == 0 => continue,
@@ -152,7 +155,7 @@ impl Chunk {
                 }
                 Form::Tag(_) | Form::Encoding | Form::Unknown | Form::Convention | Form::Language => continue,
             };
-            self.fields.push(field);
+            self.fields.push(Field::new(key, item));
         }
     }
 
@@ -163,14 +166,14 @@ impl Chunk {
         const RATIONAL: u64 = 2;
         let has_second_bit = record.optional(0) & 2 != 0;
         match kind {
-            Kind::Namespace if has_second_bit => self.fields.push((Key::ExportSymbols, Item::Integer(1))),
+            Kind::Namespace if has_second_bit => self.fields.push(Field::new(Key::ExportSymbols, Item::Integer(1))),
             Kind::Subprogram if record.optional(9) & VIRTUALITY != 0 && record.optional(10) == 0 => {
-                self.fields.push((Key::VirtualIndex, Item::Integer(0)));
+                self.fields.push(Field::new(Key::VirtualIndex, Item::Integer(0)));
             }
             Kind::Enumerator => {
                 self.add_wide_number(Key::Value, record.rest(3), record.get(1)?, has_second_bit);
                 if has_second_bit {
-                    self.fields.push((Key::IsUnsigned, Item::Integer(1)));
+                    self.fields.push(Field::new(Key::IsUnsigned, Item::Integer(1)));
                 }
             }
             Kind::FixedPointType if record.optional(7) == RATIONAL => {
@@ -186,7 +189,7 @@ impl Chunk {
                 }
             }
             Kind::FixedPointType if record.optional(8) != 0 => {
-                self.fields.push((Key::Factor, Item::Integer((record.optional(8) as i32).into())));
+                self.fields.push(Field::new(Key::Factor, Item::Integer((record.optional(8) as i32).into())));
             }
             _ => {}
         }
@@ -196,7 +199,7 @@ impl Chunk {
     fn add_wide_number(&mut self, key: Key, operands: &[u64], bits: u64, is_unsigned: bool) {
         let words: Vec<u64> = operands.iter().map(|&operand| signed(operand) as u64).collect();
         let item = wide_number(&words, bits, is_unsigned, &mut self.made_text);
-        self.fields.push((key, item));
+        self.fields.push(Field::new(key, item));
     }
 }
 

@@ -113,8 +113,8 @@ impl Chunk {
                     &mut self.fields[*first as usize..][..*count as usize]
                 }
             };
-            for (key, item) in fields {
-                *item = match *item {
+            for field in fields {
+                let item = match field.item() {
                     Item::Node(slot) => match slots.get(slot.index() as u64, position)? {
                         Slot::Node(id) => Item::Node(id),
                         Slot::Text { start, length } => Item::Text { start, length },
@@ -123,9 +123,8 @@ impl Chunk {
                     },
                     made => mark_made(made),
                 };
-                if matches!((*key, *item), (Key::Size | Key::Offset, Item::Integer(0))) {
-                    *item = Item::Null;
-                }
+                let is_default = matches!((field.key, item), (Key::Size | Key::Offset, Item::Integer(0)));
+                field.set(if is_default { Item::Null } else { item });
             }
         }
         Ok(())
@@ -172,9 +171,10 @@ fn join(source: &Source, chunks: Vec<Chunk>, count: usize) -> Metadata {
         (Vec::with_capacity(count), Vec::with_capacity(chunks.len()), Vec::new());
     for mut chunk in chunks {
         if !chunk.made_text.is_empty() {
-            for (_, item) in &mut chunk.fields {
-                if let Item::Text { start: start @ MADE.., .. } = item {
-                    *start = *start - MADE + (source.text().len() + made_text.len()) as u32;
+            for field in &mut chunk.fields {
+                if let Item::Text { start: start @ MADE.., length } = field.item() {
+                    let start = start - MADE + (source.text().len() + made_text.len()) as u32;
+                    field.set(Item::Text { start, length });
                 }
             }
             made_text.append(&mut chunk.made_text);
@@ -195,10 +195,10 @@ fn state_constant_bounds(metadata: &mut Metadata) {
     const STACK_VALUE: Item = Item::Integer(gimli::DW_OP_stack_value.0 as i64);
     let constant = |metadata: &Metadata, item| {
         let Item::Node(id) = item else { return None };
-        match (metadata.node(id).kind(), metadata.node(id).fields()) {
-            (Kind::Expression, &[(_, SIGNED), (_, number)] | &[(_, SIGNED), (_, number), (_, STACK_VALUE)]) => {
-                Some(number)
-            }
+        let node = metadata.node(id);
+        let words: Vec<Item> = node.items().take(4).collect();
+        match (node.kind(), &words[..]) {
+            (Kind::Expression, &[SIGNED, number] | &[SIGNED, number, STACK_VALUE]) => Some(number),
             _ => None,
         }
     };
@@ -208,8 +208,8 @@ fn state_constant_bounds(metadata: &mut Metadata) {
             continue;
         };
         for field in first as usize..(first + count) as usize {
-            if let Some(number) = constant(metadata, metadata.fields[chunk as usize][field].1) {
-                metadata.fields[chunk as usize][field].1 = number;
+            if let Some(number) = constant(metadata, metadata.fields[chunk as usize][field].item()) {
+                metadata.fields[chunk as usize][field].set(number);
             }
         }
     }

@@ -168,7 +168,8 @@ fn metadata_of(source: &Source, nodes: &[Node]) -> Metadata {
     for node in nodes {
         let content = location(node).map(|point| Content::Point(point, None)).unwrap_or_else(|| {
             let first = fields.len() as u32;
-            fields.extend(node.fields.iter().map(|(key, field)| (*key, item(field, &mut made_text))));
+            fields
+                .extend(node.fields.iter().map(|(key, field)| metadata::Field::new(*key, item(field, &mut made_text))));
             Content::Fields { chunk: 0, first, count: node.fields.len() as u32 }
         });
         records.push(metadata::Record { kind: node.kind, position: TextOffset::default(), number: None, content });

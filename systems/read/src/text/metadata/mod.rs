@@ -133,16 +133,20 @@ fn link_chunk(chunk: &mut Chunk, base: usize, numbering: &Numbering, text: &[u8]
             Content::Point(point, _) => {
                 std::iter::once(&mut point.scope).chain(&mut point.inlined_at).try_for_each(link)?
             }
-            &mut Content::Fields { first, count, .. } => chunk.fields[first as usize..][..count as usize]
-                .iter_mut()
-                .filter_map(|(_, item)| if let Item::Node(id) = item { Some(id) } else { None })
-                .try_for_each(link)?,
+            &mut Content::Fields { first, count, .. } => {
+                for field in &mut chunk.fields[first as usize..][..count as usize] {
+                    if let Item::Node(mut id) = field.item() {
+                        link(&mut id)?;
+                        field.set(Item::Node(id));
+                    }
+                }
+            }
         }
     }
     for &(record, field, position) in &chunk.globals {
         let global = names.global(&mut Cursor::new(text, position.0 as usize..text.len()))?;
         if let Content::Fields { first, .. } = chunk.records[record].content {
-            chunk.fields[first as usize + field].1 = Item::Global(global);
+            chunk.fields[first as usize + field].set(Item::Global(global));
         }
     }
     Ok(())

@@ -1,7 +1,7 @@
 //! The syntax of metadata nodes.
 
 use clew_engine::{Fault, MetadataId, SourceAtom, SourcePoint, TextOffset};
-use clew_module::metadata::{Content, Item, Key, Kind, Record};
+use clew_module::metadata::{Content, Field, Item, Key, Kind, Record};
 use clew_module::types::MAX_NESTING;
 
 use crate::names;
@@ -16,7 +16,7 @@ pub(super) const INLINE: u32 = 1 << 31;
 #[derive(Default)]
 pub(super) struct Chunk {
     pub records: Vec<Record>,
-    pub fields: Vec<(Key, Item)>,
+    pub fields: Vec<Field>,
     /// The fields of the nodes being read, the innermost last.
     open_fields: Vec<(Key, Item)>,
     /// Whether the field being read has a name that Clew doesn't know for its value, or among its flags.
@@ -95,8 +95,7 @@ impl Chunk {
         }
         let (first, count) = (self.fields.len() as u32, (self.open_fields.len() - open.first) as u32);
         self.records[open.record].content = Content::Fields { chunk: 0, first, count };
-        self.fields.extend_from_slice(&self.open_fields[open.first..]);
-        self.open_fields.truncate(open.first);
+        self.fields.extend(self.open_fields.drain(open.first..).map(|(key, item)| Field::new(key, item)));
         Ok(open.record)
     }
 
