@@ -1,5 +1,7 @@
 //! Carries sections of DWARF, with their relocations, into the image.
 
+use std::ops::Range;
+
 use clew_engine::Fault;
 use gimli::LittleEndian;
 use gimli::leb128::write::Leb128;
@@ -74,6 +76,19 @@ impl Contents {
         let moved = |relocation: Relocation| Relocation { offset: relocation.offset + start as u32, ..relocation };
         self.relocations.extend(other.relocations.into_iter().map(moved));
         start
+    }
+
+    /// Appends some of the bytes of `other`, whose relocations are in order.
+    #[inline]
+    pub fn append_part(&mut self, other: &Self, part: Range<u32>) {
+        let first = other.relocations.partition_point(|relocation| relocation.offset < part.start);
+        for &Relocation { offset, size, target, addend } in &other.relocations[first..] {
+            if offset >= part.end {
+                break;
+            }
+            self.relocate(self.bytes.len() + (offset - part.start) as usize, size, target, addend);
+        }
+        self.bytes.extend_from_slice(&other.bytes[part.start as usize..part.end as usize]);
     }
 
     /// Fills the four bytes at `start` with the count of those after them.

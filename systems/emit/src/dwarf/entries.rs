@@ -53,7 +53,8 @@ struct Attribute {
     name: DwAt,
     form: DwForm,
     next: Option<AttributeId>,
-    /// By form: the number or offset itself, an entry's index, or an index into `addresses` or `blocks`.
+    /// By form: the number or offset itself, an entry's index, an index into `addresses`, or the start and
+    /// the end of some `blocks` as its halves.
     payload: u64,
 }
 
@@ -62,19 +63,24 @@ pub(super) struct Entries {
     records: Vec<Record>,
     attributes: Vec<Attribute>,
     addresses: Vec<Option<(SymbolId, i64)>>,
-    blocks: Vec<Bytecode>,
+    blocks: Contents,
 }
 
 impl Entries {
     pub fn new(encoding: Encoding) -> Self {
-        Self { encoding, records: Vec::new(), attributes: Vec::new(), addresses: Vec::new(), blocks: Vec::new() }
+        Self {
+            encoding,
+            records: Vec::new(),
+            attributes: Vec::new(),
+            addresses: Vec::new(),
+            blocks: Contents::default(),
+        }
     }
 
     /// Makes room for about that many more entries, so that the tables needn't be copied as they grow.
     pub fn reserve(&mut self, entries: usize) {
         self.records.reserve(entries);
         self.attributes.reserve(3 * entries);
-        self.blocks.reserve(entries);
     }
 
     /// Adds the last child of `parent`, or else the root of a unit.
@@ -127,9 +133,11 @@ impl Entries {
     #[inline]
     fn store(&mut self, value: Value) -> (DwForm, u64) {
         let since_4 = |new, old| if self.encoding.version >= 4 { new } else { old };
-        let mut block = |code| {
-            self.blocks.push(code);
-            self.blocks.len() as u64 - 1
+        let mut block = |code: Bytecode| {
+            let start = self.blocks.bytes.len() as u64;
+            self.blocks.unsigned(code.as_bytes().len() as u64);
+            code.append_to(&mut self.blocks, self.encoding.address_size);
+            start << 32 | self.blocks.bytes.len() as u64
         };
         match value {
             Value::Flag => (since_4(gimli::DW_FORM_flag_present, gimli::DW_FORM_flag), 1),
@@ -277,9 +285,7 @@ impl<'entries> Writer<'entries> {
             gimli::DW_FORM_sdata => info.signed(payload as i64),
             gimli::DW_FORM_data4 => info.number(payload, 4),
             gimli::DW_FORM_block | gimli::DW_FORM_exprloc => {
-                let code = &self.entries.blocks[payload as usize];
-                info.unsigned(code.as_bytes().len() as u64);
-                code.append_to(info, encoding.address_size);
+                info.append_part(&self.entries.blocks, (payload >> 32) as u32..payload as u32);
             }
             gimli::DW_FORM_addr => match self.entries.addresses[payload as usize] {
                 Some(address) => info.address(address, encoding.address_size),

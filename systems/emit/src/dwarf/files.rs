@@ -10,12 +10,12 @@ const MD5: i64 = 1;
 
 #[derive(Clone)]
 pub(super) struct Files {
-    /// Holds the table.
-    pub program: LineProgram,
-    /// By `DIFile`. Code without one is put down to the unit's own file.
-    pub ids: FxHashMap<Option<MetadataId>, FileId>,
-    /// What entries call each file, which gimli doesn't tell.
-    numbers: FxHashMap<FileId, u64>,
+    /// A line program without rows, which holds the table.
+    pub header: LineProgram,
+    /// The place of each `DIFile` in the table. Code without one is put down to the unit's own file.
+    pub numbers: FxHashMap<Option<MetadataId>, u64>,
+    /// The same by gimli's ids, which don't tell.
+    numbers_of_ids: FxHashMap<FileId, u64>,
 }
 
 impl Files {
@@ -28,15 +28,16 @@ impl Files {
         program.file_has_md5 = true;
         let id = program.add_file(name, program.default_directory(), None);
         describe_contents(&mut program, id, file, strings);
-        let numbers = [(id, u64::from(encoding.version < 5))].into_iter().collect();
-        Self { program, ids: [(None, id), (file.map(|file| file.id), id)].into_iter().collect(), numbers }
+        let first = u64::from(encoding.version < 5);
+        let numbers = [(None, first), (file.map(|file| file.id), first)].into_iter().collect();
+        Self { header: program, numbers, numbers_of_ids: [(id, first)].into_iter().collect() }
     }
 
-    /// A file's id. The file is added if it is new.
-    pub fn id(&mut self, file: Option<Node>, strings: &mut LineStringTable) -> FileId {
-        *self.ids.entry(file.map(|file| file.id)).or_insert_with(|| {
-            let encoding = self.program.encoding();
-            let program = &mut self.program;
+    /// A file's place in the table. The file is added if it is new.
+    pub fn number(&mut self, file: Option<Node>, strings: &mut LineStringTable) -> u64 {
+        *self.numbers.entry(file.map(|file| file.id)).or_insert_with(|| {
+            let encoding = self.header.encoding();
+            let program = &mut self.header;
             let directory = file.and_then(|file| file.text(Key::Directory)).unwrap_or_default();
             let directory = match c_string(&directory) {
                 [] => program.default_directory(),
@@ -44,32 +45,9 @@ impl Files {
             };
             let id = program.add_file(file_name(file, encoding, strings), directory, None);
             describe_contents(program, id, file, strings);
-            let next = self.numbers.len() as u64 + u64::from(encoding.version < 5);
-            self.numbers.entry(id).or_insert(next);
-            id
+            let next = self.numbers_of_ids.len() as u64 + u64::from(encoding.version < 5);
+            *self.numbers_of_ids.entry(id).or_insert(next)
         })
-    }
-
-    /// A file's place in the table. The file is added if it is new.
-    pub fn number(&mut self, file: Option<Node>, strings: &mut LineStringTable) -> u64 {
-        let id = self.id(file, strings);
-        self.numbers[&id]
-    }
-
-    /// Gives `program`, which began as a copy of this table's, the files that were added here since.
-    pub fn complete(&self, mut program: LineProgram) -> LineProgram {
-        for (id, name, directory) in self.program.files() {
-            // The default directory may have an empty name, which no added one may.
-            let directory = if directory == self.program.default_directory() {
-                program.default_directory()
-            } else {
-                program.add_directory(self.program.get_directory(directory).clone())
-            };
-            program.add_file(name.clone(), directory, Some(self.program.get_file_info(id).clone()));
-        }
-        program.file_has_md5 = self.program.file_has_md5;
-        program.file_has_source = self.program.file_has_source;
-        program
     }
 }
 

@@ -59,8 +59,8 @@ struct Dwarf {
     locations: ListWriter,
     strings: StringTable,
     line_strings: LineStringTable,
-    /// By unit.
-    line_programs: Vec<LineProgram>,
+    /// By unit: the header and the rows.
+    line_programs: Vec<(LineProgram, Contents)>,
 }
 
 /// Adds the debug sections, if the module asks for any. Comes after all else that may reference a symbol.
@@ -123,19 +123,23 @@ impl Dwarf {
 
     /// Also gives each unit's offset in `.debug_info`.
     fn write(mut self, units: &Units) -> gimli::write::Result<(Sections, Vec<u32>)> {
-        let mut lines = DebugLine(Relocated::default());
+        let mut lines = Contents::default();
         let mut strings = DebugStr(Relocated::default());
         let mut line_strings = DebugLineStr(Relocated::default());
-        for (unit, program) in units.all.iter().zip(self.line_programs) {
-            let offset = program.write(&mut lines, self.encoding, &mut self.line_strings, &mut self.strings)?;
-            self.entries.set(unit.root, gimli::DW_AT_stmt_list, Value::Offset(offset.0));
+        for (unit, (header, rows)) in units.all.iter().zip(self.line_programs) {
+            let mut written = DebugLine(Relocated::default());
+            header.write(&mut written, self.encoding, &mut self.line_strings, &mut self.strings)?;
+            let start = lines.append(written.0.into());
+            lines.append(rows);
+            lines.state_length(start);
+            self.entries.set(unit.root, gimli::DW_AT_stmt_list, Value::Offset(start));
         }
         self.strings.write(&mut strings)?;
         self.line_strings.write(&mut line_strings)?;
         let (sections, unit_offsets) = self.entries.write(units.all.iter().map(|unit| unit.root));
         let mut sections = Vec::from(sections);
         sections.push((SectionId::DebugStr, strings.0.into()));
-        sections.push((SectionId::DebugLine, lines.0.into()));
+        sections.push((SectionId::DebugLine, lines));
         sections.push((SectionId::DebugLineStr, line_strings.0.into()));
         sections.extend([self.ranges, self.locations].into_iter().filter_map(ListWriter::finish));
         Ok((sections, unit_offsets))
@@ -171,7 +175,7 @@ fn describe(
         tree.add_unit_lists();
         (tree.files, tree.too_deep)
     };
-    let ((files, too_deep), programs) = rayon::join(describe_entries, || lines.encode(image, units));
-    dwarf.line_programs = files.iter().zip(programs).map(|(files, program)| files.complete(program)).collect();
+    let (rows, (files, too_deep)) = rayon::join(|| lines.encode(image, units), describe_entries);
+    dwarf.line_programs = files.into_iter().map(|files| files.header).zip(rows).collect();
     too_deep
 }
