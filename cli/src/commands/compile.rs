@@ -79,8 +79,7 @@ pub fn run(arguments: Arguments) -> Result<(), Failure> {
     let compiler = Compiler::new(options);
     let (source, mut output) = pool.run(|| {
         let source = timings.measure("read", "file", || read_source(input))?;
-        memory::suit_input_of(source.text().len());
-        compiler.compile(&source).map(|output| (source, output))
+        memory::compile_alone(&compiler, &source).map(|output| (source, output))
     })?;
     output.warnings.iter().for_each(|warning| tell_user(&warning.render(wants_colour())));
     timings.merge(std::mem::take(&mut output.timings));

@@ -135,26 +135,37 @@ impl Compiler {
 
     /// Compiles one module of IR or MIR. The bytes never depend on the number of threads.
     pub fn compile(&self, source: &Source) -> Result<Output, Error> {
-        self.try_compile(source).map_err(|fault| error_in(source, fault))
+        self.compile_and_pause(source, || {})
     }
 
-    fn try_compile(&self, source: &Source) -> Result<Output, Fault> {
+    /// Likewise, for a program that tends its allocator: `pause` runs when most of what the functions needed has been
+    /// freed, and the object is yet to be written.
+    #[doc(hidden)]
+    pub fn compile_and_pause(&self, source: &Source, pause: fn()) -> Result<Output, Error> {
+        self.try_compile(source, pause).map_err(|fault| error_in(source, fault))
+    }
+
+    fn try_compile(&self, source: &Source, pause: fn()) -> Result<Output, Fault> {
         let mut timings = Timings::default();
         let input = timings.measure("read", "module", || self.read(source))?;
-        let mut stack_usage = None;
-        let bytes = match self.options.emit {
-            Emit::Mir => self.emit_mir(&input, &mut timings)?,
-            Emit::Ron => self.emit_report(&input, &mut timings)?,
+        let (module, options) = (input.module.clone(), &*self.options);
+        let (bytes, stack_usage, warnings) = match options.emit {
+            Emit::Mir => (self.emit_mir(&input, &mut timings)?, None, input.take_warnings()),
+            Emit::Ron => (self.emit_report(&input, &mut timings)?, None, input.take_warnings()),
             emit => {
                 let functions = self.compile_functions(&input, Some(&mut timings))?;
-                stack_usage = self.options.stack_usage.then(|| clew_emit::stack_usage(&input.module, &functions));
-                match emit {
-                    Emit::Assembly => clew_emit::write_assembly(&input.module, &self.options, functions, &mut timings)?,
-                    _ => clew_emit::write_object(&input.module, &self.options, functions, &mut timings, None)?,
-                }
+                let stack_usage = options.stack_usage.then(|| clew_emit::stack_usage(&module, &functions));
+                let warnings = input.take_warnings();
+                drop(input);
+                pause();
+                let bytes = match emit {
+                    Emit::Assembly => clew_emit::write_assembly(&module, options, functions, &mut timings)?,
+                    _ => clew_emit::write_object(&module, options, functions, &mut timings, None)?,
+                };
+                (bytes, stack_usage, warnings)
             }
         };
-        Ok(Output { bytes, stack_usage, warnings: input.take_warnings(), timings, _module: input.module })
+        Ok(Output { bytes, stack_usage, warnings, timings, _module: module })
     }
 
     fn emit_mir(&self, input: &Input, timings: &mut Timings) -> Result<Vec<u8>, Fault> {

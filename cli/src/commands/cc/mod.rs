@@ -209,7 +209,9 @@ impl Build<'_> {
         let threads = Threads::default();
         let pool = if self.has_one_job { threads.start_on_main_thread() } else { threads.start() }?;
         let attempt = |source: Source, options: Options| {
-            let outcome = pool.run(|| Compiler::new(options.clone()).compile(&source));
+            let compiler = Compiler::new(options.clone());
+            let compile = if self.has_one_job { memory::compile_alone } else { Compiler::compile };
+            let outcome = pool.run(|| compile(&compiler, &source));
             Attempt { source, options, outcome }
         };
         if let Optimiser::Clew { keeps_variables } = job.optimiser() {
@@ -231,7 +233,6 @@ impl Build<'_> {
         let bytes = fs::read(&ir).map_err(|error| Error::new(format!("cannot read {}: {error}", ir.display())))?;
         // An interrupt leaves the folder behind, so nothing large stays in it.
         _ = fs::remove_file(ir);
-        memory::suit_input_of(bytes.len());
         Ok(Source::new(format!("{} (as IR)", job.source_name()), bytes))
     }
 

@@ -35,8 +35,7 @@ pub fn run(Arguments { for_llc }: Arguments) -> Result<(), Failure> {
     let destination = destination(&flags)?;
     let (source, output) = Threads::default().start_on_main_thread()?.run(|| {
         let source = read_source(&flags.input)?;
-        memory::suit_input_of(source.text().len());
-        compiler.compile(&source).map(|output| (source, output))
+        memory::compile_alone(&compiler, &source).map(|output| (source, output))
     })?;
     for warning in &output.warnings {
         tell_user(&warning.render(wants_colour()));
