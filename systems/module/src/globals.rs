@@ -154,7 +154,7 @@ pub struct FunctionAttributes {
     pub inlining: Inlining,
     /// `noduplicate` or `convergent`
     pub no_duplicate: bool,
-    /// `nobuiltin`, or a string that says the same of `sqrt`, the only library function whose meaning Clew knows.
+    /// `nobuiltin`, or a string that says the same of one of the few library functions whose meaning Clew knows.
     pub no_builtins: bool,
     /// `strictfp`: the rounding mode and the exceptions of floating point matter to it.
     pub is_strict: bool,

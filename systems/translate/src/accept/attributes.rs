@@ -170,7 +170,7 @@ pub fn string(name: &[u8], value: &[u8]) -> Verdict<Meaning> {
         //   "deopt-lowering" allow what Clew doesn't do.
         // - "tune-cpu", "prefer-vector-width", "min-legal-vector-width", "use-sample-profile" and
         //   "profile-sample-accurate" tune. No vector over 128 bits crosses an external call where they would matter.
-        // - "no-builtin-NAME": Clew replaces no other library call than `sqrt` by its meaning.
+        // - "no-builtin-NAME": Clew replaces no other library calls than `sqrt`, `memcmp` and `bcmp` by their meaning.
         // - "indirect-tls-seg-refs", "long-call", "short-call", "mips16", "nomips16" and "nomicromips" choose among
         //   sequences that work alike.
         // - "save-fp" and "thunk" qualify what is refused.
@@ -191,7 +191,9 @@ fn meaning_of_string(name: &[u8], value: &[u8]) -> Option<Meaning> {
         (b"data-section", _) => VariableSection(VariableClass::Data),
         (b"rodata-section", _) => VariableSection(VariableClass::ReadOnly),
         (b"relro-section", _) => VariableSection(VariableClass::Relocated),
-        (b"no-builtins" | b"no-builtin-sqrt" | b"no-builtin-sqrtf", _) => Set(|function| function.no_builtins = true),
+        (b"no-builtins" | b"no-builtin-sqrt" | b"no-builtin-sqrtf" | b"no-builtin-memcmp" | b"no-builtin-bcmp", _) => {
+            Set(|function| function.no_builtins = true)
+        }
         (b"statepoint-id", _) => StatepointId,
         (b"statepoint-num-patch-bytes", _) => PatchBytes,
 

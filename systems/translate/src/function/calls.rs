@@ -2,7 +2,8 @@
 
 use clew_engine::generic::G_CALL;
 use clew_engine::{
-    CallSiteInfo, Fault, Flags, Instruction, Operand, Origin, Parameter, Passing, Signature, Symbol, TextOffset,
+    CallSiteInfo, Fault, Flags, GlobalId, Instruction, Operand, Origin, Parameter, Passing, Signature, Symbol,
+    TextOffset, Type,
 };
 use clew_module::metadata::Item;
 use clew_module::types::{IrType, Shape};
@@ -192,8 +193,8 @@ impl Translator<'_, '_> {
         }
         call.arguments.insert_from_slice(0, &[self.function.tables_mut().signature(signature), callee]);
         let instruction = Instruction::new(G_CALL, &leaves, &call.arguments).with_flags(flags);
-        if named.is_some_and(|id| self.is_square_root(id, &instruction, &call.attributes.function)) {
-            self.square_roots.push(instruction.result(0));
+        if let Some(id) = named {
+            self.note_library_call(id, &instruction, &call.attributes.function);
         }
         self.pending.push(instruction);
         self.pending_call = Some(CallSiteInfo { callee: symbol, ..CallSiteInfo::default() });
@@ -201,6 +202,25 @@ impl Translator<'_, '_> {
             self.store_at(clew_engine::generic::Address::at(slot, 0), self.pointer, error);
         }
         Ok(self.result(call.result.0, leaves))
+    }
+
+    /// Remembers a call, with those attributes of its own, if it goes to a library function whose meaning Clew knows.
+    fn note_library_call(&mut self, callee: GlobalId, call: &Instruction, own: &FunctionAttributes) {
+        let global = self.definition.module.global(callee);
+        let Some(declared) = global.as_function().filter(|function| function.body.is_none()) else { return };
+        let forbids = |attributes: &FunctionAttributes| attributes.no_builtins || attributes.is_strict;
+        if !self.subtarget.optimises
+            || call.flags.contains(Flags::MUST_TAIL)
+            || [own, &declared.attributes, self.definition.attributes()].into_iter().any(forbids)
+        {
+            return;
+        }
+        match &*global.name {
+            b"sqrt" if self.can_expand_square_root(call, Type::F64) => self.square_roots.push(call.result(0)),
+            b"sqrtf" if self.can_expand_square_root(call, Type::F32) => self.square_roots.push(call.result(0)),
+            b"memcmp" | b"bcmp" if self.can_expand_comparison(call) => self.memory_comparisons.push(call.result(0)),
+            _ => {}
+        }
     }
 
     /// Adds to a signature the leaves of a result and of parameters.

@@ -30,6 +30,7 @@ mod locals;
 mod masked_memory;
 mod members;
 mod memory;
+mod memory_comparisons;
 mod operands;
 mod phis;
 mod requests;
@@ -120,6 +121,8 @@ pub struct Translator<'load, 'world> {
     guards: Vec<guards::Guard>,
     /// The results of the calls of `sqrt`.
     square_roots: Vec<Operand>,
+    /// Likewise for `memcmp` and `bcmp`.
+    memory_comparisons: Vec<Operand>,
     /// The size of the `alloca`s that have a fixed place in the frame.
     fixed_object_bytes: u64,
     /// The latch of each loop that asks for an alignment, with the logarithm of that.
@@ -176,6 +179,7 @@ impl<'load, 'world> Translator<'load, 'world> {
             collector: collector::Collector::default(),
             guards: Vec::new(),
             square_roots: Vec::new(),
+            memory_comparisons: Vec::new(),
             fixed_object_bytes: 0,
             aligned_loops: Vec::new(),
             sets_jump: false,
@@ -308,6 +312,7 @@ impl<'load, 'world> Translator<'load, 'world> {
         std::mem::take(&mut self.tracker).finish(self.function, self.metadata);
         self.expand_guards()?;
         self.expand_square_roots();
+        self.expand_memory_comparisons();
         if self.sets_jump {
             self.keep_frame_for_jumps();
         }

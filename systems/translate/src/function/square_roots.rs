@@ -1,28 +1,16 @@
 //! Makes a call of C's `sqrt` the instruction, and keeps the call for a negative number, when it must set `errno`.
 
 use clew_engine::generic::*;
-use clew_engine::{Block, Condition, Entity, Flags, GlobalId, Instruction, Operand, Position, Type};
-use clew_module::FunctionAttributes;
+use clew_engine::{Block, Condition, Entity, Instruction, Operand, Position, Type};
 use rustc_hash::FxHashMap;
 
 use super::Translator;
 
 impl Translator<'_, '_> {
-    /// Whether a call with those attributes of its own goes to the library's function, and the target can do its work.
-    pub(super) fn is_square_root(&self, callee: GlobalId, call: &Instruction, own: &FunctionAttributes) -> bool {
-        let global = self.definition.module.global(callee);
-        let ty = match &*global.name {
-            b"sqrt" => Type::F64,
-            b"sqrtf" => Type::F32,
-            _ => return false,
-        };
-        let Some(declared) = global.as_function().filter(|function| function.body.is_none()) else { return false };
-        let forbids = |attributes: &FunctionAttributes| attributes.no_builtins || attributes.is_strict;
+    /// Whether the target can do the work of a call to the library's function for that type.
+    pub(super) fn can_expand_square_root(&self, call: &Instruction, ty: Type) -> bool {
         let has_type = |operand: &Operand| operand.value().is_some_and(|value| self.function.type_of(value) == ty);
-        self.subtarget.optimises
-            && !self.subtarget.prefers_size
-            && ![own, &declared.attributes, self.definition.attributes()].into_iter().any(forbids)
-            && !call.flags.contains(Flags::MUST_TAIL)
+        !self.subtarget.prefers_size
             && matches!(call.operands(), [result, _signature, _callee, argument] if has_type(result) && has_type(argument))
             && self.subtarget.target.supports(G_FSQRT, ty, ty, self.subtarget)
     }
