@@ -8,6 +8,7 @@ mod floats;
 mod frames;
 mod hardening;
 mod harness;
+mod idioms;
 mod integers;
 mod memory;
 mod other_conventions;

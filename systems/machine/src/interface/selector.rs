@@ -2,7 +2,7 @@
 
 use clew_engine::generic::*;
 use clew_engine::{
-    Builder, Condition, Entity, Fault, Flags, Function, Instruction, Opcode, Operand, Position, Register, Type,
+    Builder, Condition, Entity, Fault, Flags, Function, Instruction, Opcode, Operand, Position, Register, Type, Value,
 };
 use smallvec::SmallVec;
 
@@ -10,6 +10,8 @@ use crate::Subtarget;
 
 /// How far before a branch the arithmetic whose overflow it tests is looked for.
 const MAX_OVERFLOW_DISTANCE: usize = 16;
+/// And before a sum, the comparison that it counts.
+const MAX_COMPARISON_DISTANCE: usize = 4;
 
 /// Emits instructions before a generic one, and at last replaces it, so that its identity and location stay.
 pub struct Selector<'edit, 'world> {
@@ -59,6 +61,91 @@ impl<'edit, 'world> Selector<'edit, 'world> {
         let producer =
             self.sole_producer(operand, opcode).filter(|producer| producer.ty.bytes() == self.ty().bytes())?;
         Some([producer.input(0), producer.input(1)])
+    }
+
+    /// The vector of 16 bytes whose upper half an operand is, as `ty`.
+    pub fn upper_half_of(&self, operand: Operand, ty: Type) -> Option<Operand> {
+        let shuffle = self.producer(operand, G_SHUFFLE).filter(|shuffle| shuffle.ty == ty.vector(2 * ty.lanes()))?;
+        let upper_lanes = (ty.lanes()..2 * ty.lanes()).map(|lane| Operand::Immediate(lane.into()));
+        let is_half = ty.bytes() == 8 && shuffle.inputs()[2..].iter().copied().eq(upper_lanes);
+        shuffle.input(0).value().filter(|_| is_half).map(Operand::Value)
+    }
+
+    /// If this `G_SHUFFLE` joins two vectors whose lanes have each just been halved, the two `G_TRUNC`s.
+    pub fn joined_truncations(&self) -> Option<[Instruction; 2]> {
+        let ty = self.ty();
+        let all_lanes = (0..2 * ty.lanes()).map(|lane| Operand::Immediate(lane.into()));
+        if !self.original.inputs()[2..].iter().copied().eq(all_lanes) {
+            return None;
+        }
+        let halving = |input| {
+            let truncation = self.sole_producer(self.input(input), G_TRUNC)?;
+            let is_halving = truncation.ty == ty.with_lane(Type::integer(2 * ty.lane().bits()));
+            let has_type = self.function.type_of(truncation.value()?) == ty;
+            (is_halving && has_type && truncation.input(0).value().is_some()).then(|| truncation.clone())
+        };
+        Some([halving(0)?, halving(1)?])
+    }
+
+    /// Whether each lane of an operand, as `ty`, is all ones or all zeros.
+    pub fn is_mask(&self, operand: Operand, ty: Type) -> bool {
+        let Some((_, producer)) = self.function.producer(operand) else { return false };
+        producer.value().is_some_and(|value| self.function.type_of(value) == ty)
+            && match producer.opcode {
+                G_ICMP | G_FCMP => true,
+                G_SEXT => self.is_mask(producer.input(0), producer.ty),
+                _ => false,
+            }
+    }
+
+    /// If this `G_ADD` of vectors counts the lanes that a mask has set: the counts, and the mask to take from them.
+    pub fn counted_mask(&self) -> Option<[Operand; 2]> {
+        [[0, 1], [1, 0]].into_iter().find_map(|[counts, ones]| {
+            let lowest = self.producer(self.input(ones), G_AND).filter(|lowest| lowest.ty == self.ty())?;
+            let is_count = lowest.input(1) == Operand::Immediate(1) && self.is_mask(lowest.input(0), self.ty());
+            is_count.then(|| [self.input(counts), lowest.input(0)])
+        })
+    }
+
+    /// If this `G_ADD` or `G_SUB` counts whether a comparison of integers holds, and can do that itself: the count so
+    /// far, and the comparison.
+    pub fn counted_comparison(&self) -> Option<(Operand, Instruction)> {
+        let orders: &[_] = if self.original.opcode == G_ADD { &[[0, 1], [1, 0]] } else { &[[0, 1]] };
+        orders.iter().find_map(|&[count, answer]| {
+            let comparison = self.sole_producer(self.input(answer), G_ICMP).filter(|test| test.ty.is_integer())?;
+            let is_near = comparison.input(1).value().is_some() && self.is_just_before(comparison.value()?);
+            is_near.then(|| (self.input(count), comparison.clone()))
+        })
+    }
+
+    /// Whether a value is defined by one of the few instructions before this one, so that absorbing it keeps its inputs
+    /// alive for little longer.
+    fn is_just_before(&self, value: Value) -> bool {
+        let earlier =
+            std::iter::successors(self.function.previous(self.entity), |&entity| self.function.previous(entity));
+        earlier.take(MAX_COMPARISON_DISTANCE).any(|entity| self.function.definition(value) == Some(entity))
+    }
+
+    /// Has what follows work on another instruction's type and inputs, though it emits before this one.
+    pub fn in_place_of<Outcome>(&mut self, other: Instruction, work: impl FnOnce(&mut Self) -> Outcome) -> Outcome {
+        let own = std::mem::replace(&mut self.original, other);
+        let outcome = work(self);
+        self.original = own;
+        outcome
+    }
+
+    /// If this `G_SUB` of vectors ends an average that rounds up, or this `G_ADD` one that rounds down: whether the
+    /// terms have signs, and the terms.
+    pub fn average(&self) -> Option<(bool, [Operand; 2])> {
+        let made_by = |operand, opcode| {
+            let producer = self.producer(operand, opcode).filter(|producer| producer.ty == self.ty())?;
+            Some([producer.input(0), producer.input(1)])
+        };
+        let terms = made_by(self.input(0), if self.original.opcode == G_SUB { G_OR } else { G_AND })?;
+        [G_LSHR, G_ASHR].into_iter().find_map(|shift| {
+            let [odd, amount] = made_by(self.input(1), shift)?;
+            (amount == Operand::Immediate(1) && made_by(odd, G_XOR)? == terms).then_some((shift == G_ASHR, terms))
+        })
     }
 
     /// If this `G_AND` has an inverted input: what that inverts, and the other input.

@@ -37,8 +37,9 @@ pub trait Legality {
     /// `G_BRCOND` and `G_SWITCH` never reach selection. A 32-bit target selects `G_JOIN` and `G_HALF`.
     fn supports(&self, opcode: Opcode, ty: Type, result: Type, subtarget: &Subtarget) -> bool;
 
-    /// Whether `G_ATOMIC_RMW` can do `and`, `or` and `xor`, besides exchanging, adding and subtracting.
-    fn has_atomic_logic(&self, _subtarget: &Subtarget) -> bool {
+    /// Whether `G_ATOMIC_RMW` can do `and`, `or` and `xor`, besides exchanging, adding and subtracting. It
+    /// `needs_old` if its result is used.
+    fn has_atomic_logic(&self, _needs_old: bool, _subtarget: &Subtarget) -> bool {
         false
     }
 

@@ -13,6 +13,7 @@ use super::{each_instruction, forward, is_single_use};
 /// How many definitions deep one address looks.
 const MAX_STEPS: usize = 4;
 const MAX_PRODUCTS: usize = 4;
+const MAX_SCALE_LOG2: u32 = 16;
 
 /// Needs legal generic instructions. Leaves each load, store and `G_ADDRESS` with an address that the target accepts.
 pub fn form_addresses(mut function: EditInPlace, subtarget: Res<Subtarget>) {
@@ -86,6 +87,8 @@ fn scaled_field(builder: &mut Builder, user: Entity, field: Operand, factor: i64
 enum Uses {
     /// All of them can absorb it, and then it goes.
     OnlyAddressing,
+    /// Likewise, but one adds an offset of its own.
+    Displaced,
     /// A jump passes it on, most likely in place of its base, which shouldn't be kept alive beside it.
     Passed,
     Mixed,
@@ -95,9 +98,14 @@ impl Uses {
     fn of(function: &Function, value: Value) -> Self {
         let mut uses = Self::OnlyAddressing;
         for (user, input) in function.users(value) {
-            match function.instruction(user).opcode {
+            let user = function.instruction(user);
+            match user.opcode {
                 G_BR => return Self::Passed,
-                G_LOAD | G_SEXTLOAD | G_STORE | G_ADDRESS if input < 2 => {}
+                G_LOAD | G_SEXTLOAD | G_STORE | G_ADDRESS if input < 2 => {
+                    if uses == Self::OnlyAddressing && Address::of(user).offset != 0 {
+                        uses = Self::Displaced;
+                    }
+                }
                 _ => uses = Self::Mixed,
             }
         }
@@ -196,7 +204,9 @@ impl Mode<'_> {
                 Uses::Passed => false,
                 _ if !needs_another_register => true,
                 Uses::Mixed => false,
-                Uses::OnlyAddressing => frequency(self.entity) <= 2.0 * frequency(definition),
+                // It stays for that user, and those that share a base may be paired.
+                Uses::Displaced if !self.accepts(Address { offset: 1, ..larger }) => false,
+                Uses::OnlyAddressing | Uses::Displaced => frequency(self.entity) <= 2.0 * frequency(definition),
             };
             // An index that must be multiplied anyway may as well be the one that its neighbours have.
             let keeps_scale = || larger.has_index() && larger.scale == address.scale && !self.accepts(address);
@@ -230,7 +240,7 @@ impl Mode<'_> {
 
     /// Keeps the largest part of the scale that the target accepts, and multiplies the index by the rest.
     fn with_smaller_scale(&self, builder: &mut Builder, address: Address, products: &mut Products) -> Address {
-        let mut scales = (0..=address.scale.trailing_zeros().min(4)).rev().map(|shift| 1 << shift);
+        let mut scales = (0..=address.scale.trailing_zeros().min(MAX_SCALE_LOG2)).rev().map(|shift| 1 << shift);
         let scale = scales.find(|&scale| self.accepts(Address { scale, offset: 0, ..address })).unwrap_or(1);
         let index = products.of(builder, self.subtarget, self.entity, address.index, address.scale / scale);
         Address { index, scale, ..address }

@@ -26,7 +26,7 @@ pub(super) fn simplify_binary(function: &mut Function, subtarget: &Subtarget, en
         }
     }
     let Some(constant) = right.immediate().map(|value| sign_extend(value, ty.bits())) else {
-        if opcode == G_ADD {
+        if opcode == G_ADD && !subtract_negated(function, entity) {
             add_loaded_term_first(function, entity);
             add_scaled(function, subtarget, entity);
         }
@@ -84,16 +84,9 @@ fn multiply_without_multiplier(
     let constant = zero_extend(constant, ty.bits());
     let shift = constant.trailing_zeros();
     let odd = (constant as u64).checked_shr(shift)? as i64;
-    let address = Address { base: value, index: value, scale: odd - 1, offset: 0 };
     let unshifted = match odd {
         1 => value,
-        _ if value.value().is_some()
-            && odd.count_ones() == 2
-            && subtarget.target.accepts_address(address, None, subtarget) =>
-        {
-            builder.compute(G_ADDRESS, ty, &address.operands())
-        }
-        _ => return None,
+        _ => builder.compute(G_ADDRESS, ty, &product_as_address(subtarget, value, odd)?.operands()),
     };
     Some(if shift == 0 { unshifted } else { builder.compute(G_SHL, ty, &[unshifted, i64::from(shift).into()]) })
 }
@@ -117,15 +110,31 @@ fn multiply_in_two_steps(
             return Some(builder.compute(opcode, ty, &[shifted, value]));
         }
     }
-    let times = |value, factor: i64| Address { base: value, index: value, scale: factor - 1, offset: 0 };
-    let is_one_step = |factor: i64| {
-        factor.count_ones() == 2 && subtarget.target.accepts_address(times(value, factor), None, subtarget)
-    };
-    let first = [3, 5, 9]
-        .into_iter()
-        .find(|&first| constant % first == 0 && is_one_step(first) && is_one_step(constant / first))?;
-    let partial = builder.compute(G_ADDRESS, ty, &times(value, first).operands());
-    Some(builder.compute(G_ADDRESS, ty, &times(partial, constant / first).operands()))
+    let (first, second) = [3, 5, 9].into_iter().filter(|first| constant % first == 0).find_map(|first| {
+        product_as_address(subtarget, value, first).zip(product_as_address(subtarget, value, constant / first))
+    })?;
+    let partial = builder.compute(G_ADDRESS, ty, &first.operands());
+    Some(builder.compute(G_ADDRESS, ty, &Address { base: partial, index: partial, ..second }.operands()))
+}
+
+/// The address that is a value times an odd factor, if the target has it.
+fn product_as_address(subtarget: &Subtarget, value: Operand, factor: i64) -> Option<Address> {
+    let address = Address { base: value, index: value, scale: factor - 1, offset: 0 };
+    let is_product = value.value().is_some() && factor.count_ones() == 2;
+    (is_product && subtarget.target.accepts_address(address, None, subtarget)).then_some(address)
+}
+
+/// `a + (0 - b)` as `a - b`. False if it is no such sum.
+fn subtract_negated(function: &mut Function, entity: Entity) -> bool {
+    let add = function.instruction(entity);
+    let found = [(0, 1), (1, 0)].into_iter().find_map(|(kept, negated)| {
+        let (_, negation) = function.producer(add.input(negated))?;
+        let is_negation = (negation.opcode, negation.ty, negation.input(0)) == (G_SUB, add.ty, Operand::Immediate(0));
+        (is_negation && is_single_use(function, add.input(negated))).then(|| [add.input(kept), negation.input(1)])
+    });
+    let Some(inputs) = found else { return false };
+    function.replace_equivalent(entity, Instruction::new(G_SUB, add.results(), &inputs).with_type(add.ty));
+    true
 }
 
 /// `((a << n) + a) + b` as `(b + a) + (a << n)`, where `b` is loaded. A hash then waits two steps for `a`, not three.

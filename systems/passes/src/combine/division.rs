@@ -6,6 +6,7 @@ use clew_machine::Subtarget;
 
 use super::arithmetic::multiply;
 use super::forward;
+use super::known_bits::bits_as_read;
 
 const MAX_PARTNER_DISTANCE: usize = 16;
 
@@ -66,6 +67,38 @@ fn partner_of(function: &Function, entity: Entity) -> Option<Entity> {
     })
 }
 
+/// What a dividend is multiplied by, and how far the high half of the product is then shifted.
+pub(crate) struct Reciprocal {
+    pub multiplier: i64,
+    pub shift: u32,
+    /// The multiplier needs one bit more than it has, so the dividend must be added to that half.
+    pub lacks_top_bit: bool,
+}
+
+impl Reciprocal {
+    /// The divisor is no power of two. A dividend that `is_small` has its top bit clear. Where the multiplier lacks its
+    /// own, the sum must be halved before the shift.
+    pub fn unsigned(divisor: u64, bits: u32, is_small: bool) -> Self {
+        let shift = divisor.ilog2();
+        let (scaled, divisor) = (1_u128 << (bits + shift), u128::from(divisor));
+        let lacks_top_bit = !is_small && divisor - scaled % divisor >= 1 << shift;
+        let floor = match lacks_top_bit {
+            true => scaled / divisor * 2 + u128::from(scaled % divisor * 2 >= divisor),
+            false => scaled / divisor,
+        };
+        Self { multiplier: (floor + 1) as i64, shift, lacks_top_bit }
+    }
+
+    /// For a positive divisor that is no power of two. The quotient of a negative dividend comes out one too low.
+    pub fn signed(divisor: u64, bits: u32) -> Self {
+        let log = divisor.ilog2();
+        let (scaled, divisor) = (1_u128 << (bits - 1 + log), u128::from(divisor));
+        let lacks_top_bit = divisor - scaled % divisor >= 1 << log;
+        let extra = u32::from(lacks_top_bit);
+        Self { multiplier: ((scaled << extra) / divisor + 1) as i64, shift: log - 1 + extra, lacks_top_bit }
+    }
+}
+
 struct Divider<'edit, 'world> {
     builder: Builder<'edit, 'world>,
     subtarget: &'edit Subtarget,
@@ -84,23 +117,19 @@ impl Divider<'_, '_> {
     }
 
     fn unsigned(&mut self, divisor: u64) -> Option<Operand> {
-        let bits = self.ty.bits();
-        let log = divisor.ilog2();
         if divisor.is_power_of_two() {
-            return Some(self.shift(G_LSHR, self.dividend, log));
+            return Some(self.shift(G_LSHR, self.dividend, divisor.ilog2()));
         }
-        let scaled = 1_u128 << (bits + log);
-        let divisor = u128::from(divisor);
-        if divisor - scaled % divisor < 1 << log {
-            return self.high_product(G_UMULH, (scaled / divisor + 1) as i64, log);
+        let is_small = bits_as_read(&self.builder, self.subtarget, self.dividend, self.ty) < self.ty.bits();
+        let Reciprocal { multiplier, shift, lacks_top_bit } = Reciprocal::unsigned(divisor, self.ty.bits(), is_small);
+        if !lacks_top_bit {
+            return self.high_product(G_UMULH, multiplier, shift);
         }
-        // The multiplier needs one bit more than a register has: add the dividend once more, without overflow.
-        let multiplier = scaled / divisor * 2 + u128::from(scaled % divisor * 2 >= divisor) + 1;
-        let high = self.high_product(G_UMULH, multiplier as i64, 0)?;
+        let high = self.high_product(G_UMULH, multiplier, 0)?;
         let rest = self.builder.compute(G_SUB, self.ty, &[self.dividend, high]);
         let half = self.shift(G_LSHR, rest, 1);
         let sum = self.builder.compute(G_ADD, self.ty, &[half, high]);
-        Some(self.shift(G_LSHR, sum, log))
+        Some(self.shift(G_LSHR, sum, shift))
     }
 
     fn signed(&mut self, divisor: i64) -> Option<Operand> {
@@ -121,15 +150,13 @@ impl Divider<'_, '_> {
             let biased = self.builder.compute(G_ADD, self.ty, &[bias, dividend]);
             return Some(self.shift(G_ASHR, biased, log));
         }
-        let scaled = 1_u128 << (bits - 1 + log);
-        let divisor = u128::from(divisor);
-        let floor = if divisor - scaled % divisor < 1 << log {
-            self.high_product(G_SMULH, (scaled / divisor + 1) as i64, log - 1)?
-        } else {
-            // The multiplier has its top bit set, so it reads as negative: add the dividend back.
-            let high = self.high_product(G_SMULH, (scaled * 2 / divisor + 1) as i64, 0)?;
+        let Reciprocal { multiplier, shift, lacks_top_bit } = Reciprocal::signed(divisor, bits);
+        let floor = if lacks_top_bit {
+            let high = self.high_product(G_SMULH, multiplier, 0)?;
             let sum = self.builder.compute(G_ADD, self.ty, &[high, dividend]);
-            self.shift(G_ASHR, sum, log)
+            self.shift(G_ASHR, sum, shift)
+        } else {
+            self.high_product(G_SMULH, multiplier, shift)?
         };
         let is_negative = self.shift(G_LSHR, dividend, bits - 1);
         Some(self.builder.compute(G_ADD, self.ty, &[floor, is_negative]))

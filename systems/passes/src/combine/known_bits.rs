@@ -1,7 +1,7 @@
 //! Which high bits of a register are known to be zero.
 
 use clew_engine::generic::*;
-use clew_engine::{Function, Instruction, Operand, Type, zero_extend};
+use clew_engine::{Function, Operand, Type, zero_extend};
 use clew_machine::Subtarget;
 
 /// How many definitions deep the search looks.
@@ -11,6 +11,11 @@ const MAX_DEPTH: u32 = 4;
 /// unless its definition writes the whole register and would do the same for a result of a wider type.
 pub(super) fn significant_bits(function: &Function, subtarget: &Subtarget, operand: Operand) -> Option<u32> {
     Search { function, subtarget }.defined(operand, 0)
+}
+
+/// How many low bits of an operand may be set when it is read as `ty`.
+pub(super) fn bits_as_read(function: &Function, subtarget: &Subtarget, operand: Operand, ty: Type) -> u32 {
+    Search { function, subtarget }.read(operand, ty.bits(), 0)
 }
 
 struct Search<'function, 'world> {
@@ -36,7 +41,7 @@ impl Search<'_, '_> {
         if !fills_register {
             return None;
         }
-        let input = |index| self.read(instruction, index, depth);
+        let input = |index| self.read(instruction.input(index), width, depth);
         let amount = || u32::try_from(instruction.input(1).immediate()?).ok().filter(|&amount| amount < width);
         let bits = match instruction.opcode {
             G_AND => input(0).min(input(1)),
@@ -50,11 +55,10 @@ impl Search<'_, '_> {
         Some(bits.min(width))
     }
 
-    /// The significant bits of an input as the instruction reads it. Copies and spills keep only the part of a
+    /// The significant bits of an input that is read at that width. Copies and spills keep only the part of a
     /// register that a value's type needs.
-    fn read(&self, instruction: &Instruction, input: usize, depth: u32) -> u32 {
-        let width = instruction.ty.bits();
-        match instruction.input(input) {
+    fn read(&self, input: Operand, width: u32, depth: u32) -> u32 {
+        match input {
             Operand::Immediate(value) => 64 - zero_extend(value, width).leading_zeros(),
             Operand::Value(value) if self.function.type_of(value).bits().max(32) >= width => {
                 self.defined(value.into(), depth + 1).map_or(width, |bits| bits.min(width))

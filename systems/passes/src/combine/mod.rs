@@ -2,6 +2,7 @@
 
 mod addresses;
 mod arithmetic;
+mod bytes;
 mod conditions;
 mod counters;
 mod division;
@@ -13,23 +14,25 @@ mod sink;
 pub use addresses::form_addresses;
 use bevy_ecs::prelude::Res;
 use clew_engine::generic::*;
-use clew_engine::{EditInPlace, Entity, Flow, Function, Operand};
+use clew_engine::{EditInPlace, Entity, Flow, Function, Instruction, Operand, Type};
 use clew_machine::{Subtarget, in_register};
 pub use conditions::fuse_conditions;
 pub use counters::merge_counters;
-pub(crate) use division::divide_by_constant;
+pub(crate) use division::{Reciprocal, divide_by_constant};
 pub use sink::sink_computations;
 
 /// Folds constants, drops needless extensions, and replaces slow operations by quick ones. Needs legal generic
 /// instructions and leaves them legal. What it makes unused stays for later systems to erase.
 pub fn simplify(mut function: EditInPlace, subtarget: Res<Subtarget>) {
     each_instruction(&mut function, |function, entity| {
-        let instruction = function.instruction(entity);
-        if !instruction.ty.is_integer() {
+        let &Instruction { opcode, ty, .. } = function.instruction(entity);
+        if !ty.is_integer() {
             return;
         }
-        match instruction.opcode {
+        match opcode {
             G_CONSTANT => propagate_constant(function, entity),
+            G_OR if bytes::merge_loads(function, &subtarget, entity).is_some() => {}
+            G_STORE if ty == Type::I8 => _ = bytes::merge_stores(function, &subtarget, entity),
             G_ADD | G_SUB | G_MUL | G_AND | G_OR | G_XOR | G_SHL | G_LSHR | G_ASHR => {
                 arithmetic::simplify_binary(function, &subtarget, entity);
             }

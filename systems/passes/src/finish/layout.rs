@@ -118,7 +118,8 @@ impl Layout {
         function.reorder_blocks(&order);
         for &block in &order {
             let next = self.blocks.get(self.place_of(block) + usize::from(self.has_code(block)));
-            end_block(function, subtarget, block, |target| next == Some(&self.destinations[target.index()]));
+            let is_next = |target: Block| next == Some(&self.destinations[target.index()]);
+            end_block(function, subtarget, block, is_next, |target| self.place_of(target) <= self.place_of(block));
         }
         order
     }
@@ -276,8 +277,15 @@ fn bypass_bare_forwarders(
     heirs
 }
 
-/// Lets a block fall through if one of its targets `is_next`, inverting its branch if need be.
-fn end_block(function: &mut Function, subtarget: &Subtarget, block: Block, is_next: impl Fn(Block) -> bool) {
+/// Lets a block fall through if one of its targets `is_next`, inverting its branch if need be. If neither is, the way
+/// round a loop gets the branch, so that it takes one instruction and not two.
+fn end_block(
+    function: &mut Function,
+    subtarget: &Subtarget,
+    block: Block,
+    is_next: impl Fn(Block) -> bool,
+    is_behind: impl Fn(Block) -> bool,
+) {
     let Some(jump) = function.last(block).filter(|&last| function.effects(last).is_jump()) else { return };
     let Some(mut target) = branch_target(function, jump) else { return };
     if !is_next(target) {
@@ -285,12 +293,15 @@ fn end_block(function: &mut Function, subtarget: &Subtarget, block: Block, is_ne
         else {
             return;
         };
-        let Some(taken) = branch_target(function, branch).filter(|&taken| is_next(taken)) else { return };
-        let Some(mut inverted) = subtarget.target.inverted_branch(function.instruction(branch)) else { return };
-        for input in inverted.inputs_mut().iter_mut().filter(|input| input.block().is_some()) {
-            *input = target.into();
+        let is_better =
+            |&taken: &Block| is_next(taken) || subtarget.optimises && is_behind(target) && !is_behind(taken);
+        let Some(taken) = branch_target(function, branch).filter(is_better) else { return };
+        let Some(inverted) = subtarget.target.inverted_branch(function.instruction(branch)) else { return };
+        function.replace_equivalent(branch, leading_to(target, inverted));
+        if !is_next(taken) {
+            let onward = leading_to(taken, function.instruction(jump).clone());
+            return function.replace_equivalent(jump, onward);
         }
-        function.replace_equivalent(branch, inverted);
         target = taken;
     }
     if function.next_block(block) == Some(target) {
@@ -299,4 +310,11 @@ fn end_block(function: &mut Function, subtarget: &Subtarget, block: Block, is_ne
         // Only forwarders lie between, and they have no code.
         function.replace_equivalent(jump, Instruction::new(G_FALLTHROUGH, &[], &[Operand::Block(target)]));
     }
+}
+
+fn leading_to(target: Block, mut branch: Instruction) -> Instruction {
+    for input in branch.inputs_mut().iter_mut().filter(|input| input.block().is_some()) {
+        *input = target.into();
+    }
+    branch
 }

@@ -1,6 +1,7 @@
 //! Makes each constant once: before the loop that needs it, or once for a stretch of a block without calls.
 //!
-//! This can't add a spill. A constant that gets no register is made again where it is used, as it was.
+//! This can't add a spill. A constant that gets no register is made again where it is used, as it was. The vectors
+//! that selection makes from invariant ones leave their loop too, since those registers are seldom short.
 
 use clew_engine::generic::G_BR;
 use clew_engine::{
@@ -29,7 +30,7 @@ pub fn share_constants(mut function: EditInPlace) {
     };
     for &block in flow.reverse_postorder() {
         let preheader = outermost_busy_loop(&function, loops, block).and_then(|id| Preheader::of(&function, &flow, id));
-        known.share_in_block(&mut function, block, preheader);
+        known.share_in_block(&mut function, &flow, block, preheader);
     }
 }
 
@@ -43,7 +44,7 @@ struct KnownConstants {
 }
 
 impl KnownConstants {
-    fn share_in_block(&mut self, function: &mut Function, block: Block, preheader: Option<Preheader>) {
+    fn share_in_block(&mut self, function: &mut Function, flow: &Flow, block: Block, preheader: Option<Preheader>) {
         self.nearby.clear();
         let mut cursor = function.first(block);
         while let Some(entity) = cursor {
@@ -57,6 +58,11 @@ impl KnownConstants {
                 && let Some((key, value)) = shareable(function, instruction)
             {
                 self.share(function, entity, key, value, preheader);
+            } else if preheader.is_some()
+                && (effects - Effects::COMMUTATIVE).is_empty()
+                && let Some((key, value, innermost)) = invariant_vector(function, flow, block, instruction)
+            {
+                self.share(function, entity, key, value, Some(innermost));
             }
         }
     }
@@ -98,7 +104,10 @@ fn shareable(function: &Function, instruction: &Instruction) -> Option<(Key, Val
     let reads_in_place = |(user, input): (Entity, usize)| {
         let user = function.instruction(user);
         let is_tied = matches!(function.info(user.opcode).inputs.get(input), Some(OperandKind::Tied(_)));
-        user.opcode != G_BR && !is_tied && matches!(user.input(input), Operand::Value(_))
+        // A vector takes longer to make than to copy.
+        user.opcode != G_BR
+            && (!is_tied || function.type_of(value).is_vector())
+            && matches!(user.input(input), Operand::Value(_))
     };
     let is_real = !function.effects_of(instruction).intersects(Effects::NO_CODE | Effects::SIDE_EFFECT);
     if !is_real || !function.users(value).any(reads_in_place) {
@@ -106,6 +115,30 @@ fn shareable(function: &Function, instruction: &Instruction) -> Option<(Key, Val
     }
     let key = (Instruction::new(instruction.opcode, &[], instruction.inputs()), function.type_of(value).bytes().max(4));
     Some((key, value))
+}
+
+/// A vector that an instruction without effects makes alike in each round of the innermost loop.
+fn invariant_vector(
+    function: &Function,
+    flow: &Flow,
+    block: Block,
+    instruction: &Instruction,
+) -> Option<(Key, Value, Preheader)> {
+    let &[Operand::Value(value)] = instruction.results() else { return None };
+    if !function.type_of(value).is_vector() || instruction.opcode.is_generic() {
+        return None;
+    }
+    let loops = Loops::of(flow);
+    let preheader = Preheader::of(function, flow, loops.innermost(block)?)?;
+    let is_invariant = |input: &Operand| match *input {
+        Operand::Value(input) => function.definition(input).is_some_and(|definition| {
+            !loops.contains(preheader.id, function.block_of(definition))
+                && preheader.position != Position::Before(definition)
+        }),
+        other => other.immediate().is_some(),
+    };
+    let key = || (Instruction::new(instruction.opcode, &[], instruction.inputs()), function.type_of(value).bytes());
+    instruction.inputs().iter().all(is_invariant).then(|| (key(), value, preheader))
 }
 
 /// The loop around a block that runs it in most rounds, or the one around that if it is as busy.

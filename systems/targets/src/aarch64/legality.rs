@@ -25,7 +25,7 @@ impl Legality for AArch64 {
         opcode == G_ATOMIC_CMPXCHG_PAIR || subtarget.features.contains(Features::LSE2)
     }
 
-    fn has_atomic_logic(&self, subtarget: &Subtarget) -> bool {
+    fn has_atomic_logic(&self, _: bool, subtarget: &Subtarget) -> bool {
         subtarget.features.contains(clew_machine::features::Features::LSE)
     }
 
@@ -95,9 +95,9 @@ fn supports_vector(opcode: Opcode, ty: Type, result: Type) -> bool {
         G_AND | G_OR | G_XOR | G_SHUFFLE | G_FPEXT | G_FPTRUNC => true,
         G_SITOFP | G_UITOFP | G_FPTOSI | G_FPTOUI => from == to,
         _ if ty.lane().is_float() => is_float_operation(opcode),
-        G_ADD | G_SUB | G_SHL | G_LSHR | G_ASHR | G_ICMP | G_ABS => true,
+        G_ADD | G_SUB | G_MUL | G_SHL | G_LSHR | G_ASHR | G_ICMP | G_ABS => true,
         G_UADDSAT | G_SADDSAT | G_USUBSAT | G_SSUBSAT => true,
-        G_MUL | G_SMIN | G_SMAX | G_UMIN | G_UMAX | G_CTLZ => from < 64,
+        G_UMULH | G_SMULH | G_SMIN | G_SMAX | G_UMIN | G_UMAX | G_CTLZ => from < 64,
         G_CTPOP => from == 8,
         G_ZEXT | G_SEXT => to == 2 * from,
         G_TRUNC => from == 2 * to,

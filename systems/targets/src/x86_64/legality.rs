@@ -27,6 +27,10 @@ impl Legality for X86_64 {
         features.contains(Features::CX16) && (opcode == G_ATOMIC_CMPXCHG_PAIR || features.contains(Features::AVX))
     }
 
+    fn has_atomic_logic(&self, needs_old: bool, _: &Subtarget) -> bool {
+        !needs_old
+    }
+
     fn accepts_address(&self, address: Address, _: Option<Type>, subtarget: &Subtarget) -> bool {
         let has_valid_index = !address.has_index() || matches!(address.scale, 1 | 2 | 4 | 8);
         has_valid_index

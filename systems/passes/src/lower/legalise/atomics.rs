@@ -42,7 +42,8 @@ impl<'emit> Legaliser<'emit, '_> {
         let is_basic = || match AtomicOperation::of(instruction.input(3)) {
             Some(Exchange | Add | Subtract) => true,
             Some(AtomicOperation::And | AtomicOperation::Or | AtomicOperation::Xor) => {
-                self.subtarget.target.has_atomic_logic(self.subtarget)
+                let needs_old = instruction.value().is_some_and(|old| self.function().use_count(old) != 0);
+                self.subtarget.target.has_atomic_logic(needs_old, self.subtarget)
             }
             _ => false,
         };

@@ -2,20 +2,21 @@
 
 use clew_engine::Condition::*;
 use clew_engine::generic::*;
-use clew_engine::{Opcode, Type};
+use clew_engine::{Opcode, Type, zero_extend};
 
 use super::{Legaliser, Operation, Term};
+use crate::combine::Reciprocal;
 
 impl<'emit> Legaliser<'emit, '_> {
     pub(super) fn expand_integer(&'emit self, operation: Operation<'emit, '_>) -> Option<Term<'emit>> {
         let Operation { opcode, result, inputs, .. } = operation;
         let left = *inputs.first()?;
         let right = *inputs.get(1).or(inputs.first())?;
-        let saturated = |opcode, limit: &dyn Fn(Term<'emit>) -> Term<'emit>| {
-            let (value, overflowed) = self.with_overflow(opcode, left, right);
-            overflowed.select(limit(value), value)
-        };
         let opposite_limit = |wrapped: Term<'emit>| wrapped.sign_fill() ^ wrapped.sign_bit();
+        let saturated = |opcode| {
+            let (value, overflowed) = self.with_overflow(opcode, left, right);
+            overflowed.select(opposite_limit(value), value)
+        };
         Some(match opcode {
             G_SDIV | G_UDIV | G_SREM | G_UREM => self.divide(opcode, left, right),
             G_UMULH | G_SMULH => self.high_product(opcode == G_SMULH, left, right),
@@ -39,10 +40,13 @@ impl<'emit> Legaliser<'emit, '_> {
             G_CTTZ => (!left & (left - 1)).unary(G_CTPOP),
             G_BSWAP => powers_of_two(8, left.width()).fold(left, swap_neighbours),
             G_BITREVERSE => powers_of_two(1, 8).fold(left.unary(G_BSWAP), swap_neighbours),
-            G_UADDSAT => saturated(G_UADDO, &|sum| sum.number(-1)),
-            G_USUBSAT => saturated(G_USUBO, &|difference| difference.number(0)),
-            G_SADDSAT => saturated(G_SADDO, &opposite_limit),
-            G_SSUBSAT => saturated(G_SSUBO, &opposite_limit),
+            G_UADDSAT => {
+                let sum = left + right;
+                sum.compare(UnsignedLess, left).select(sum.number(-1), sum)
+            }
+            G_USUBSAT => left.compare(UnsignedLess, right).select(left.number(0), left - right),
+            G_SADDSAT => saturated(G_SADDO),
+            G_SSUBSAT => saturated(G_SSUBO),
             G_USHLSAT | G_SSHLSAT => {
                 let (undo, limit) =
                     if opcode == G_SSHLSAT { (G_ASHR, !opposite_limit(left)) } else { (G_LSHR, left.number(-1)) };
@@ -120,7 +124,9 @@ impl<'emit> Legaliser<'emit, '_> {
     }
 
     fn high_product(&'emit self, is_signed: bool, left: Term<'emit>, right: Term<'emit>) -> Term<'emit> {
-        if left.ty != self.word {
+        // Unsigned products of 32-bit lanes are the only long ones that every target with vectors has.
+        let corrects_sign = is_signed && left.ty.is_vector() && left.width() == 32;
+        if left.ty != self.word && !corrects_sign {
             let double = left.ty.with_lane(Type::integer(2 * left.width() as u32));
             return ((left.resize(is_signed, double) * right.resize(is_signed, double)) >> left.width()).zext(left.ty);
         }
@@ -167,6 +173,29 @@ impl<'emit> Legaliser<'emit, '_> {
     }
 }
 
+/// Divides each lane by one constant. `None` if that takes a product of 128 bits, or the constant is 0.
+pub(super) fn divide_lanes(opcode: Opcode, dividend: Term<'_>, divisor: i64) -> Option<Term<'_>> {
+    let (bits, is_signed) = (dividend.width() as u32, matches!(opcode, G_SDIV | G_SREM));
+    let magnitude = if is_signed { divisor.unsigned_abs() } else { zero_extend(divisor, bits) as u64 };
+    if divisor > 0 && magnitude.is_power_of_two() {
+        return Some(divide_by_power_of_two(opcode, dividend, divisor));
+    }
+    if bits > 32 || magnitude == 0 || magnitude.is_power_of_two() {
+        return None;
+    }
+    let Reciprocal { multiplier, shift, lacks_top_bit } =
+        if is_signed { Reciprocal::signed(magnitude, bits) } else { Reciprocal::unsigned(magnitude, bits, false) };
+    let high = dividend.binary(if is_signed { G_SMULH } else { G_UMULH }, multiplier);
+    let quotient = if is_signed {
+        let floor = if lacks_top_bit { high + dividend } else { high }.binary(G_ASHR, i64::from(shift));
+        let quotient = floor + (dividend >> i64::from(bits - 1));
+        if divisor < 0 { -quotient } else { quotient }
+    } else {
+        (if lacks_top_bit { ((dividend - high) >> 1) + high } else { high }) >> i64::from(shift)
+    };
+    Some(if matches!(opcode, G_SDIV | G_UDIV) { quotient } else { dividend - quotient * divisor })
+}
+
 fn divide_by_power_of_two(opcode: Opcode, dividend: Term<'_>, power: i64) -> Term<'_> {
     // A negative dividend is first moved up, so that the shift rounds towards zero.
     let biased = || dividend + (dividend.sign_fill() & (power - 1));
@@ -208,7 +237,12 @@ fn count_ones(value: Term<'_>) -> Term<'_> {
     let nibbles = (pairs & alternating(2)) + ((pairs >> 2) & alternating(2));
     let bytes = (nibbles + (nibbles >> 4)) & alternating(4);
     if value.ty.is_vector() {
-        return powers_of_two(8, value.width()).fold(bytes, |sums, by| sums + (sums >> by)) & 0x7f;
+        return sum_of_bytes(bytes);
     }
     (bytes * 0x0101_0101_0101_0101) >> (value.width() - 8)
+}
+
+/// For each lane of a vector, the sum of its bytes, which must fit one.
+pub(super) fn sum_of_bytes(bytes: Term<'_>) -> Term<'_> {
+    powers_of_two(8, bytes.width()).fold(bytes, |sums, by| sums + (sums << by)) >> (bytes.width() - 8)
 }

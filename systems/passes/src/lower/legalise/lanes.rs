@@ -65,7 +65,8 @@ impl<'emit> Legaliser<'emit, '_> {
         if first.constant().is_some() && located.iter().flatten().all(|(source, _)| source.operand == first.operand) {
             return first.viewed(ty);
         }
-        self.gather_by_shuffle(ty, first, &located).unwrap_or_else(|| {
+        let shuffled = self.gather_by_shuffle(ty, first, &located).or_else(|| self.gather_from_many(ty, &located));
+        shuffled.unwrap_or_else(|| {
             let any = self.term(ty.lane(), Operand::Undefined);
             let scalars: Terms =
                 located.iter().map(|lane| lane.map_or(any, |(vector, index)| self.lane(vector, index))).collect();
@@ -101,8 +102,47 @@ impl<'emit> Legaliser<'emit, '_> {
         Some(self.emit_operation(Operation::new(G_SHUFFLE, first.ty, ty, &inputs)))
     }
 
+    /// Gathers from each half of the sources, and blends the two. `None` unless there are more than two, all vectors
+    /// that give several lanes on average.
+    fn gather_from_many(&'emit self, ty: Type, lanes: &[Option<Lane<'emit>>]) -> Option<Term<'emit>> {
+        let mut sources = Vec::new();
+        for (source, _) in lanes.iter().flatten() {
+            if !source.ty.is_vector() {
+                return None;
+            } else if !sources.contains(&source.operand) {
+                sources.push(source.operand);
+            }
+        }
+        if sources.len() < 3 || sources.len() == lanes.len() || !self.can_select(G_SHUFFLE, ty, ty) {
+            return None;
+        }
+        let (early, late) = sources.split_at(sources.len().div_ceil(2));
+        let mut blended = lanes.to_vec();
+        for group in [early, late] {
+            let own: Vec<_> =
+                lanes.iter().map(|lane| lane.filter(|(source, _)| group.contains(&source.operand))).collect();
+            if group.len() == 1 && own.iter().flatten().all(|(source, _)| source.ty == ty) {
+                continue;
+            }
+            let part = self.gather(ty, &own);
+            for index in (0..ty.lanes()).filter(|&index| own[index as usize].is_some()) {
+                blended[index as usize] = Some((part, index));
+            }
+        }
+        let &(first, _) = blended.iter().flatten().next()?;
+        self.gather_by_shuffle(ty, first, &blended)
+    }
+
     /// The lanes of a vector from `start` on, as a value of type `ty`.
     pub(super) fn slice(&'emit self, vector: Term<'emit>, start: u32, ty: Type) -> Term<'emit> {
+        // A piece that was built from scalars would otherwise be built again, perhaps within a loop.
+        if let Some(pieces) = self.recorded_pieces(vector)
+            && let Some(&(piece_type, piece)) = pieces.get((start / ty.lanes()) as usize)
+            && piece_type == ty
+            && start.is_multiple_of(ty.lanes())
+        {
+            return self.term(ty, piece);
+        }
         let lane = |index| (index < vector.ty.lanes()).then_some((vector, index));
         self.gather(ty, &(start..start + ty.lanes()).map(lane).collect::<Vec<_>>())
     }

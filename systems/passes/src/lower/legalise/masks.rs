@@ -3,7 +3,7 @@
 //! A comparison that the target has gives a mask. Whatever can't use it as it is reads its lanes one by one.
 
 use clew_engine::generic::*;
-use clew_engine::{Condition, Opcode, Type};
+use clew_engine::{Condition, Flags, Opcode, Type};
 
 use super::pieces::with_lanes;
 use super::{Legaliser, Operation, Term, Terms};
@@ -34,16 +34,20 @@ impl<'emit> Legaliser<'emit, '_> {
                 let wide = inputs.iter().find_map(|&input| self.mask_of(input))?.ty;
                 answer(inputs[0].sext(wide).binary(opcode, inputs[1].sext(wide)))
             }
-            G_SEXT => self.mask_of(inputs[0])?.sext(result),
-            G_ZEXT => self.mask_of(inputs[0])?.sext(result) & 1,
+            G_SEXT => self.resize_mask(self.mask_of(inputs[0])?, result),
+            G_ZEXT => self.resize_mask(self.mask_of(inputs[0])?, result) & 1,
             G_SELECT if ty.lane() == Type::I1 && inputs[0].ty.is_vector() => blend(inputs[0], inputs[1], inputs[2]),
             G_SELECT if self.subtarget.piece_lanes(ty) > 1 => {
-                let mask = self.mask_of(inputs[0])?.sext(ty.as_integer());
+                let mask = self.resize_mask(self.mask_of(inputs[0])?, ty.as_integer());
                 blend(mask, inputs[1].bits(), inputs[2].bits()).bitcast(ty)
             }
             G_REDUCE => self.reduce_mask(operation, self.mask_of(inputs[0])?),
             _ => return None,
         })
+    }
+
+    fn resize_mask(&'emit self, mask: Term<'emit>, ty: Type) -> Term<'emit> {
+        if ty.bits() < mask.ty.bits() { self.truncate(mask, ty, Flags::NO_SIGNED_WRAP) } else { mask.sext(ty) }
     }
 
     /// Whether any or every lane is set is one comparison, if the mask's bits fit a word.

@@ -18,6 +18,7 @@ mod lanes;
 mod masks;
 mod memory;
 mod narrow;
+mod narrow_lanes;
 mod operations;
 mod parts;
 mod pieces;
@@ -26,6 +27,7 @@ mod signatures;
 mod single_bit;
 mod term;
 mod transfers;
+mod vector_conversions;
 mod vectors;
 mod wide;
 
@@ -42,6 +44,9 @@ pub(super) use transfers::copy_memory;
 /// Needs generic instructions of any type. Leaves only values that fit a register and instructions that the target can
 /// select, or that a later system of this stage lowers. Fails on an operation that has no expansion and no routine.
 pub fn legalise(mut function: EditInPlace, subtarget: Res<Subtarget>) -> Result<(), Fault> {
+    if subtarget.optimises {
+        narrow_lanes::narrow_lanes(&mut function, &subtarget);
+    }
     let needs_splitting = |value| !subtarget.fits(function.type_of(value)) && function.definition(value).is_some();
     let splits_values = (0..function.value_limit()).map(Value::new).any(needs_splitting);
     let start = Position::Start(function.entry());

@@ -1,8 +1,9 @@
 //! Vector operations: on legal vectors where the target has what it takes, otherwise lane by lane.
 
 use clew_engine::generic::*;
-use clew_engine::{Flags, Opcode, Type};
+use clew_engine::{Opcode, Type};
 
+use super::integers::{divide_lanes, sum_of_bytes};
 use super::pieces::with_lanes;
 use super::{Legaliser, Lower, Operation, Term, Terms};
 
@@ -19,6 +20,9 @@ impl<'emit> Legaliser<'emit, '_> {
             G_SHUFFLE => return self.shuffle(operation),
             G_REDUCE => return self.reduce(operation),
             _ => {}
+        }
+        if let Some(converted) = self.convert_vector(operation) {
+            return converted;
         }
         let shapes = inputs.iter().map(|input| input.ty).chain([result]).filter(|shape| shape.is_vector());
         let count = shapes.map(|shape| self.subtarget.piece_lanes(shape)).min().unwrap_or(1);
@@ -48,35 +52,29 @@ impl<'emit> Legaliser<'emit, '_> {
 
     /// Restates an operation on legal vectors as others, if the target has those.
     fn expand_vector(&'emit self, operation: Operation<'emit, '_>) -> Option<Term<'emit>> {
-        let Operation { opcode, ty, result, inputs, .. } = operation;
-        let integers = ty.as_integer();
+        let Operation { opcode, ty, inputs, .. } = operation;
+        let (integers, bytes) = (ty.as_integer(), Type::I8.vector(ty.bytes()));
         let has = |opcodes: &[Opcode]| opcodes.iter().all(|&needed| self.can_select(needed, integers, integers));
-        let (from, to) = (ty.lane().bits(), result.lane().bits());
-        let in_two_steps = |first, bits| {
-            let middle = ty.with_lane(Type::integer(bits));
-            self.can_select(first, ty, middle).then(|| inputs[0].convert(first, middle).convert(opcode, result))
-        };
         let is_worthwhile = match opcode {
             G_SELECT => return Some(self.select_whole(inputs[0], inputs[1], inputs[2])),
-            G_ZEXT | G_SEXT if to > 2 * from => return in_two_steps(opcode, 2 * from),
-            G_TRUNC if from > 2 * to => return in_two_steps(opcode, from / 2),
-            G_SITOFP if from < to => return in_two_steps(G_SEXT, to),
-            G_UITOFP if from < to => return Some(inputs[0].zext(result.as_integer()).convert(G_SITOFP, result)),
-            // What the narrow lanes can't hold is poison, so a wider conversion is as good.
-            G_FPTOSI | G_FPTOUI if to < from => {
-                return [32, from].into_iter().filter(|&bits| bits > to).find_map(|bits| {
-                    let middle = ty.with_lane(Type::integer(bits));
-                    let wide = [self.can_select(G_FPTOSI, ty, middle).then(|| inputs[0].convert(G_FPTOSI, middle))?];
-                    let flags = if opcode == G_FPTOSI { Flags::NO_SIGNED_WRAP } else { Flags::empty() };
-                    Some(self.lower(Operation { flags, ..Operation::new(G_TRUNC, middle, result, &wide) }))
-                });
+            G_SDIV | G_UDIV | G_SREM | G_UREM => return divide_lanes(opcode, inputs[0], inputs[1].constant()?),
+            G_UMULH | G_SMULH => ty.lane().bits() < 64,
+            G_UMIN if has(&[G_USUBSAT]) => return Some(inputs[0] - inputs[0].binary(G_USUBSAT, inputs[1])),
+            G_UMAX if has(&[G_USUBSAT]) => return Some(inputs[1] + inputs[0].binary(G_USUBSAT, inputs[1])),
+            G_BSWAP if has(&[G_SHUFFLE]) => {
+                let (source, last) = (inputs[0].bitcast(bytes), ty.lane().bytes() - 1);
+                let reversed: Vec<_> = (0..ty.bytes()).map(|index| Some((source, index ^ last))).collect();
+                return Some(self.gather(bytes, &reversed).bitcast(ty));
+            }
+            G_CTPOP if self.can_select(opcode, bytes, bytes) => {
+                return Some(sum_of_bytes(inputs[0].bitcast(bytes).unary(opcode).bitcast(ty)));
             }
             G_FMULADD => true,
             G_FNEG | G_FABS | G_FCOPYSIGN => has(&[G_AND, G_OR, G_XOR]),
             G_FMINNUM | G_FMAXNUM | G_FMINIMUM | G_FMAXIMUM => self.compares_to_masks(true, ty),
             G_SMIN | G_SMAX | G_UMIN | G_UMAX | G_ABS | G_UADDSAT | G_USUBSAT | G_SCMP | G_UCMP => has(&[G_ICMP]),
             G_SADDSAT | G_SSUBSAT => has(&[G_ICMP, G_ASHR]),
-            G_ROTL | G_ROTR | G_FSHL | G_FSHR | G_CTPOP | G_CTLZ | G_CTTZ | G_BSWAP => has(&[G_SHL, G_LSHR]),
+            G_ROTL | G_ROTR | G_FSHL | G_FSHR | G_CTPOP | G_CTLZ | G_CTTZ => has(&[G_SHL, G_LSHR]),
             _ => false,
         };
         if !is_worthwhile {

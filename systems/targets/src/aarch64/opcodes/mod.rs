@@ -289,6 +289,18 @@ opcode_table! {
         UMAXv4i32: S4;
     lanes(0x2E20_6C00, &[RN, RM]) => UMINv8i8: B8, UMINv16i8: B16, UMINv4i16: H4, UMINv8i16: H8, UMINv2i32: S2,
         UMINv4i32: S4;
+    lanes(0x0E20_0400, &[RN, RM]) => SHADDv8i8: B8, SHADDv16i8: B16, SHADDv4i16: H4, SHADDv8i16: H8, SHADDv2i32: S2,
+        SHADDv4i32: S4;
+    lanes(0x2E20_0400, &[RN, RM]) => UHADDv8i8: B8, UHADDv16i8: B16, UHADDv4i16: H4, UHADDv8i16: H8, UHADDv2i32: S2,
+        UHADDv4i32: S4;
+    lanes(0x0E20_1400, &[RN, RM]) => SRHADDv8i8: B8, SRHADDv16i8: B16, SRHADDv4i16: H4, SRHADDv8i16: H8, SRHADDv2i32: S2,
+        SRHADDv4i32: S4;
+    lanes(0x2E20_1400, &[RN, RM]) => URHADDv8i8: B8, URHADDv16i8: B16, URHADDv4i16: H4, URHADDv8i16: H8, URHADDv2i32: S2,
+        URHADDv4i32: S4;
+    lanes(0x0E20_7400, &[RN, RM]) => SABDv8i8: B8, SABDv16i8: B16, SABDv4i16: H4, SABDv8i16: H8, SABDv2i32: S2,
+        SABDv4i32: S4;
+    lanes(0x2E20_7400, &[RN, RM]) => UABDv8i8: B8, UABDv16i8: B16, UABDv4i16: H4, UABDv8i16: H8, UABDv2i32: S2,
+        UABDv4i32: S4;
     lanes(0x0E20_B800, &[RN]) => ABSv8i8: B8, ABSv16i8: B16, ABSv4i16: H4, ABSv8i16: H8, ABSv2i32: S2, ABSv4i32: S4,
         ABSv2i64: D2;
     lanes(0x2E20_B800, &[RN]) => NEGv8i8: B8, NEGv16i8: B16, NEGv4i16: H4, NEGv8i16: H8, NEGv2i32: S2, NEGv4i32: S4,
@@ -300,8 +312,10 @@ opcode_table! {
         SSHRv8i16_shift: H8, SSHRv2i32_shift: S2, SSHRv4i32_shift: S4, SSHRv2i64_shift: D2;
     lane_shift(0x2F00_0400, &[RN, LaneShiftRight]) => USHRv8i8_shift: B8, USHRv16i8_shift: B16, USHRv4i16_shift: H4,
         USHRv8i16_shift: H8, USHRv2i32_shift: S2, USHRv4i32_shift: S4, USHRv2i64_shift: D2;
-    widening(0x0F00_A400) => SSHLLv8i8_shift: B8, SSHLLv4i16_shift: H4, SSHLLv2i32_shift: S2;
-    widening(0x2F00_A400) => USHLLv8i8_shift: B8, USHLLv4i16_shift: H4, USHLLv2i32_shift: S2;
+    widening(0x0F00_A400) => SSHLLv8i8_shift: B8, SSHLLv4i16_shift: H4, SSHLLv2i32_shift: S2,
+        SSHLLv16i8_shift: B16, SSHLLv8i16_shift: H8, SSHLLv4i32_shift: S4;
+    widening(0x2F00_A400) => USHLLv8i8_shift: B8, USHLLv4i16_shift: H4, USHLLv2i32_shift: S2,
+        USHLLv16i8_shift: B16, USHLLv8i16_shift: H8, USHLLv4i32_shift: S4;
     lanes(0x0E21_2800, &[Register(Q, 5)]) => XTNv8i8: B8, XTNv4i16: H4, XTNv2i32: S2;
     across(0x0E31_B800) => ADDVv8i8v: B8, ADDVv16i8v: B16, ADDVv4i16v: H4, ADDVv8i16v: H8, ADDVv4i32v: S4;
     across(0x0E30_A800) => SMAXVv8i8v: B8, SMAXVv16i8v: B16, SMAXVv4i16v: H4, SMAXVv8i16v: H8, SMAXVv4i32v: S4;
@@ -312,14 +326,22 @@ opcode_table! {
     lanes(0x2E60_1C00, &[Tied(Own), RN, RM]) => BSLv8i8: B8, BSLv16i8: B16;
     lanes(0x0E20_9400, &[Tied(Own), RN, RM]) => MLAv8i8: B8, MLAv16i8: B16, MLAv4i16: H4, MLAv8i16: H8, MLAv2i32: S2, MLAv4i32: S4;
     lane_shift(0x0F00_8400, &[Register(Q, 5), LaneShiftRight]) => SHRNv8i8_shift: B8, SHRNv4i16_shift: H4, SHRNv2i32_shift: S2;
-    long_product(0x0E20_0000, &[RN, RM]) => SADDLv8i8_v8i16: B8, SADDLv4i16_v4i32: H4, SADDLv2i32_v2i64: S2;
-    long_product(0x2E20_0000, &[RN, RM]) => UADDLv8i8_v8i16: B8, UADDLv4i16_v4i32: H4, UADDLv2i32_v2i64: S2;
-    long_product(0x0E20_1000, &[Register(Q, 5), RM]) => SADDWv8i8_v8i16: B8, SADDWv4i16_v4i32: H4, SADDWv2i32_v2i64: S2;
-    long_product(0x2E20_1000, &[Register(Q, 5), RM]) => UADDWv8i8_v8i16: B8, UADDWv4i16_v4i32: H4, UADDWv2i32_v2i64: S2;
-    long_product(0x0E20_2000, &[RN, RM]) => SSUBLv8i8_v8i16: B8, SSUBLv4i16_v4i32: H4, SSUBLv2i32_v2i64: S2;
-    long_product(0x2E20_2000, &[RN, RM]) => USUBLv8i8_v8i16: B8, USUBLv4i16_v4i32: H4, USUBLv2i32_v2i64: S2;
-    long_product(0x0E20_3000, &[Register(Q, 5), RM]) => SSUBWv8i8_v8i16: B8, SSUBWv4i16_v4i32: H4, SSUBWv2i32_v2i64: S2;
-    long_product(0x2E20_3000, &[Register(Q, 5), RM]) => USUBWv8i8_v8i16: B8, USUBWv4i16_v4i32: H4, USUBWv2i32_v2i64: S2;
+    long_product(0x0E20_0000, &[RN, RM]) => SADDLv8i8_v8i16: B8, SADDLv4i16_v4i32: H4, SADDLv2i32_v2i64: S2,
+        SADDLv16i8_v8i16: B16, SADDLv8i16_v4i32: H8, SADDLv4i32_v2i64: S4;
+    long_product(0x2E20_0000, &[RN, RM]) => UADDLv8i8_v8i16: B8, UADDLv4i16_v4i32: H4, UADDLv2i32_v2i64: S2,
+        UADDLv16i8_v8i16: B16, UADDLv8i16_v4i32: H8, UADDLv4i32_v2i64: S4;
+    long_product(0x0E20_1000, &[Register(Q, 5), RM]) => SADDWv8i8_v8i16: B8, SADDWv4i16_v4i32: H4, SADDWv2i32_v2i64: S2,
+        SADDWv16i8_v8i16: B16, SADDWv8i16_v4i32: H8, SADDWv4i32_v2i64: S4;
+    long_product(0x2E20_1000, &[Register(Q, 5), RM]) => UADDWv8i8_v8i16: B8, UADDWv4i16_v4i32: H4, UADDWv2i32_v2i64: S2,
+        UADDWv16i8_v8i16: B16, UADDWv8i16_v4i32: H8, UADDWv4i32_v2i64: S4;
+    long_product(0x0E20_2000, &[RN, RM]) => SSUBLv8i8_v8i16: B8, SSUBLv4i16_v4i32: H4, SSUBLv2i32_v2i64: S2,
+        SSUBLv16i8_v8i16: B16, SSUBLv8i16_v4i32: H8, SSUBLv4i32_v2i64: S4;
+    long_product(0x2E20_2000, &[RN, RM]) => USUBLv8i8_v8i16: B8, USUBLv4i16_v4i32: H4, USUBLv2i32_v2i64: S2,
+        USUBLv16i8_v8i16: B16, USUBLv8i16_v4i32: H8, USUBLv4i32_v2i64: S4;
+    long_product(0x0E20_3000, &[Register(Q, 5), RM]) => SSUBWv8i8_v8i16: B8, SSUBWv4i16_v4i32: H4, SSUBWv2i32_v2i64: S2,
+        SSUBWv16i8_v8i16: B16, SSUBWv8i16_v4i32: H8, SSUBWv4i32_v2i64: S4;
+    long_product(0x2E20_3000, &[Register(Q, 5), RM]) => USUBWv8i8_v8i16: B8, USUBWv4i16_v4i32: H4, USUBWv2i32_v2i64: S2,
+        USUBWv16i8_v8i16: B16, USUBWv8i16_v4i32: H8, USUBWv4i32_v2i64: S4;
 
     // Moving lanes.
     lanes(0x0E00_3800, &[RN, RM]) => ZIP1v8i8: B8, ZIP1v16i8: B16, ZIP1v4i16: H4, ZIP1v8i16: H8, ZIP1v2i32: S2,
@@ -383,13 +405,17 @@ opcode_table! {
     lane_shift(0x2F00_4400, &[Tied(Own), RN, LaneShiftRight]) => SRIv8i8_shift: B8, SRIv16i8_shift: B16,
         SRIv4i16_shift: H4, SRIv8i16_shift: H8, SRIv2i32_shift: S2, SRIv4i32_shift: S4, SRIv2i64_shift: D2;
     long_product(0x0E20_C000, &[RN, RM]) => SMULLv8i8_v8i16: B8, SMULLv4i16_v4i32: H4,
-        SMULLv2i32_v2i64: S2;
+        SMULLv2i32_v2i64: S2,
+        SMULLv16i8_v8i16: B16, SMULLv8i16_v4i32: H8, SMULLv4i32_v2i64: S4;
     long_product(0x2E20_C000, &[RN, RM]) => UMULLv8i8_v8i16: B8, UMULLv4i16_v4i32: H4,
-        UMULLv2i32_v2i64: S2;
+        UMULLv2i32_v2i64: S2,
+        UMULLv16i8_v8i16: B16, UMULLv8i16_v4i32: H8, UMULLv4i32_v2i64: S4;
     long_product(0x0E20_8000, &[Tied(Q), RN, RM]) => SMLALv8i8_v8i16: B8, SMLALv4i16_v4i32: H4,
-        SMLALv2i32_v2i64: S2;
+        SMLALv2i32_v2i64: S2,
+        SMLALv16i8_v8i16: B16, SMLALv8i16_v4i32: H8, SMLALv4i32_v2i64: S4;
     long_product(0x2E20_8000, &[Tied(Q), RN, RM]) => UMLALv8i8_v8i16: B8, UMLALv4i16_v4i32: H4,
-        UMLALv2i32_v2i64: S2;
+        UMLALv2i32_v2i64: S2,
+        UMLALv16i8_v8i16: B16, UMLALv8i16_v4i32: H8, UMLALv4i32_v2i64: S4;
 }
 
 /// The member of an opcode's family that has this form.

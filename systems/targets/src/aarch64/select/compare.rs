@@ -24,6 +24,14 @@ pub(super) fn boolean(test: FlagTest) -> Instruction {
     pending(CSINCWr, &[zero(32), zero(32), test.inverse().into()])
 }
 
+/// Compares, and gives the pending instruction that adds the answer, if this addition is of one.
+pub(super) fn count_comparison(selector: &mut Selector) -> Option<Instruction> {
+    let (count, comparison) = selector.counted_comparison()?;
+    let count = selector.register(count, selector.ty());
+    let test = selector.in_place_of(comparison, set_flags);
+    Some(pending(sized(CSINCWr, selector.ty().bits()), &[count, count, test.inverse().into()]))
+}
+
 pub(super) fn branch(selector: &mut Selector) {
     let target = selector.input(3);
     if let Some((arithmetic, is_taken_on_overflow)) = selector.take_tested_overflow() {

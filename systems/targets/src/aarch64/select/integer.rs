@@ -6,7 +6,7 @@ use clew_machine::Selector;
 
 use super::super::moves::{float_move, zero};
 use super::super::opcodes::*;
-use super::compare::boolean;
+use super::compare::{boolean, count_comparison};
 use super::operands::*;
 
 pub(super) fn select(selector: &mut Selector) -> Result<(), Fault> {
@@ -16,6 +16,7 @@ pub(super) fn select(selector: &mut Selector) -> Result<(), Fault> {
     let right = selector.input(1);
     let bits = ty.bits();
     let last = match opcode {
+        G_ADD if let Some(counting) = count_comparison(selector) => counting,
         G_ADD => fused_product(selector, MADDWrrr, left, right)
             .or_else(|| fused_product(selector, MADDWrrr, right, left))
             .unwrap_or_else(|| Arithmetic::ADD.of(selector, ty, left, right)),

@@ -1,6 +1,6 @@
 //! Shuffles: one permuting instruction if any fits, otherwise a table lookup in each source.
 
-use clew_engine::generic::G_BUILD_VECTOR;
+use clew_engine::generic::{COPY, G_BUILD_VECTOR};
 use clew_engine::{Instruction, Opcode, Operand, Type};
 use clew_machine::Selector;
 use smallvec::SmallVec;
@@ -31,6 +31,9 @@ struct Shuffle {
 pub(super) fn shuffle(selector: &mut Selector) {
     let source = selector.ty();
     let result = selector.result_type();
+    if let Some(truncations) = selector.joined_truncations().filter(|_| result.bytes() == 16) {
+        return selector.finish(arranged(UZP1v8i8, result), &truncations.map(|truncation| truncation.input(0)));
+    }
     let vectors =
         [0, 1].map(|index| (selector.input(index) != Operand::Undefined).then(|| selector.input_register(index)));
     let lane = |index: &Operand| {
@@ -45,6 +48,13 @@ pub(super) fn shuffle(selector: &mut Selector) {
     let second = used.map(|(vector, _)| vector).find(|&vector| vector != first).unwrap_or(first);
     let direct = shuffle.within(first, lane).or_else(|| shuffle.across([first, second]));
     let last = direct.or_else(|| shuffle.across([second, first])).unwrap_or_else(|| {
+        let is_in_place = |vector| {
+            (0..).zip(&shuffle.lanes).all(|(index, lane)| lane.is_none_or(|lane| lane.0 != vector || lane.1 == index))
+        };
+        if let Some([kept, other]) = [[first, second], [second, first]].into_iter().find(|[kept, _]| is_in_place(*kept))
+        {
+            return pending(bytewise(TBXv8i8One, result), &[kept, other, shuffle.table(selector, other)]);
+        }
         let first_table = shuffle.table(selector, first);
         let first_lookup = bytewise(TBLv8i8One, result);
         if second == first {
@@ -69,7 +79,7 @@ impl Shuffle {
         let result = self.result;
         let count = 16 / self.result.lane().bytes();
         if self.is([vector; 2], count, |index| index) {
-            return Some(pending(bytewise(ORRv8i8, result), &[vector; 2]));
+            return Some(pending(COPY, &[vector]).with_type(result));
         }
         if self.is([vector; 2], count, |_| lane) {
             return Some(pending(arranged(DUPv8i8lane, result), &[vector, i64::from(lane).into()]));

@@ -10,6 +10,8 @@ use super::super::opcodes::*;
 use super::float::{finish_on_inputs, float_opcodes};
 use super::{lanes, shuffle};
 
+const WHOLE: Type = Type::I64.vector(2);
+
 /// An opcode for the lanes of that type.
 pub(super) fn arranged(opcode: Opcode, ty: Type) -> Opcode {
     in_form(opcode, Form::of_lanes(ty.lane().bytes(), ty.bytes()))
@@ -45,9 +47,12 @@ pub(super) fn select(selector: &mut Selector) -> Result<(), Fault> {
         }
         G_ZEXT | G_SEXT => {
             let source = selector.input_register(0);
+            let (ty, source) = selector.upper_half_of(source, ty).map_or((ty, source), |whole| (doubled(ty), whole));
             let widening = if opcode == G_SEXT { SSHLLv8i8_shift } else { USHLLv8i8_shift };
             selector.finish(arranged(widening, ty), &[source, 0.into()]);
         }
+        G_UMULH | G_SMULH => high_product(selector),
+        G_MUL if ty.lane() == Type::I64 => multiply_each_lane(selector),
         G_FMA | G_FMULADD => {
             let inputs = [2, 0, 1].map(|index| selector.input_register(index));
             selector.finish(arranged(FMLAv2f32, ty), &inputs);
@@ -65,8 +70,11 @@ fn combination(selector: &Selector) -> Option<(Opcode, SmallVec<[Operand; 3]>)> 
     let (ty, [left, right]) = (selector.ty(), [selector.input(0), selector.input(1)]);
     let same_lanes = |operand, opcode| selector.sole_producer(operand, opcode).filter(|producer| producer.ty == ty);
     let product = |addend, other| {
-        same_lanes(other, G_MUL)
-            .map(|product| (arranged(MLAv8i8, ty), smallvec![addend, product.input(0), product.input(1)]))
+        let factors = same_lanes(other, G_MUL).map(|product| [product.input(0), product.input(1)])?;
+        let long = widening(selector, &[[UMLALv8i8_v8i16, SMLALv8i8_v8i16]], factors);
+        let (opcode, factors) =
+            long.or_else(|| (ty.lane() != Type::I64).then(|| (arranged(MLAv8i8, ty), factors[..].into())))?;
+        Some((opcode, smallvec![addend, factors[0], factors[1]]))
     };
     match selector.original.opcode {
         G_AND => selector
@@ -80,6 +88,15 @@ fn combination(selector: &Selector) -> Option<(Opcode, SmallVec<[Operand; 3]>)> 
                 shift.input(1).immediate().filter(|amount| (1..=result.lane().bits().into()).contains(amount))?;
             Some((arranged(SHRNv8i8_shift, result), smallvec![shift.input(0), amount.into()]))
         }
+        G_ADD if let Some(inputs) = selector.counted_mask() => Some((arranged(SUBv8i8, ty), inputs[..].into())),
+        opcode @ (G_ADD | G_SUB)
+            if ty.lane() != Type::I64
+                && let Some((is_signed, terms)) = selector.average() =>
+        {
+            let families = if opcode == G_ADD { [UHADDv8i8, SHADDv8i8] } else { [URHADDv8i8, SRHADDv8i8] };
+            Some((arranged(families[usize::from(is_signed)], ty), terms[..].into()))
+        }
+        G_SUB if let Some(distance) = distance(selector) => Some(distance),
         G_ADD => {
             let families = [[UADDLv8i8_v8i16, SADDLv8i8_v8i16], [UADDWv8i8_v8i16, SADDWv8i8_v8i16]];
             widening(selector, &families, [left, right])
@@ -93,6 +110,16 @@ fn combination(selector: &Selector) -> Option<(Opcode, SmallVec<[Operand; 3]>)> 
         G_MUL => widening(selector, &[[UMULLv8i8_v8i16, SMULLv8i8_v8i16]], [left, right]),
         _ => None,
     }
+}
+
+/// The greater of two less the lesser.
+fn distance(selector: &Selector) -> Option<(Opcode, SmallVec<[Operand; 3]>)> {
+    [([G_UMAX, G_UMIN], UABDv8i8), ([G_SMAX, G_SMIN], SABDv8i8)].into_iter().find_map(|(extremes, family)| {
+        let [greater, lesser] = [0, 1].map(|input| selector.producer(selector.input(input), extremes[input]));
+        let (greater, lesser, ty) = (greater?, lesser?, selector.ty());
+        let are_alike = greater.ty == ty && lesser.ty == ty && greater.inputs() == lesser.inputs();
+        are_alike.then(|| (arranged(family, ty), greater.inputs().into()))
+    })
 }
 
 /// The first of `families` extends both operands, and the second only the right one. Each is unsigned, then signed.
@@ -109,8 +136,44 @@ fn widening(
     [G_ZEXT, G_SEXT].into_iter().enumerate().find_map(|(signedness, extension)| {
         let (right, both) = (source(right, extension)?, source(left, extension));
         let family = families.get(usize::from(both.is_none()))?[signedness];
-        Some((arranged(family, narrow), smallvec![both.unwrap_or(left), right]))
+        let whole_of = |half| selector.upper_half_of(half, narrow);
+        Some(match (both.map_or(Some(left), whole_of), whole_of(right)) {
+            (Some(left), Some(right)) => (arranged(family, doubled(narrow)), smallvec![left, right]),
+            _ => (arranged(family, narrow), smallvec![both.unwrap_or(left), right]),
+        })
     })
+}
+
+/// The vector of twice the lanes. In its form, an instruction that widens takes the upper half.
+fn doubled(ty: Type) -> Type {
+    ty.vector(2 * ty.lanes())
+}
+
+fn high_product(selector: &mut Selector) {
+    let (ty, factors) = (selector.ty(), [0, 1].map(|input| selector.input_register(input)));
+    let family = if selector.original.opcode == G_SMULH { SMULLv8i8_v8i16 } else { UMULLv8i8_v8i16 };
+    let mut product = |bytes| selector.emit(in_form(family, Form::of_lanes(ty.lane().bytes(), bytes)), WHOLE, &factors);
+    let lower = product(8);
+    if ty.bytes() <= 8 {
+        return selector.finish(arranged(SHRNv8i8_shift, ty), &[lower, i64::from(ty.lane().bits()).into()]);
+    }
+    let upper = product(16);
+    selector.finish(arranged(UZP2v8i8, ty), &[lower, upper]);
+}
+
+/// No instruction multiplies lanes of 64 bits.
+fn multiply_each_lane(selector: &mut Selector) {
+    let (ty, factors) = (selector.ty(), [selector.input(0), selector.input(1)]);
+    let mut builder = selector.function.before(selector.entity);
+    let products = [0, 1].map(|index: i64| {
+        let lanes = factors.map(|factor| match factor {
+            Operand::Value(_) => builder.convert(G_EXTRACT_ELEMENT, ty, Type::I64, &[factor, index.into()]),
+            constant => constant,
+        });
+        builder.compute(G_MUL, Type::I64, &lanes)
+    });
+    let vector = selector.emit(G_BUILD_VECTOR, ty, &products);
+    selector.finish_as(vector);
 }
 
 /// The instruction that has the generic one's operands.

@@ -39,6 +39,32 @@ pub(super) fn value(selector: &mut Selector) {
     selector.finish(MOVZX32rr8, &[answer]);
 }
 
+/// Selects an addition or a subtraction of a comparison's answer, if the carry flag can hold that. False if not.
+pub(super) fn count_by_carry(selector: &mut Selector) -> bool {
+    let Some((count, mut test)) = selector.counted_comparison() else { return false };
+    let (ty, condition, left, right) = (selector.ty(), test.input(0).condition(), test.input(1), test.input(2));
+    let (carries_if_holds, compared) = match (condition, right) {
+        (Some(UnsignedLess), _) => (true, [left, right]),
+        (Some(UnsignedGreaterOrEqual), _) => (false, [left, right]),
+        (Some(UnsignedGreater), Operand::Value(_)) => (true, [right, left]),
+        (Some(UnsignedLessOrEqual), Operand::Value(_)) => (false, [right, left]),
+        (Some(Equal | NotEqual), Operand::Immediate(0)) => (condition == Some(Equal), [left, 1.into()]),
+        (Some(NoBitsShared | SomeBitsShared), _) => {
+            let shared = selector.emit(G_AND, Type::integer(test.ty.bits().max(32)), &[left, right]);
+            (condition == Some(NoBitsShared), [shared, 1.into()])
+        }
+        _ => return false,
+    };
+    let count = selector.register(count, ty);
+    test.inputs_mut().copy_from_slice(&[UnsignedLess.into(), compared[0], compared[1]]);
+    selector.in_place_of(test, set_flags);
+    // To add the opposite of the carry is to add one and take the carry off.
+    let adds_carry = carries_if_holds == (selector.original.opcode == G_ADD);
+    let opcodes = if adds_carry { [ADC32ri, ADC64ri32] } else { [SBB32ri, SBB64ri32] };
+    selector.finish(by_width(ty, opcodes), &[count, Operand::Immediate(if carries_if_holds { 0 } else { -1 })]);
+    true
+}
+
 pub(super) fn branch(selector: &mut Selector) {
     if let Some((arithmetic, is_taken_on_overflow)) = selector.take_tested_overflow() {
         let (operation, test) = overflowing(&mut Selector::new(selector.function, selector.subtarget, arithmetic));

@@ -3,11 +3,12 @@
 use clew_engine::generic::*;
 use clew_engine::{Effects, Entity, Fault, Flags, Instruction, Opcode, Operand, Type, sign_extend, zero_extend};
 use clew_machine::Selector;
+use clew_machine::features::Features;
 
 use super::super::address::fits_32;
 use super::super::opcodes::*;
 use super::super::registers::{RAX, RCX, RDX};
-use super::{by_size, by_width};
+use super::{by_size, by_width, compare};
 
 const ADD: [Opcode; 2] = [ADD32rr, ADD64rr];
 const SUB: [Opcode; 2] = [SUB32rr, SUB64rr];
@@ -21,6 +22,7 @@ pub(super) fn select(selector: &mut Selector) -> Result<(), Fault> {
         selector.original.inputs_mut().swap(0, 1);
     }
     match (opcode, selector.input(0).immediate(), selector.input(1).immediate()) {
+        (G_ADD | G_SUB, None, None) if compare::count_by_carry(selector) => {}
         (G_ADD, ..) => finish_binary(selector, ADD),
         (G_SUB, Some(0), _) => finish_unary(selector, [NEG32r, NEG64r], 1),
         // An addition can become a `lea`, which needs no copy.
@@ -35,6 +37,18 @@ pub(super) fn select(selector: &mut Selector) -> Result<(), Fault> {
         (G_AND, ..) => finish_binary(selector, [AND32rr, AND64rr]),
         (G_OR, ..) => finish_binary(selector, [OR32rr, OR64rr]),
         (G_XOR, _, Some(-1)) => finish_unary(selector, [NOT32r, NOT64r], 0),
+        // The logarithm, which is what the processor gives.
+        (G_XOR, _, Some(top))
+            if top == i64::from(ty.bits()) - 1
+                && let Some(zeros) =
+                    selector.sole_producer(selector.input(0), G_CTLZ).filter(|zeros| zeros.ty == ty)
+                && zeros.input(0).value().is_some()
+                && !selector.subtarget.features.contains(Features::LZCNT) =>
+        {
+            let source = zeros.input(0);
+            let if_zero = selector.register((2 * top + 1).into(), ty);
+            selector.finish(by_width(ty, [BSR32rr, BSR64rr]), &[if_zero, source]);
+        }
         (G_XOR, ..) => finish_binary(selector, [XOR32rr, XOR64rr]),
         (G_SHL, _, Some(1)) => {
             let source = selector.input_register(0);

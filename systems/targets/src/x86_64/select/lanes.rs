@@ -15,15 +15,19 @@ use super::{by_size, by_width, halves, shuffle};
 pub(super) fn repeated_lane(selector: &Selector, vector: Operand) -> Option<Operand> {
     let only =
         |operands: &[Operand]| operands.first().copied().filter(|first| operands.iter().all(|other| other == first));
-    if let Some(build) = selector.producer(vector, G_BUILD_VECTOR) {
+    // A vector may be read as other lanes than it was made with.
+    let producer = |vector, opcode| {
+        selector.producer(vector, opcode).filter(|producer| producer.ty.lane() == selector.ty().lane())
+    };
+    if let Some(build) = producer(vector, G_BUILD_VECTOR) {
         return only(build.inputs());
     }
-    let shuffle = selector.producer(vector, G_SHUFFLE)?;
+    let shuffle = producer(vector, G_SHUFFLE)?;
     let index = only(shuffle.inputs().get(2..)?)?;
-    match selector.producer(shuffle.input(0), G_BUILD_VECTOR) {
+    match producer(shuffle.input(0), G_BUILD_VECTOR) {
         Some(build) => build.inputs().get(usize::try_from(index.immediate()?).ok()?).copied(),
         None => {
-            let insertion = selector.producer(shuffle.input(0), G_INSERT_ELEMENT)?;
+            let insertion = producer(shuffle.input(0), G_INSERT_ELEMENT)?;
             (insertion.input(2) == index).then_some(insertion.input(1))
         }
     }

@@ -214,17 +214,26 @@ pub(super) fn compare_exchange_pair(selector: &mut Selector) {
 fn read_modify_write(selector: &mut Selector, place: Memory) -> Option<Instruction> {
     let ty = selector.ty();
     let old = selector.original.value()?;
-    let (opcodes, operand) = match (AtomicOperation::of(selector.input(3))?, selector.input(1)) {
-        (AtomicOperation::Exchange, operand) => (Some(EXCHANGES), operand),
-        (AtomicOperation::Add, operand) => (None, operand),
-        (AtomicOperation::Subtract, Operand::Immediate(value)) => (None, value.wrapping_neg().into()),
-        (AtomicOperation::Subtract, operand) => (None, selector.emit(G_SUB, ty, &[0.into(), operand])),
+    let operation = AtomicOperation::of(selector.input(3))?;
+    let operand = match (operation, selector.input(1)) {
+        (AtomicOperation::Subtract, Operand::Immediate(value)) => value.wrapping_neg().into(),
+        (AtomicOperation::Subtract, operand) => selector.emit(G_SUB, ty, &[0.into(), operand]),
+        (_, operand) => operand,
+    };
+    let (with_old, without_old) = match operation {
+        AtomicOperation::Exchange => (Some(EXCHANGES), None),
+        AtomicOperation::Add | AtomicOperation::Subtract => {
+            (Some([LXADD8, LXADD16, LXADD32, LXADD64]), Some([LOCK_ADD8mr, LOCK_ADD16mr, LOCK_ADD32mr, LOCK_ADD64mr]))
+        }
+        AtomicOperation::And => (None, Some([LOCK_AND8mr, LOCK_AND16mr, LOCK_AND32mr, LOCK_AND64mr])),
+        AtomicOperation::Or => (None, Some([LOCK_OR8mr, LOCK_OR16mr, LOCK_OR32mr, LOCK_OR64mr])),
+        AtomicOperation::Xor => (None, Some([LOCK_XOR8mr, LOCK_XOR16mr, LOCK_XOR32mr, LOCK_XOR64mr])),
         _ => return None,
     };
-    if opcodes.is_none() && selector.function.use_count(old) == 0 {
-        let (opcode, operand) = with_source(selector, [LOCK_ADD8mr, LOCK_ADD16mr, LOCK_ADD32mr, LOCK_ADD64mr], operand);
+    if let Some(opcodes) = without_old.filter(|_| selector.function.use_count(old) == 0) {
+        let (opcode, operand) = with_source(selector, opcodes, operand);
         return Some(place.instruction(opcode, &[], &[], &[operand]));
     }
-    let opcode = by_size(ty, opcodes.unwrap_or([LXADD8, LXADD16, LXADD32, LXADD64]));
+    let opcode = by_size(ty, with_old?);
     Some(place.instruction(opcode, &[old.into()], &[selector.register(operand, ty)], &[]))
 }

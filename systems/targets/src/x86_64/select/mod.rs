@@ -13,6 +13,8 @@ mod lanes;
 mod memory;
 mod operands;
 mod products;
+mod resizing;
+mod shifts;
 mod shuffle;
 mod vector;
 

@@ -1,7 +1,7 @@
-//! Products of 64-bit lanes, which are made of those of their halves.
+//! Products of lanes that no one instruction makes. Those of 64 bits are made of the products of their halves.
 
 use clew_engine::generic::*;
-use clew_engine::{Operand, Type};
+use clew_engine::{Operand, Type, sign_extend};
 use clew_machine::Selector;
 use clew_machine::features::Features;
 
@@ -11,6 +11,60 @@ use super::vector::{has, whole};
 
 /// How many instructions are looked through for a half that is zero.
 const MAX_DEPTH: u32 = 3;
+
+/// The product with a constant that is the sum or the difference of two powers of two.
+pub(super) fn by_shifts(selector: &mut Selector) -> Option<Operand> {
+    let ty = selector.ty();
+    let constant = sign_extend(selector.input(1).immediate()?, ty.lane().bits());
+    let low = constant & constant.wrapping_neg();
+    let mut candidates = [(G_ADD, constant.wrapping_sub(low)), (G_SUB, constant.wrapping_add(low))].into_iter();
+    let (opcode, high) =
+        candidates.find(|&(_, high)| high > 0 && high.count_ones() == 1 && high.ilog2() < ty.lane().bits())?;
+    let source = selector.input_register(0);
+    let terms = [high, low].map(|power| match power.trailing_zeros() {
+        0 => source,
+        amount => selector.emit(G_SHL, ty, &[source, i64::from(amount).into()]),
+    });
+    Some(selector.emit(opcode, ty, &terms))
+}
+
+/// A product of 32-bit lanes that hold words.
+pub(super) fn of_short_factors(selector: &mut Selector) -> Option<Operand> {
+    let ty = selector.ty();
+    let range_of = |factor: Operand| {
+        if let Some(constant) = factor.immediate() {
+            return Some(constant..=constant);
+        }
+        let (_, extension) = selector.function.producer(factor).filter(|(_, producer)| producer.ty.is_vector())?;
+        let bits = extension.ty.lane().bits();
+        match extension.opcode {
+            _ if selector.function.type_of(factor.value()?) != ty => None,
+            G_ZEXT => Some(0..=(1 << bits) - 1),
+            G_SEXT => Some(-1 << (bits - 1)..=(1 << (bits - 1)) - 1),
+            _ => None,
+        }
+    };
+    if ty.lane() != Type::I32 {
+        return None;
+    }
+    let ranges = [range_of(selector.input(0))?, range_of(selector.input(1))?];
+    let are_within = |least, most| ranges.iter().all(|range| least <= *range.start() && *range.end() <= most);
+    let are_signed = are_within(i16::MIN.into(), i16::MAX.into());
+    if !are_signed && !are_within(0, u16::MAX.into()) {
+        return None;
+    }
+    let mut factors = [0, 1].map(|input| selector.input_register(input));
+    if !are_signed {
+        let [low, high] = [PMULLWrr, PMULHUWrr].map(|half| whole(selector, half, &factors));
+        let raised = whole(selector, PSLLDri, &[high, 16.into()]);
+        return Some(whole(selector, PORrr, &[raised, low]));
+    }
+    // The instruction adds the product of the upper words, which must be zero.
+    if ranges.iter().all(|range| *range.start() < 0) {
+        factors[0] = selector.emit(G_AND, ty, &[factors[0], 0xFFFF.into()]);
+    }
+    Some(whole(selector, PMADDWDrr, &factors))
+}
 
 /// What a factor's low halves must be multiplied as, if they are all of it; and a value that has those halves.
 fn low_halves(selector: &Selector, factor: Operand) -> Option<(bool, Operand)> {

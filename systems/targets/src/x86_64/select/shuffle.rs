@@ -10,7 +10,8 @@ use smallvec::SmallVec;
 use super::super::opcodes::*;
 use super::constant::loading_bytes;
 use super::halves::{self, WideMask};
-use super::vector::{UNPACK_LOW, has, whole};
+use super::resizing;
+use super::vector::{UNPACK_HIGH, UNPACK_LOW, has, whole};
 
 /// Where each byte of the result comes from, if that matters. The second source's bytes count from 16.
 #[derive(Clone, Copy)]
@@ -23,6 +24,9 @@ const CLEARED: u8 = 0x80;
 pub(super) const BROADCASTS: [Opcode; 4] = [VPBROADCASTBrr, VPBROADCASTWrr, VPBROADCASTDrr, VPBROADCASTQrr];
 
 pub(super) fn shuffle(selector: &mut Selector) -> Operand {
+    if let Some(packed) = resizing::join_truncations(selector) {
+        return packed;
+    }
     let ty = selector.ty();
     let mut picks = SmallVec::<[Option<(usize, u8)>; 16]>::new();
     for index in &selector.original.inputs()[2..] {
@@ -58,8 +62,21 @@ pub(super) fn of_bytes(selector: &mut Selector, mask: WideMask, sources: [Operan
     if has(selector, Features::SSSE3) {
         Some(within_halves(selector, mask, sources))
     } else {
-        without_tables(selector, mask, sources)
+        without_tables(selector, mask, sources).or_else(|| in_several_steps(selector, mask, sources))
     }
+}
+
+/// What SSE2 can still do sooner than lane by lane: every other narrow lane, or words whose bytes change places.
+fn in_several_steps(selector: &mut Selector, mask: Mask, sources: [Operand; 2]) -> Option<Operand> {
+    for (width, first) in [(1, 0), (1, 1), (2, 0), (2, 1)] {
+        if mask.matches(|byte| (byte / width * 2 + first) * width + byte % width) {
+            let sources = [sources[0], sources[usize::from(mask.draws_on(1))]];
+            return Some(resizing::alternate_lanes(selector, 8 * u32::from(width), first == 1, sources));
+        }
+    }
+    let words = without_tables(selector, Mask::of(|index| mask.sources[index ^ 1]), sources)?;
+    let bytes = [PSLLWri, PSRLWri].map(|shift| whole(selector, shift, &[words, 8.into()]));
+    Some(whole(selector, PORrr, &bytes))
 }
 
 /// Needs SSSE3.
@@ -207,7 +224,7 @@ fn aligned(selector: &mut Selector, mask: Mask, sources: [Operand; 2], period: u
 
 /// The interleaving of the low or high halves of the sources, taken in that order, if the mask is one.
 fn unpack(selector: &mut Selector, mask: Mask, sources: [Operand; 2], order: [u8; 2]) -> Option<Operand> {
-    let by_half = [(0, UNPACK_LOW), (8, [PUNPCKHBWrr, PUNPCKHWDrr, PUNPCKHDQrr, PUNPCKHQDQrr])];
+    let by_half = [(0, UNPACK_LOW), (8, UNPACK_HIGH)];
     for (start, opcodes) in by_half {
         for (width, opcode) in [1, 2, 4, 8].into_iter().zip(opcodes) {
             let source_of = |byte: u8| {

@@ -2,16 +2,17 @@
 
 use clew_engine::Condition::{self, *};
 use clew_engine::generic::*;
-use clew_engine::{Fault, Flags, Opcode, Operand, Type, zero_extend};
+use clew_engine::{Fault, Opcode, Operand, Type, zero_extend};
 use clew_machine::Selector;
 use clew_machine::features::Features;
 
 use super::super::opcodes::*;
 use super::compare::comparison;
 use super::float::{self, WHOLE, finish_on_inputs};
-use super::{by_size, by_width, halves, lanes, products, shuffle};
+use super::{by_size, by_width, halves, lanes, products, resizing, shifts, shuffle};
 
-const SUBTRACT: [Opcode; 4] = [PSUBBrr, PSUBWrr, PSUBDrr, PSUBQrr];
+pub(super) const SUBTRACT: [Opcode; 4] = [PSUBBrr, PSUBWrr, PSUBDrr, PSUBQrr];
+pub(super) const UNPACK_HIGH: [Opcode; 4] = [PUNPCKHBWrr, PUNPCKHWDrr, PUNPCKHDQrr, PUNPCKHQDQrr];
 pub(super) const UNPACK_LOW: [Opcode; 4] = [PUNPCKLBWrr, PUNPCKLWDrr, PUNPCKLDQrr, PUNPCKLQDQrr];
 
 /// `PSHUFD` controls that repeat, or exchange, the halves of each 64-bit lane.
@@ -19,7 +20,7 @@ const LOW_HALVES: Operand = Operand::Immediate(0b10_10_00_00);
 const HIGH_HALVES: Operand = Operand::Immediate(0b11_11_01_01);
 const EXCHANGED_HALVES: Operand = Operand::Immediate(0b10_11_00_01);
 /// The control that gathers the low halves at the bottom.
-const PACKED_HALVES: Operand = Operand::Immediate(0b11_10_10_00);
+pub(super) const PACKED_HALVES: Operand = Operand::Immediate(0b11_10_10_00);
 
 pub(super) fn select(selector: &mut Selector) -> Result<(), Fault> {
     let lane = selector.ty().lane();
@@ -44,6 +45,12 @@ pub(super) fn select(selector: &mut Selector) -> Result<(), Fault> {
         selector.finish_as(value);
         return Ok(());
     }
+    if let Some((combined, inputs)) = combination(selector) {
+        let inputs = inputs.map(|input| selector.register(input, selector.ty()));
+        let value = whole(selector, combined, &inputs);
+        selector.finish_as(value);
+        return Ok(());
+    }
     if let Some(native) = single_instruction(selector, opcode, lane) {
         finish_on_inputs(selector, native);
         return Ok(());
@@ -59,7 +66,7 @@ pub(super) fn select(selector: &mut Selector) -> Result<(), Fault> {
         G_ROTL | G_ROTR => rotate(selector),
         G_SIGN_BITS => sign_bits(selector),
         G_MUL => multiply(selector),
-        G_SHL | G_LSHR | G_ASHR => shift(selector),
+        G_SHL | G_LSHR | G_ASHR => shifts::shift(selector),
         G_ICMP | G_FCMP => {
             let (condition, left, right) = comparison(selector);
             if opcode == G_ICMP {
@@ -68,8 +75,8 @@ pub(super) fn select(selector: &mut Selector) -> Result<(), Fault> {
                 float::compare_into_mask(selector, condition, [left, right])
             }
         }
-        G_ZEXT | G_SEXT => extend(selector),
-        G_TRUNC => truncate(selector),
+        G_ZEXT | G_SEXT => resizing::extend(selector),
+        G_TRUNC => resizing::truncate(selector),
         G_SITOFP => {
             let source = selector.input_register(0);
             let result = selector.result_type().lane();
@@ -85,6 +92,21 @@ pub(super) fn select(selector: &mut Selector) -> Result<(), Fault> {
     };
     selector.finish_as(value);
     Ok(())
+}
+
+/// One instruction for this one and those that make its inputs.
+fn combination(selector: &Selector) -> Option<(Opcode, [Operand; 2])> {
+    let ty = selector.ty();
+    match selector.original.opcode {
+        G_ADD => Some((by_size(ty.lane(), SUBTRACT), selector.counted_mask()?)),
+        G_SUB
+            if ty.lane().bits() <= 16
+                && let Some((false, terms)) = selector.average() =>
+        {
+            Some((if ty.lane() == Type::I8 { PAVGBrr } else { PAVGWrr }, terms))
+        }
+        _ => None,
+    }
 }
 
 fn single_instruction(selector: &Selector, opcode: Opcode, lane: Type) -> Option<Opcode> {
@@ -210,13 +232,22 @@ fn without_spare_lanes(selector: &mut Selector, bits: Operand, gathered: u32) ->
 }
 
 /// Emits an operation whose second operand has `constant` in every lane of type `lane`.
-fn with_splat(selector: &mut Selector, opcode: Opcode, source: Operand, lane: Type, constant: i64) -> Operand {
+pub(super) fn with_splat(
+    selector: &mut Selector,
+    opcode: Opcode,
+    source: Operand,
+    lane: Type,
+    constant: i64,
+) -> Operand {
     let constant = selector.register(constant.into(), lane.vector(selector.ty().bytes().max(16) / lane.bytes()));
     whole(selector, opcode, &[source, constant])
 }
 
 /// SSE2 multiplies 16-bit lanes, and the even 32-bit lanes into 64 bits.
 fn multiply(selector: &mut Selector) -> Operand {
+    if let Some(product) = products::by_shifts(selector).or_else(|| products::of_short_factors(selector)) {
+        return product;
+    }
     if selector.ty().lane() == Type::I64 {
         return products::multiply_doublewords(selector);
     }
@@ -234,73 +265,17 @@ fn multiply(selector: &mut Selector) -> Operand {
     whole(selector, PORrr, &halves)
 }
 
-/// SSE2 shifts all lanes by one amount, and has no shift of bytes, nor a signed one of 64 bits.
-fn shift(selector: &mut Selector) -> Operand {
-    let lane = selector.ty().lane();
-    let opcode = selector.original.opcode;
-    let source = selector.input_register(0);
-    let is_native = lane != Type::I8 && (lane != Type::I64 || opcode != G_ASHR);
-    let by_constant = match opcode {
-        G_SHL => by_size(lane, [PSLLWri, PSLLWri, PSLLDri, PSLLQri]),
-        _ if opcode == G_ASHR && is_native => by_size(lane, [PSRAWri, PSRAWri, PSRADri, PSRADri]),
-        _ => by_size(lane, [PSRLWri, PSRLWri, PSRLDri, PSRLQri]),
-    };
-    let Operand::Immediate(amount) = selector.input(1) else {
-        let by_lanes = match (opcode, lane.bits()) {
-            (G_SHL, 32 | 64) => Some(by_width(lane, [VPSLLVDrr, VPSLLVQrr])),
-            (G_LSHR, 32 | 64) => Some(by_width(lane, [VPSRLVDrr, VPSRLVQrr])),
-            (_, 32) => Some(VPSRAVDrr),
-            _ => None,
-        };
-        if let Some(by_lanes) = by_lanes.filter(|_| has(selector, Features::AVX2)) {
-            return float::emit_binary(selector, by_lanes, [source, selector.input(1)]);
-        }
-        let uniform = if is_native { lanes::repeated_lane(selector, selector.input(1)) } else { None };
-        let (Some(amount), Some(by_register)) = (uniform, TABLE.sibling(by_constant, Form::RR)) else {
-            return shift_each_lane(selector, source);
-        };
-        let amount = selector.emit(G_AND, Type::I32, &[amount, 0xFF.into()]);
-        let amount = selector.emit(MOVDI2PDIrr, WHOLE, &[amount]);
-        return whole(selector, by_register, &[source, amount]);
-    };
-    let amount = amount.rem_euclid(lane.bits().into());
-    let mut shifted = whole(selector, by_constant, &[source, amount.into()]);
-    if lane == Type::I8 {
-        let kept = if opcode == G_SHL { 0xFF << amount } else { 0xFF >> amount };
-        shifted = with_splat(selector, PANDrr, shifted, lane, kept);
-    }
-    if opcode == G_ASHR && !is_native {
-        let sign = 1 << (i64::from(lane.bits()) - 1 - amount);
-        let flipped = with_splat(selector, PXORrr, shifted, lane, sign);
-        shifted = with_splat(selector, by_size(lane, SUBTRACT), flipped, lane, sign);
-    }
-    shifted
-}
-
-fn shift_each_lane(selector: &mut Selector, source: Operand) -> Operand {
-    let ty = selector.ty();
-    let opcode = selector.original.opcode;
-    let amounts = selector.input_register(1);
-    let lane = ty.lane();
-    let scalar = Type::integer(ty.lane().bits().max(32));
-    let mut builder = selector.function.before(selector.entity);
-    let shift_lane = |index: i64| {
-        let [mut value, amount] =
-            [source, amounts].map(|vector| builder.convert(G_EXTRACT_ELEMENT, ty, lane, &[vector, index.into()]));
-        if lane != scalar && opcode != G_SHL {
-            value = builder.convert(if opcode == G_ASHR { G_SEXT } else { G_ZEXT }, lane, scalar, &[value]);
-        }
-        builder.compute(opcode, scalar, &[value, amount])
-    };
-    let shifted: Vec<Operand> = (0..ty.lanes().into()).map(shift_lane).collect();
-    selector.emit(G_BUILD_VECTOR, ty, &shifted)
-}
-
 /// SSE2 has equality and signed "greater", on lanes of up to 32 bits.
 fn compare(selector: &mut Selector, condition: Condition, [left, right]: [Operand; 2]) -> Operand {
     let ty = selector.ty();
     let lane = selector.ty().lane();
     match condition {
+        // The sign is in the upper half.
+        SignedGreater if lane == Type::I64 && left == Operand::Immediate(0) && !has(selector, Features::SSE4_2) => {
+            let source = selector.register(right, ty);
+            let upper = whole(selector, PSHUFDri, &[source, HIGH_HALVES]);
+            return whole(selector, PSRADri, &[upper, 31.into()]);
+        }
         Equal | SignedGreater | UnsignedGreater => {}
         SignedLess | UnsignedLess => return compare(selector, condition.swapped(), [right, left]),
         NoBitsShared => {
@@ -348,84 +323,4 @@ fn compare(selector: &mut Selector, condition: Condition, [left, right]: [Operan
         halves.map(|(source, control)| whole(selector, PSHUFDri, &[source, control]));
     let decided_low = whole(selector, PANDrr, &[high_equal, low_greater]);
     whole(selector, PORrr, &[decided_low, high_greater])
-}
-
-/// Doubles the lanes as often as needed, by interleaving them with zeros or with their signs.
-fn extend(selector: &mut Selector) -> Operand {
-    let mut lane = selector.ty().lane();
-    let mut value = selector.input_register(0);
-    let is_signed = selector.original.opcode == G_SEXT;
-    if has(selector, Features::SSE4_1) {
-        return extend_at_once(selector, value, is_signed);
-    }
-    let mut fill = selector.register(0.into(), WHOLE);
-    if is_signed {
-        fill = whole(selector, by_size(lane, [PCMPGTBrr, PCMPGTWrr, PCMPGTDrr, PCMPGTDrr]), &[fill, value]);
-    }
-    loop {
-        let unpack = by_size(lane, UNPACK_LOW);
-        value = whole(selector, unpack, &[value, fill]);
-        lane = Type::integer(lane.bits() * 2);
-        if lane.bits() >= selector.result_type().lane().bits() {
-            return value;
-        }
-        if is_signed {
-            fill = whole(selector, unpack, &[fill, fill]);
-        }
-    }
-}
-
-fn extend_at_once(selector: &mut Selector, source: Operand, is_signed: bool) -> Operand {
-    let (ty, result) = (selector.ty(), selector.result_type());
-    let opcodes = match (ty.lane().bits(), result.lane().bits()) {
-        (8, 16) => [PMOVZXBWrr, PMOVSXBWrr],
-        (8, 32) => [PMOVZXBDrr, PMOVSXBDrr],
-        (8, _) => [PMOVZXBQrr, PMOVSXBQrr],
-        (16, 32) => [PMOVZXWDrr, PMOVSXWDrr],
-        (16, _) => [PMOVZXWQrr, PMOVSXWQrr],
-        _ => [PMOVZXDQrr, PMOVSXDQrr],
-    };
-    let opcode = opcodes[usize::from(is_signed)];
-    if result.bytes() <= 16 || has(selector, Features::AVX2) {
-        return halves::at(selector, result, |selector| whole(selector, opcode, &[source]));
-    }
-    let rest = whole(selector, PSRLDQri, &[source, i64::from(ty.bytes() / 2).into()]);
-    let parts = [source, rest].map(|part| whole(selector, opcode, &[part]));
-    halves::join(selector, parts)
-}
-
-/// Halves the lanes as often as needed. The packs saturate, so each lane is first brought into range.
-fn truncate(selector: &mut Selector) -> Operand {
-    let mut bits = selector.ty().lane().bits();
-    let mut value = selector.input_register(0);
-    let (width, kept) = (bits as usize / 8, selector.result_type().lane().bytes() as usize);
-    let byte_of = |index: usize| {
-        (index < selector.result_type().bytes() as usize).then(|| (index / kept * width + index % kept) as u8)
-    };
-    let mask = std::array::from_fn(byte_of);
-    let source = |opcode| selector.producer(selector.input(0), opcode).map(|source| source.ty.as_integer());
-    let is_in_range = [G_FCMP, G_ICMP].map(source).contains(&Some(selector.ty()))
-        || source(G_FPTOSI) == Some(selector.ty()) && selector.original.flags.contains(Flags::NO_SIGNED_WRAP);
-    if has(selector, Features::SSSE3)
-        && let Some(gathered) = shuffle::of_bytes(selector, mask, [value; 2])
-    {
-        return gathered;
-    }
-    while bits > selector.result_type().lane().bits() {
-        value = match bits {
-            64 => whole(selector, PSHUFDri, &[value, PACKED_HALVES]),
-            _ if is_in_range => whole(selector, if bits == 32 { PACKSSDWrr } else { PACKSSWBrr }, &[value, value]),
-            32 => {
-                let raised = whole(selector, PSLLDri, &[value, 16.into()]);
-                let extended = whole(selector, PSRADri, &[raised, 16.into()]);
-                whole(selector, PACKSSDWrr, &[extended, extended])
-            }
-            _ => {
-                let masked = with_splat(selector, PANDrr, value, Type::I16, 0xFF);
-                whole(selector, PACKUSWBrr, &[masked, masked])
-            }
-        };
-        bits /= 2;
-    }
-    value
 }
