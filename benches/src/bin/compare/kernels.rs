@@ -8,7 +8,7 @@ use crate::measure::{geometric_mean, output};
 use crate::running::{Counter, time};
 use crate::{Arguments, Result};
 
-const SOURCES: [&str; 4] = ["interpreters.c", "integers.c", "floats.c", "classes.cpp"];
+const SOURCES: [&str; 5] = ["interpreters.c", "integers.c", "floats.c", "buffers.c", "classes.cpp"];
 const TIMED_SCALE: &str = "300";
 const COUNTED_SCALE: &str = "30";
 const KERNELS_PER_ROW: usize = 3;
