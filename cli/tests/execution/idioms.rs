@@ -204,7 +204,7 @@ impl Shape {
         checks
     }
 
-    /// Shifts by one amount, and lanes from three vectors.
+    /// Shifts and products by one number, and lanes from several vectors.
     fn across_lanes(self, lanes: u32) -> Vec<Check> {
         let (width, ty, indexes) = (self.width, self.ty(self.width), self.ty(32));
         let vectors: Vec<_> = (0..3).map(|seed| noise(seed, ty.bits())).collect();
@@ -224,6 +224,22 @@ impl Shape {
                 })
             };
         let all = integer(width).vector(4 * lanes);
+        let product = |step: &str, constant: i64, model: fn(Bits) -> BigInt| {
+            let body = format!(
+                "%low = and $B $b, 127\n%factor = {step} $B {constant}, %low\n%one = insertelement $A poison, $B %factor, i32 0\n\
+                 %all = shufflevector $A %one, $A poison, {indexes} zeroinitializer\n\
+                 %high = lshr $A $a, {}\n%r = mul $A %all, %high",
+                self.constant(width, (width / 2 + 1).into())
+            );
+            Check::new(body, &[(ty, &vectors), (ty.lane(), &[ones(width), Bits::from(5_u32)])], ty, |operands| {
+                let (factor, lanes) = (model(&operands[1] & ones(7)), ty.unpack(&operands[0]).into_iter());
+                Some(ty.pack(lanes.map(|lane| wrap(BigInt::from(lane >> (width / 2 + 1)) * &factor, width))))
+            })
+        };
+        let products = [
+            product("xor", 100, |low| (low ^ Bits::from(100_u32)).into()),
+            product("sub", 9, |low| 9 - BigInt::from(low)),
+        ];
         let stride = |step: u32| {
             let picked = || (0..lanes).map(move |lane| lane * step + 1);
             let literal = indexes.literal(&indexes.pack(picked().map(Bits::from)));
@@ -233,7 +249,7 @@ impl Shape {
                 Some(ty.pack(picked().map(|lane| source[lane as usize].clone())))
             })
         };
-        [["shl", "lshr", "ashr"].map(shift), [2, 3, 4].map(stride)].concat()
+        [&["shl", "lshr", "ashr"].map(shift)[..], &products, &[1, 2, 3, 4].map(stride)].concat()
     }
 }
 

@@ -2,6 +2,7 @@
 
 #![allow(missing_docs, reason = "it serves Clew's own crates, and what users see of it says otherwise")]
 
+mod contents;
 mod error;
 mod file;
 mod globals;

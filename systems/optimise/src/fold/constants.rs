@@ -1,8 +1,8 @@
-//! Operations whose inputs are all known, and loads from constant variables.
+//! Operations whose inputs are all known.
 
 use clew_engine::generic::*;
 use clew_engine::{Condition, Opcode, Operand, Symbol, Type, sign_extend, zero_extend};
-use clew_module::{Data, Item, Linkage, Module};
+use clew_module::{Linkage, Module};
 
 /// Whether an immediate holds all of a value of this type as an integer.
 #[inline]
@@ -133,41 +133,4 @@ pub(crate) fn compare_addresses(module: &Module, condition: Condition, left: Ope
         _ => return None,
     };
     condition.is_equality().then_some(are_equal == (condition == Condition::Equal))
-}
-
-/// What a load of that type reads, if its address is in a constant whose contents are known.
-pub(super) fn load(module: &Module, address: Address, ty: Type) -> Option<Operand> {
-    let (Some(Symbol::Global(id)), false) = (address.base.as_symbol(), address.has_index()) else { return None };
-    let global = module.global(id);
-    let Item::Variable(variable) = &global.item else { return None };
-    let start = u64::try_from(address.offset).ok()?;
-    let is_scalar = matches!(ty, Type::I8 | Type::I16 | Type::I32 | Type::I64 | Type::F32 | Type::F64);
-    if !variable.is_constant
-        || !is_scalar
-        || !module.is_authoritative(global)
-        || start + u64::from(ty.bytes()) > variable.size
-    {
-        return None;
-    }
-    read(module, variable.initial.as_ref()?, start, ty)
-}
-
-fn read(module: &Module, data: &Data, start: u64, ty: Type) -> Option<Operand> {
-    let end = start + u64::from(ty.bytes());
-    let next =
-        data.pointers.get(data.pointers.partition_point(|pointer| pointer.offset + u64::from(pointer.bytes) <= start));
-    if let Some(pointer) = next.filter(|pointer| pointer.offset < end) {
-        let Symbol::Global(id) = pointer.target else { return None };
-        let is_whole = pointer.offset == start && u32::from(pointer.bytes) == ty.bytes() && ty == module.layout.pointer;
-        let is_plain = pointer.base.is_none() && module.global(id).thread_local.is_none();
-        return Operand::symbol(pointer.target).displaced(pointer.addend).filter(|_| is_whole && is_plain);
-    }
-    let byte_at = |offset: u64| {
-        let (run_start, run) = data.runs[..data.runs.partition_point(|run| run.0 <= offset)].last()?;
-        run.get((offset - run_start) as usize).copied()
-    };
-    Some(constant(
-        ty,
-        (start..end).rev().fold(0, |number, offset| number << 8 | i64::from(byte_at(offset).unwrap_or(0))),
-    ))
 }

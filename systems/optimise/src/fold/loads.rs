@@ -7,8 +7,8 @@ use clew_engine::generic::Address;
 use clew_engine::{Block, Dominators, Entity, Flow, Function, Loops, Operand, Type};
 use clew_module::Module;
 
+use super::Folder;
 use super::scoped::Scoped;
-use super::{Folder, constants};
 use crate::memory::{Classes, Memory, Place, Write};
 
 /// How many links are looked at for one load, and how many dominators for one edge into a join.
@@ -86,7 +86,7 @@ impl Folder<'_, '_> {
         let place = self.place_of(entity);
         let load = self.function.instruction(entity);
         let (ty, Some(value)) = (load.ty, load.value()) else { return };
-        match constants::load(self.module, place.address, ty).or_else(|| self.loads.contents_of(&place, ty)) {
+        match self.module.constant_at(place.address, ty).or_else(|| self.loads.contents_of(&place, ty)) {
             Some(known) => self.replace(entity, value, known),
             None => self.loads.contents.insert((place.address, ty), (value.into(), self.loads.last)),
         }

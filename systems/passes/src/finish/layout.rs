@@ -119,7 +119,8 @@ impl Layout {
         for &block in &order {
             let next = self.blocks.get(self.place_of(block) + usize::from(self.has_code(block)));
             let is_next = |target: Block| next == Some(&self.destinations[target.index()]);
-            end_block(function, subtarget, block, is_next, |target| self.place_of(target) <= self.place_of(block));
+            let way_back = |target| self.place_of(block).checked_sub(self.place_of(target)).unwrap_or(usize::MAX);
+            end_block(function, subtarget, block, is_next, way_back);
         }
         order
     }
@@ -278,13 +279,14 @@ fn bypass_bare_forwarders(
 }
 
 /// Lets a block fall through if one of its targets `is_next`, inverting its branch if need be. If neither is, the way
-/// round a loop gets the branch, so that it takes one instruction and not two.
+/// round the inner loop gets the branch, so that it takes one instruction and not two. `way_back` counts the blocks to
+/// a target, and is greatest for one that lies ahead.
 fn end_block(
     function: &mut Function,
     subtarget: &Subtarget,
     block: Block,
     is_next: impl Fn(Block) -> bool,
-    is_behind: impl Fn(Block) -> bool,
+    way_back: impl Fn(Block) -> usize,
 ) {
     let Some(jump) = function.last(block).filter(|&last| function.effects(last).is_jump()) else { return };
     let Some(mut target) = branch_target(function, jump) else { return };
@@ -293,8 +295,7 @@ fn end_block(
         else {
             return;
         };
-        let is_better =
-            |&taken: &Block| is_next(taken) || subtarget.optimises && is_behind(target) && !is_behind(taken);
+        let is_better = |&taken: &Block| is_next(taken) || subtarget.optimises && way_back(target) < way_back(taken);
         let Some(taken) = branch_target(function, branch).filter(is_better) else { return };
         let Some(inverted) = subtarget.target.inverted_branch(function.instruction(branch)) else { return };
         function.replace_equivalent(branch, leading_to(target, inverted));

@@ -1,13 +1,15 @@
 //! Makes each constant once: before the loop that needs it, or once for a stretch of a block without calls.
 //!
-//! This can't add a spill. A constant that gets no register is made again where it is used, as it was. The vectors
-//! that selection makes from invariant ones leave their loop too, since those registers are seldom short.
+//! That can't add a spill: a constant that gets no register is made again where it is used, as it was. The vectors
+//! that selection makes from invariant ones leave their loop too, since a reload costs no more than making one.
 
+use bevy_ecs::prelude::Res;
 use clew_engine::generic::G_BR;
 use clew_engine::{
     Block, Dominators, EditInPlace, Effects, Entity, Flow, Function, Instruction, LoopId, Loops, Operand, OperandKind,
     Position, SourceLocation, Value,
 };
+use clew_machine::Definition;
 use rustc_hash::FxHashMap;
 
 /// A loop gives up no more registers than this to constants.
@@ -20,13 +22,14 @@ type Key = (Instruction, u32);
 
 /// Needs selected instructions in SSA form, and block frequencies. Leaves fewer instructions that make constants, and
 /// those of busy loops before the loop.
-pub fn share_constants(mut function: EditInPlace) {
+pub fn share_constants(mut function: EditInPlace, definition: Res<Definition>) {
     let flow = Flow::of(&function);
     let loops = Loops::of(&flow);
     let mut known = KnownConstants {
         hoisted: FxHashMap::default(),
         hoisted_counts: vec![0; loops.all().len()],
         nearby: Vec::new(),
+        may_move_arithmetic: !definition.attributes().is_strict,
     };
     for &block in flow.reverse_postorder() {
         let preheader = outermost_busy_loop(&function, loops, block).and_then(|id| Preheader::of(&function, &flow, id));
@@ -41,6 +44,7 @@ struct KnownConstants {
     hoisted_counts: Vec<u32>,
     /// Those made in this block since its last call.
     nearby: Vec<(Key, Value)>,
+    may_move_arithmetic: bool,
 }
 
 impl KnownConstants {
@@ -59,6 +63,7 @@ impl KnownConstants {
             {
                 self.share(function, entity, key, value, preheader);
             } else if preheader.is_some()
+                && self.may_move_arithmetic
                 && (effects - Effects::COMMUTATIVE).is_empty()
                 && let Some((key, value, innermost)) = invariant_vector(function, flow, block, instruction)
             {

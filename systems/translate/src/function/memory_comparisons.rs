@@ -3,6 +3,8 @@
 use clew_engine::generic::*;
 use clew_engine::{Builder, Condition, Entity, Instruction, Operand, Type, Value};
 
+use clew_module::Module;
+
 use super::Translator;
 
 /// How many words are compared at most, and how many where size matters.
@@ -43,7 +45,7 @@ impl Translator<'_, '_> {
         let ty = Type::integer(8 << size.min(self.pointer.bytes()).ilog2());
         match self.equality_tests(result) {
             Some(tests) => {
-                let compared = differences(&mut self.function.before(call), sides, size, ty);
+                let compared = differences(&mut self.function.before(call), &self.definition.module, sides, size, ty);
                 for (test, condition) in tests {
                     let results = self.function.instruction(test).results();
                     let direct = Instruction::new(G_ICMP, results, &[condition.into(), compared[0], compared[1]]);
@@ -78,9 +80,11 @@ impl Translator<'_, '_> {
 }
 
 /// Two numbers of type `ty` that are equal if the bytes are. The last load may overlap the one before.
-fn differences(builder: &mut Builder, sides: [Operand; 2], size: u32, ty: Type) -> [Operand; 2] {
-    let load_both =
-        |builder: &mut Builder, offset: u32| sides.map(|side| builder.load(ty, Address::at(side, offset.into()), 0));
+fn differences(builder: &mut Builder, module: &Module, sides: [Operand; 2], size: u32, ty: Type) -> [Operand; 2] {
+    let load_both = |builder: &mut Builder, offset: u32| {
+        let addresses = sides.map(|side| Address::at(side, offset.into()));
+        addresses.map(|address| module.constant_at(address, ty).unwrap_or_else(|| builder.load(ty, address, 0)))
+    };
     let first = load_both(builder, 0);
     if size == ty.bytes() {
         return first;

@@ -57,8 +57,16 @@ impl<'emit> Legaliser<'emit, '_> {
         }
         if !self.fits(ty) {
             let count = self.subtarget.piece_lanes(ty);
-            let pieces = lanes.chunks(count as usize).map(|lanes| self.gather(with_lanes(ty, count), lanes));
-            return self.join(ty, &pieces.collect::<Terms>());
+            let sources = |lanes: &[Option<Lane>]| -> Vec<_> {
+                lanes.iter().map(|lane| lane.map(|(source, index)| (source.operand, source.ty, index))).collect()
+            };
+            // The pieces of a splat share one register.
+            let mut pieces = Terms::new();
+            for own in lanes.chunks(count as usize) {
+                let twin = pieces.first().copied().filter(|_| sources(own) == sources(&lanes[..own.len()]));
+                pieces.push(twin.unwrap_or_else(|| self.gather(with_lanes(ty, count), own)));
+            }
+            return self.join(ty, &pieces);
         }
         let located: Vec<_> = lanes.iter().map(|lane| lane.map(|lane| self.locate(lane))).collect();
         let first = located.iter().flatten().next().map_or(self.term(ty, 0), |&(source, _)| source);
@@ -137,7 +145,7 @@ impl<'emit> Legaliser<'emit, '_> {
     pub(super) fn slice(&'emit self, vector: Term<'emit>, start: u32, ty: Type) -> Term<'emit> {
         // A piece that was built from scalars would otherwise be built again, perhaps within a loop.
         if let Some(pieces) = self.recorded_pieces(vector)
-            && let Some(&(piece_type, piece)) = pieces.get((start / ty.lanes()) as usize)
+            && let Some(&(piece_type, piece @ Operand::Value(_))) = pieces.get((start / ty.lanes()) as usize)
             && piece_type == ty
             && start.is_multiple_of(ty.lanes())
         {

@@ -1,16 +1,18 @@
 //! Products of lanes that no one instruction makes. Those of 64 bits are made of the products of their halves.
 
+use std::ops::RangeInclusive;
+
 use clew_engine::generic::*;
 use clew_engine::{Operand, Type, sign_extend};
 use clew_machine::Selector;
 use clew_machine::features::Features;
 
 use super::super::opcodes::*;
-use super::float;
 use super::vector::{has, whole};
+use super::{float, lanes};
 
-/// How many instructions are looked through for a half that is zero.
-const MAX_DEPTH: u32 = 3;
+/// How many instructions are looked through for bits that are zero.
+const MAX_DEPTH: u32 = 4;
 
 /// The product with a constant that is the sum or the difference of two powers of two.
 pub(super) fn by_shifts(selector: &mut Selector) -> Option<Operand> {
@@ -31,23 +33,11 @@ pub(super) fn by_shifts(selector: &mut Selector) -> Option<Operand> {
 /// A product of 32-bit lanes that hold words.
 pub(super) fn of_short_factors(selector: &mut Selector) -> Option<Operand> {
     let ty = selector.ty();
-    let range_of = |factor: Operand| {
-        if let Some(constant) = factor.immediate() {
-            return Some(constant..=constant);
-        }
-        let (_, extension) = selector.function.producer(factor).filter(|(_, producer)| producer.ty.is_vector())?;
-        let bits = extension.ty.lane().bits();
-        match extension.opcode {
-            _ if selector.function.type_of(factor.value()?) != ty => None,
-            G_ZEXT => Some(0..=(1 << bits) - 1),
-            G_SEXT => Some(-1 << (bits - 1)..=(1 << (bits - 1)) - 1),
-            _ => None,
-        }
-    };
     if ty.lane() != Type::I32 {
         return None;
     }
-    let ranges = [range_of(selector.input(0))?, range_of(selector.input(1))?];
+    let ranges =
+        [range_of(selector, selector.input(0), ty, MAX_DEPTH)?, range_of(selector, selector.input(1), ty, MAX_DEPTH)?];
     let are_within = |least, most| ranges.iter().all(|range| least <= *range.start() && *range.end() <= most);
     let are_signed = are_within(i16::MIN.into(), i16::MAX.into());
     if !are_signed && !are_within(0, u16::MAX.into()) {
@@ -64,6 +54,42 @@ pub(super) fn of_short_factors(selector: &mut Selector) -> Option<Operand> {
         factors[0] = selector.emit(G_AND, ty, &[factors[0], 0xFFFF.into()]);
     }
     Some(whole(selector, PMADDWDrr, &factors))
+}
+
+/// The signed numbers that an operand, or each of its lanes, may be when it is read as `ty`, of at most 32 bits each.
+fn range_of(selector: &Selector, operand: Operand, ty: Type, depth: u32) -> Option<RangeInclusive<i64>> {
+    if let Some(constant) = operand.immediate().map(|constant| sign_extend(constant, ty.lane().bits())) {
+        return Some(constant..=constant);
+    }
+    let (_, producer) = selector.function.producer(operand)?;
+    if depth == 0 || selector.function.type_of(operand.value()?) != ty {
+        return None;
+    }
+    let (bits, width) = (producer.ty.lane().bits(), ty.lane().bits());
+    let most = |input| {
+        let range = range_of(selector, producer.input(input), ty, depth - 1)?;
+        (*range.start() >= 0).then_some(*range.end())
+    };
+    match producer.opcode {
+        G_ZEXT | G_LOAD if bits < width => {
+            let inner =
+                (producer.opcode == G_ZEXT).then(|| range_of(selector, producer.input(0), producer.ty, depth - 1));
+            Some(inner.flatten().filter(|range| *range.start() >= 0).unwrap_or(0..=(1 << bits) - 1))
+        }
+        G_SEXT | G_SEXTLOAD if bits < width => Some(-1 << (bits - 1)..=(1 << (bits - 1)) - 1),
+        G_SHUFFLE if producer.input(1) == producer.input(0) => {
+            range_of(selector, producer.input(0), producer.ty, depth - 1)
+        }
+        _ if producer.ty != ty => None,
+        G_AND => Some(0..=most(1).or_else(|| most(0))?),
+        G_OR | G_XOR => Some(0..=((most(0)? | most(1)?) as u64 + 1).next_power_of_two() as i64 - 1),
+        G_SUB => Some(producer.input(0).immediate()?.checked_sub(most(1)?)?..=most(0)?),
+        G_LSHR => {
+            Some(0..=((1 << width) - 1) >> producer.input(1).immediate().filter(|amount| (1..32).contains(amount))?)
+        }
+        G_BUILD_VECTOR => range_of(selector, lanes::repeated_lane(selector, operand)?, ty.lane(), depth - 1),
+        _ => None,
+    }
 }
 
 /// What a factor's low halves must be multiplied as, if they are all of it; and a value that has those halves.

@@ -66,12 +66,23 @@ pub(super) fn of_bytes(selector: &mut Selector, mask: WideMask, sources: [Operan
     }
 }
 
-/// What SSE2 can still do sooner than lane by lane: every other narrow lane, or words whose bytes change places.
+/// What SSE2 can still do sooner than lane by lane: every other narrow lane, consecutive bytes, or words whose bytes
+/// change places.
 fn in_several_steps(selector: &mut Selector, mask: Mask, sources: [Operand; 2]) -> Option<Operand> {
     for (width, first) in [(1, 0), (1, 1), (2, 0), (2, 1)] {
         if mask.matches(|byte| (byte / width * 2 + first) * width + byte % width) {
             let sources = [sources[0], sources[usize::from(mask.draws_on(1))]];
             return Some(resizing::alternate_lanes(selector, 8 * u32::from(width), first == 1, sources));
+        }
+    }
+    // The end of one source, then the start of the other or of the same.
+    for ([low, high], start) in
+        [[0, 1], [1, 0], [0, 0], [1, 1]].into_iter().flat_map(|order| (1..16).map(move |start| (order, start)))
+    {
+        if mask.matches(|byte| if byte + start < 16 { low * 16 } else { high * 16 } + (byte + start) % 16) {
+            let end = whole(selector, PSRLDQri, &[sources[usize::from(low)], i64::from(start).into()]);
+            let beginning = whole(selector, PSLLDQri, &[sources[usize::from(high)], i64::from(16 - start).into()]);
+            return Some(whole(selector, PORrr, &[end, beginning]));
         }
     }
     let words = without_tables(selector, Mask::of(|index| mask.sources[index ^ 1]), sources)?;

@@ -19,7 +19,8 @@ pub(super) const UNPACK_LOW: [Opcode; 4] = [PUNPCKLBWrr, PUNPCKLWDrr, PUNPCKLDQr
 const LOW_HALVES: Operand = Operand::Immediate(0b10_10_00_00);
 const HIGH_HALVES: Operand = Operand::Immediate(0b11_11_01_01);
 const EXCHANGED_HALVES: Operand = Operand::Immediate(0b10_11_00_01);
-/// The control that gathers the low halves at the bottom.
+/// The controls that gather the high halves, and the low ones, at the bottom.
+const PACKED_HIGH_HALVES: Operand = Operand::Immediate(0b11_10_11_01);
 pub(super) const PACKED_HALVES: Operand = Operand::Immediate(0b11_10_10_00);
 
 pub(super) fn select(selector: &mut Selector) -> Result<(), Fault> {
@@ -66,6 +67,7 @@ pub(super) fn select(selector: &mut Selector) -> Result<(), Fault> {
         G_ROTL | G_ROTR => rotate(selector),
         G_SIGN_BITS => sign_bits(selector),
         G_MUL => multiply(selector),
+        G_UMULH => high_product(selector),
         G_SHL | G_LSHR | G_ASHR => shifts::shift(selector),
         G_ICMP | G_FCMP => {
             let (condition, left, right) = comparison(selector);
@@ -124,7 +126,7 @@ fn single_instruction(selector: &Selector, opcode: Opcode, lane: Type) -> Option
         G_UMAX => by_size(lane, [PMAXUBrr, PMAXUWrr, PMAXUDrr, PMAXUDrr]),
         G_SMIN => by_size(lane, [PMINSBrr, PMINSWrr, PMINSDrr, PMINSDrr]),
         G_SMAX => by_size(lane, [PMAXSBrr, PMAXSWrr, PMAXSDrr, PMAXSDrr]),
-        G_UMULH => PMULHUWrr,
+        G_UMULH if lane == Type::I16 => PMULHUWrr,
         G_SMULH => PMULHWrr,
         _ => return None,
     })
@@ -263,6 +265,20 @@ fn multiply(selector: &mut Selector) -> Operand {
     }
     let halves = [with_splat(selector, PANDrr, lower, Type::I16, 0xFF), whole(selector, PSLLWri, &[upper, 8.into()])];
     whole(selector, PORrr, &halves)
+}
+
+/// Of unsigned 32-bit lanes.
+fn high_product(selector: &mut Selector) -> Operand {
+    let even = [0, 1].map(|input| selector.input_register(input));
+    let odd = [0, 1].map(|input| match selector.input(input) {
+        Operand::Value(_) => whole(selector, PSHUFDri, &[even[input], HIGH_HALVES]),
+        _ => even[input],
+    });
+    let halves = [even, odd].map(|factors| {
+        let products = whole(selector, PMULUDQrr, &factors);
+        whole(selector, PSHUFDri, &[products, PACKED_HIGH_HALVES])
+    });
+    whole(selector, PUNPCKLDQrr, &halves)
 }
 
 /// SSE2 has equality and signed "greater", on lanes of up to 32 bits.
