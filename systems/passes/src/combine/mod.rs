@@ -9,13 +9,14 @@ mod division;
 mod extensions;
 mod guarded_loads;
 mod known_bits;
+mod negations;
 mod sink;
 
 pub use addresses::form_addresses;
 use bevy_ecs::prelude::Res;
 use clew_engine::generic::*;
 use clew_engine::{EditInPlace, Entity, Flow, Function, Instruction, Operand, Type};
-use clew_machine::{Subtarget, in_register};
+use clew_machine::{Definition, Subtarget, in_register};
 pub use conditions::fuse_conditions;
 pub use counters::merge_counters;
 pub(crate) use division::{Reciprocal, divide_by_constant};
@@ -23,9 +24,12 @@ pub use sink::sink_computations;
 
 /// Folds constants, drops needless extensions, and replaces slow operations by quick ones. Needs legal generic
 /// instructions and leaves them legal. What it makes unused stays for later systems to erase.
-pub fn simplify(mut function: EditInPlace, subtarget: Res<Subtarget>) {
+pub fn simplify(mut function: EditInPlace, subtarget: Res<Subtarget>, definition: Res<Definition>) {
     each_instruction(&mut function, |function, entity| {
         let &Instruction { opcode, ty, .. } = function.instruction(entity);
+        if opcode == G_FADD && !definition.attributes().is_strict {
+            negations::subtract_negated_term(function, entity);
+        }
         if !ty.is_integer() {
             return;
         }
